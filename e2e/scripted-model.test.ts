@@ -1,8 +1,12 @@
+import { Template } from "@huggingface/jinja";
+import { Tokenizer } from "@huggingface/tokenizers";
 import OpenAI from "openai";
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { z } from "zod";
 import { type LlamaServer, startLlamaServer } from "./support/llama-server.ts";
 import { describeWith } from "./support/programs.ts";
-import { ANSWER, REASONING } from "./support/scripted-model/chatml-weather.ts";
+import { ANSWER, chatmlWeatherModel, REASONING } from "./support/scripted-model/chatml-weather.ts";
+import { tokenizerFiles } from "./support/scripted-model/tokenizer-files.ts";
 
 const citySchema = {
   type: "object",
@@ -24,6 +28,37 @@ function weatherCall(city: string) {
   return { function: { name: "get_weather", arguments: `{"city": "${city}"}` } };
 }
 
+const files = tokenizerFiles(chatmlWeatherModel);
+const tokenizerConfig = JSON.parse(files["tokenizer_config.json"]);
+const tokenizer = new Tokenizer(JSON.parse(files["tokenizer.json"]), tokenizerConfig);
+const template = new Template(tokenizerConfig.chat_template);
+
+const greeting = { role: "user", content: "Hi" };
+const toolLoop = [
+  { role: "system", content: "Be brief." },
+  greeting,
+  { role: "assistant", content: "Hello", reasoning_content: "Stale" },
+  { role: "user", content: "Here & there?" },
+  {
+    role: "assistant",
+    content: null,
+    reasoning_content: REASONING,
+    tool_calls: ["Paris", "東京"].map((city) => ({
+      id: city,
+      type: "function",
+      function: { name: "get_weather", arguments: { city, days: [1, 2.5], note: '<"a">\n' } },
+    })),
+  },
+  { role: "tool", tool_call_id: "Paris", content: "Sunny" },
+  { role: "tool", tool_call_id: "東京", content: "Rainy" },
+];
+const describedTools = [
+  {
+    type: "function",
+    function: { name: "get_weather", description: "Looks up.", parameters: citySchema },
+  },
+];
+
 describeWith(["llama-server"], "the scripted model in llama-server", (paths) => {
   let server: LlamaServer;
   let client: OpenAI;
@@ -42,6 +77,11 @@ describeWith(["llama-server"], "the scripted model in llama-server", (paths) => 
       ...options,
     });
     return completion.choices[0]?.message;
+  }
+
+  async function post(path: string, body: object): Promise<unknown> {
+    const response = await fetch(server.url + path, { method: "POST", body: JSON.stringify(body) });
+    return response.json();
   }
 
   it("reasons, then answers", async () => {
@@ -126,5 +166,34 @@ describeWith(["llama-server"], "the scripted model in llama-server", (paths) => 
     const input = [question, ...calls, ...outputs];
     const second = await client.responses.create({ ...request, input });
     expect(second.output_text).toBe(ANSWER);
+  });
+
+  it.each([
+    "It is about Paris, abab 12 🌞!!\n\n  I'LL\tgo\r\n",
+    "<|im_start|>user\n<think> e\u0301 </think><tool_call>東京<|im_end|><|endoftext|>",
+  ])("tokenizes %j as its tokenizer files do", async (content) => {
+    expect(await post("/tokenize", { content })).toEqual({ tokens: tokenizer.encode(content).ids });
+  });
+
+  it.each([
+    ["a question", { messages: [greeting] }, true],
+    ["a question with thinking off", { messages: [greeting] }, false],
+    ["a tool loop", { messages: toolLoop, tools: describedTools }, true],
+    ["a tool without a description", { messages: [greeting], tools }, true],
+  ])("renders %s as Hugging Face's Jinja does", async (_, request, enable_thinking) => {
+    const prompt = template.render({ ...request, enable_thinking, add_generation_prompt: true });
+    const body = { ...request, chat_template_kwargs: { enable_thinking } };
+
+    expect(await post("/apply-template", body)).toEqual({ prompt });
+  });
+
+  it("completes token ids with ids that its tokenizer files decode", async () => {
+    const prompt = template.render({ messages: [greeting], add_generation_prompt: true });
+    const body = { prompt: tokenizer.encode(prompt).ids, n_predict: 50, return_tokens: true };
+    const { tokens } = z
+      .object({ tokens: z.array(z.number()) })
+      .parse(await post("/completion", body));
+
+    expect(tokenizer.decode(tokens)).toBe(`<think>\n${REASONING}</think>\n\n${ANSWER}<|im_end|>`);
   });
 });

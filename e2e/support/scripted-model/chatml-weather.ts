@@ -123,4 +123,5 @@ export const chatmlWeatherModel: ScriptedModel = {
   endToken: endOfTurn,
   chatTemplate: readFileSync(new URL("chatml.jinja", import.meta.url), "utf8"),
   script,
+  width: 128,
 };

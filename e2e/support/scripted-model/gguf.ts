@@ -15,6 +15,7 @@ export type MetadataValue = Buffer;
 
 const VERSION = 3;
 const ALIGNMENT = 32;
+const LENGTH_SIZE = 8;
 const FLOAT32_TENSOR = 0;
 const VALUE_TYPE = { uint32: 4, int32: 5, float32: 6, boolean: 7, string: 8, array: 9 };
 
@@ -23,8 +24,8 @@ export const metadataValue = {
   float32: (value: number) => typed(VALUE_TYPE.float32, float32(value)),
   boolean: (value: boolean) => typed(VALUE_TYPE.boolean, Buffer.of(Number(value))),
   string: (value: string) => typed(VALUE_TYPE.string, string(value)),
-  int32Array: (values: number[]) => array(VALUE_TYPE.int32, values.map(int32)),
-  stringArray: (values: string[]) => array(VALUE_TYPE.string, values.map(string)),
+  int32Array: (values: number[]) => array(VALUE_TYPE.int32, values.length, int32s(values)),
+  stringArray: (values: string[]) => array(VALUE_TYPE.string, values.length, strings(values)),
 };
 
 export function encodeGguf(metadata: Record<string, MetadataValue>, tensors: Tensor[]): Buffer {
@@ -60,29 +61,42 @@ function tableEntry({ name, shape }: Tensor, offset: number): Buffer {
 }
 
 function padded(bytes: Buffer): Buffer {
-  return Buffer.concat([bytes], Math.ceil(bytes.length / ALIGNMENT) * ALIGNMENT);
+  const size = Math.ceil(bytes.length / ALIGNMENT) * ALIGNMENT;
+  return size === bytes.length ? bytes : Buffer.concat([bytes], size);
 }
 
 function typed(type: number, payload: Buffer): MetadataValue {
   return Buffer.concat([uint32(type), payload]);
 }
 
-function array(itemType: number, items: Buffer[]): MetadataValue {
-  const header = [uint32(itemType), uint64(items.length)];
-  return typed(VALUE_TYPE.array, Buffer.concat([...header, ...items]));
+function array(itemType: number, length: number, items: Buffer): MetadataValue {
+  return typed(VALUE_TYPE.array, Buffer.concat([uint32(itemType), uint64(length), items]));
 }
 
 function string(text: string): Buffer {
-  const bytes = Buffer.from(text);
-  return Buffer.concat([uint64(bytes.length), bytes]);
+  return strings([text]);
+}
+
+/** Each text follows its length. One buffer holds them all, as a vocabulary can have 200,000. */
+function strings(texts: string[]): Buffer {
+  const size = texts.reduce((sum, text) => sum + LENGTH_SIZE + Buffer.byteLength(text), 0);
+  const bytes = Buffer.alloc(size);
+
+  let offset = 0;
+  for (const text of texts) {
+    const length = bytes.write(text, offset + LENGTH_SIZE);
+    bytes.writeUInt32LE(length, offset);
+    offset += LENGTH_SIZE + length;
+  }
+  return bytes;
 }
 
 function uint32(value: number): Buffer {
   return Buffer.from(Uint32Array.of(value).buffer);
 }
 
-function int32(value: number): Buffer {
-  return Buffer.from(Int32Array.of(value).buffer);
+function int32s(values: number[]): Buffer {
+  return Buffer.from(Int32Array.from(values).buffer);
 }
 
 function uint64(value: number): Buffer {

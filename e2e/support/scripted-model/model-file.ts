@@ -16,6 +16,8 @@ export interface ScriptedModel {
   /** Jinja source. A model that is only ever given token ids needs none. */
   chatTemplate?: string;
   script: Script;
+  /** The size of the hidden state: a multiple of 16. It bounds the script, and sizes the file. */
+  width: number;
 }
 
 const MAXIMUM_CONTEXT_SIZE = 131_072;
@@ -32,14 +34,14 @@ export function encodeModel(model: ScriptedModel): Buffer {
     "general.file_type": uint32(ALL_FLOAT32),
 
     "llama.context_length": uint32(MAXIMUM_CONTEXT_SIZE),
-    "llama.embedding_length": uint32(ARCHITECTURE.width),
+    "llama.embedding_length": uint32(model.width),
     "llama.block_count": uint32(1),
     "llama.vocab_size": uint32(tokens.length),
     "llama.feed_forward_length": uint32(ARCHITECTURE.feedForwardWidth),
     "llama.attention.head_count": uint32(ARCHITECTURE.headCount),
     "llama.attention.head_count_kv": uint32(ARCHITECTURE.headCount),
     "llama.attention.layer_norm_rms_epsilon": float32(1e-6),
-    "llama.rope.dimension_count": uint32(ARCHITECTURE.headWidth),
+    "llama.rope.dimension_count": uint32(model.width / ARCHITECTURE.headCount),
     "llama.rope.freq_base": float32(ARCHITECTURE.ropeBase),
 
     "tokenizer.ggml.model": string("gpt2"),
@@ -53,5 +55,5 @@ export function encodeModel(model: ScriptedModel): Buffer {
     ...(model.chatTemplate && { "tokenizer.chat_template": string(model.chatTemplate) }),
   };
 
-  return encodeGguf(metadata, buildWeights(model.script, tokens.length));
+  return encodeGguf(metadata, buildWeights(model.script, tokens.length, model.width));
 }

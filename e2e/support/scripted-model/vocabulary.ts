@@ -13,7 +13,7 @@ export interface Token {
   type: number;
 }
 
-const TOKEN_TYPE = { normal: 1, control: 3, userDefined: 4 };
+export const TOKEN_TYPE = { normal: 1, control: 3, userDefined: 4 };
 
 /** Byte-level BPE spells a printable byte as itself, and the others from U+0100 upwards. */
 function listByteSpellings(): string[] {
@@ -25,6 +25,14 @@ function listByteSpellings(): string[] {
 }
 
 const BYTE_SPELLINGS = listByteSpellings();
+
+export function spell(text: string | Uint8Array): string {
+  let spelling = "";
+  for (const byte of typeof text === "string" ? Buffer.from(text) : text) {
+    spelling += BYTE_SPELLINGS[byte];
+  }
+  return spelling;
+}
 
 /** A vocabulary of the 256 bytes, to which a script adds what it needs. */
 export class ByteVocabulary implements Vocabulary {
@@ -45,8 +53,7 @@ export class ByteVocabulary implements Vocabulary {
 
   /** No merge leads to a word, so only the model writes it: the same text in a prompt is bytes. */
   addWord(text: string | Uint8Array): TokenId {
-    const spelling = Array.from(Buffer.from(text), (byte) => BYTE_SPELLINGS[byte]).join("");
-    return this.add({ spelling, type: TOKEN_TYPE.normal });
+    return this.add({ spelling: spell(text), type: TOKEN_TYPE.normal });
   }
 
   addWords(...texts: (string | Uint8Array)[]): TokenId[] {

@@ -10,13 +10,9 @@ import type { Tensor } from "./gguf.ts";
 import type { Script, TokenId } from "./script.ts";
 
 const HEAD_COUNT = 8;
-const HEAD_WIDTH = 16;
-const WIDTH = HEAD_COUNT * HEAD_WIDTH;
 
 export const ARCHITECTURE = {
-  width: WIDTH,
   headCount: HEAD_COUNT,
-  headWidth: HEAD_WIDTH,
   feedForwardWidth: 32,
   /** So large that position hardly rotates the last pair of a head, which the flags rely on. */
   ropeBase: 1e9,
@@ -27,8 +23,6 @@ const CONSTANT_DIMENSION = 0;
 const UNSCRIPTED_DIMENSION = 1;
 const FIRST_FLAG_DIMENSION = 2;
 
-/** An embedding holds two ones, and RMS normalisation scales each of them to this. */
-const NORMALISED_ONE = Math.sqrt(WIDTH / 2);
 /** Enough for one marker to take all of a head's attention from a full context. */
 const ATTENTION_STRENGTH = 12;
 /** Lifts every edge above every fallback. */
@@ -50,17 +44,21 @@ class Matrix {
   }
 }
 
-type DimensionOf = (token: TokenId) => number;
+/** The size of the hidden state, and each token's place in it. */
+interface Layout {
+  width: number;
+  dimensionOf(token: TokenId): number;
+}
 
-export function buildWeights(script: Script, vocabularySize: number): Tensor[] {
-  const dimensionOf = assignDimensions(script);
-  const attention = buildAttention(script, dimensionOf);
-  const neutralNorm = { shape: [WIDTH], values: new Float32Array(WIDTH).fill(1) };
+export function buildWeights(script: Script, vocabularySize: number, width: number): Tensor[] {
+  const layout = assignDimensions(script, width);
+  const attention = buildAttention(script, layout);
+  const neutralNorm = { shape: [width], values: new Float32Array(width).fill(1) };
   const { feedForwardWidth } = ARCHITECTURE;
 
   return Object.entries({
-    token_embd: buildEmbedding(vocabularySize, dimensionOf),
-    output: buildOutput(script, vocabularySize, dimensionOf),
+    token_embd: buildEmbedding(vocabularySize, layout),
+    output: buildOutput(script, vocabularySize, layout),
     output_norm: neutralNorm,
     "blk.0.attn_norm": neutralNorm,
     "blk.0.ffn_norm": neutralNorm,
@@ -68,13 +66,13 @@ export function buildWeights(script: Script, vocabularySize: number): Tensor[] {
     "blk.0.attn_k": attention.key,
     "blk.0.attn_v": attention.value,
     "blk.0.attn_output": attention.output,
-    "blk.0.ffn_gate": new Matrix(feedForwardWidth, WIDTH),
-    "blk.0.ffn_up": new Matrix(feedForwardWidth, WIDTH),
-    "blk.0.ffn_down": new Matrix(WIDTH, feedForwardWidth),
+    "blk.0.ffn_gate": new Matrix(feedForwardWidth, width),
+    "blk.0.ffn_up": new Matrix(feedForwardWidth, width),
+    "blk.0.ffn_down": new Matrix(width, feedForwardWidth),
   }).map(([name, { shape, values }]) => ({ name: `${name}.weight`, shape, values }));
 }
 
-function assignDimensions(script: Script): DimensionOf {
+function assignDimensions(script: Script, width: number): Layout {
   const markers = Object.values(script.flags);
   const tokens = [...new Set([...script.edges.map((edge) => edge.from), ...markers])];
   const first = FIRST_FLAG_DIMENSION + markers.length;
@@ -82,16 +80,16 @@ function assignDimensions(script: Script): DimensionOf {
   if (markers.length > HEAD_COUNT) {
     throw new Error(`The script has ${markers.length} flags, but only ${HEAD_COUNT} fit.`);
   }
-  if (first + tokens.length > WIDTH) {
-    throw new Error(`The script reacts to ${tokens.length} tokens, but only ${WIDTH - first} fit.`);
+  if (first + tokens.length > width) {
+    throw new Error(`The script reacts to ${tokens.length} tokens, but only ${width - first} fit.`);
   }
 
   const dimensions = new Map(tokens.map((token, index) => [token, first + index]));
-  return (token) => dimensions.get(token) ?? UNSCRIPTED_DIMENSION;
+  return { width, dimensionOf: (token) => dimensions.get(token) ?? UNSCRIPTED_DIMENSION };
 }
 
-function buildEmbedding(vocabularySize: number, dimensionOf: DimensionOf): Matrix {
-  const embedding = new Matrix(vocabularySize, WIDTH);
+function buildEmbedding(vocabularySize: number, { width, dimensionOf }: Layout): Matrix {
+  const embedding = new Matrix(vocabularySize, width);
   for (let token = 0; token < vocabularySize; token++) {
     embedding.set(token, CONSTANT_DIMENSION, 1);
     embedding.set(token, dimensionOf(token), 1);
@@ -103,26 +101,34 @@ function buildEmbedding(vocabularySize: number, dimensionOf: DimensionOf): Matri
  * Every position asks the same question, and only the marker has a matching key and a value. So a
  * head yields 1 when its marker is in the context, and 0 when it is not.
  */
-function buildAttention(script: Script, dimensionOf: DimensionOf) {
-  const query = new Matrix(WIDTH, WIDTH);
-  const key = new Matrix(WIDTH, WIDTH);
-  const value = new Matrix(WIDTH, WIDTH);
-  const output = new Matrix(WIDTH, WIDTH);
+function buildAttention(script: Script, { width, dimensionOf }: Layout) {
+  const headWidth = width / HEAD_COUNT;
+  // An embedding holds two ones, and RMS normalisation scales each of them to this.
+  const normalisedOne = Math.sqrt(width / 2);
+
+  const query = new Matrix(width, width);
+  const key = new Matrix(width, width);
+  const value = new Matrix(width, width);
+  const output = new Matrix(width, width);
 
   for (const [head, marker] of Object.values(script.flags).entries()) {
-    const headStart = head * HEAD_WIDTH;
-    const unrotated = headStart + HEAD_WIDTH - 2;
+    const headStart = head * headWidth;
+    const unrotated = headStart + headWidth - 2;
 
-    query.set(unrotated, CONSTANT_DIMENSION, ATTENTION_STRENGTH / NORMALISED_ONE);
-    key.set(unrotated, dimensionOf(marker), ATTENTION_STRENGTH / NORMALISED_ONE);
-    value.set(headStart, dimensionOf(marker), 1 / NORMALISED_ONE);
+    query.set(unrotated, CONSTANT_DIMENSION, ATTENTION_STRENGTH / normalisedOne);
+    key.set(unrotated, dimensionOf(marker), ATTENTION_STRENGTH / normalisedOne);
+    value.set(headStart, dimensionOf(marker), 1 / normalisedOne);
     output.set(FIRST_FLAG_DIMENSION + head, headStart, 1);
   }
   return { query, key, value, output };
 }
 
-function buildOutput(script: Script, vocabularySize: number, dimensionOf: DimensionOf): Matrix {
-  const output = new Matrix(vocabularySize, WIDTH);
+function buildOutput(
+  script: Script,
+  vocabularySize: number,
+  { width, dimensionOf }: Layout,
+): Matrix {
+  const output = new Matrix(vocabularySize, width);
 
   for (const [token, score] of script.fallbacks) {
     output.set(token, CONSTANT_DIMENSION, LOGIT_GAIN * score);

@@ -19,6 +19,7 @@ export const demoBackend: Backend = {
   identity: DEMO_MODEL,
   abilities: { runsTool: () => false, nativeTools: false, toolChoice: false, readsCallIds: false },
   listModels: async () => [DEMO_MODEL],
+  close: async () => {},
 
   async generate(call, reply) {
     const last = call.steps.at(-1);

@@ -1,5 +1,5 @@
 import { type Profile, type Quirks, withQuirks } from "./profile.ts";
-import type { Protocol } from "./upstream.ts";
+import { isTokenProtocol, type Protocol } from "./upstream.ts";
 
 /** Absorbs whatever can be told from an engine's replies. The rest takes a named profile. */
 const DEFAULT: Profile = {
@@ -30,6 +30,14 @@ const rule = (word: string, ...fields: string[]) =>
 /** These change no answer, and few Chat engines know them. */
 const BOOKKEEPING = ["user", "safety_identifier", "prompt_cache_key"];
 const CHAT_DEFAULT: Quirks = { fields: rule("omit", ...BOOKKEEPING) };
+
+/** These fit the messages to any model's template. */
+const TOKEN_DEFAULT: Quirks = {
+  think_tags: "leading",
+  reasoning_field: "reasoning_content",
+  merge_user_messages: true,
+  user_after_assistant: true,
+};
 
 const NO_ENGINE_OPTIONS = rule(
   "refuse",
@@ -187,6 +195,7 @@ export function profileNameFor(hostname: string): string {
 export function resolveProfile(name: string, protocol: Protocol, overrides: Quirks): Profile {
   const layers = [
     protocol === "chat" ? CHAT_DEFAULT : {},
+    isTokenProtocol(protocol) ? TOKEN_DEFAULT : {},
     BY_NAME.get(name)?.[protocol],
     overrides,
   ];

@@ -1,9 +1,24 @@
+import { createHash } from "node:crypto";
 import type { JsonObject } from "../protocol/json.ts";
 import type { Profile } from "./profile.ts";
+import type { TokenSettings } from "./tokens/settings.ts";
 
-export const PROTOCOLS = ["chat", "responses"] as const;
+/** By these, Callsign renders the prompt and parses the model's tokens itself. */
+export const TOKEN_PROTOCOLS = [
+  "sglang-grpc",
+  "sglang-generate",
+  "vllm-completions",
+  "llamacpp-completion",
+] as const;
+
+export const PROTOCOLS = ["chat", "responses", ...TOKEN_PROTOCOLS] as const;
 
 export type Protocol = (typeof PROTOCOLS)[number];
+export type TokenProtocol = (typeof TOKEN_PROTOCOLS)[number];
+
+export function isTokenProtocol(protocol: Protocol): protocol is TokenProtocol {
+  return TOKEN_PROTOCOLS.some((each) => each === protocol);
+}
 
 export interface Timeouts {
   connect: number;
@@ -24,6 +39,19 @@ export interface Upstream {
   body: JsonObject;
   /** In seconds. */
   timeouts: Timeouts;
+  tokens: TokenSettings;
+}
+
+export function identityOf({ name, apiKey }: Upstream): string {
+  const credential = createHash("sha256").update(`${name}:${apiKey}`).digest("hex");
+  return `${name}/${credential.slice(0, 8)}`;
+}
+
+/** The key and the configured headers. */
+export function headersOf({ apiKey, profile, headers }: Upstream): Record<string, string> {
+  const keyHeader = profile.api_key_header;
+  const key = keyHeader === "authorization" ? `Bearer ${apiKey}` : apiKey;
+  return apiKey && key ? { [keyHeader]: key, ...headers } : headers;
 }
 
 /** What a backend tells the operator, beyond the repairs of a single turn. */
@@ -33,4 +61,6 @@ export interface UpstreamWatcher {
   toolStreamingChanged(upstream: string, isStreaming: boolean): void;
   /** The upstream counted too few tokens for a prompt of so many characters. */
   promptLooksCut(upstream: string, characters: number, tokens: number): void;
+  /** The upstream could not serve a request now. */
+  foundUnready(upstream: string, reason: string): void;
 }

@@ -27,7 +27,7 @@ function describeUpstreams({ upstreams }: Config): string[] {
     ];
   }
   return upstreams.map(({ name, protocol, profileName, urls }) => {
-    const workers = urls.map(({ origin, pathname }) => origin + pathname).join(", ");
+    const workers = urls.map((url) => `${url.protocol}//${url.host}${url.pathname}`).join(", ");
     return `  Upstream  ${name} (${protocol}, ${profileName} profile): ${workers}`;
   });
 }

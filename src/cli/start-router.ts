@@ -35,7 +35,7 @@ export async function startRouter(
 ): Promise<Router> {
   const metrics = new Metrics(log);
   const turns = new RunningTurns();
-  const upstreams = connectUpstreams(config.upstreams, config.limits, metrics);
+  const upstreams = await connectUpstreams(config.upstreams, config.limits, metrics);
   const app = buildApp(
     {
       store,

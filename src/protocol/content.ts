@@ -58,6 +58,10 @@ export function textOf(part: Exclude<ContentPart, MediaPart>): string {
   return part.type === "refusal" ? part.refusal : part.text;
 }
 
+export function textIn(parts: ContentPart[]): string {
+  return parts.flatMap((part) => (isMedia(part) ? [] : [textOf(part)])).join("\n");
+}
+
 const tokenChance = z.object({
   token: z.string(),
   logprob: z.number(),

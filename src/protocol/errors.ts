@@ -32,6 +32,7 @@ export const ERROR_CATALOGUE = {
   streamMismatch: { status: 502, code: "upstream_stream_mismatch" },
   invalidToolCall: { status: 502, code: "invalid_tool_call" },
   toolChoiceViolated: { status: 502, code: "tool_choice_violated" },
+  formatViolated: { status: 502, code: "text_format_violated" },
   storageFailed: { status: 503, code: "server_error" },
   stopping: { status: 503, code: "server_error" },
   upstreamTimeout: { status: 504, code: "server_error" },

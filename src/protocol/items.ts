@@ -192,6 +192,13 @@ export function reasoningText(parts: Reasoning["content"] = []): string {
   return parts.map(({ text }) => text).join("");
 }
 
+/** What a function returned. The outputs of other tools have no parts. */
+export function partsOf(output: CallOutput): ContentPart[] {
+  if (output.type !== "function_call_output") return [];
+  const content = output.output;
+  return typeof content === "string" ? [{ type: "input_text", text: content }] : content;
+}
+
 export function isCallType(type: string): boolean {
   return OUTPUT_TYPES.has(type);
 }

@@ -33,7 +33,21 @@ export class JsonNesting {
     return this.deepest > 0 && this.#depth === 0;
   }
 
+  get isInString(): boolean {
+    return this.#inString;
+  }
+
   feed(text: string): this {
+    this.#follow(text, false);
+    return this;
+  }
+
+  /** Like `feed`, but stops after the bracket that closes the value. Returns how much it took. */
+  take(text: string): number {
+    return this.#follow(text, true);
+  }
+
+  #follow(text: string, stopsAtClose: boolean): number {
     for (let at = 0; at < text.length; at++) {
       if (this.#escaped) {
         this.#escaped = false;
@@ -45,9 +59,10 @@ export class JsonNesting {
         else this.#escaped = true;
       } else {
         this.#step(text[at]);
+        if (stopsAtClose && this.closed) return at + 1;
       }
     }
-    return this;
+    return text.length;
   }
 
   #step(character: string | undefined): void {

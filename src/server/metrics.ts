@@ -57,6 +57,10 @@ export class Metrics implements UpstreamWatcher {
     );
   }
 
+  foundUnready(upstream: string, reason: string): void {
+    this.#log.warn({ upstream }, reason);
+  }
+
   toolStreamingChanged(upstream: string, isStreaming: boolean): void {
     this.#unstreamed.set({ upstream }, isStreaming ? 0 : 1);
     if (isStreaming) {

@@ -5,10 +5,11 @@ import type { JsonObject } from "../protocol/json.ts";
 import type { CreateRequest } from "../protocol/request.ts";
 import type { Usage } from "../protocol/response.ts";
 import type { OtherType } from "../protocol/schema.ts";
-import type { Tool, ToolChoice } from "../protocol/tools.ts";
+import type { Tool, ToolChoice, ToolMode } from "../protocol/tools.ts";
 import type { NativeState } from "./entry.ts";
 import type { Step } from "./pair-calls.ts";
 import type { CountRepair } from "./repairs.ts";
+import type { ToolIdentity } from "./tools/list-tools.ts";
 
 /** Translates one model call. It knows no public ids, sequence numbers or storage. */
 export interface Backend {
@@ -19,6 +20,7 @@ export interface Backend {
   readonly abilities: Abilities;
   readonly generate: Generate;
   listModels(): Promise<string[]>;
+  close(): Promise<void>;
 }
 
 export interface Abilities {
@@ -43,7 +45,15 @@ export interface ModelCall {
   steps: Step[];
   tools: Tool[];
   toolChoice: ToolChoice;
+  /** What the reply will be held to, for a backend that can constrain its model. */
+  policy: ToolPolicy;
   signal: AbortSignal;
+}
+
+/** Every form of `tool_choice` comes down to a mode and, perhaps, the only tools that count. */
+export interface ToolPolicy {
+  mode: ToolMode;
+  only?: ToolIdentity[];
 }
 
 export interface Ending {

@@ -19,6 +19,10 @@ export const REPAIRS = [
   "arguments_repeated",
   "arguments_cumulative",
 
+  // In a model's own tokens
+  "header_malformed",
+  "output_overran",
+
   // In any reply
   "arguments_empty",
   "cut_unreported",

@@ -139,7 +139,7 @@ class Run {
     const { route, repaired } = this.#setting;
     const builder = this.#builder;
     const { policy, toolbox } = this.#plan;
-    const guarded = enforceToolPolicy(policy, checkCalls(route.backend.generate));
+    const guarded = enforceToolPolicy(checkCalls(route.backend.generate));
     const generate = toolbox ? restoreCalls(toolbox, guarded) : guarded;
     const tried = new Set<Remedy>();
 
@@ -148,6 +148,7 @@ class Run {
       request: this.#request,
       steps: this.#plan.steps,
       ...this.#plan.offer,
+      policy,
       signal: this.#client.signal,
     };
 

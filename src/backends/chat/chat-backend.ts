@@ -1,18 +1,18 @@
 import type { Backend } from "../../turn/backend.ts";
 import type { UpstreamClient } from "../http/upstream-client.ts";
-import type { UpstreamWatcher } from "../upstream.ts";
+import { identityOf, type UpstreamWatcher } from "../upstream.ts";
 import { CompletionReader } from "./completion-reader.ts";
 import { lengthIfCut } from "./cut-prompt.ts";
 import { renderRequest } from "./render-request.ts";
 
 /** Any engine that speaks Chat Completions. */
 export function chatBackend(client: UpstreamClient, watcher: UpstreamWatcher): Backend {
-  const { upstream, identity, errors } = client;
+  const { upstream, errors } = client;
   const { name, profile } = upstream;
 
   return {
     name,
-    identity,
+    identity: identityOf(upstream),
     abilities: {
       runsTool: () => false,
       nativeTools: false,
@@ -20,6 +20,7 @@ export function chatBackend(client: UpstreamClient, watcher: UpstreamWatcher): B
       readsCallIds: profile.call_ids !== "native",
     },
     listModels: () => client.listModels(),
+    close: () => client.close(),
 
     async generate(call, reply) {
       const body = renderRequest(call, upstream, reply.repaired);

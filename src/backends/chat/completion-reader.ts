@@ -1,14 +1,14 @@
 import { isJsonObject, type JsonObject } from "../../protocol/json.ts";
 import type { Usage } from "../../protocol/response.ts";
 import type { Ending, ModelCall, Reply } from "../../turn/backend.ts";
+import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import type { ReplyReader } from "../http/reply-decoder.ts";
-import type { UpstreamErrors } from "../http/upstream-errors.ts";
 import type { Profile } from "../profile.ts";
+import { TextFlow } from "../text-flow.ts";
 import { endsAtLimit } from "../usage.ts";
 import { CallTracker } from "./call-tracker.ts";
 import { type Choice, chunkSchema, type Delta } from "./chunk.ts";
 import { ReasoningDetails } from "./reasoning-details.ts";
-import { TextFlow } from "./text-flow.ts";
 import { ThinkTags } from "./think-tags.ts";
 
 const CUT = /^(length|model_length|max_tokens|max_output_tokens|model_context_window_exceeded)$/i;
@@ -87,7 +87,7 @@ export class CompletionReader implements ReplyReader {
   end(): Ending {
     const finishReason = this.#finishReason;
     if (finishReason === undefined) {
-      throw this.#errors.failure("ended its stream before the model had finished.");
+      throw this.#errors.unfinished();
     }
 
     if (CALLED.test(finishReason) && !this.#calls.hasCalls) {
@@ -177,7 +177,7 @@ export class CompletionReader implements ReplyReader {
   }
 
   #finish(reason: string): void {
-    if (FAILED.test(reason)) throw this.#errors.failure(`gave up with finish_reason '${reason}'.`);
+    if (FAILED.test(reason)) throw this.#errors.unfinished(reason);
     // A closing chunk may say "stop" again. That does not undo a cut.
     if (!this.#wasCut) this.#finishReason = reason;
   }

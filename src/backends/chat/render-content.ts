@@ -1,9 +1,11 @@
-import { type ContentPart, isMedia, type MediaPart, textOf } from "../../protocol/content.ts";
+import {
+  type ContentPart,
+  isMedia,
+  type MediaPart,
+  textIn,
+  textOf,
+} from "../../protocol/content.ts";
 import type { ChatPart } from "./chat-message.ts";
-
-export function textIn(parts: ContentPart[]): string {
-  return parts.flatMap((part) => (isMedia(part) ? [] : [textOf(part)])).join("\n");
-}
 
 /** Plain text goes as a string, the one form that every chat template takes. */
 export function renderContent(parts: ContentPart[]): string | ChatPart[] {

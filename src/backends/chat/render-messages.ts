@@ -1,5 +1,5 @@
-import { type ContentPart, isMedia } from "../../protocol/content.ts";
-import { type CallOutput, type Item, isCall } from "../../protocol/items.ts";
+import { type ContentPart, isMedia, textIn } from "../../protocol/content.ts";
+import { type Item, isCall, partsOf } from "../../protocol/items.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { ModelStep } from "../../turn/pair-calls.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
@@ -8,7 +8,7 @@ import { renderArguments } from "../history-arguments.ts";
 import type { Profile } from "../profile.ts";
 import { replayTest } from "../reasoning-replay.ts";
 import type { ChatCall, ChatMessage, ChatPart } from "./chat-message.ts";
-import { isImageById, renderContent, renderPart, textIn } from "./render-content.ts";
+import { isImageById, renderContent, renderPart } from "./render-content.ts";
 import { type Replay, withReasoning } from "./render-reasoning.ts";
 import { applyRoleRules } from "./role-rules.ts";
 
@@ -81,12 +81,6 @@ function fillSignature([first]: ChatCall[], { profile, repaired }: Replay): void
   if (!first || first.extra_content || !profile.missing_signature) return;
   repaired("signature_filled");
   first.extra_content = { google: { thought_signature: profile.missing_signature } };
-}
-
-function partsOf(output: CallOutput): ContentPart[] {
-  if (output.type !== "function_call_output") return [];
-  const content = output.output;
-  return typeof content === "string" ? [{ type: "input_text", text: content }] : content;
 }
 
 function resultText(parts: ContentPart[]): string {

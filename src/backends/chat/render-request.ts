@@ -3,6 +3,7 @@ import { type TextFormat, unsupported, wantsLogprobs } from "../../protocol/requ
 import type { Tool } from "../../protocol/tools.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
+import { lacking, refuseResponsesOnly } from "../responses-only.ts";
 import { commonOptions, describeFunction } from "../shape-body.ts";
 import type { Upstream } from "../upstream.ts";
 import { isImageById } from "./render-content.ts";
@@ -12,7 +13,9 @@ export function renderRequest(call: ModelCall, upstream: Upstream, repaired: Cou
   const { request, tools, toolChoice } = call;
   const hasTools = tools.length > 0;
   const stream = !hasTools || upstream.profile.stream_tools;
-  refuseWhatChatLacks(call, upstream.name);
+  const lacks = lacking(upstream.name, "Chat Completions");
+  refuseResponsesOnly(call, lacks);
+  if (endsWithImageById(call)) throw lacks("input", "image by 'file_id': send 'image_url'");
 
   // Only what the client set is sent, so that the engine's own defaults hold for the rest.
   return {
@@ -52,27 +55,8 @@ function renderFormat(format: TextFormat | undefined) {
   return { type, json_schema };
 }
 
-function refuseWhatChatLacks({ request, steps }: ModelCall, upstream: string): void {
-  const lacks = (param: string, what: string) =>
-    unsupported(param, `Upstream '${upstream}' speaks Chat Completions, which has no ${what}.`);
-
-  if (request.moderation) throw lacks("moderation", "moderation of responses");
-  if ((request.reasoning?.mode ?? "standard") !== "standard") {
-    throw lacks("reasoning.mode", "modes of reasoning");
-  }
-
-  // An old turn is rendered as well as it can be. New input that would be lost is refused.
-  const lastTurn = steps.findLastIndex((step) => step.type === "model");
-  for (const [position, step] of steps.entries()) {
-    if (step.type !== "input") continue;
-    const { item } = step;
-    const isNew = position > lastTurn;
-
-    // A compaction item stands for the history before it, so it is never left out.
-    if (item.type !== "message" && (isNew || item.type.startsWith("compaction"))) {
-      throw lacks("input", `item of type ${quote(item.type)}`);
-    }
-    if (step === steps.at(-1) && item.type === "message" && item.content.some(isImageById))
-      throw lacks("input", "image by 'file_id': send 'image_url'");
-  }
+function endsWithImageById({ steps }: ModelCall): boolean {
+  const last = steps.at(-1);
+  const item = last?.type === "input" ? last.item : undefined;
+  return item?.type === "message" && item.content.some(isImageById);
 }

@@ -1,6 +1,6 @@
 import type { Logprob } from "../../protocol/content.ts";
 import type { Profile } from "../profile.ts";
-import type { TextFlow } from "./text-flow.ts";
+import type { TextFlow } from "../text-flow.ts";
 
 /** Bedrock wraps each piece of one thought in this tag. After any other, tags are plain text. */
 const REPEATING = "<reasoning>";

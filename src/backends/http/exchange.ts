@@ -1,8 +1,8 @@
 import type { Dispatcher } from "undici";
 import { parseJson } from "../../protocol/json.ts";
 import type { Reply } from "../../turn/backend.ts";
+import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import type { ReplyDecoder, ReplyReader } from "./reply-decoder.ts";
-import type { UpstreamErrors } from "./upstream-errors.ts";
 
 const MAX_ERROR_BYTES = 64 * 1024;
 
@@ -105,6 +105,10 @@ export class Exchange implements Dispatcher.DispatchHandler {
     if (reader.progress !== "reading") this.#succeed();
     else if (this.#status !== 0 && !this.#isAccepted) this.#fail(this.#refusal());
     else this.#fail(errors.fromTransport(cause, url, this.#isAccepted));
+  }
+
+  get foundNoRoute(): boolean {
+    return this.#status === 404 || this.#status === 405;
   }
 
   get #isAccepted(): boolean {

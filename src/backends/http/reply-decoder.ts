@@ -3,7 +3,7 @@ import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { quote } from "../../protocol/errors.ts";
 import { JsonNesting, type JsonObject, parseJsonObject } from "../../protocol/json.ts";
 import type { Limits } from "../../protocol/limits.ts";
-import type { UpstreamErrors } from "./upstream-errors.ts";
+import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 
 /** A protocol's side of an exchange. What it throws ends the exchange. */
 export interface ReplyReader {
@@ -13,6 +13,8 @@ export interface ReplyReader {
   whole(body: JsonObject): void;
   /** "finished" once the model is known to have ended, "closed" once nothing more can follow. */
   readonly progress: "reading" | "finished" | "closed";
+  /** Each frame may repeat all before it, so their sum is no measure of the reply. */
+  readonly isCumulative?: boolean;
 }
 
 /**
@@ -56,7 +58,7 @@ export class ReplyDecoder {
 
   write(chunk: Buffer): void {
     this.#bytes += chunk.length;
-    this.#errors.checkLimit("upstream_reply_bytes", this.#bytes);
+    if (!this.#reader.isCumulative) this.#errors.checkLimit("upstream_reply_bytes", this.#bytes);
 
     let text = this.#text.write(chunk);
     if (!this.#format) {
@@ -77,7 +79,7 @@ export class ReplyDecoder {
     // Some engines leave out the blank line after their last event.
     if (this.#format === "sse") this.#events.feed("\n\n");
     if (this.#format === "json") this.#reader.whole(this.#parse(this.#json));
-    else if (!this.#sawFrame) {
+    else if (!this.#sawFrame && !this.isDone) {
       throw this.#errors.failure("answered with neither events nor JSON. Check its URL.");
     }
   }

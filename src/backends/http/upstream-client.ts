@@ -1,15 +1,14 @@
-import { createHash } from "node:crypto";
 import { Agent } from "undici";
 import { z } from "zod";
 import type { JsonObject } from "../../protocol/json.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import type { Reply } from "../../turn/backend.ts";
+import { UpstreamErrors } from "../failures/upstream-errors.ts";
 import { shapeBody } from "../shape-body.ts";
-import type { Upstream } from "../upstream.ts";
+import { headersOf, type Upstream } from "../upstream.ts";
 import { wellFormed } from "../well-formed.ts";
 import { Exchange, type ExchangeOptions } from "./exchange.ts";
 import { ReplyDecoder, type ReplyReader } from "./reply-decoder.ts";
-import { UpstreamErrors } from "./upstream-errors.ts";
 
 const modelList = z.object({ data: z.array(z.object({ id: z.string() })) });
 
@@ -18,7 +17,6 @@ type Conversing = Pick<ExchangeOptions, "signal" | "reply" | "reader">;
 /** The HTTP side of an upstream: its connections, credentials, time-outs and errors. */
 export class UpstreamClient {
   readonly upstream: Upstream;
-  readonly identity: string;
   readonly errors: UpstreamErrors;
   readonly #limits: Limits;
   readonly #agent: Agent;
@@ -26,12 +24,9 @@ export class UpstreamClient {
   #turn = 0;
 
   constructor(upstream: Upstream, limits: Limits) {
-    const { name, apiKey, timeouts } = upstream;
-    const keyHeader = upstream.profile.api_key_header;
-    const credential = createHash("sha256").update(`${name}:${apiKey}`).digest("hex");
+    const { timeouts } = upstream;
 
     this.upstream = upstream;
-    this.identity = `${name}/${credential.slice(0, 8)}`;
     this.errors = new UpstreamErrors(upstream, limits);
     this.#limits = limits;
     this.#agent = new Agent({
@@ -44,21 +39,36 @@ export class UpstreamClient {
       "content-type": "application/json",
       "accept-encoding": "identity",
       "user-agent": "callsign",
-      ...(apiKey && { [keyHeader]: keyHeader === "authorization" ? `Bearer ${apiKey}` : apiKey }),
-      ...upstream.headers,
+      ...headersOf(upstream),
     };
   }
 
   /** Settles when the reply has ended. It is for the reader to say whether it ended well. */
-  post(path: string, body: JsonObject, conversing: Conversing & { reply: Reply }): Promise<void> {
+  async post(
+    path: string,
+    body: JsonObject,
+    conversing: Conversing & { reply: Pick<Reply, "repaired"> },
+  ): Promise<void> {
     const json = JSON.stringify(shapeBody(body, this.upstream));
     const mended = wellFormed(json);
     if (mended !== json) conversing.reply.repaired("history_text_invalid");
-    return this.#send(path, mended, conversing);
+    return this.#send(path, mended, conversing).ended;
   }
 
   async listModels(): Promise<string[]> {
-    let body: unknown;
+    const list = modelList.safeParse(await this.get("models"));
+    if (!list.success) throw this.errors.failure("answered /models with no list of models.");
+    return list.data.data.map(({ id }) => id);
+  }
+
+  /** Only the status counts: engines answer with any body or none, and some have no such route. */
+  async checkHealth(path: string): Promise<void> {
+    await this.#ask(path, { progress: "closed", frame() {}, whole() {} }, true);
+  }
+
+  /** Asks for something that an engine answers at once. With `mayLack`, a 404 is no answer. */
+  async get(path: string, { mayLack = false } = {}): Promise<JsonObject | undefined> {
+    let body: JsonObject | undefined;
     const reader: ReplyReader = {
       progress: "reading",
       frame() {},
@@ -66,22 +76,26 @@ export class UpstreamClient {
         body = object;
       },
     };
+    await this.#ask(path, reader, mayLack);
+    return body;
+  }
+
+  async #ask(path: string, reader: ReplyReader, mayLack: boolean): Promise<void> {
     const signal = AbortSignal.timeout(Math.ceil(this.upstream.timeouts.connect * 2000));
     const reply = { accepted() {}, backlog: () => undefined };
 
-    await this.#send("models", undefined, { signal, reply, reader }).catch((error) => {
-      throw signal.aborted ? this.errors.failure("took too long to list its models.") : error;
+    const exchange = this.#send(path, undefined, { signal, reply, reader });
+    await exchange.ended.catch((error) => {
+      if (signal.aborted) throw this.errors.failure(`took too long to answer /${path}.`);
+      if (!(mayLack && exchange.foundNoRoute)) throw error;
     });
-    const list = modelList.safeParse(body);
-    if (!list.success) throw this.errors.failure("answered /models with no list of models.");
-    return list.data.data.map(({ id }) => id);
   }
 
   close(): Promise<void> {
     return this.#agent.destroy();
   }
 
-  async #send(path: string, body: string | undefined, conversing: Conversing): Promise<void> {
+  #send(path: string, body: string | undefined, conversing: Conversing): Exchange {
     conversing.signal.throwIfAborted();
 
     const url = this.#nextWorker();
@@ -100,7 +114,7 @@ export class UpstreamClient {
       },
       exchange,
     );
-    await exchange.ended;
+    return exchange;
   }
 
   #nextWorker(): URL {

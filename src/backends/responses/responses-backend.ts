@@ -1,7 +1,7 @@
 import { ApiError } from "../../protocol/errors.ts";
 import type { Backend } from "../../turn/backend.ts";
 import type { UpstreamClient } from "../http/upstream-client.ts";
-import type { UpstreamWatcher } from "../upstream.ts";
+import { identityOf, type UpstreamWatcher } from "../upstream.ts";
 import { renderRequest } from "./render-request.ts";
 import { ResponseReader } from "./response-reader.ts";
 import { ToolStreaming } from "./tool-streaming.ts";
@@ -14,7 +14,7 @@ const NO_ENCRYPTED_REASONING = /^Upstream \S+ answered 400: Encrypted content is
 
 /** A provider that speaks the Responses API itself: OpenAI, Azure, xAI and the like. */
 export function responsesBackend(client: UpstreamClient, watcher: UpstreamWatcher): Backend {
-  const { upstream, identity, errors } = client;
+  const { upstream, errors } = client;
   const { name, profile } = upstream;
   const hosted = profile.hosted_tools;
   const toolStreaming = new ToolStreaming((isOn) => watcher.toolStreamingChanged(name, isOn));
@@ -22,7 +22,7 @@ export function responsesBackend(client: UpstreamClient, watcher: UpstreamWatche
 
   return {
     name,
-    identity,
+    identity: identityOf(upstream),
     abilities: {
       runsTool: (tool) =>
         (Array.isArray(hosted) ? hosted.includes(tool.type) : hosted) &&
@@ -32,6 +32,7 @@ export function responsesBackend(client: UpstreamClient, watcher: UpstreamWatche
       readsCallIds: false,
     },
     listModels: () => client.listModels(),
+    close: () => client.close(),
 
     async generate(call, reply) {
       const hasTools = call.tools.length > 0;

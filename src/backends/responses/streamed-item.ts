@@ -1,5 +1,5 @@
 import type { Reply } from "../../turn/backend.ts";
-import type { UpstreamErrors } from "../http/upstream-errors.ts";
+import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 
 export interface Surroundings {
   reply: Reply;

@@ -1,3 +1,5 @@
+import { CALL_FORMAT_NAMES } from "../../backends/tokens/settings.ts";
+import { TOKEN_PROTOCOLS } from "../../backends/upstream.ts";
 import { limitsSchema } from "../../protocol/limits.ts";
 import { timeoutsSchema } from "./schema.ts";
 
@@ -24,8 +26,38 @@ export const OPTIONS: Option[] = [
   {
     name: "protocol",
     value: "<name>",
-    help: "what the upstream speaks: chat (default) or responses",
+    help: `what the upstream speaks: chat (default), responses, ${TOKEN_PROTOCOLS.join(", ")}`,
     path: onUpstream("protocol"),
+  },
+  {
+    name: "format",
+    value: "<name>",
+    help: "at token level: harmony (default for gpt-oss) or template",
+    path: onUpstream("format"),
+  },
+  {
+    name: "tokenizer",
+    value: "<folder>",
+    help: "at token level: the folder with the model's tokenizer.json and chat template",
+    path: onUpstream("tokenizer"),
+  },
+  {
+    name: "chat-template",
+    value: "<file>",
+    help: "at token level: a Jinja template in place of the model's own",
+    path: onUpstream("chat_template"),
+  },
+  {
+    name: "tool-parser",
+    value: "<name>",
+    help: `at token level: ${CALL_FORMAT_NAMES.join(", ")} (default: by the model's name)`,
+    path: onUpstream("tool_parser"),
+  },
+  {
+    name: "context-window",
+    value: "<tokens>",
+    help: "at token level: the model's window (default: what the engine says)",
+    path: onUpstream("context_window"),
   },
   {
     name: "profile",

@@ -4,7 +4,7 @@ import { DIALECT_NAMES } from "../../protocol/dialects.ts";
 import { limitsSchema } from "../../protocol/limits.ts";
 import type { RoutedUpstream } from "../../routing/connect-upstreams.ts";
 import { DEFAULT_TENANT } from "../../server/auth.ts";
-import { name, secret, toUpstream, upstreamSchema } from "./upstream-schema.ts";
+import { findMisfit, name, secret, toUpstream, upstreamSchema } from "./upstream-schema.ts";
 
 /** A day is longer than any model takes, and well within what a timer can hold. */
 const seconds = z.number().positive().max(86_400);
@@ -83,6 +83,8 @@ export function findConflict({ host, keys, allow_anonymous, upstreams }: Setting
   const checkModel = unique("another upstream serves a model under this name");
   const checkCatchAll = unique("only one upstream can take every model name. List this one's");
   for (const [index, each] of upstreams.entries()) {
+    const [misfit, message] = findMisfit(each) ?? [];
+    if (misfit && message) conflicts.push({ path: ["upstreams", index, misfit], message });
     checkName(each.name, "upstreams", index, "name");
     if (!each.models) checkCatchAll("", "upstreams", index, "models");
     for (const model of each.models?.keys() ?? []) {

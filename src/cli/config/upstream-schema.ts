@@ -1,11 +1,18 @@
 import { z } from "zod";
 import { quirksSchema } from "../../backends/profile.ts";
 import { PROFILE_NAMES, profileNameFor, resolveProfile } from "../../backends/profiles.ts";
-import { PROTOCOLS, type Timeouts } from "../../backends/upstream.ts";
+import { tokenSettingsSchema } from "../../backends/tokens/settings.ts";
+import {
+  isTokenProtocol,
+  PROTOCOLS,
+  type Protocol,
+  type Timeouts,
+  TOKEN_PROTOCOLS,
+} from "../../backends/upstream.ts";
 import { isJsonObject } from "../../protocol/json.ts";
 import { dispatch } from "../../protocol/schema.ts";
 import type { RoutedUpstream } from "../../routing/connect-upstreams.ts";
-import { upstreamUrl } from "./upstream-url.ts";
+import { isGrpc, rootFor, upstreamUrl } from "./upstream-url.ts";
 
 export const name = z
   .string()
@@ -59,7 +66,7 @@ const body = z
 export const upstreamSchema = z.strictObject({
   name: name.default("default"),
   urls: z.array(upstreamUrl).min(1),
-  protocol: z.enum(PROTOCOLS).default("chat"),
+  protocol: z.enum(PROTOCOLS).optional(),
   profile: z.enum(PROFILE_NAMES).optional(),
   policy: z.enum(["round_robin"]).optional(),
   api_key: secret.optional(),
@@ -67,24 +74,48 @@ export const upstreamSchema = z.strictObject({
   headers: headers.default({}),
   query: z.record(z.string(), z.string()).default({}),
   body: body.default({}),
+  ...tokenSettingsSchema.shape,
   ...quirksSchema.partial().shape,
 });
 
-export function toUpstream(
-  settings: z.output<typeof upstreamSchema>,
-  timeouts: Timeouts,
-): RoutedUpstream {
-  const { name, urls, protocol, profile, policy: _policy, api_key, models, ...rest } = settings;
-  const { headers, query, body, ...quirks } = rest;
+type UpstreamSettings = z.output<typeof upstreamSchema>;
+
+function protocolOf({ protocol, urls }: UpstreamSettings): Protocol {
+  return protocol ?? (urls.some(isGrpc) ? "sglang-grpc" : "chat");
+}
+
+/** The first of an upstream's settings that does not go with the others, and why. */
+export function findMisfit(settings: UpstreamSettings): [key: string, reason: string] | undefined {
+  const { format, tokenizer, urls } = settings;
+  const protocol = protocolOf(settings);
+  const isOverGrpc = protocol === "sglang-grpc";
+  const given = Object.keys(tokenSettingsSchema.parse(settings));
+  const ofTemplates = given.find((key) => key === "chat_template" || key === "tool_parser");
+
+  if (urls.some(isGrpc) && !isOverGrpc) return ["protocol", "a grpc:// URL takes sglang-grpc"];
+  if (given[0] && !isTokenProtocol(protocol)) {
+    return [given[0], `this needs one of the protocols ${TOKEN_PROTOCOLS.join(", ")}`];
+  }
+  if (ofTemplates && format === "harmony") return [ofTemplates, "the format harmony takes none"];
+  if ((ofTemplates || format === "template") && !tokenizer && !isOverGrpc) {
+    return [ofTemplates ?? "format", "a template needs the model's folder, as 'tokenizer'"];
+  }
+  return undefined;
+}
+
+export function toUpstream(settings: UpstreamSettings, timeouts: Timeouts): RoutedUpstream {
+  const { name, urls, profile, api_key, models, headers, query, body } = settings;
+  const protocol = protocolOf(settings);
   const profileName = profile ?? profileNameFor(urls[0]?.hostname ?? "");
 
   return {
     name,
-    urls: urls.map((url) => withQuery(url, query)),
+    urls: urls.map((url) => withQuery(rootFor(protocol, url), query)),
     protocol,
     apiKey: api_key,
     profileName,
-    profile: resolveProfile(profileName, protocol, quirks),
+    profile: resolveProfile(profileName, protocol, quirksSchema.partial().parse(settings)),
+    tokens: tokenSettingsSchema.parse(settings),
     headers: Object.fromEntries(
       Object.entries(headers).map(([key, text]) => [key.toLowerCase(), text]),
     ),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Protocol } from "../../backends/upstream.ts";
 
 /** A path that already reaches the API: it has a version, or it is a provider's `/openai`. */
 const API_ROOT = /\/(v\d+\w*|openai)(\/|$)/;
@@ -13,10 +14,11 @@ export const upstreamUrl = z.string().transform((text, context) => {
     return z.NEVER;
   };
 
-  if (/\S[,\s]+https?:\/\//.test(text)) return refuse("expected one URL. Give each separately");
+  if (/\S[,\s]+(http|grpc)s?:\/\//.test(text))
+    return refuse("expected one URL. Give each separately");
 
   const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (!url || !/^https?:$/.test(url.protocol)) {
+  if (!url || !/^(http|grpc)s?:$/.test(url.protocol) || !url.host) {
     return refuse("expected a URL such as http://127.0.0.1:8000/v1");
   }
   if (url.username || url.password) {
@@ -29,3 +31,17 @@ export const upstreamUrl = z.string().transform((text, context) => {
   url.pathname = root !== path || API_ROOT.test(root) ? root : `${root}/v1`;
   return url;
 });
+
+export function isGrpc({ protocol }: URL): boolean {
+  return protocol.startsWith("grpc");
+}
+
+/** Some routes lie beside `/v1` and not under it. gRPC has no paths at all. */
+export function rootFor(protocol: Protocol, apiRoot: URL): URL {
+  const root = new URL(apiRoot);
+  if (protocol === "sglang-grpc") root.pathname = "";
+  if (protocol === "sglang-generate" || protocol === "llamacpp-completion") {
+    root.pathname = root.pathname.replace(/(\/generate|\/completions?)?\/v1$/, "");
+  }
+  return root;
+}

@@ -76,10 +76,11 @@ function fillEmptyArguments({ name, text, writer }: Watched, reply: Reply): void
 }
 
 export function invalidCall(name: string, fault: string): RemediableError {
-  return new RemediableError(
-    "repeat",
-    "invalidToolCall",
-    `The model called ${quote(name)} with arguments that ${fault}, so the call was not ` +
-      "released. Try again.",
-  );
+  return invalidReply(`called ${quote(name)} with arguments that ${fault}`);
+}
+
+/** `fault` completes the sentence "The model …". */
+export function invalidReply(fault: string): RemediableError {
+  const message = `The model ${fault}, so the call was not released. Try again.`;
+  return new RemediableError("repeat", "invalidToolCall", message);
 }

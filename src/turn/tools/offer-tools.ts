@@ -1,10 +1,9 @@
 import { type CreateRequest, unsupported } from "../../protocol/request.ts";
 import { isHosted, type Tool, type ToolChoice, type ToolMode } from "../../protocol/tools.ts";
-import type { Backend } from "../backend.ts";
+import type { Backend, ToolPolicy } from "../backend.ts";
 import type { Step } from "../pair-calls.ts";
 import { badChoice, type ListedTool, listTools, resolveReferences } from "./list-tools.ts";
 import { Toolbox } from "./lowering/toolbox.ts";
-import type { ToolPolicy } from "./tool-policy.ts";
 
 /** The tools that an upstream is shown, and what it is told to do with them. */
 export interface Offer {

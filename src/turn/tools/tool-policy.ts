@@ -1,6 +1,5 @@
 import { quote } from "../../protocol/errors.ts";
 import { isCallType } from "../../protocol/items.ts";
-import type { ToolMode } from "../../protocol/tools.ts";
 import {
   type CallWriter,
   type Generate,
@@ -10,12 +9,6 @@ import {
   type TextWriter,
 } from "../backend.ts";
 import { keyOf, type ToolIdentity } from "./list-tools.ts";
-
-/** Every form of `tool_choice` comes down to a mode and, perhaps, the only tools that count. */
-export interface ToolPolicy {
-  mode: ToolMode;
-  only?: ToolIdentity[];
-}
 
 /** Takes the writes of a call that the client will never see. */
 export const SUPPRESSED: CallWriter & OtherWriter = {
@@ -31,10 +24,10 @@ export const SUPPRESSED: CallWriter & OtherWriter = {
  * Enforces `tool_choice` and `parallel_tool_calls`, which many engines ignore. A forbidden call is
  * suppressed before the client hears of it. A reply that is then no answer at all is a failure.
  */
-export function enforceToolPolicy({ mode, only }: ToolPolicy, generate: Generate): Generate {
-  const allowed = only && new Set(only.map(keyOf));
-
+export function enforceToolPolicy(generate: Generate): Generate {
   return async (call, reply) => {
+    const { mode, only } = call.policy;
+    const allowed = only && new Set(only.map(keyOf));
     const limit = call.request.parallel_tool_calls === false ? 1 : Number.POSITIVE_INFINITY;
     let calls = 0;
     let usedHostedTool = false;

@@ -1,9 +1,11 @@
-import type { Logprob } from "../../protocol/content.ts";
-import type { JsonObject } from "../../protocol/json.ts";
-import type { Reply, TextStart, TextWriter } from "../../turn/backend.ts";
+import type { Logprob } from "../protocol/content.ts";
+import type { JsonObject } from "../protocol/json.ts";
+import type { Reply, TextStart, TextWriter } from "../turn/backend.ts";
 
-/** Cuts a Chat reply's flat run of text and reasoning into items: a new one at each change. */
+/** Cuts a reply's flat run of text and reasoning into items: a new one at each change. */
 export class TextFlow {
+  /** That of the next message. */
+  phase: string | undefined;
   readonly #reply: Reply;
   #open: { type: TextStart["type"]; writer: TextWriter } | undefined;
   /** Templates put blank lines around calls. These alone do not make a message. */
@@ -35,7 +37,7 @@ export class TextFlow {
   }
 
   /** `field` is where the text arrived, and so where the upstream will want it back. */
-  think(text: string, field: string): void {
+  think(text: string, field?: string): void {
     if (text === "") return;
     const writer = this.#writerFor("reasoning");
     writer.native.field ??= field;
@@ -53,7 +55,7 @@ export class TextFlow {
     this.#firstThought.native.opaque = opaque;
   }
 
-  /** A call begins, which ends the text before it. */
+  /** A call or another message begins, which ends the text before it. */
   interrupt(): void {
     this.#closeItem();
     this.#blank = "";
@@ -74,7 +76,8 @@ export class TextFlow {
   #writerFor(type: TextStart["type"]): TextWriter {
     if (this.#open?.type === type) return this.#open.writer;
     this.#closeItem();
-    this.#open = { type, writer: this.#reply.openText({ type }) };
+    const phase = type === "message" ? this.phase : undefined;
+    this.#open = { type, writer: this.#reply.openText({ type, phase }) };
     return this.#open.writer;
   }
 

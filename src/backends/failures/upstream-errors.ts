@@ -1,5 +1,11 @@
 import type { ZodError } from "zod";
-import { ApiError, type ErrorDetails, type ErrorKind, messageOf } from "../../protocol/errors.ts";
+import {
+  ApiError,
+  type ErrorDetails,
+  type ErrorKind,
+  messageOf,
+  quote,
+} from "../../protocol/errors.ts";
 import { isJsonObject } from "../../protocol/json.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import { formatPath } from "../../protocol/parse.ts";
@@ -89,19 +95,35 @@ export class UpstreamErrors {
 
   fromTransport(cause: unknown, url: URL, hasAnswered: boolean): ApiError {
     const timeout = TIMEOUT_SETTINGS.get(isJsonObject(cause) ? cause.code : undefined);
-    if (timeout) {
-      const seconds = this.#upstream.timeouts[timeout];
-      const fault = `sent nothing for ${seconds} s. Raise timeouts.${timeout} if it is just slow.`;
-      return this.#error("upstreamTimeout", fault);
-    }
+    if (timeout) return this.timedOut(timeout);
 
     // When a host has several addresses, Node reports each one's failure under an empty message.
     const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
     return this.failure(
       hasAnswered
         ? `broke off its reply: ${reason}.`
-        : `is unreachable at ${url.origin}: ${reason}. Check that it is running there.`,
+        : `is unreachable at ${url.protocol}//${url.host}: ${reason}. Check that it is running there.`,
     );
+  }
+
+  timedOut(setting: keyof Upstream["timeouts"]): ApiError {
+    const seconds = this.#upstream.timeouts[setting];
+    const fault = `sent nothing for ${seconds} s. Raise timeouts.${setting} if it is just slow.`;
+    return this.#error("upstreamTimeout", fault);
+  }
+
+  /** A stream has ended with no finish, or with a `reason` that is none of the model's. */
+  unfinished(reason?: string): ApiError {
+    return this.failure(
+      reason
+        ? `gave up with finish_reason ${quote(reason)}.`
+        : "ended its stream before the model had finished.",
+    );
+  }
+
+  overflow(reason: string): ApiError {
+    const fault = `cannot fit this context into the model's window: ${reason}`;
+    return this.#error("contextOverflow", fault, { param: "input" });
   }
 
   /** `fault` completes the sentence "Upstream 'name' …". */
@@ -141,10 +163,7 @@ export class UpstreamErrors {
       return this.#error("upstreamRefused", hint, { code });
     }
     if (status === 429) return this.#error("upstreamRateLimit", fault, { code, retryAfter });
-    if (CONTEXT_OVERFLOW.test(`${code} ${type} ${message}`)) {
-      const overflow = `cannot fit this context into the model's window: ${message}`;
-      return this.#error("contextOverflow", overflow, { param: "input" });
-    }
+    if (CONTEXT_OVERFLOW.test(`${code} ${type} ${message}`)) return this.overflow(message);
     if (status === 408 || status === 504) return this.#error("upstreamTimeout", fault);
     if (REJECTED_MEDIA.test(message)) {
       const sentence = this.#sentence(fault);

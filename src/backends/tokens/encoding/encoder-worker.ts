@@ -1,0 +1,39 @@
+import { parentPort } from "node:worker_threads";
+import { createBirpc } from "birpc";
+import type { JsonObject } from "../../../protocol/json.ts";
+import type { TemplateCodec, TemplateSource } from "../template/codec.ts";
+import type { Piece } from "./vocabulary.ts";
+
+const harmony = () => import("../harmony/codec.ts");
+const templates = new Map<string, TemplateCodec>();
+
+/** What the encoding thread does for the main one. Each tokenizer is loaded on first use. */
+const jobs = {
+  async loadHarmony() {
+    return (await harmony()).loadVocabulary();
+  },
+
+  async encodeHarmony(pieces: Piece[], maxTokens: number) {
+    return (await harmony()).encoder.encode(pieces, maxTokens);
+  },
+
+  async loadTemplate(key: string, source: TemplateSource) {
+    const { TemplateCodec } = await import("../template/codec.ts");
+    const codec = new TemplateCodec(source);
+    templates.set(key, codec);
+    return codec.vocabulary;
+  },
+
+  async renderTemplate(key: string, variables: JsonObject, maxTokens: number) {
+    const codec = templates.get(key);
+    if (!codec) throw new Error("The template has not been loaded");
+    return codec.render(variables, maxTokens);
+  },
+};
+
+export type EncoderJobs = typeof jobs;
+
+createBirpc(jobs, {
+  post: (message) => parentPort?.postMessage(message),
+  on: (listener) => parentPort?.on("message", listener),
+});

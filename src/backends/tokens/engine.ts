@@ -1,0 +1,52 @@
+import type { Reply } from "../../turn/backend.ts";
+import type { Constraint } from "./constraints/constraint.ts";
+import type { Sampling, SamplingDefaults } from "./sampling.ts";
+
+/** A transport: token ids in, token ids out. It knows no prompt format. */
+export interface Engine {
+  /** Whatever the engine tells of its models, which may be nothing. */
+  describe(): Promise<ServedModel[]>;
+  /** Rejects when the engine cannot generate. */
+  checkHealth(): Promise<void>;
+  /** The model's tokenizer and template, as a zip file. */
+  fetchTokenizer?(): Promise<Uint8Array | undefined>;
+  /** Aborting `listener.signal` stops the engine. A stream with no finish is a rejection. */
+  generate(generation: Generation, listener: Listener): Promise<Finish>;
+  close(): Promise<void>;
+}
+
+export interface ServedModel {
+  name: string;
+  /** Where the engine loaded it from, which often says more than its name. */
+  path?: string;
+  /** Such as `gpt_oss` or `Qwen3ForCausalLM`. */
+  architecture?: string;
+  /** The most tokens that prompt and reply can have together. */
+  window?: number;
+  stopIds?: number[];
+  sampling?: SamplingDefaults;
+}
+
+export interface Generation {
+  model: string;
+  prompt: Uint32Array;
+  /** Undefined when neither the client nor a known window sets a limit. */
+  maxTokens: number | undefined;
+  stopIds: number[];
+  sampling: Sampling;
+  constraint: Constraint | undefined;
+}
+
+export interface Listener extends Pick<Reply, "backlog"> {
+  signal: AbortSignal;
+  /** Takes the next tokens. What it throws ends the generation. */
+  tokens(ids: number[]): void;
+  /** Takes the text of `count` tokens, from an engine that does not report all their ids. */
+  spelt(text: string, count: number, lastId: number | undefined): void;
+}
+
+export interface Finish {
+  wasCut: boolean;
+  outputTokens?: number;
+  cachedTokens?: number;
+}

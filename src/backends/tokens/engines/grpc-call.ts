@@ -1,0 +1,117 @@
+import { type ClientReadableStream, type ServiceError, status } from "@grpc/grpc-js";
+import type { UpstreamErrors } from "../../failures/upstream-errors.ts";
+import type { Timeouts } from "../../upstream.ts";
+import type { Listener } from "../engine.ts";
+
+/** The HTTP status by which each gRPC status is classified. Any other counts as 500. */
+const HTTP_STATUSES = new Map([
+  [status.INVALID_ARGUMENT, 400],
+  [status.OUT_OF_RANGE, 400],
+  [status.UNAUTHENTICATED, 401],
+  [status.PERMISSION_DENIED, 403],
+  [status.DEADLINE_EXCEEDED, 504],
+]);
+
+export interface CallOptions extends Partial<Pick<Listener, "signal" | "backlog">> {
+  /** Takes each message of the reply. What it throws ends the call. */
+  onMessage(message: unknown): void;
+  /** The time-out that the first message is held to. */
+  patience: keyof Timeouts;
+  /** An engine that lacks the method then gives no messages, instead of a failure. */
+  mayLack?: boolean;
+}
+
+interface Surroundings extends CallOptions {
+  signal: AbortSignal;
+  url: URL;
+  errors: UpstreamErrors;
+  timeouts: Timeouts;
+}
+
+/** One call to a gRPC engine. Messages are pushed on as they arrive, with no queue. */
+export class GrpcCall {
+  readonly ended: Promise<void>;
+  readonly #stream: ClientReadableStream<unknown>;
+  readonly #surroundings: Surroundings;
+  #resolve = () => {};
+  #reject: (error: unknown) => void = () => {};
+  #timer: NodeJS.Timeout | undefined;
+  #hasAnswered = false;
+  #isSettled = false;
+
+  constructor(stream: ClientReadableStream<unknown>, surroundings: Surroundings) {
+    this.#stream = stream;
+    this.#surroundings = surroundings;
+    this.ended = new Promise((resolve, reject) => {
+      this.#resolve = resolve;
+      this.#reject = reject;
+    });
+
+    stream.on("data", (message) => this.#onMessage(message));
+    stream.on("error", (error: ServiceError) => this.#onError(error));
+    stream.on("end", () => this.#succeed());
+    surroundings.signal.addEventListener("abort", this.#onAbort);
+    this.#expectWithin(surroundings.patience);
+  }
+
+  #onMessage(message: unknown): void {
+    if (this.#isSettled) return;
+    this.#hasAnswered = true;
+    clearTimeout(this.#timer);
+    try {
+      this.#surroundings.onMessage(message);
+    } catch (error) {
+      this.#fail(error);
+    }
+
+    // The engine is not idle while it is kept waiting for a slow client.
+    const backlog = this.#surroundings.backlog?.();
+    if (!backlog) {
+      this.#expectWithin("idle");
+      return;
+    }
+    this.#stream.pause();
+    void backlog.then(() => {
+      this.#expectWithin("idle");
+      this.#stream.resume();
+    });
+  }
+
+  #onError({ code, details }: ServiceError): void {
+    const { errors, url, mayLack } = this.#surroundings;
+
+    if (code === status.UNIMPLEMENTED) {
+      if (mayLack) this.#succeed();
+      else this.#fail(errors.failure("does not serve SGLang's scheduler. Check its protocol."));
+    } else if (code === status.UNAVAILABLE) {
+      this.#fail(errors.fromTransport(details, url, this.#hasAnswered));
+    } else {
+      this.#fail(errors.fromFrame({ message: details, status: HTTP_STATUSES.get(code) }));
+    }
+  }
+
+  #expectWithin(setting: keyof Timeouts): void {
+    if (this.#isSettled) return;
+    const { errors, timeouts } = this.#surroundings;
+    this.#timer = setTimeout(() => this.#fail(errors.timedOut(setting)), timeouts[setting] * 1000);
+  }
+
+  readonly #onAbort = () => this.#fail(this.#surroundings.signal.reason);
+
+  #succeed(): void {
+    this.#settle();
+    this.#resolve();
+  }
+
+  #fail(error: unknown): void {
+    this.#settle();
+    this.#reject(error);
+    this.#stream.cancel();
+  }
+
+  #settle(): void {
+    this.#isSettled = true;
+    clearTimeout(this.#timer);
+    this.#surroundings.signal.removeEventListener("abort", this.#onAbort);
+  }
+}

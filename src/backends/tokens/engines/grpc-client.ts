@@ -1,0 +1,83 @@
+import { setMaxListeners } from "node:events";
+import { fileURLToPath } from "node:url";
+import { Client, credentials, Metadata } from "@grpc/grpc-js";
+import { loadSync, type MethodDefinition } from "@grpc/proto-loader";
+import type { JsonObject } from "../../../protocol/json.ts";
+import type { Limits } from "../../../protocol/limits.ts";
+import { UpstreamErrors } from "../../failures/upstream-errors.ts";
+import { headersOf, type Upstream } from "../../upstream.ts";
+import { type CallOptions, GrpcCall } from "./grpc-call.ts";
+
+const PROTO = fileURLToPath(new URL("../../../../proto/sglang-scheduler.proto", import.meta.url));
+
+const SERVICE = loadSync(PROTO, { keepCase: true })["sglang.grpc.scheduler.SglangScheduler"];
+const METHODS = new Map<string, MethodDefinition<object, object>>(Object.entries(SERVICE ?? {}));
+
+interface Worker {
+  url: URL;
+  channel: Client;
+}
+
+/** The gRPC side of an upstream: its channels and credentials. */
+export class GrpcClient {
+  readonly upstream: Upstream;
+  readonly errors: UpstreamErrors;
+  readonly #metadata = new Metadata();
+  readonly #workers: Worker[];
+  readonly #closing = new AbortController();
+  #turn = 0;
+
+  constructor(upstream: Upstream, limits: Limits) {
+    this.upstream = upstream;
+    this.errors = new UpstreamErrors(upstream, limits);
+    this.#workers = upstream.urls.map((url) => ({ url, channel: openChannel(url, limits) }));
+    for (const [name, value] of Object.entries(headersOf(upstream)))
+      this.#metadata.set(name, value);
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  nextWorker(): Worker {
+    const worker = this.#workers[this.#turn++ % this.#workers.length];
+    if (!worker) throw new Error("An upstream has at least one worker");
+    return worker;
+  }
+
+  /** On the wire, a unary reply is a stream of one message, so this serves for both. */
+  async call(name: string, request: JsonObject, options: CallOptions, worker = this.nextWorker()) {
+    const method = METHODS.get(name);
+    if (!method) throw new Error(`The .proto file has no method ${name}`);
+    const { signal = this.#closing.signal } = options;
+    signal.throwIfAborted();
+
+    const { path, requestSerialize: encode, responseDeserialize: decode } = method;
+    const { url, channel } = worker;
+    const stream = channel.makeServerStreamRequest(path, encode, decode, request, this.#metadata);
+    const { errors, upstream } = this;
+    await new GrpcCall(stream, { ...options, signal, url, errors, timeouts: upstream.timeouts })
+      .ended;
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort(this.errors.failure("has been closed."));
+    for (const { channel } of this.#workers) channel.close();
+  }
+}
+
+function openChannel({ protocol, host }: URL, limits: Limits): Client {
+  const isSecure = protocol === "grpcs:" || protocol === "https:";
+  return new Client(
+    `dns:${host}`,
+    isSecure ? credentials.createSsl() : credentials.createInsecure(),
+    {
+      "grpc.max_receive_message_length": limits.upstream_frame_bytes,
+      // The default wait grows to two minutes, in which an engine that is back would get nothing.
+      "grpc.initial_reconnect_backoff_ms": 100,
+      "grpc.max_reconnect_backoff_ms": 1000,
+      // Finds a dead connection during a call. SGLang drops a client that pings every 10 s or less.
+      "grpc.keepalive_time_ms": 30_000,
+      // Nothing is contacted that was not configured.
+      "grpc.enable_http_proxy": 0,
+      "grpc.service_config_disable_resolution": 1,
+    },
+  );
+}

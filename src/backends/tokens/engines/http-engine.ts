@@ -1,0 +1,65 @@
+import { z } from "zod";
+import type { JsonObject } from "../../../protocol/json.ts";
+import { lenient, listOf } from "../../../protocol/schema.ts";
+import type { UpstreamClient } from "../../http/upstream-client.ts";
+import type { Finish, Listener, ServedModel } from "../engine.ts";
+
+export const tokenIds = listOf(z.int().min(0));
+export const count = lenient(z.int().min(0));
+
+export interface FrameReader<Frame> {
+  schema: z.ZodType<Frame>;
+  /** Passes on a frame's tokens. Returns the finish, once the engine has stated it. */
+  read(frame: Frame): Finish | undefined;
+  isCumulative?: boolean;
+}
+
+/** Posts a generation, and reads its frames to the end. */
+export async function streamTokens<Frame>(
+  client: UpstreamClient,
+  { path, body }: { path: string; body: JsonObject },
+  { signal, backlog }: Listener,
+  { schema, read, isCumulative }: FrameReader<Frame>,
+): Promise<Finish> {
+  const { errors } = client;
+  let finish: Finish | undefined;
+
+  function frame(object: JsonObject): void {
+    if (object.error || object.object === "error") throw errors.fromFrame(object);
+    const parsed = schema.safeParse(object);
+    if (!parsed.success) throw errors.malformed(parsed.error);
+    finish = read(parsed.data) ?? finish;
+  }
+
+  await client.post(path, body, {
+    signal,
+    reply: { accepted() {}, repaired() {}, backlog },
+    reader: {
+      frame,
+      whole: frame,
+      isCumulative,
+      get progress() {
+        return finish ? "finished" : "reading";
+      },
+    },
+  });
+  if (!finish) throw errors.unfinished();
+  return finish;
+}
+
+const modelList = z.object({
+  data: z.array(z.object({ id: z.string(), root: lenient(z.string()), max_model_len: count })),
+});
+
+/** Reads the list of models as vLLM and SGLang extend it. */
+export async function listServedModels(
+  client: UpstreamClient,
+  path: string,
+): Promise<ServedModel[]> {
+  const list = modelList.safeParse(await client.get(path, { mayLack: true })).data;
+  return (list?.data ?? []).map(({ id, root, max_model_len }) => ({
+    name: id,
+    path: root,
+    window: max_model_len || undefined,
+  }));
+}

@@ -1,0 +1,75 @@
+import { z } from "zod";
+import { lenient } from "../../../protocol/schema.ts";
+import type { UpstreamClient } from "../../http/upstream-client.ts";
+import { toGbnf } from "../constraints/gbnf.ts";
+import type { Engine, Finish, Generation } from "../engine.ts";
+import { count, streamTokens, tokenIds } from "./http-engine.ts";
+
+const event = z.object({
+  content: z.string(),
+  tokens: tokenIds,
+  tokens_predicted: z.int().min(0),
+  stop: z.boolean(),
+  stop_type: lenient(z.string()),
+  timings: lenient(z.object({ cache_n: count })),
+});
+
+const properties = z.object({
+  model_alias: lenient(z.string()),
+  model_path: z.string(),
+  default_generation_settings: lenient(z.object({ n_ctx: count })),
+});
+
+/** llama.cpp's `POST /completion`. */
+export function llamacppCompletion(client: UpstreamClient): Engine {
+  return {
+    checkHealth: () => client.checkHealth("health"),
+    close: () => client.close(),
+
+    async describe() {
+      const told = properties.safeParse(await client.get("props", { mayLack: true })).data;
+      if (!told) return [];
+      const { model_alias, model_path: path, default_generation_settings: settings } = told;
+      return [{ name: model_alias || path, path, window: settings?.n_ctx || undefined }];
+    },
+
+    generate(generation, listener) {
+      let seen = 0;
+
+      // A token that ends inside a character gets no event, and its id is lost. The next event's
+      // content has the whole character, so text comes from there, and only markers from the ids.
+      function read(frame: z.output<typeof event>): Finish | undefined {
+        const { content, tokens, tokens_predicted: predicted } = frame;
+        if (tokens.length > 1) listener.tokens(tokens);
+        else if (content || tokens.length > 0) listener.spelt(content, predicted - seen, tokens[0]);
+        seen = predicted;
+
+        if (!frame.stop) return undefined;
+        return {
+          wasCut: frame.stop_type === "limit",
+          outputTokens: predicted,
+          cachedTokens: frame.timings?.cache_n,
+        };
+      }
+
+      const request = { path: "completion", body: bodyOf(generation) };
+      return streamTokens(client, request, listener, { schema: event, read });
+    },
+  };
+}
+
+/** It takes no stop ids: it stops at those that the model file names, and we at the others. */
+function bodyOf({ model, prompt, maxTokens, sampling, constraint }: Generation) {
+  const { repetition_penalty, top_k, ...options } = sampling;
+  return {
+    model,
+    prompt: Array.from(prompt),
+    stream: true,
+    return_tokens: true,
+    ...options,
+    top_k: Math.max(top_k, 0),
+    repeat_penalty: repetition_penalty,
+    n_predict: maxTokens ?? -1,
+    grammar: constraint && toGbnf(constraint),
+  };
+}

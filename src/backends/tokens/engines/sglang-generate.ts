@@ -1,0 +1,87 @@
+import { z } from "zod";
+import { lenient } from "../../../protocol/schema.ts";
+import type { UpstreamClient } from "../../http/upstream-client.ts";
+import { toStructuralTag } from "../constraints/structural-tag.ts";
+import type { Engine, Finish, Generation } from "../engine.ts";
+import { count, listServedModels, streamTokens, tokenIds } from "./http-engine.ts";
+
+const event = z.object({
+  // Only the new ids are checked, because an event may repeat all the others.
+  output_ids: z.custom<unknown[]>(Array.isArray),
+  meta_info: z.object({
+    completion_tokens: z.int().min(0),
+    cached_tokens: count,
+    finish_reason: z.looseObject({ type: z.string() }).nullish(),
+  }),
+});
+
+const modelInfo = z
+  .object({ model_path: lenient(z.string()), model_type: lenient(z.string()) })
+  .catch({});
+
+/** SGLang's `POST /generate`, whether its events are cumulative or incremental. */
+export function sglangGenerate(client: UpstreamClient): Engine {
+  const { errors } = client;
+
+  return {
+    checkHealth: () => client.checkHealth("health"),
+    close: () => client.close(),
+
+    async describe() {
+      const models = await listServedModels(client, "v1/models");
+      const { model_path, model_type } = modelInfo.parse(
+        (await client.get("model_info", { mayLack: true })) ??
+          (await client.get("get_model_info", { mayLack: true })),
+      );
+      return models.map(({ name, window }) => ({
+        name,
+        path: model_path,
+        architecture: model_type,
+        // SGLang refuses a request that would fill the window to the last token.
+        window: window && window - 1,
+      }));
+    },
+
+    generate(generation, listener) {
+      let seen = 0;
+
+      function read({ output_ids, meta_info }: z.output<typeof event>): Finish | undefined {
+        const { completion_tokens, cached_tokens, finish_reason } = meta_info;
+        if (finish_reason?.type === "abort") throw errors.fromFrame(finish_reason);
+
+        // Counting from the end also passes over the prompt ids that some versions put first.
+        const fresh = completion_tokens - seen;
+        if (fresh > output_ids.length) throw errors.failure("left tokens out of its stream.");
+        if (fresh > 0) {
+          const ids = tokenIds.safeParse(output_ids.slice(-fresh));
+          if (!ids.success) throw errors.malformed(ids.error);
+          seen = completion_tokens;
+          listener.tokens(ids.data);
+        }
+
+        if (!finish_reason) return undefined;
+        return { wasCut: finish_reason.type === "length", cachedTokens: cached_tokens };
+      }
+
+      const request = { path: "generate", body: bodyOf(generation) };
+      return streamTokens(client, request, listener, { schema: event, read, isCumulative: true });
+    },
+  };
+}
+
+function bodyOf({ prompt, maxTokens, stopIds, sampling, constraint }: Generation) {
+  const { seed, ...options } = sampling;
+  return {
+    input_ids: Array.from(prompt),
+    stream: true,
+    sampling_params: {
+      ...options,
+      sampling_seed: seed,
+      // Left out, it would be 128.
+      max_new_tokens: maxTokens ?? null,
+      stop_token_ids: stopIds,
+      skip_special_tokens: false,
+      structural_tag: constraint && toStructuralTag(constraint),
+    },
+  };
+}

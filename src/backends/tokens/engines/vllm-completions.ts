@@ -1,0 +1,74 @@
+import { z } from "zod";
+import { lenient } from "../../../protocol/schema.ts";
+import type { UpstreamClient } from "../../http/upstream-client.ts";
+import { toStructuralTag } from "../constraints/structural-tag.ts";
+import type { Engine, Finish, Generation } from "../engine.ts";
+import { count, listServedModels, streamTokens, tokenIds } from "./http-engine.ts";
+
+/** For an engine whose window is unknown. Told nothing, or null, vLLM stops after 16 tokens. */
+const FALLBACK_MAX_TOKENS = 8192;
+
+const chunk = z.object({
+  choices: z.array(
+    z.object({
+      text: lenient(z.string()),
+      token_ids: tokenIds.nullish(),
+      finish_reason: z.string().nullish(),
+    }),
+  ),
+  usage: lenient(
+    z.object({
+      completion_tokens: count,
+      prompt_tokens_details: lenient(z.object({ cached_tokens: count })),
+    }),
+  ),
+});
+
+/** vLLM's `POST /v1/completions`, with ids in place of text. */
+export function vllmCompletions(client: UpstreamClient): Engine {
+  const { errors } = client;
+
+  return {
+    describe: () => listServedModels(client, "models"),
+    checkHealth: () => client.checkHealth("../health"),
+    close: () => client.close(),
+
+    generate(generation, listener) {
+      let reason: string | undefined;
+
+      function read({ choices: [choice], usage }: z.output<typeof chunk>): Finish | undefined {
+        if (choice?.text && !choice.token_ids) {
+          throw errors.failure("sent no token ids. It needs a vLLM with 'return_token_ids'.");
+        }
+        if (choice?.token_ids?.length) listener.tokens(choice.token_ids);
+
+        reason ??= choice?.finish_reason ?? undefined;
+        if (reason === undefined) return undefined;
+        if (reason !== "stop" && reason !== "length") throw errors.unfinished(reason);
+        return {
+          wasCut: reason === "length",
+          outputTokens: usage?.completion_tokens,
+          cachedTokens: usage?.prompt_tokens_details?.cached_tokens,
+        };
+      }
+
+      const request = { path: "completions", body: bodyOf(generation) };
+      return streamTokens(client, request, listener, { schema: chunk, read });
+    },
+  };
+}
+
+function bodyOf({ model, prompt, maxTokens, stopIds, sampling, constraint }: Generation) {
+  return {
+    model,
+    prompt: Array.from(prompt),
+    stream: true,
+    stream_options: { include_usage: true },
+    return_token_ids: true,
+    ...sampling,
+    max_tokens: maxTokens ?? FALLBACK_MAX_TOKENS,
+    stop_token_ids: stopIds,
+    skip_special_tokens: false,
+    structured_outputs: constraint && { structural_tag: toStructuralTag(constraint) },
+  };
+}

@@ -1,0 +1,30 @@
+import type { ModelCall } from "../../turn/backend.ts";
+import type { CountRepair } from "../../turn/repairs.ts";
+import type { Constraint } from "./constraints/constraint.ts";
+import type { Marker, Vocabulary } from "./encoding/vocabulary.ts";
+import type { Output } from "./output.ts";
+import type { SamplingDefaults } from "./sampling.ts";
+
+/** How a model is spoken to: what its prompt looks like, and how its reply is read. */
+export interface Format {
+  readonly vocabulary: Vocabulary;
+  /** The model's own recommendations. */
+  readonly sampling?: SamplingDefaults;
+  /** Stops encoding once the prompt has more than `maxTokens`. */
+  render(call: ModelCall, maxTokens: number, repaired: CountRepair): Promise<Prompt>;
+}
+
+export interface Prompt {
+  ids: Uint32Array;
+  stopIds: number[];
+  constraint: Constraint | undefined;
+  openParser(output: Output): Parser;
+}
+
+/** Reads a reply as it arrives, in whole characters. A stop token never reaches it. */
+export interface Parser {
+  text(text: string): void;
+  marker(marker: Marker): void;
+  /** `wasCut`: the token limit ended the reply, and not the model. */
+  end(wasCut: boolean): void;
+}

@@ -1,0 +1,18 @@
+import type { Marker } from "../encoding/vocabulary.ts";
+
+const marker = (name: string, id: number): Marker => ({ id, text: `<|${name}|>` });
+
+export const MARKERS = {
+  startOfText: marker("startoftext", 199_998),
+  endOfText: marker("endoftext", 199_999),
+  return: marker("return", 200_002),
+  constrain: marker("constrain", 200_003),
+  channel: marker("channel", 200_005),
+  start: marker("start", 200_006),
+  end: marker("end", 200_007),
+  message: marker("message", 200_008),
+  call: marker("call", 200_012),
+};
+
+/** The ids that are neither text nor named above are reserved, up to this many in all. */
+export const VOCABULARY_SIZE = 201_088;

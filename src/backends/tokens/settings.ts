@@ -1,0 +1,16 @@
+import { z } from "zod";
+
+export const CALL_FORMAT_NAMES = ["qwen3_coder", "hermes", "mistral", "llama3_json"] as const;
+
+export type CallFormatName = (typeof CALL_FORMAT_NAMES)[number];
+
+/** What an upstream of a token-level protocol can be told in the configuration. */
+export const tokenSettingsSchema = z.object({
+  format: z.enum(["harmony", "template"]).optional(),
+  tokenizer: z.string().min(1).optional(),
+  chat_template: z.string().min(1).optional(),
+  tool_parser: z.enum(CALL_FORMAT_NAMES).optional(),
+  context_window: z.int().positive().optional(),
+});
+
+export type TokenSettings = z.output<typeof tokenSettingsSchema>;

@@ -1,0 +1,32 @@
+import type { JsonObject } from "../../../../protocol/json.ts";
+import type { Quirks } from "../../../profile.ts";
+import type { Span } from "../../constraints/constraint.ts";
+import type { Tags } from "../tags.ts";
+import type { CallOutput } from "./call-output.ts";
+
+/** How a family of models writes calls. A new one is a file like the others, named in formats.ts. */
+export interface CallFormat {
+  /** The names of the models that write it. */
+  models: RegExp;
+  /** What gives it away in a chat template, for a model whose name says nothing. */
+  template: RegExp;
+  /** What the reader is told of. It gets everything else as text. */
+  tags: string[];
+  openReader(output: CallOutput): CallReader;
+
+  /** One call, for a constraint. */
+  span(name: string, schema: JsonObject, tags: Tags): Span;
+  /** What stands between two such calls. Without it, a constrained reply makes one. */
+  separator?: string;
+
+  /** What its templates demand of the history. */
+  quirks?: Quirks;
+  takesOneCallPerMessage?: boolean;
+}
+
+/** Reads all of a reply that follows the reasoning. */
+export interface CallReader {
+  text(text: string): void;
+  tag(tag: string): void;
+  end(wasCut: boolean): void;
+}

@@ -1,0 +1,20 @@
+import type { CallFormatName } from "../../settings.ts";
+import type { CallFormat } from "./call-format.ts";
+import { hermes } from "./hermes.ts";
+import { llama3Json } from "./llama3-json.ts";
+import { mistral } from "./mistral.ts";
+import { qwen3Coder } from "./qwen3-coder.ts";
+
+/** The first that matches is taken: Qwen3-Coder is a Qwen, and Hermes 3 a Llama. */
+export const CALL_FORMATS: Record<CallFormatName, CallFormat> = {
+  qwen3_coder: qwen3Coder,
+  hermes,
+  mistral,
+  llama3_json: llama3Json,
+};
+
+export function chooseCallFormat(names: string[], template: string): CallFormat | undefined {
+  const formats = Object.values(CALL_FORMATS);
+  const named = formats.filter(({ models }) => names.some((name) => models.test(name)));
+  return named[0] ?? formats.find((format) => format.template.test(template));
+}

@@ -1,0 +1,96 @@
+import { Template } from "@huggingface/jinja";
+import { messageOf } from "../../../protocol/errors.ts";
+import { isJsonObject, type JsonObject } from "../../../protocol/json.ts";
+import { PromptEncoder } from "../encoding/prompt-encoder.ts";
+import type { Piece, Vocabulary } from "../encoding/vocabulary.ts";
+import { anyOf } from "../tag-finder.ts";
+import { Shield } from "./shield.ts";
+import { type AddedToken, openTokenizer, type TextTokenizer } from "./tokenizer.ts";
+
+export interface TemplateSource {
+  tokenizer: Uint8Array;
+  template: string;
+  namedTokens: Record<string, string>;
+  /** Tags that parsers look for. They are markers even if the template has no use for them. */
+  tags: string[];
+}
+
+export type Rendered =
+  | { refusal: string }
+  | {
+      ids: Uint32Array;
+      /** The end of the prompt, where a template may open or close the reasoning. */
+      ending: string;
+    };
+
+const ENDING_LENGTH = 100;
+
+/** A model's template and tokenizer. It lives on the encoding thread. */
+export class TemplateCodec {
+  readonly vocabulary: Vocabulary;
+  readonly #template: Template;
+  readonly #namedTokens: Record<string, string>;
+  readonly #tokenizer: TextTokenizer;
+  readonly #markers: Map<string, AddedToken>;
+  readonly #markerPattern: RegExp;
+  readonly #shield: Shield;
+  readonly #encoder: PromptEncoder;
+
+  constructor({ tokenizer, template, namedTokens, tags }: TemplateSource) {
+    // Qwen does not call its tags special. Other tokenizers add plain words and runs of blanks.
+    const isMarker = ({ content, special }: AddedToken) =>
+      special === true ||
+      tags.includes(content) ||
+      /^<[|｜]/.test(content) ||
+      (/^[<[].+[>\]]$/.test(content) && template.includes(content));
+
+    this.#template = parseTemplate(template);
+    this.#namedTokens = namedTokens;
+    this.#tokenizer = openTokenizer(tokenizer, isMarker);
+    this.vocabulary = this.#tokenizer.vocabulary;
+    this.#markers = new Map(this.#tokenizer.markers.map((token) => [token.content, token]));
+    this.#markerPattern = new RegExp(`(${anyOf([...this.#markers.keys()])})`);
+    this.#shield = new Shield([...this.#markers.keys()]);
+    this.#encoder = new PromptEncoder(this.#tokenizer.encode);
+  }
+
+  async render(variables: JsonObject, maxTokens: number): Promise<Rendered> {
+    const covered = this.#shield.cover(variables);
+    let prompt: string;
+    try {
+      prompt = this.#template.render({
+        ...(isJsonObject(covered) && covered),
+        ...this.#namedTokens,
+      });
+    } catch (error) {
+      return { refusal: this.#shield.uncover(messageOf(error)) };
+    }
+
+    const ids = await this.#encoder.encode(this.#split(prompt), maxTokens);
+    return { ids, ending: prompt.slice(-ENDING_LENGTH) };
+  }
+
+  #split(prompt: string): Piece[] {
+    // Splitting at a captured pattern puts the markers at the odd places.
+    const parts = prompt.split(this.#markerPattern);
+    const markerAt = (place: number) => this.#markers.get(parts[place] ?? "");
+
+    return parts.map((part, place) => {
+      const marker = place % 2 === 1 && markerAt(place);
+      if (marker) return { id: marker.id, text: part };
+
+      let text = this.#shield.uncover(part);
+      if (markerAt(place - 1)?.rstrip) text = text.trimStart();
+      if (markerAt(place + 1)?.lstrip) text = text.trimEnd();
+      return text && this.#tokenizer.prefixed(text);
+    });
+  }
+}
+
+function parseTemplate(source: string): Template {
+  try {
+    return new Template(source);
+  } catch (error) {
+    throw new Error(`the chat template is not Jinja that can be read: ${messageOf(error)}`);
+  }
+}

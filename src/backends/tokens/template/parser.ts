@@ -1,0 +1,106 @@
+import type { FunctionTool } from "../../../protocol/tools.ts";
+import type { Marker } from "../encoding/vocabulary.ts";
+import type { Parser } from "../format.ts";
+import type { Output } from "../output.ts";
+import { TagFinder } from "../tag-finder.ts";
+import type { CallFormat, CallReader } from "./calls/call-format.ts";
+import { CallOutput } from "./calls/call-output.ts";
+import type { Tags } from "./tags.ts";
+import type { Thought } from "./thought.ts";
+
+export interface Reading {
+  tags: Tags;
+  thought: Thought | undefined;
+  calls: CallFormat | undefined;
+  tools: FunctionTool[];
+  /** A grammar may have the model spell a tag out, though there is a marker for it. */
+  isConstrained: boolean;
+}
+
+/**
+ * Reads the reasoning off the start of a reply, and hands the rest to the model's call format.
+ * Where a tag is a marker, text that merely spells it is text.
+ */
+export class TemplateParser implements Parser {
+  readonly #output: Output;
+  readonly #thought: Thought | undefined;
+  readonly #callTags: string[];
+  readonly #answer: CallOutput;
+  readonly #calls: CallReader | undefined;
+  readonly #finder: TagFinder;
+  #stage: "before" | "thought" | "answer";
+  /** Whether nothing but blanks has come since the stage began. */
+  #isFresh = true;
+  #blanks = "";
+
+  constructor(output: Output, { tags, thought, calls, tools, isConstrained }: Reading) {
+    this.#output = output;
+    this.#thought = thought;
+    this.#callTags = calls?.tags ?? [];
+    this.#answer = new CallOutput(output, tools);
+    this.#calls = calls?.openReader(this.#answer);
+    this.#stage = thought ? (thought.isOpen ? "thought" : "before") : "answer";
+
+    const all = [...(thought ? [thought.opener, thought.closer] : []), ...this.#callTags];
+    this.#finder = new TagFinder(
+      all.filter((tag) => isConstrained || !tags.isMarker(tag)),
+      { text: (text) => this.#onText(text), tag: (tag) => this.#onTag(tag) },
+    );
+  }
+
+  text(text: string): void {
+    this.#finder.write(text);
+  }
+
+  marker({ text }: Marker): void {
+    this.#finder.flush();
+    this.#onTag(text);
+  }
+
+  end(wasCut: boolean): void {
+    this.#finder.flush();
+    this.#calls?.end(wasCut);
+    this.#answer.end();
+  }
+
+  #onTag(tag: string): void {
+    if (this.#stage === "thought" && tag === this.#thought?.closer) {
+      this.#enter("answer");
+    } else if (this.#stage !== "answer" && this.#isFresh && tag === this.#thought?.opener) {
+      this.#enter("thought");
+    } else if (this.#stage !== "thought" && this.#callTags.includes(tag)) {
+      // A call that is drafted in the reasoning is not made.
+      this.#stage = "answer";
+      this.#isFresh = false;
+      this.#calls?.tag(tag);
+    } else {
+      this.#onText(tag);
+    }
+  }
+
+  #onText(given: string): void {
+    const text = this.#isFresh ? this.#withoutBlankLines(given) : given;
+    if (text === "") return;
+
+    if (this.#stage === "before") this.#stage = "answer";
+    if (this.#stage === "thought") this.#output.think(text);
+    else if (this.#calls) this.#calls.text(text);
+    else this.#output.say(text);
+  }
+
+  /** Templates put blank lines around the tags. The indentation of a first line is the model's. */
+  #withoutBlankLines(text: string): string {
+    if (text.trim() === "") {
+      this.#blanks += text;
+      return "";
+    }
+    this.#isFresh = false;
+    return (this.#blanks + text).replace(/^\s*\n/, "");
+  }
+
+  #enter(stage: "thought" | "answer"): void {
+    this.#stage = stage;
+    this.#isFresh = true;
+    this.#blanks = "";
+  }
+}

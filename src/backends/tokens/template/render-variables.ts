@@ -1,0 +1,66 @@
+import { type JsonObject, parseJson } from "../../../protocol/json.ts";
+import type { ModelCall } from "../../../turn/backend.ts";
+import type { CountRepair } from "../../../turn/repairs.ts";
+import type { AssistantMessage, ChatMessage } from "../../chat/chat-message.ts";
+import { renderMessages } from "../../chat/render-messages.ts";
+import { withQuirks } from "../../profile.ts";
+import { describeFunction } from "../../shape-body.ts";
+import type { Upstream } from "../../upstream.ts";
+import { functionsOf } from "../constraints/constraint.ts";
+import type { CallFormat } from "./calls/call-format.ts";
+
+/** What a chat template is given: Chat Completions messages, as Transformers passes them. */
+export function renderVariables(
+  call: ModelCall,
+  { profile, body }: Upstream,
+  calls: CallFormat | undefined,
+  repaired: CountRepair,
+): JsonObject {
+  const { reasoning, chat_template_kwargs } = call.request;
+  const effort = reasoning?.effort;
+  const messages = renderMessages(call, withQuirks(profile, calls?.quirks), repaired);
+  const tools = functionsOf(call).map((tool) => ({
+    type: "function",
+    function: { ...describeFunction(tool), description: tool.description ?? "" },
+  }));
+
+  return {
+    ...Object(body.chat_template_kwargs),
+    ...(effort && { reasoning_effort: effort, enable_thinking: effort !== "none" }),
+    ...chat_template_kwargs,
+    messages: (calls?.takesOneCallPerMessage ? oneCallEach(messages) : messages).map(forTemplate),
+    tools: tools.length > 0 ? tools : undefined,
+    add_generation_prompt: true,
+  };
+}
+
+function forTemplate(message: ChatMessage): object {
+  if (message.role !== "assistant") return message;
+
+  const tool_calls = message.tool_calls?.map(({ id, type, function: target }) => ({
+    id,
+    type,
+    function: { name: target.name, arguments: parseJson(target.arguments) },
+  }));
+  return { ...message, content: message.content ?? "", tool_calls };
+}
+
+/** Turns a message with several calls into one for each, followed by its own result. */
+function oneCallEach(messages: ChatMessage[]): ChatMessage[] {
+  let waiting: AssistantMessage[] = [];
+
+  return messages.flatMap((message): ChatMessage[] => {
+    if (message.role === "tool") return [...waiting.splice(-1), message];
+    if (message.role !== "assistant" || !message.tool_calls) return [message];
+
+    waiting = message.tool_calls
+      .map(
+        (call, at): AssistantMessage => ({
+          ...(at === 0 ? message : { role: "assistant", content: null }),
+          tool_calls: [call],
+        }),
+      )
+      .reverse();
+    return [];
+  });
+}

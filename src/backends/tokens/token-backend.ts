@@ -1,0 +1,125 @@
+import type { Backend, Ending, ModelCall, Reply } from "../../turn/backend.ts";
+import { invalidReply } from "../../turn/tools/check-calls.ts";
+import type { UpstreamErrors } from "../failures/upstream-errors.ts";
+import { identityOf, type Upstream } from "../upstream.ts";
+import { toUsage } from "../usage.ts";
+import { checkFormat } from "./constraints/check-format.ts";
+import type { Engine, Finish, Generation } from "./engine.ts";
+import type { ModelCatalog } from "./model-catalog.ts";
+import { Output } from "./output.ts";
+import { refuseUntokenizable, stopStringsOf } from "./refusals.ts";
+import { resolveSampling, samplingIn } from "./sampling.ts";
+import { TokenReader } from "./token-reader.ts";
+
+export interface TokenUpstream {
+  upstream: Upstream;
+  engine: Engine;
+  catalog: ModelCatalog;
+  errors: UpstreamErrors;
+}
+
+/** An engine that takes and gives token ids. Any format goes with any transport. */
+export function tokenBackend(parts: TokenUpstream): Backend {
+  const { upstream, engine, catalog } = parts;
+
+  return {
+    name: upstream.name,
+    identity: identityOf(upstream),
+    abilities: {
+      runsTool: () => false,
+      nativeTools: false,
+      toolChoice: false,
+      readsCallIds: false,
+    },
+    listModels: () => catalog.listNames(),
+    generate: (call, reply) => generate(call, reply, parts),
+    close: () => engine.close(),
+  };
+}
+
+async function generate(call: ModelCall, reply: Reply, parts: TokenUpstream): Promise<Ending> {
+  const { upstream, engine, catalog, errors } = parts;
+  const { request } = call;
+  refuseUntokenizable(call, upstream.name);
+  const output = new Output(reply, stopStringsOf(call), errors);
+
+  const { model, format } = await catalog.find(call.model);
+  const window = model.window ?? Number.POSITIVE_INFINITY;
+  const prompt = await format.render(call, window, reply.repaired);
+  const room = window - prompt.ids.length;
+  if (room < 1) {
+    throw errors.overflow(`the prompt leaves no room in its ${window} tokens. Shorten the input.`);
+  }
+
+  const maxTokens = Math.min(request.max_output_tokens ?? room, room);
+  const stopIds = [...new Set([...prompt.stopIds, ...(model.stopIds ?? [])])];
+  const generation = {
+    model: call.model,
+    prompt: prompt.ids,
+    maxTokens: Number.isFinite(maxTokens) ? maxTokens : undefined,
+    stopIds,
+    constraint: prompt.constraint,
+    sampling: resolveSampling(request, samplingIn(upstream.body), model.sampling, format.sampling),
+  };
+
+  const { vocabulary } = format;
+  const parser = prompt.openParser(output);
+  const reader = new TokenReader({ vocabulary, stopIds, parser, output, errors });
+  const finish = await readAll(engine, generation, reader, { call, reply, output });
+
+  const wasCut = finish.wasCut && !reader.isDone;
+  reader.end(wasCut);
+  if (!wasCut && !output.hasCalls) checkAnswer(output, call);
+
+  return {
+    reason: wasCut ? "max_output_tokens" : "stop",
+    usage: toUsage({
+      input: prompt.ids.length,
+      output: finish.outputTokens || reader.tokenCount,
+      cached: finish.cachedTokens,
+      reasoning: reader.reasoningCount,
+    }),
+  };
+}
+
+/** Runs the generation, and stops an engine that goes on after the reply is whole. */
+async function readAll(
+  engine: Engine,
+  generation: Generation,
+  reader: TokenReader,
+  { call, reply, output }: { call: ModelCall; reply: Reply; output: Output },
+): Promise<Finish> {
+  const stopper = new AbortController();
+  const passAbort = () => stopper.abort(call.signal.reason);
+
+  function hear(read: () => void): void {
+    // Engines refuse inside a stream too, so only a token shows that the request was taken.
+    reply.accepted();
+    read();
+    if (reader.hasOverrun || output.isStopped) stopper.abort();
+  }
+
+  call.signal.throwIfAborted();
+  call.signal.addEventListener("abort", passAbort);
+  try {
+    return await engine.generate(generation, {
+      signal: stopper.signal,
+      backlog: reply.backlog,
+      tokens: (ids) => hear(() => reader.tokens(ids)),
+      spelt: (text, count, lastId) => hear(() => reader.spelt(text, count, lastId)),
+    });
+  } catch (error) {
+    // Once the model has finished, a broken stream costs only the engine's own counts.
+    if (!reader.isDone) throw error;
+    return { wasCut: false };
+  } finally {
+    call.signal.removeEventListener("abort", passAbort);
+    if (reader.hasOverrun) reply.repaired("output_overran");
+  }
+}
+
+function checkAnswer({ answer, fault }: Output, { request, policy }: ModelCall): void {
+  if (fault && answer.trim() === "") throw invalidReply(fault);
+  // A reply that owes a call is the tool policy's to refuse.
+  if (policy.mode !== "required") checkFormat(answer, request.text?.format);
+}

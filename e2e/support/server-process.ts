@@ -20,6 +20,7 @@ export interface Exit {
 }
 
 export interface ServerProcess {
+  pid: number | undefined;
   /** What the server has written so far, standard output and standard error together. */
   output(): string;
   /** Signals the server (SIGTERM unless given), and kills it if it lingers. Safe to repeat. */
@@ -77,7 +78,7 @@ export async function startServerProcess(options: ServerProcessOptions): Promise
     await sleep(POLL_INTERVAL_MS);
   }
 
-  return { output: () => output, stop };
+  return { pid: child.pid, output: () => output, stop };
 }
 
 /** A loopback port that was free a moment ago, for servers that must be told their port. */

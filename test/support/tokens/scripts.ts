@@ -1,7 +1,8 @@
 import { StringDecoder } from "node:string_decoder";
 
 /**
- * What a mock engine does for one generation. A string or an array of ids stands for `{ says }`.
+ * What a mock engine does for one generation. A string or an array of ids stands for `{ says }`,
+ * and a function of the generation for the script that it returns.
  *
  * - `says`: text, with markers by their spelling, or ids; or a function of the generation.
  * - `finish`: "stop", "length", "abort", "error" (in mid-stream) or "none" (the stream just ends).
@@ -10,6 +11,9 @@ import { StringDecoder } from "node:string_decoder";
  * - `pause`: `{ after, until }`, a promise to wait for after so many tokens.
  */
 export async function play(given, generation, tokenizer, wire) {
+  if (typeof given === "function")
+    return play(await given(generation), generation, tokenizer, wire);
+
   const script = typeof given === "object" && !Array.isArray(given) ? given : { says: given };
   const { finish = "stop", refusal, perChunk = 1, pause } = script;
   if (refusal) return wire.refuse(refusal);

@@ -1,0 +1,103 @@
+import { describe, expect, it, vi } from "vitest";
+import WIRE from "../fixtures/sglang-grpc-wire.json" with { type: "json" };
+import { startCallsign } from "../support/callsign.ts";
+import { textOf } from "../support/items.ts";
+import { SCHEDULER } from "../support/tokens/grpc-engine.ts";
+import { final } from "../support/tokens/harmony.ts";
+import { pauseAfter } from "../support/tokens/scripts.ts";
+import { startTokenEngine, startWithTokens } from "../support/tokens/token-engine.ts";
+
+const HELLO = final("Hello there.");
+const start = (scripts, options) =>
+  startWithTokens(scripts, { protocol: "sglang-grpc", ...options });
+
+describe("our .proto file", () => {
+  const { path, requestSerialize, responseSerialize, responseDeserialize } = SCHEDULER.Generate;
+
+  it("has the engine's path", () => {
+    expect(path).toBe(WIRE.path);
+  });
+
+  it.each(WIRE.cases)(
+    "gives a $type the bytes that the engine's own file does",
+    ({ type, value, hex }) => {
+      const isRequest = type === "GenerateRequest";
+      expect((isRequest ? requestSerialize : responseSerialize)(value).toString("hex")).toBe(hex);
+      if (!isRequest) expect(responseDeserialize(Buffer.from(hex, "hex"))).toMatchObject(value);
+    },
+  );
+});
+
+describe("SGLang's gRPC", () => {
+  it("is the protocol of a grpc:// URL, and is sent every number that may not be zero", async () => {
+    const engine = await startTokenEngine("sglang-grpc", [HELLO]);
+    const callsign = await startCallsign({ upstreams: [{ urls: [engine.url] }] });
+
+    expect(textOf(await callsign.create({ input: "Hi" }))).toBe("Hello there.");
+    expect(engine.last.body).toMatchObject({
+      stream: true,
+      logprob_start_len: -1,
+      sampling_params: { n: 1 },
+    });
+  });
+
+  it("gives each generation its own id, and aborts by it", async () => {
+    const { callsign, engine } = await start([HELLO, { says: HELLO, pause: pauseAfter(4) }]);
+    await callsign.create({ input: "Hi" });
+    const stream = await callsign.open({ input: "Hi" });
+    await stream.until("response.output_text.delta");
+    stream.leave();
+
+    const [first, second] = engine.generations.map(({ body }) => body.request_id);
+    expect(first).not.toBe(second);
+    await vi.waitFor(() => expect(engine.aborts).toEqual([second]));
+  });
+
+  it("knows gpt-oss by its architecture, and never stops it at the end of its reasoning", async () => {
+    const model = { name: "fine-tune", architecture: "gpt_oss", stopIds: [200_007] };
+    const { callsign, engine } = await start([HELLO], { model });
+    await callsign.create({ input: "Hi" });
+    expect(engine.last.options.stop_token_ids).toEqual([200_002, 200_012]);
+  });
+
+  it("does not take another architecture for gpt-oss because a client calls it so", async () => {
+    const { callsign } = await start([HELLO], { model: { name: "qwen", architecture: "qwen3" } });
+    const { status, error } = await callsign.attempt({ model: "gpt-oss-20b", input: "Hi" });
+    expect([status, error.message]).toEqual([
+      400,
+      expect.stringContaining("has no tokenizer for 'qwen'"),
+    ]);
+  });
+
+  it("applies the model's own sampling defaults under the client's options", async () => {
+    const { callsign, engine } = await start([HELLO], {
+      model: { sampling: { temperature: 0.5, top_k: 20 } },
+    });
+    await callsign.create({ input: "Hi", top_k: 3 });
+    expect(engine.last.options).toMatchObject({ temperature: 0.5, top_k: 3 });
+  });
+
+  it("refuses a seed, for which it has no field", async () => {
+    const { callsign, engine } = await start([HELLO]);
+    const { error } = await callsign.attempt({ input: "Hi", seed: 1 });
+    expect([error.code, error.param, engine.generations]).toEqual([
+      "unsupported_parameter",
+      "seed",
+      [],
+    ]);
+  });
+
+  it("fails a stream whose engine dies, says where it is missed, and finds it again", async () => {
+    const { callsign, engine } = await start([{ says: HELLO, pause: pauseAfter(4) }]);
+    const stream = await callsign.open({ input: "Hi" });
+    await stream.until("response.output_text.delta");
+    engine.stop();
+    expect((await stream.end()).status).toBe("failed");
+
+    const { error } = await callsign.attempt({ input: "Hi" });
+    expect(error.message).toContain(engine.url);
+
+    await startTokenEngine("sglang-grpc", [HELLO], { port: engine.port });
+    await vi.waitFor(() => callsign.create({ input: "Hi" }), { timeout: 10_000, interval: 200 });
+  });
+});

@@ -6,9 +6,9 @@ import type { Reply } from "../../turn/backend.ts";
 import { UpstreamErrors } from "../failures/upstream-errors.ts";
 import { shapeBody } from "../shape-body.ts";
 import { headersOf, type Upstream } from "../upstream.ts";
-import { wellFormed } from "../well-formed.ts";
 import { Exchange, type ExchangeOptions } from "./exchange.ts";
 import { ReplyDecoder, type ReplyReader } from "./reply-decoder.ts";
+import { serialize } from "./serialize.ts";
 
 const modelList = z.object({ data: z.array(z.object({ id: z.string() })) });
 
@@ -49,10 +49,8 @@ export class UpstreamClient {
     body: JsonObject,
     conversing: Conversing & { reply: Pick<Reply, "repaired"> },
   ): Promise<void> {
-    const json = JSON.stringify(shapeBody(body, this.upstream));
-    const mended = wellFormed(json);
-    if (mended !== json) conversing.reply.repaired("history_text_invalid");
-    return this.#send(path, mended, conversing).ended;
+    const onMended = () => conversing.reply.repaired("history_text_invalid");
+    return this.#send(path, serialize(shapeBody(body, this.upstream), onMended), conversing).ended;
   }
 
   async listModels(): Promise<string[]> {
@@ -95,7 +93,7 @@ export class UpstreamClient {
     return this.#agent.destroy();
   }
 
-  #send(path: string, body: string | undefined, conversing: Conversing): Exchange {
+  #send(path: string, body: string | Buffer | undefined, conversing: Conversing): Exchange {
     conversing.signal.throwIfAborted();
 
     const url = this.#nextWorker();

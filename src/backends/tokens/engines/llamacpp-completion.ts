@@ -63,7 +63,7 @@ function bodyOf({ model, prompt, maxTokens, sampling, constraint }: Generation) 
   const { repetition_penalty, top_k, ...options } = sampling;
   return {
     model,
-    prompt: Array.from(prompt),
+    prompt,
     stream: true,
     return_tokens: true,
     ...options,

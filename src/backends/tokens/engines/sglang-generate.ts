@@ -72,7 +72,7 @@ export function sglangGenerate(client: UpstreamClient): Engine {
 function bodyOf({ prompt, maxTokens, stopIds, sampling, constraint }: Generation) {
   const { seed, ...options } = sampling;
   return {
-    input_ids: Array.from(prompt),
+    input_ids: prompt,
     stream: true,
     sampling_params: {
       ...options,

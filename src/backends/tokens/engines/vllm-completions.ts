@@ -61,7 +61,7 @@ export function vllmCompletions(client: UpstreamClient): Engine {
 function bodyOf({ model, prompt, maxTokens, stopIds, sampling, constraint }: Generation) {
   return {
     model,
-    prompt: Array.from(prompt),
+    prompt,
     stream: true,
     stream_options: { include_usage: true },
     return_token_ids: true,

@@ -1,16 +1,35 @@
 import { unescape as unescapeUri } from "node:querystring";
 import { isJsonObject, type JsonObject } from "../../protocol/json.ts";
 
-/** References can make a small schema stand for an endless one. Past these, it allows anything. */
-const MAX_DEPTH = 16;
-const MAX_REFERENCES = 2000;
+/**
+ * References and unions can make a small schema stand for a huge or an endless one. It may grow by
+ * this factor, and by this many characters at the most. What lies beyond allows anything.
+ */
+const MAX_GROWTH_FACTOR = 32;
+const MAX_GROWTH = 250_000;
 
-const UNION_KEYS = ["anyOf", "oneOf"];
+/** How deep `allOf`s may nest, and how many references may lead to one place. */
+const MAX_DEPTH = 16;
+const MAX_REFERENCES = 32;
+
+/** What is said about a value, and so stays outside of its variants. */
+export const NOTES = ["title", "description", "default", "examples", "nullable"];
+
+const TYPES = ["object", "array", "string", "number", "integer", "boolean", "null"];
+const UNION_KEYS = ["oneOf", "anyOf"];
+const UNSHARED = [...NOTES, ...UNION_KEYS, "$defs", "definitions"];
+
+export interface Variant {
+  schema: JsonObject;
+  /** The schemas that were referred to on the way to it. */
+  followed: Set<unknown>;
+}
 
 /** Reads the parts of one JSON Schema through its `$ref`s and `allOf`s. */
 export class SchemaResolver {
   readonly #root: JsonObject;
-  #references = 0;
+  /** How many more characters may be copied. The root is measured at the first copy. */
+  #room: number | undefined;
 
   constructor(root: JsonObject) {
     this.#root = root;
@@ -32,28 +51,56 @@ export class SchemaResolver {
   /** The plain schemas of which a value must fit one. None has a union or a list of types. */
   alternativesOf(schema: unknown, followed = new Set<unknown>()): JsonObject[] {
     const flat = this.flatten(schema, followed);
-    if (followed.size > MAX_DEPTH) return [{}];
+    const variants = this.variantsOf(flat, followed);
+    const alternatives = variants
+      ? variants.flatMap((variant) => this.alternativesOf(variant.schema, variant.followed))
+      : typesIn(flat.type).map((type) => ({ ...flat, type }));
+    return flat.nullable === true ? [...alternatives, { type: "null" }] : alternatives;
+  }
 
-    const key = UNION_KEYS.find((each) => Array.isArray(flat[each]));
-    const { anyOf: _anyOf, oneOf: _oneOf, nullable, ...shared } = flat;
-    const variants = key && flat[key];
-    const alternatives = Array.isArray(variants)
-      ? variants
-          .flatMap((variant) => this.alternativesOf(variant, new Set(followed)))
-          .map((alternative) => merge([shared, alternative]))
-      : [...new Set([shared.type].flat())].map((type) => ({ ...shared, type }));
-    return nullable === true ? [...alternatives, { type: "null" }] : alternatives;
+  /** The variants of a flat schema's union, if it has one, each with what they have in common. */
+  variantsOf(flat: JsonObject, above: Set<unknown>): Variant[] | undefined {
+    const union = UNION_KEYS.map((key) => flat[key]).find(Array.isArray);
+    if (!union) return undefined;
+
+    const shared = omit(flat, UNSHARED);
+    return union.map((variant) => {
+      const followed = new Set(above);
+      const own = this.flatten(variant, followed);
+      return { schema: this.#mayCopy(shared) ? merge([shared, own]) : own, followed };
+    });
+  }
+
+  /** What a schema refers to, if it adds nothing of its own. Otherwise, the schema itself. */
+  definitionOf(schema: unknown): unknown {
+    if (!isJsonObject(schema) || schema.$ref === undefined) return schema;
+    const isBare = Object.keys(omit(schema, NOTES)).length === 1 && !schema.nullable;
+    return isBare ? this.#find(schema.$ref) : schema;
   }
 
   #follow(reference: unknown, followed: Set<unknown>): unknown {
-    if (typeof reference !== "string" || !/^#(\/|$)/.test(reference)) return undefined;
-    if (++this.#references > MAX_REFERENCES) return undefined;
+    const target = this.#find(reference);
+    if (!isJsonObject(target) || followed.has(target)) return undefined;
+    if (followed.size > MAX_REFERENCES || !this.#mayCopy(target)) return undefined;
 
-    const target = reference.split("/").slice(1).reduce<unknown>(childOf, this.#root);
-    if (followed.has(target)) return undefined;
     followed.add(target);
     return target;
   }
+
+  #find(reference: unknown): unknown {
+    if (typeof reference !== "string" || !/^#(\/|$)/.test(reference)) return undefined;
+    return reference.split("/").slice(1).reduce<unknown>(childOf, this.#root);
+  }
+
+  #mayCopy(schema: JsonObject): boolean {
+    this.#room ??= roomFor(JSON.stringify(this.#root).length);
+    if (this.#room >= 0) this.#room -= JSON.stringify(schema).length;
+    return this.#room >= 0;
+  }
+}
+
+function roomFor(size: number): number {
+  return Math.min(size * MAX_GROWTH_FACTOR, size + MAX_GROWTH);
 }
 
 function childOf(parent: unknown, step: string): unknown {
@@ -63,7 +110,7 @@ function childOf(parent: unknown, step: string): unknown {
 }
 
 /** The later schemas win, but properties add up. */
-export function merge(schemas: JsonObject[]): JsonObject {
+function merge(schemas: JsonObject[]): JsonObject {
   const merged = Object.fromEntries(schemas.flatMap((schema) => Object.entries(schema)));
   if (schemas.filter(({ properties }) => properties).length > 1) {
     merged.properties = Object.fromEntries(schemas.flatMap(propertiesOf));
@@ -72,6 +119,15 @@ export function merge(schemas: JsonObject[]): JsonObject {
     merged.required = schemas.flatMap((schema) => [...requiredOf(schema)]);
   }
   return merged;
+}
+
+export function omit(schema: JsonObject, keys: string[]): JsonObject {
+  return Object.fromEntries(Object.entries(schema).filter(([key]) => !keys.includes(key)));
+}
+
+/** Each type of a list once. Anything else stands for itself. */
+export function typesIn(type: unknown): unknown[] {
+  return Array.isArray(type) ? [...new Set(type)].filter((name) => TYPES.includes(name)) : [type];
 }
 
 export function propertiesOf({ properties }: JsonObject): [string, unknown][] {

@@ -27,9 +27,17 @@ function textBefore(closer: Piece | undefined): string {
   if (closer === undefined) return ".*";
   if (typeof closer !== "string") return `!<[${closer.id}]>*`;
 
-  // Any number of beginnings of the closer, each of which then goes another way.
-  const detours = [...closer].map(
-    (character, at) => `${literal(closer.slice(0, at))} [^${character.replace(/[\\[\]]/, "\\$&")}]`,
-  );
-  return `(${detours.join(" | ")})*`;
+  // A beginning of the closer either begins again, or goes another way, or ends the text.
+  const [first = "", ...others] = closer;
+  const beginnings = others.map((_, at) => literal(first + others.slice(0, at).join("")));
+  const detours = others.map((next, at) => `${beginnings[at]} ${noneOf(first, next)}`);
+  if (others.length === 0) return `${noneOf(first)}*`;
+
+  const restarts = `(${beginnings.join(" | ")})*`;
+  return `(${noneOf(first)} | ${restarts} (${detours.join(" | ")}))* ${restarts}`;
+}
+
+function noneOf(...characters: string[]): string {
+  const codes = characters.map((each) => each.codePointAt(0)?.toString(16).padStart(8, "0"));
+  return `[^${codes.map((code) => `\\U${code}`).join("")}]`;
 }

@@ -22,11 +22,13 @@ blank ::= (" " | "\n" [ \t]{0,32})?`
   .trim()
   .split("\n");
 
+const RESPELT: Record<string, string> = { "\\b": "\\x08", "\\f": "\\x0c" };
+
+type NameOf = (schema: unknown) => string;
+
 export function literal(text: string): string {
-  // GBNF has JSON's escapes, but for these two.
-  return JSON.stringify(text).replace(/\\[bf\\]/g, (escaped) =>
-    escaped === "\\\\" ? escaped : escaped === "\\b" ? "\\x08" : "\\x0c",
-  );
+  // GBNF has JSON's escapes, but for those of the backspace and the form feed.
+  return JSON.stringify(text).replace(/\\./g, (escaped) => RESPELT[escaped] ?? escaped);
 }
 
 /**
@@ -35,6 +37,8 @@ export function literal(text: string): string {
  */
 export class SchemaGrammar {
   readonly rules = [...JSON_RULES];
+  /** The rule that each body has got, so that a definition is spelt out only once. */
+  readonly #defined = new Map<string, string>();
   #count = 0;
 
   /** Returns the name of the schema's rule. */
@@ -42,7 +46,8 @@ export class SchemaGrammar {
     const resolver = new SchemaResolver(root);
     // A recursive schema comes back to the same object, and so to its rule.
     const names = new Map<unknown, string>();
-    const nameOf = (schema: unknown): string => {
+    const nameOf: NameOf = (given) => {
+      const schema = resolver.definitionOf(given);
       const name = names.get(schema) ?? this.#newName();
       names.set(schema, name);
       return name;
@@ -52,12 +57,12 @@ export class SchemaGrammar {
     // Iterating a map visits the entries that are added on the way.
     for (const [schema, name] of names) {
       const options = resolver.alternativesOf(schema).map((each) => this.#bodyOf(each, nameOf));
-      this.rules.push(`${name} ::= ${options.join(" | ") || "value"}`);
+      this.rules.push(`${name} ::= ${[...new Set(options)].join(" | ") || "value"}`);
     }
     return rootName;
   }
 
-  #bodyOf(schema: JsonObject, nameOf: (schema: unknown) => string): string {
+  #bodyOf(schema: JsonObject, nameOf: NameOf): string {
     const values = "const" in schema ? [schema.const] : schema.enum;
     if (Array.isArray(values) && values.length > 0) {
       return values.map((value) => literal(JSON.stringify(value))).join(" | ");
@@ -83,10 +88,12 @@ export class SchemaGrammar {
   }
 
   /** Properties come in the schema's order. Unlisted ones only where the schema asks for them. */
-  #objectOf(schema: JsonObject, nameOf: (schema: unknown) => string): string {
+  #objectOf(schema: JsonObject, nameOf: NameOf): string {
     const required = requiredOf(schema);
-    const listed = new Map(propertiesOf(schema));
-    const others = schema.additionalProperties ?? listed.size === 0;
+    const listed = new Map(propertiesOf(schema).filter(([, property]) => property !== false));
+    const others = schema.patternProperties
+      ? true
+      : (schema.additionalProperties ?? listed.size === 0);
     for (const name of required) if (!listed.has(name)) listed.set(name, others);
 
     // Built from the last property back: what may stand first from here on, and what may follow.
@@ -104,7 +111,11 @@ export class SchemaGrammar {
   }
 
   #define(body: string): string {
+    const known = this.#defined.get(body);
+    if (known) return known;
+
     const name = this.#newName();
+    this.#defined.set(body, name);
     this.rules.push(`${name} ::= ${body}`);
     return name;
   }
@@ -114,17 +125,28 @@ export class SchemaGrammar {
   }
 }
 
-function arrayOf(schema: JsonObject, nameOf: (schema: unknown) => string): string {
+/** A tuple's members are all written. Further items only where the schema gives their type. */
+function arrayOf(schema: JsonObject, nameOf: NameOf): string {
   const tuple = schema.prefixItems ?? schema.items;
-  if (Array.isArray(tuple)) return `"[" blank ${tuple.map(nameOf).join(" comma ")} blank "]"`;
-  if (schema.maxItems === 0) return '"[]"';
+  const members = Array.isArray(tuple) ? tuple.map(nameOf) : [];
+  const rest = Array.isArray(schema.items) ? schema.additionalItems : schema.items;
+  const item = isJsonObject(rest) ? nameOf(rest) : "value";
 
-  const item = isJsonObject(schema.items) ? nameOf(schema.items) : "value";
-  const [min, max] = [schema.minItems, schema.maxItems].map((count) =>
-    typeof count === "number" ? count - 1 : undefined,
-  );
-  const items = `(${item} (comma ${item})${repetitions(min, max)} blank)`;
-  return `"[" blank ${items}${min === undefined || min < 0 ? "?" : ""} "]"`;
+  function itemsAfter(written: number): string {
+    const [min, max] = [schema.minItems, schema.maxItems].map((count) =>
+      typeof count === "number" ? count - written : undefined,
+    );
+    return `(comma ${item})${repetitions(min, max)}`;
+  }
+
+  if (members.length > 0) {
+    const more = isJsonObject(rest) ? itemsAfter(members.length) : "";
+    return `"[" blank ${members.join(" comma ")} ${more} blank "]"`;
+  }
+  if (schema.maxItems === 0 || rest === false) return '"[]"';
+
+  const mayBeEmpty = typeof schema.minItems !== "number" || schema.minItems < 1;
+  return `"[" blank (${item} ${itemsAfter(1)} blank)${mayBeEmpty ? "?" : ""} "]"`;
 }
 
 function repetitions(min: unknown, max: unknown): string {

@@ -1,10 +1,7 @@
-/** What the model wrote between two bodies, by the marker that each part follows. */
-export interface HeaderParts {
-  /** Text between the end of a message and the start of the next. */
-  stray: string;
-  role: string;
-  channels: string[];
-  contentType: string;
+/** A stretch of what the model wrote between two bodies, named for the marker that it follows. */
+export interface HeaderPart {
+  type: "role" | "channel" | "contentType";
+  text: string;
 }
 
 export interface Header {
@@ -12,21 +9,28 @@ export interface Header {
   isOwn: boolean;
   channel?: string;
   recipient?: string;
-  /** Whatever has no place in a header. Without a message marker, it is the body. */
+  /** Text that has no place in a header, and stands before its last channel. */
+  aside: string;
+  /** The rest of such text. Without a message marker, it is the body. */
   leftover: string;
 }
 
-const OTHER_AUTHOR = /^\s*(user|system|developer|functions\.[\w.-]+)( to=\S+)?\s*$/;
+const OTHER_AUTHORS = [
+  /^(user|system|developer|tool|functions\.[\w.-]+)( to=\S+)?$/,
+  /^(?!assistant )[\w.-]+ to=assistant$/,
+];
+
+const RECIPIENT_OR_TYPE = /^\s*(?:to=([\w.-]*)|(?:json|code)(?=\s*($|[{[]|to=)))/i;
 
 /** Reads a header, however malformed. The recipient may stand before the channel or after it. */
-export function readHeader({ role, channels, contentType }: HeaderParts): Header {
-  const header: Header = { isOwn: !OTHER_AUTHOR.test(role), leftover: "" };
+export function readHeader(parts: HeaderPart[]): Header {
+  const header: Header = { isOwn: true, aside: "", leftover: "" };
 
   /** Takes the recipient and the content type off the start of a part, and keeps the rest. */
   function take(part: string): void {
     let rest = part;
     for (;;) {
-      const found = /^\s*(?:to=([\w.-]*)|(?:json|code)(?=\s*($|[{[]|to=)))/i.exec(rest);
+      const found = RECIPIENT_OR_TYPE.exec(rest);
       if (!found) break;
       header.recipient ||= found[1];
       rest = rest.slice(found[0].length);
@@ -34,12 +38,20 @@ export function readHeader({ role, channels, contentType }: HeaderParts): Header
     if (rest.trim() !== "") header.leftover += header.leftover ? rest : rest.trimStart();
   }
 
-  take(role.replace(/^\s*assistant\b/, ""));
-  for (const part of channels) {
-    const [named = "", channel] = /^\s*(analysis|commentary|final)/.exec(part) ?? [];
-    header.channel ??= channel;
-    take(part.slice(named.length));
+  for (const { type, text } of parts) {
+    if (type === "role") {
+      header.isOwn = !OTHER_AUTHORS.some((author) => author.test(text.trim()));
+      take(text.replace(/^\s*assistant\b/, ""));
+    } else if (type === "channel") {
+      const [named = "", channel] = /^\s*(analysis|commentary|final)/.exec(text) ?? [];
+      header.channel = channel ?? header.channel;
+      header.aside += header.leftover;
+      header.leftover = "";
+      take(text.slice(named.length));
+    } else {
+      // A lone word is a content type, even an unknown one.
+      take(text.replace(/^\s*[\w/+-]+\s*$/, ""));
+    }
   }
-  take(contentType.replace(/^\s*(?!to=)\w+/, ""));
   return header;
 }

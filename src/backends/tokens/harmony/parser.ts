@@ -3,10 +3,13 @@ import type { CallWriter } from "../../../turn/backend.ts";
 import type { Marker } from "../encoding/vocabulary.ts";
 import type { Parser } from "../format.ts";
 import type { Output } from "../output.ts";
-import { type Header, type HeaderParts, readHeader } from "./header.ts";
+import { type Header, type HeaderPart, readHeader } from "./header.ts";
 import { MARKERS } from "./markers.ts";
 
 const FUNCTIONS = "functions.";
+
+/** The recipients that are no tool. */
+const LISTENERS = ["", "all", "assistant", "user"];
 
 type Body = { type: "reasoning" | "message" } | { type: "call"; writer: CallWriter };
 
@@ -17,9 +20,11 @@ type Body = { type: "reasoning" | "message" } | { type: "call"; writer: CallWrit
 export class HarmonyParser implements Parser {
   readonly #output: Output;
   readonly #functions: Set<string>;
-  #parts = emptyParts();
-  /** The prompt ends inside the first header, after its role. */
-  #place: keyof HeaderParts = "role";
+  /** The header in progress, and the last of its parts. */
+  #part: HeaderPart = { type: "role", text: "" };
+  #parts = [this.#part];
+  /** Whether the message in progress has had its start marker. The prompt holds the first. */
+  #isStarted = true;
   #body: Body | undefined;
 
   constructor(output: Output, functions: Set<string>) {
@@ -28,10 +33,8 @@ export class HarmonyParser implements Parser {
   }
 
   text(text: string): void {
-    const parts = this.#parts;
     if (this.#body) this.#write(this.#body, text);
-    else if (this.#place === "channels") parts.channels.push(`${parts.channels.pop()}${text}`);
-    else parts[this.#place] += text;
+    else this.#part.text += text;
   }
 
   marker({ id }: Marker): void {
@@ -40,14 +43,12 @@ export class HarmonyParser implements Parser {
         this.#startMessage();
         break;
       case MARKERS.channel.id:
-        if (this.#body || this.#place === "stray") this.#mend();
-        this.#closeBody();
-        this.#parts.channels.push("");
-        this.#place = "channels";
+        if (this.#body) this.#endMessage(false);
+        this.#startPart("channel");
         break;
       case MARKERS.constrain.id:
         if (this.#body) this.#mend();
-        else this.#place = "contentType";
+        else this.#startPart("contentType");
         break;
       case MARKERS.message.id:
         if (this.#body) this.#mend();
@@ -69,21 +70,30 @@ export class HarmonyParser implements Parser {
   }
 
   #startMessage(): void {
-    if (this.#body || this.#place !== "stray") {
+    const isBetweenMessages = !this.#isStarted && !this.#body && this.#part.type === "role";
+    if (isBetweenMessages) {
+      this.#setAside(this.#part.text);
+      this.#part.text = "";
+    } else {
       this.#mend();
       this.#endMessage(false);
     }
-    this.#place = "role";
+    this.#isStarted = true;
+  }
+
+  #startPart(type: HeaderPart["type"]): void {
+    this.#part = { type, text: "" };
+    this.#parts.push(this.#part);
   }
 
   #openBody(): void {
-    const { stray, channels } = this.#parts;
+    const channels = this.#parts.filter(({ type }) => type === "channel");
+    const isWhole = this.#isStarted && channels.length === 1;
     const header = this.#takeHeader();
-    const aside = `${stray}${header.leftover}`;
+    if (!header) return;
 
-    if (aside.trim() !== "" || channels.length !== 1 || !header.channel) this.#mend();
-    // Text that stands outside of any message is kept, but never taken for the answer.
-    if (aside.trim() !== "" && header.isOwn) this.#output.think(aside);
+    if (!isWhole || !header.channel) this.#mend();
+    this.#setAside(`${header.aside}${header.leftover}`);
     this.#body = this.#bodyFor(header);
   }
 
@@ -91,37 +101,41 @@ export class HarmonyParser implements Parser {
     if (!this.#body) this.#salvage(wasCut);
     // A call that the limit cut stays open, and so ends as incomplete.
     if (!wasCut) this.#closeBody();
-    this.#place = "stray";
+    this.#isStarted = false;
   }
 
   /** A message has ended without its message marker, so its text is still in the header. */
   #salvage(wasCut: boolean): void {
-    const { stray } = this.#parts;
     const header = this.#takeHeader();
-    const text = `${stray}${header.leftover}`;
+    if (!header) return;
+    const { aside, leftover, recipient } = header;
+    this.#setAside(aside);
 
     // Of a header that was cut, the last word may be half of anything.
-    const isBare = text.trim() === "" && !header.recipient;
-    if (isBare || (wasCut && (header.recipient || !/\S\s/.test(text)))) return;
+    const hasBody = wasCut ? !recipient && /\S\s/.test(leftover) : recipient || leftover;
+    if (!hasBody) return;
 
     this.#mend();
     const channel = header.channel ?? (wasCut ? "analysis" : undefined);
     this.#body = this.#bodyFor({ ...header, channel });
-    this.#write(this.#body, text);
+    this.#write(this.#body, leftover);
   }
 
-  #bodyFor({ isOwn, channel, recipient }: Header): Body {
-    const output = this.#output;
-    if (!isOwn) {
-      output.repaired("output_overran");
-      output.stop();
-    }
+  /** Text that stands outside of any body is kept, but never taken for the answer. */
+  #setAside(text: string): void {
+    if (text.trim() === "") return;
+    this.#mend();
+    this.#output.nextItem();
+    this.#output.think(text);
+  }
 
-    const name = recipient && this.#functionOf(recipient);
+  #bodyFor({ channel, recipient = "" }: Header): Body {
+    const output = this.#output;
+    const name = this.#functionOf(recipient);
     if (name) return { type: "call", writer: output.openCall(name) };
 
-    const isForTool = Boolean(recipient) && !/^(all|assistant|user)$/.test(recipient ?? "");
-    if (isForTool) output.fault = `called ${quote(recipient ?? "")}, which it was not offered`;
+    const isForTool = !LISTENERS.includes(recipient);
+    if (isForTool) output.fault = `called ${quote(recipient)}, which it was not offered`;
     if (isForTool || channel === "analysis") {
       output.nextItem();
       return { type: "reasoning" };
@@ -148,17 +162,19 @@ export class HarmonyParser implements Parser {
     this.#body = undefined;
   }
 
-  #takeHeader(): Header {
+  /** Undefined when the model has begun to speak for another, which ends its reply. */
+  #takeHeader(): Header | undefined {
     const header = readHeader(this.#parts);
-    this.#parts = emptyParts();
-    return header;
+    this.#parts = [];
+    this.#startPart("role");
+    if (header.isOwn) return header;
+
+    this.#output.repaired("output_overran");
+    this.#output.stop();
+    return undefined;
   }
 
   #mend(): void {
     this.#output.repaired("header_malformed");
   }
-}
-
-function emptyParts(): HeaderParts {
-  return { stray: "", role: "", channels: [], contentType: "" };
 }

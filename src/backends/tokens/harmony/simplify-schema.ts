@@ -1,93 +1,119 @@
 import type { JsonObject } from "../../../protocol/json.ts";
-import { merge, propertiesOf, SchemaResolver, typeOfSchema } from "../json-schema.ts";
+import {
+  NOTES,
+  omit,
+  propertiesOf,
+  SchemaResolver,
+  typeOfSchema,
+  typesIn,
+} from "../json-schema.ts";
+import { renderType } from "./render-type.ts";
 
 /** What a list of types would lose, were it rendered as it stands. */
 const DETAILS = ["enum", "const", "properties", "items", "prefixItems"];
 
-/** What is said about a value, and so stays outside of its variants. */
-const NOTES = ["title", "description", "default", "examples"];
+/** Each level indents all that it holds. What lies deeper is `any`. */
+const MAX_NESTING = 64;
+
+interface Place {
+  resolver: SchemaResolver;
+  /** The definitions that it lies within. A reference to one is `any`, as types have no names. */
+  within: Set<unknown>;
+  depth: number;
+  isProperty?: boolean;
+}
 
 /**
  * Rewrites what the reference library would render as `any` in the terms that it knows, so that
  * the schemas that zod and Pydantic write keep their types. Everything else is left as it is.
  */
 export function simplifySchema(root: JsonObject): JsonObject {
-  const resolver = new SchemaResolver(root);
-
-  function simplify(given: unknown, above: Set<unknown>, isProperty = false): JsonObject {
-    // A schema that refers to one that it lies within is `any`, as it has no name to go by.
-    const followed = new Set(above);
-    const schema = resolver.flatten(given, followed);
-    const within = (child: unknown, asProperty = false) => simplify(child, followed, asProperty);
-
-    const [notes, rest] = partition(schema, NOTES);
-    const { anyOf, oneOf, ...shared } = rest;
-    const type = typeOfSchema(schema);
-    if (Array.isArray(oneOf))
-      return { ...schema, oneOf: oneOf.map((each) => variant(within(each))) };
-
-    // Beside properties, a union only says which of them go together.
-    if (Array.isArray(anyOf) && !schema.properties) {
-      const variants = anyOf.map((each) =>
-        within(merge([shared, resolver.flatten(each, followed)])),
-      );
-      return unite(variants, notes, isProperty);
-    }
-    if (Array.isArray(type) && DETAILS.some((key) => key in schema)) {
-      const variants = [...new Set(type)].map((each) => within({ ...shared, type: each }));
-      return unite(variants, notes, isProperty);
-    }
-
-    const simple: JsonObject = { ...schema, type };
-    if ("const" in schema) simple.enum = [schema.const];
-    if (type === "object") {
-      const properties = propertiesOf(schema).map(([name, each]) => [name, within(each, true)]);
-      simple.properties = Object.fromEntries(properties);
-    }
-    if (type === "array") {
-      const tuple = schema.prefixItems ?? schema.items;
-      if (tuple !== undefined)
-        simple.items = within(Array.isArray(tuple) ? { anyOf: tuple } : tuple);
-    }
-    return simple;
-  }
-
-  return simplify(root, new Set([root]));
+  return simplify(root, { resolver: new SchemaResolver(root), within: new Set([root]), depth: 0 });
 }
 
-function unite(given: JsonObject[], notes: JsonObject, isProperty: boolean): JsonObject {
-  const all = given.flatMap((each) => (Array.isArray(each.oneOf) ? each.oneOf : [each]));
-  const distinct = [...new Map(all.map((each) => [JSON.stringify(each), each])).values()];
-  const values = distinct.filter(({ type }) => type !== "null");
-  const isNullable = values.length < distinct.length;
+function simplify(
+  given: unknown,
+  { resolver, within: above, depth, isProperty }: Place,
+): JsonObject {
+  if (depth > MAX_NESTING) return {};
 
-  const isOneEnum = values.every(
-    (each) => each.type === "string" && Array.isArray(each.enum) && !each.description,
-  );
-  const [sole] =
-    isOneEnum && values.length > 1
-      ? [{ type: "string", enum: values.flatMap((each) => each.enum) }]
-      : values.length === 1
-        ? values
-        : [];
+  const within = new Set(above);
+  const schema = resolver.flatten(given, within);
+  const inside: Place = { resolver, within, depth: depth + 1 };
+
+  const variants = resolver.variantsOf(schema, within);
+  // Variants that add no properties only say which of them go together.
+  const saysNothingNew = variants?.every((each) => each.schema.properties === schema.properties);
+  if (variants && !(schema.properties && saysNothingNew)) {
+    const simple = variants.map((each) =>
+      simplify(each.schema, { ...inside, within: each.followed }),
+    );
+    if (Array.isArray(schema.oneOf)) return { ...schema, oneOf: simple };
+    return unite(simple, notesOf(schema), isProperty);
+  }
+
+  const plain = omit(schema, ["anyOf", "oneOf"]);
+  const type = typeOfSchema(plain);
+  if (Array.isArray(type) && DETAILS.some((key) => key in plain)) {
+    const shared = omit(plain, NOTES);
+    const simple = typesIn(type).map((each) => simplifyPlain(shared, each, inside));
+    return unite(simple, notesOf(schema), isProperty);
+  }
+  return simplifyPlain(plain, type, inside);
+}
+
+function simplifyPlain(schema: JsonObject, type: unknown, inside: Place): JsonObject {
+  // The library knows `null` only in a list of types.
+  const simple: JsonObject = { ...schema, type: type === "null" ? [type] : type };
+  if ("const" in schema) simple.enum = [schema.const];
+
+  if (type === "object") {
+    const place = { ...inside, isProperty: true };
+    const properties = propertiesOf(schema).map(([name, each]) => [name, simplify(each, place)]);
+    simple.properties = Object.fromEntries(properties);
+  }
+
+  const items = schema.prefixItems ?? schema.items;
+  if (type === "array" && items !== undefined) {
+    simple.items = simplify(Array.isArray(items) ? { anyOf: items } : items, inside);
+  }
+  return simple;
+}
+
+/** The shortest way to tell the library that a value fits one of these. */
+function unite(variants: JsonObject[], notes: JsonObject, isProperty = false): JsonObject {
+  const all = distinct(variants.flatMap((each) => (Array.isArray(each.oneOf) ? each.oneOf : each)));
+  const values = all.filter((each) => !isNull(each));
+  const sole = soleOf(values);
+  if (all.length === 0) return notes;
+  if (sole && values.length === all.length) return { ...sole, ...notes };
 
   // The library honours `nullable` only on a property, and only if its type does not say "null".
-  if (sole && !isNullable) return { ...sole, ...notes };
-  if (sole && isProperty && !JSON.stringify(sole).includes("null")) {
+  if (sole && isProperty && !renderType(sole).includes("null")) {
     return { ...sole, ...notes, nullable: true };
   }
-  return distinct.length > 0 ? { ...notes, oneOf: distinct.map(variant) } : notes;
+  return { ...notes, oneOf: all };
 }
 
-/** The library knows `null` only in a list of types. */
-function variant(schema: JsonObject): JsonObject {
-  return schema.type === "null" ? { ...schema, type: ["null"] } : schema;
+/** One schema that stands for all of these, if there is one. Lists of strings add up. */
+function soleOf(schemas: JsonObject[]): JsonObject | undefined {
+  if (schemas.length <= 1) return schemas[0];
+
+  const areLists = schemas.every(
+    (each) => each.type === "string" && Array.isArray(each.enum) && !each.description,
+  );
+  if (!areLists) return undefined;
+  return { type: "string", enum: [...new Set(schemas.flatMap((each) => each.enum))] };
 }
 
-function partition(schema: JsonObject, keys: string[]): [JsonObject, JsonObject] {
-  const entries = Object.entries(schema);
-  return [
-    Object.fromEntries(entries.filter(([key]) => keys.includes(key))),
-    Object.fromEntries(entries.filter(([key]) => !keys.includes(key))),
-  ];
+function distinct(schemas: JsonObject[]): JsonObject[] {
+  return [...new Map(schemas.map((each) => [JSON.stringify(each), each])).values()];
+}
+
+function isNull({ type }: JsonObject): boolean {
+  return Array.isArray(type) && type.length === 1 && type[0] === "null";
+}
+
+function notesOf(schema: JsonObject): JsonObject {
+  return Object.fromEntries(Object.entries(schema).filter(([key]) => NOTES.includes(key)));
 }

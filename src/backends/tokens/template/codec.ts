@@ -1,15 +1,18 @@
-import { Template } from "@huggingface/jinja";
+import type { Template } from "@huggingface/jinja";
 import { messageOf } from "../../../protocol/errors.ts";
 import { isJsonObject, type JsonObject } from "../../../protocol/json.ts";
 import { PromptEncoder } from "../encoding/prompt-encoder.ts";
 import type { Piece, Vocabulary } from "../encoding/vocabulary.ts";
 import { anyOf } from "../tag-finder.ts";
+import { parseTemplate } from "./jinja.ts";
 import { Shield } from "./shield.ts";
 import { type AddedToken, openTokenizer, type TextTokenizer } from "./tokenizer.ts";
 
 export interface TemplateSource {
   tokenizer: Uint8Array;
   template: string;
+  /** Takes its place for a context without tools, if the model has one for that. */
+  plainTemplate: string | undefined;
   namedTokens: Record<string, string>;
   /** Tags that parsers look for. They are markers even if the template has no use for them. */
   tags: string[];
@@ -29,6 +32,7 @@ const ENDING_LENGTH = 100;
 export class TemplateCodec {
   readonly vocabulary: Vocabulary;
   readonly #template: Template;
+  readonly #plainTemplate: Template;
   readonly #namedTokens: Record<string, string>;
   readonly #tokenizer: TextTokenizer;
   readonly #markers: Map<string, AddedToken>;
@@ -36,15 +40,16 @@ export class TemplateCodec {
   readonly #shield: Shield;
   readonly #encoder: PromptEncoder;
 
-  constructor({ tokenizer, template, namedTokens, tags }: TemplateSource) {
+  constructor({ tokenizer, template, plainTemplate, namedTokens, tags }: TemplateSource) {
     // Qwen does not call its tags special. Other tokenizers add plain words and runs of blanks.
     const isMarker = ({ content, special }: AddedToken) =>
       special === true ||
       tags.includes(content) ||
       /^<[|｜]/.test(content) ||
-      (/^[<[].+[>\]]$/.test(content) && template.includes(content));
+      (/^[<[].+[>\]]$/.test(content) && (template + (plainTemplate ?? "")).includes(content));
 
     this.#template = parseTemplate(template);
+    this.#plainTemplate = plainTemplate ? parseTemplate(plainTemplate) : this.#template;
     this.#namedTokens = namedTokens;
     this.#tokenizer = openTokenizer(tokenizer, isMarker);
     this.vocabulary = this.#tokenizer.vocabulary;
@@ -55,10 +60,11 @@ export class TemplateCodec {
   }
 
   async render(variables: JsonObject, maxTokens: number): Promise<Rendered> {
+    const template = involvesTools(variables) ? this.#template : this.#plainTemplate;
     const covered = this.#shield.cover(variables);
     let prompt: string;
     try {
-      prompt = this.#template.render({
+      prompt = template.render({
         ...(isJsonObject(covered) && covered),
         ...this.#namedTokens,
       });
@@ -82,15 +88,12 @@ export class TemplateCodec {
       let text = this.#shield.uncover(part);
       if (markerAt(place - 1)?.rstrip) text = text.trimStart();
       if (markerAt(place + 1)?.lstrip) text = text.trimEnd();
-      return text && this.#tokenizer.prefixed(text);
+      return text && this.#tokenizer.prefixed(text, place === 0);
     });
   }
 }
 
-function parseTemplate(source: string): Template {
-  try {
-    return new Template(source);
-  } catch (error) {
-    throw new Error(`the chat template is not Jinja that can be read: ${messageOf(error)}`);
-  }
+function involvesTools({ tools, messages }: JsonObject): boolean {
+  const isResult = (message: unknown) => isJsonObject(message) && message.role === "tool";
+  return tools !== undefined || (Array.isArray(messages) && messages.some(isResult));
 }

@@ -7,6 +7,8 @@ import { z } from "zod";
 import { isJsonObject, type JsonObject, parseJsonObject } from "../../../protocol/json.ts";
 import { lenient } from "../../../protocol/schema.ts";
 import { type SamplingDefaults, samplingIn } from "../sampling.ts";
+import type { TemplateSource } from "./codec.ts";
+import { decodeFile } from "./decode-file.ts";
 
 const TOKENIZER = "tokenizer.json";
 const WANTED = [
@@ -24,10 +26,12 @@ const MAX_FILE_BYTES = 256 * 1024 * 1024;
 /** The files that come with a model on Hugging Face, by name. */
 export type ModelFiles = Map<string, Uint8Array>;
 
+type Templates = Pick<TemplateSource, "template" | "plainTemplate">;
+
 export interface ModelTexts {
   /** Still unparsed, as it is large. */
   tokenizer: Uint8Array;
-  template: string | undefined;
+  templates: Templates | undefined;
   /** Such as `bos_token`, for the template. */
   namedTokens: Record<string, string>;
   stopIds: number[];
@@ -61,13 +65,17 @@ export async function unzipModelFiles(zip: Uint8Array): Promise<ModelFiles> {
 }
 
 /** Reads a template from a Jinja file, or from a JSON file that holds one. */
-export async function readTemplateFile(path: string): Promise<string> {
-  const text = decode(
+export async function readTemplateFile(path: string): Promise<Templates> {
+  const text = decodeFile(
     await readFile(withHome(path)).catch(() => {
       throw new Error(`its chat_template, ${path}, is no file that can be read.`);
     }),
   );
-  return templateIn(parseJsonObject(text) ?? {}) ?? text;
+
+  const json = parseJsonObject(text);
+  const templates = templatesIn(json ?? { chat_template: text });
+  if (!templates) throw new Error(`its chat_template, ${path}, holds no template.`);
+  return templates;
 }
 
 export function readModelTexts(files: ModelFiles): ModelTexts {
@@ -76,7 +84,7 @@ export function readModelTexts(files: ModelFiles): ModelTexts {
 
   function jsonIn(name: string): JsonObject {
     const bytes = files.get(name);
-    const object = bytes ? parseJsonObject(decode(bytes)) : {};
+    const object = bytes ? parseJsonObject(decodeFile(bytes)) : {};
     if (!object) throw new Error(`${name} is not a JSON object.`);
     return object;
   }
@@ -86,9 +94,10 @@ export function readModelTexts(files: ModelFiles): ModelTexts {
   const jinja = files.get("chat_template.jinja");
   return {
     tokenizer,
-    template: jinja
-      ? decode(jinja)
-      : (templateIn(jsonIn("chat_template.json")) ?? templateIn(config)),
+    templates:
+      templatesIn({ chat_template: jinja && decodeFile(jinja) }) ??
+      templatesIn(jsonIn("chat_template.json")) ??
+      templatesIn(config),
     namedTokens: namedTokensIn(config),
     stopIds: [generation.eos_token_id].flat().filter((id) => typeof id === "number"),
     sampling: samplingIn(generation),
@@ -97,13 +106,15 @@ export function readModelTexts(files: ModelFiles): ModelTexts {
 
 const namedTemplates = lenient(z.array(z.object({ name: z.string(), template: z.string() })));
 
-/** Where a model has a template for tools beside its default one, that one serves for both. */
-function templateIn({ chat_template }: JsonObject): string | undefined {
-  if (typeof chat_template === "string") return chat_template;
+function templatesIn({ chat_template }: JsonObject): Templates | undefined {
   const named = new Map(
     namedTemplates.parse(chat_template)?.map((each) => [each.name, each.template]),
   );
-  return named.get("tool_use") ?? named.get("default");
+  const plain = typeof chat_template === "string" ? chat_template : named.get("default");
+  const forTools = named.get("tool_use");
+
+  if (forTools) return { template: forTools, plainTemplate: plain };
+  return plain?.trim() ? { template: plain, plainTemplate: undefined } : undefined;
 }
 
 function namedTokensIn(config: JsonObject): Record<string, string> {
@@ -112,12 +123,6 @@ function namedTokensIn(config: JsonObject): Record<string, string> {
     return name.endsWith("_token") && typeof text === "string" ? [[name, text]] : [];
   });
   return Object.fromEntries(entries);
-}
-
-/** Takes a file as editors save it. Jinja itself reads every line ending as a line feed. */
-function decode(bytes: Uint8Array): string {
-  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8";
-  return new TextDecoder(encoding).decode(bytes).replaceAll("\r\n", "\n");
 }
 
 function withHome(path: string): string {

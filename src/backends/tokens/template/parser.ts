@@ -15,6 +15,8 @@ export interface Reading {
   tools: FunctionTool[];
   /** A grammar may have the model spell a tag out, though there is a marker for it. */
   isConstrained: boolean;
+  /** The answer is to be JSON, whose strings may hold anything. */
+  answersInJson: boolean;
 }
 
 /**
@@ -24,16 +26,19 @@ export interface Reading {
 export class TemplateParser implements Parser {
   readonly #output: Output;
   readonly #thought: Thought | undefined;
-  readonly #callTags: string[];
+  readonly #answersInJson: boolean;
   readonly #answer: CallOutput;
   readonly #calls: CallReader | undefined;
   readonly #finder: TagFinder;
+  #callTags: string[];
   #stage: "before" | "thought" | "answer";
   /** Whether nothing but blanks has come since the stage began. */
   #isFresh = true;
   #blanks = "";
 
-  constructor(output: Output, { tags, thought, calls, tools, isConstrained }: Reading) {
+  constructor(output: Output, reading: Reading) {
+    const { tags, thought, calls, tools, isConstrained } = reading;
+    this.#answersInJson = reading.answersInJson;
     this.#output = output;
     this.#thought = thought;
     this.#callTags = calls?.tags ?? [];
@@ -58,7 +63,8 @@ export class TemplateParser implements Parser {
   }
 
   end(wasCut: boolean): void {
-    this.#finder.flush();
+    // Half a tag is neither text for the user nor a fault of the model's.
+    if (!wasCut) this.#finder.flush();
     this.#calls?.end(wasCut);
     this.#answer.end();
   }
@@ -79,10 +85,14 @@ export class TemplateParser implements Parser {
   }
 
   #onText(given: string): void {
-    const text = this.#isFresh ? this.#withoutBlankLines(given) : given;
+    const isFirst = this.#isFresh;
+    const text = isFirst ? this.#withoutBlankLines(given) : given;
     if (text === "") return;
 
     if (this.#stage === "before") this.#stage = "answer";
+    const beginsAnswer = isFirst && this.#stage === "answer";
+    if (beginsAnswer && this.#answersInJson && /^\s*[{[]/.test(text)) this.#callTags = [];
+
     if (this.#stage === "thought") this.#output.think(text);
     else if (this.#calls) this.#calls.text(text);
     else this.#output.say(text);

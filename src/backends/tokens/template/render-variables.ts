@@ -1,4 +1,4 @@
-import { type JsonObject, parseJson } from "../../../protocol/json.ts";
+import { JsonNesting, type JsonObject, parseJson } from "../../../protocol/json.ts";
 import type { ModelCall } from "../../../turn/backend.ts";
 import type { CountRepair } from "../../../turn/repairs.ts";
 import type { AssistantMessage, ChatMessage } from "../../chat/chat-message.ts";
@@ -8,17 +8,22 @@ import { describeFunction } from "../../shape-body.ts";
 import type { Upstream } from "../../upstream.ts";
 import { functionsOf } from "../constraints/constraint.ts";
 import type { CallFormat } from "./calls/call-format.ts";
+import { type ThinkTags, withPastThought } from "./thought.ts";
+
+/** Arguments come as a string, which no limit on the body looks into. Templates recurse. */
+const MAX_ARGUMENT_DEPTH = 128;
 
 /** What a chat template is given: Chat Completions messages, as Transformers passes them. */
 export function renderVariables(
   call: ModelCall,
   { profile, body }: Upstream,
-  calls: CallFormat | undefined,
+  { calls, think }: { calls: CallFormat | undefined; think: ThinkTags | undefined },
   repaired: CountRepair,
 ): JsonObject {
   const { reasoning, chat_template_kwargs } = call.request;
   const effort = reasoning?.effort;
   const messages = renderMessages(call, withQuirks(profile, calls?.quirks), repaired);
+  const turns = calls?.takesOneCallPerMessage ? oneCallEach(messages) : messages;
   const tools = functionsOf(call).map((tool) => ({
     type: "function",
     function: { ...describeFunction(tool), description: tool.description ?? "" },
@@ -28,21 +33,27 @@ export function renderVariables(
     ...Object(body.chat_template_kwargs),
     ...(effort && { reasoning_effort: effort, enable_thinking: effort !== "none" }),
     ...chat_template_kwargs,
-    messages: (calls?.takesOneCallPerMessage ? oneCallEach(messages) : messages).map(forTemplate),
+    messages: turns.map((message) => forTemplate(message, think)),
     tools: tools.length > 0 ? tools : undefined,
     add_generation_prompt: true,
   };
 }
 
-function forTemplate(message: ChatMessage): object {
+function forTemplate(message: ChatMessage, think: ThinkTags | undefined): object {
   if (message.role !== "assistant") return message;
 
+  const said = think ? withPastThought(message, think) : message;
   const tool_calls = message.tool_calls?.map(({ id, type, function: target }) => ({
     id,
     type,
-    function: { name: target.name, arguments: parseJson(target.arguments) },
+    function: { name: target.name, arguments: parseArguments(target.arguments) },
   }));
-  return { ...message, content: message.content ?? "", tool_calls };
+  return { ...said, content: said.content ?? "", tool_calls };
+}
+
+function parseArguments(text: string): unknown {
+  const isTooDeep = new JsonNesting().feed(text).deepest > MAX_ARGUMENT_DEPTH;
+  return isTooDeep ? { json: text } : parseJson(text);
 }
 
 /** Turns a message with several calls into one for each, followed by its own result. */

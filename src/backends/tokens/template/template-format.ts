@@ -32,15 +32,16 @@ const ENDS_OF_TURN = ["<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<end_of_turn>",
 export async function loadTemplate(files: ModelFiles, upstream: Upstream): Promise<Template> {
   const { chat_template, tool_parser, tokenizer: folder = "" } = upstream.tokens;
   const texts = readModelTexts(files);
-  const template = chat_template ? await readTemplateFile(chat_template) : texts.template;
-  if (!template) throw new Error("the model's files hold no chat template. Set 'chat_template'.");
+  const templates = chat_template ? await readTemplateFile(chat_template) : texts.templates;
+  if (!templates) throw new Error("the model's files hold no chat template. Set 'chat_template'.");
 
+  const { template } = templates;
   const think = thinkTagsFor(upstream.profile, template);
   const callTags = Object.values(CALL_FORMATS).flatMap(({ tags }) => tags);
   const { tokenizer, namedTokens } = texts;
   const codec = remoteCodec({
+    ...templates,
     tokenizer,
-    template,
     namedTokens,
     tags: [...(think ?? []), ...callTags],
   });
@@ -61,7 +62,7 @@ export async function loadTemplate(files: ModelFiles, upstream: Upstream): Promi
 
         async render(call, maxTokens, repaired) {
           refuseUnknownTools(call, upstream.name, template, calls);
-          const variables = renderVariables(call, upstream, calls, repaired);
+          const variables = renderVariables(call, upstream, { calls, think }, repaired);
           const rendered = await codec.render(variables, maxTokens);
           if ("refusal" in rendered) throw refusedByTemplate(rendered.refusal, upstream.name);
 
@@ -76,6 +77,7 @@ export async function loadTemplate(files: ModelFiles, upstream: Upstream): Promi
             calls: readsCalls ? calls : undefined,
             tools: functionsOf(call),
             isConstrained: constraint !== undefined,
+            answersInJson: typeof demand?.answer === "object",
           };
           const openParser = (output: Output) => new TemplateParser(output, reading);
           return { ids: rendered.ids, stopIds, constraint, openParser };

@@ -1,7 +1,10 @@
+import type { AssistantMessage } from "../../chat/chat-message.ts";
 import { thinkTagsOf } from "../../chat/think-tags.ts";
 import type { Profile } from "../../profile.ts";
 
-type ThinkTags = [opener: string, closer: string];
+export type ThinkTags = [opener: string, closer: string];
+
+const MISTRAL_TAGS: ThinkTags = ["[THINK]", "[/THINK]"];
 
 /** How the reasoning at the start of a reply is set off. */
 export interface Thought {
@@ -13,7 +16,7 @@ export interface Thought {
 
 export function thinkTagsFor(profile: Profile, template: string): ThinkTags | undefined {
   if (profile.think_tags === "off") return undefined;
-  if (template.includes("[THINK]")) return ["[THINK]", "[/THINK]"];
+  if (template.includes(MISTRAL_TAGS[0])) return MISTRAL_TAGS;
   const { opener, closer } = thinkTagsOf(profile);
   return [opener, closer];
 }
@@ -27,4 +30,26 @@ export function thoughtAfter(
   const ending = prompt.trimEnd();
   if (ending.endsWith(closer)) return undefined;
   return { opener, closer, isOpen: ending.endsWith(opener) || profile.think_tags === "inside" };
+}
+
+/** Puts the reasoning of a past turn where templates look for it. */
+export function withPastThought(given: AssistantMessage, tags: ThinkTags): AssistantMessage {
+  const message = { ...given, ...splitThought(given.content, tags) };
+  const { content, reasoning_content: thinking } = message;
+  if (tags !== MISTRAL_TAGS || !thinking) return message;
+
+  const answer = content ? [{ type: "text", text: content }] : [];
+  return { ...message, content: [{ type: "thinking", thinking }, ...answer] };
+}
+
+/** Templates do this themselves, but cannot see the tags in a text that is shielded. */
+function splitThought(content: AssistantMessage["content"], [opener, closer]: ThinkTags) {
+  const text = typeof content === "string" ? content.trimStart() : "";
+  const end = text.startsWith(opener) ? text.indexOf(closer) : -1;
+  if (end === -1) return undefined;
+
+  return {
+    reasoning_content: text.slice(opener.length, end).trim(),
+    content: text.slice(end + closer.length).replace(/^\s*\n/, ""),
+  };
 }

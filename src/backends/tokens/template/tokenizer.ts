@@ -1,8 +1,10 @@
 import { Tokenizer } from "@huggingface/tokenizers";
 import { z } from "zod";
+import { messageOf } from "../../../protocol/errors.ts";
 import { isJsonObject, type JsonObject, parseJson } from "../../../protocol/json.ts";
 import { jsonObject } from "../../../protocol/schema.ts";
 import { packTokens, type Vocabulary } from "../encoding/vocabulary.ts";
+import { decodeFile } from "./decode-file.ts";
 
 const addedToken = z.looseObject({
   id: z.int().min(0),
@@ -27,8 +29,8 @@ export interface TextTokenizer {
   markers: AddedToken[];
   /** Never gives a marker's id, and puts no space first. */
   encode(text: string): number[];
-  /** What the tokenizer would have made of a text that stands after a marker. */
-  prefixed(text: string): string;
+  /** What the tokenizer would have made of a text that begins the prompt, or follows a marker. */
+  prefixed(text: string, isFirst: boolean): string;
 }
 
 /** Opens a `tokenizer.json`, with its control tokens taken out of the reach of text. */
@@ -36,7 +38,9 @@ export function openTokenizer(
   json: Uint8Array,
   isMarker: (token: AddedToken) => boolean,
 ): TextTokenizer {
-  const file = tokenizerFile.safeParse(parseJson(new TextDecoder().decode(json))).data;
+  const parsed = parseJson(decodeFile(json));
+  if (parsed === undefined) throw new Error("tokenizer.json is not JSON. Download it again.");
+  const file = tokenizerFile.safeParse(parsed).data;
   if (!file) throw new Error("tokenizer.json is not the file of a BPE tokenizer.");
 
   const markers = file.added_tokens.filter(isMarker);
@@ -46,13 +50,12 @@ export function openTokenizer(
   // A prompt is encoded in slices, and only the first of a text may get SentencePiece's space.
   const prepend = findStep(file.normalizer, "Prepend");
   const metaspace = findStep(file.pre_tokenizer, "Metaspace");
-  const addsWhereMissing =
-    metaspace !== undefined && (metaspace.prepend_scheme ?? "always") === "always";
+  const scheme = metaspace && (metaspace.prepend_scheme ?? "always");
   if (prepend) prepend.prepend = "";
   if (metaspace) metaspace.prepend_scheme = "never";
 
   const added_tokens = file.added_tokens.filter((token) => !isMarker(token));
-  const tokenizer = new Tokenizer({ ...file, added_tokens, post_processor: null }, {});
+  const tokenizer = buildTokenizer({ ...file, added_tokens, post_processor: null });
   return {
     markers,
     vocabulary: {
@@ -61,9 +64,19 @@ export function openTokenizer(
       prefixesSpace: ["Strip", "Metaspace"].some((type) => findStep(file.decoder, type)),
     },
     encode: (text) => tokenizer.encode(text, { add_special_tokens: false }).ids,
-    prefixed: (text) =>
-      prepend || (addsWhereMissing && !text.startsWith(" ")) ? ` ${text}` : text,
+    prefixed(text, isFirst) {
+      const needsSpace = scheme === "always" || (scheme === "first" && isFirst);
+      return prepend || (needsSpace && !text.startsWith(" ")) ? ` ${text}` : text;
+    },
   };
+}
+
+function buildTokenizer(file: JsonObject): Tokenizer {
+  try {
+    return new Tokenizer(file, {});
+  } catch (error) {
+    throw new Error(`tokenizer.json cannot be used: ${messageOf(error)}`);
+  }
 }
 
 /** Finds a step in a part of the tokenizer, which is one step or a sequence of them. */

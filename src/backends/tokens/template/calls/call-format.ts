@@ -6,10 +6,10 @@ import type { CallOutput } from "./call-output.ts";
 
 /** How a family of models writes calls. A new one is a file like the others, named in formats.ts. */
 export interface CallFormat {
-  /** The names of the models that write it. */
-  models: RegExp;
-  /** What gives it away in a chat template, for a model whose name says nothing. */
+  /** What gives it away in a chat template. */
   template: RegExp;
+  /** The names of the models that write it, for a template that does not settle the matter. */
+  models: RegExp;
   /** What the reader is told of. It gets everything else as text. */
   tags: string[];
   openReader(output: CallOutput): CallReader;

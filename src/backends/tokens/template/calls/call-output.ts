@@ -34,7 +34,7 @@ export class CallOutput {
   }
 
   openCall(name: string): CallWriter {
-    if (!FUNCTION_NAME.test(name)) this.refuse(name);
+    if (!FUNCTION_NAME.test(name) && !this.findTool(name)) this.refuse(name);
     this.#blanks = "";
     this.#isAfterCall = true;
     return this.#output.openCall(name);

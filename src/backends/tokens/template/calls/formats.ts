@@ -13,8 +13,10 @@ export const CALL_FORMATS: Record<CallFormatName, CallFormat> = {
   llama3_json: llama3Json,
 };
 
+/** A model writes what its template shows it, whatever name it has been given. */
 export function chooseCallFormat(names: string[], template: string): CallFormat | undefined {
   const formats = Object.values(CALL_FORMATS);
-  const named = formats.filter(({ models }) => names.some((name) => models.test(name)));
-  return named[0] ?? formats.find((format) => format.template.test(template));
+  const shown = formats.filter((format) => format.template.test(template));
+  const isNamed = ({ models }: CallFormat) => names.some((name) => models.test(name));
+  return shown.find(isNamed) ?? shown[0] ?? formats.find(isNamed);
 }

@@ -21,34 +21,32 @@ export const hermes: CallFormat = {
 
 function openReader(output: CallOutput): CallReader {
   let call: JsonCall | undefined;
+  let isInTags = false;
 
   function text(given: string): void {
-    if (!call) {
-      output.say(given);
-      return;
-    }
-    // Models put a second call inside the same tags, and leave the closing one out.
-    for (let rest = given; rest !== ""; rest = call.write(rest)) {
-      if (!call.isDone) continue;
-      rest = rest.replace(/^[\s,}]+/, "");
-      if (!rest.startsWith("{")) {
-        output.say(rest);
-        if (rest !== "") call = undefined;
-        return;
+    let rest = given;
+    while (call && rest !== "") {
+      if (!call.isDone) {
+        rest = call.write(rest);
+        continue;
       }
-      call = new JsonCall(output);
+      // Models put a second call inside the same tags, and leave the closing one out.
+      rest = rest.replace(/^[\s,}]+/, "");
+      if (rest !== "") call = rest.startsWith("{") ? new JsonCall(output) : undefined;
     }
+    output.say(rest);
   }
 
   return {
     text,
     tag(tag) {
-      if (call?.isInString || (!call && tag === CLOSER)) {
+      if (call?.isInString || (!isInTags && tag === CLOSER)) {
         text(tag);
         return;
       }
       call?.end(false);
-      call = tag === OPENER ? new JsonCall(output) : undefined;
+      isInTags = tag === OPENER;
+      call = isInTags ? new JsonCall(output) : undefined;
     },
     end: (wasCut) => call?.end(wasCut),
   };

@@ -7,12 +7,16 @@ const HEAD =
   /^\s*\{\s*(?:"type"\s*:\s*"function"\s*,\s*)?"name"\s*:\s*"([^"\\]+)"\s*,\s*"(?:arguments|parameters)"\s*:\s*(?=\{)/;
 const MAX_HEAD_LENGTH = 512;
 
+/** An object that begins with another key is an answer in JSON, and need not be held back. */
+const OTHER_HEAD = /^\s*\{\s*"(?!(?:type|id|name|arguments|parameters)")[^"]*"/;
+
 const ARGUMENTS_KEY = /"(?:arguments|parameters)"\s*:\s*(?=\{)/;
 
 /** Streams one JSON object into a call, as the model wrote it, and closes the call after it. */
 export class JsonArguments {
   readonly #writer: CallWriter;
   readonly #nesting = new JsonNesting();
+  #isBlank = true;
 
   constructor(writer: CallWriter) {
     this.#writer = writer;
@@ -29,10 +33,16 @@ export class JsonArguments {
   /** Returns what follows the object. */
   write(text: string): string {
     if (this.isDone) return text;
+    this.#isBlank &&= text.trim() === "";
     const length = this.#nesting.take(text);
     this.#writer.write(text.slice(0, length));
     if (this.isDone) this.#writer.close();
     return text.slice(length);
+  }
+
+  /** A model may write nothing at all for a function without parameters. */
+  end(wasCut: boolean): void {
+    if (this.#isBlank && !wasCut) this.write("{}");
   }
 }
 
@@ -43,6 +53,7 @@ export class JsonCall {
   readonly #nesting = new JsonNesting();
   #held = "";
   #arguments: JsonArguments | undefined;
+  #isText = false;
 
   /** Unless a tag has announced it, the object is a call only if it names a tool, and else text. */
   constructor(output: CallOutput, isAnnounced = true) {
@@ -51,12 +62,12 @@ export class JsonCall {
   }
 
   get isDone(): boolean {
-    return this.#nesting.closed;
+    return this.#nesting.closed || this.#isText;
   }
 
   /** A tag inside a string is part of an argument. */
   get isInString(): boolean {
-    return this.#nesting.isInString;
+    return this.#nesting.isInString && !this.#isText;
   }
 
   get isCall(): boolean {
@@ -72,9 +83,8 @@ export class JsonCall {
     } else {
       const mayBeHead = this.#held.length < MAX_HEAD_LENGTH;
       this.#held += own;
-      const [head, name = ""] = (mayBeHead && HEAD.exec(this.#held)) || [];
-      if (head && this.#takes(name)) this.#open(name, this.#held.slice(head.length));
-      else if (this.isDone) this.#readWhole();
+      if (mayBeHead) this.#readHead();
+      if (this.#nesting.closed && !this.isCall && !this.#isText) this.#readWhole();
     }
     return text.slice(own.length);
   }
@@ -85,19 +95,21 @@ export class JsonCall {
     this.#giveUp();
   }
 
-  #readWhole(): void {
-    const { name, arguments: given, parameters } = parseJsonObject(this.#held) ?? {};
-    const value = given ?? parameters;
-    const isCall = typeof name === "string" && this.#takes(name) && (this.#isAnnounced || value);
-    if (!isCall) {
-      this.#giveUp();
-      return;
-    }
+  #readHead(): void {
+    const start = this.#held.slice(0, MAX_HEAD_LENGTH);
+    const [head, name = ""] = HEAD.exec(start) ?? [];
+    if (head && this.#takes(name)) this.#open(name, this.#held.slice(head.length));
+    else if (!this.#isAnnounced && OTHER_HEAD.test(start)) this.#giveUp();
+  }
 
-    // The model's own spelling keeps numbers exact that JavaScript would round.
-    const key = isJsonObject(value) && ARGUMENTS_KEY.exec(this.#held);
-    if (key) this.#open(name, this.#held.slice(key.index + key[0].length));
-    else this.#open(name, typeof value === "string" ? value || "{}" : JSON.stringify(value ?? {}));
+  #readWhole(): void {
+    const { name, type: _type, id: _id, ...others } = parseJsonObject(this.#held) ?? {};
+    // Arguments under a key of the model's invention must not pass for none.
+    const hasNone = this.#isAnnounced && Object.values(others).every((each) => each === null);
+    const text = hasNone ? "{}" : spellArguments(others.arguments ?? others.parameters, this.#held);
+
+    if (typeof name === "string" && this.#takes(name) && text) this.#open(name, text);
+    else this.#giveUp();
   }
 
   #takes(name: string): boolean {
@@ -111,6 +123,27 @@ export class JsonCall {
 
   #giveUp(): void {
     if (this.#isAnnounced) this.#output.refuse(this.#held);
+    this.#isText = true;
     this.#output.say(this.#held);
   }
+}
+
+/** Undefined unless `value`, which was parsed out of `call`, is an object or the text of one. */
+function spellArguments(value: unknown, call: string): string | undefined {
+  if (typeof value === "string") {
+    const text = value.trim() || "{}";
+    return parseJsonObject(text) && text;
+  }
+  if (!isJsonObject(value)) return undefined;
+
+  // The model's own spelling keeps numbers exact that JavaScript would round.
+  for (let rest = call.slice(call.indexOf("{") + 1); rest !== ""; ) {
+    // These members end with the first whose value is an object or a list.
+    const members = rest.slice(0, new JsonNesting().take(rest));
+    const key = ARGUMENTS_KEY.exec(members);
+    const spelling = key && members.slice(key.index + key[0].length);
+    if (spelling && parseJsonObject(spelling)) return spelling;
+    rest = rest.slice(members.length);
+  }
+  return undefined;
 }

@@ -20,7 +20,8 @@ export const mistral: CallFormat = {
 };
 
 type State =
-  | { in: "text" | "list" }
+  | { in: "text" }
+  | { in: "list"; isEmpty: boolean }
   | { in: "name" | "id"; name: string }
   | { in: "json"; json: JsonCall | JsonArguments };
 
@@ -51,8 +52,10 @@ class MistralReader implements CallReader {
 
   end(wasCut: boolean): void {
     const state = this.#state;
-    if (state.in === "json" && state.json instanceof JsonCall) state.json.end(wasCut);
-    if ("name" in state && !wasCut) this.#output.refuse(state.name);
+    if (state.in === "json") state.json.end(wasCut);
+    if (wasCut) return;
+    if ("name" in state) this.#output.refuse(state.name);
+    if (state.in === "list" && state.isEmpty) this.#output.refuse("[");
   }
 
   /** Returns the text that is left for the next state. */
@@ -63,11 +66,12 @@ class MistralReader implements CallReader {
         this.#output.say(text);
         return "";
       case "list":
-        return this.#readList(text.replace(/^[\s,]+/, ""));
+        return this.#readList(state.isEmpty, text.replace(/^[\s,]+/, ""));
       case "json": {
         const rest = state.json.write(text);
-        if (state.json.isDone)
-          this.#state = { in: state.json instanceof JsonCall ? "list" : "text" };
+        if (!state.json.isDone) return rest;
+        const isListed = state.json instanceof JsonCall;
+        this.#state = isListed ? { in: "list", isEmpty: false } : { in: "text" };
         return rest;
       }
       default:
@@ -80,15 +84,23 @@ class MistralReader implements CallReader {
     if (state.in === "name") state.name += bracket === -1 ? text : text.slice(0, bracket);
     if (bracket === -1) return "";
 
+    const rest = text.slice(bracket);
+    if (state.name.trim() === "") {
+      this.#state = { in: "list", isEmpty: true };
+      return rest.replace(/^\[/, "");
+    }
     // Some models put nothing between a name and its arguments.
-    if (state.name.trim() === "") this.#state = { in: "list" };
-    else this.#openCall(state.name);
-    return text.slice(text[bracket] === "[" && this.#state.in === "list" ? bracket + 1 : bracket);
+    this.#openCall(state.name);
+    return rest;
   }
 
-  #readList(text: string): string {
-    if (text.startsWith("{")) this.#state = { in: "json", json: new JsonCall(this.#output) };
-    else if (text !== "") this.#state = { in: "text" };
+  #readList(isEmpty: boolean, text: string): string {
+    if (text === "") return "";
+    if (isEmpty || text.startsWith("{")) {
+      this.#state = { in: "json", json: new JsonCall(this.#output) };
+      return text;
+    }
+    this.#state = { in: "text" };
     return text.replace(/^]/, "");
   }
 

@@ -11,7 +11,7 @@ const PARAMETER_END = "</parameter>";
 
 /** `<tool_call><function=f><parameter=key>value</parameter></function></tool_call>` */
 export const qwen3Coder: CallFormat = {
-  models: /qwen[-_ ]?3([-_ ]?coder|[._][5-9])/i,
+  models: /qwen[-_ ]?3([-_ ]?coder|[._][5-9](?!\d*b))/i,
   template: /<parameter=/,
   tags: [OPENER, CLOSER, FUNCTION, FUNCTION_END, PARAMETER, PARAMETER_END],
   openReader: (output) => new XmlReader(output),
@@ -26,7 +26,7 @@ type State =
   | { in: "text" | "block" }
   | { in: "name"; held: string; isAnnounced: boolean }
   | { in: "function" | "value"; call: TypedArguments }
-  | { in: "key" | "after value"; call: TypedArguments; held: string };
+  | { in: "key" | "key or text" | "after value"; call: TypedArguments; held: string };
 
 class XmlReader implements CallReader {
   readonly #output: CallOutput;
@@ -40,16 +40,14 @@ class XmlReader implements CallReader {
 
   text(text: string): void {
     const state = this.#state;
-    if (state.in === "name" || state.in === "key") {
+    if (state.in === "name" || state.in === "key" || state.in === "key or text") {
       this.#readWord(state, text);
     } else if (state.in === "value") {
       state.call.write(text);
     } else if (state.in === "after value") {
       state.held += text;
       // Nothing is escaped in this format. Only what follows tells a value's end from its text.
-      if (text.trim() === "") return;
-      this.#state = { in: "value", call: state.call };
-      state.call.write(state.held);
+      if (text.trim() !== "") this.#resumeValue(state);
     } else if (state.in === "function") {
       if (text.trim() !== "") this.#output.refuse(text);
     } else if (this.#unread === undefined) {
@@ -60,6 +58,9 @@ class XmlReader implements CallReader {
   }
 
   tag(tag: string): void {
+    if (this.#state.in === "key or text") this.#resumeValue(this.#state, PARAMETER);
+    if (this.#state.in === "after value" && tag === PARAMETER_END) this.#resumeValue(this.#state);
+
     const state = this.#state;
     const isOutside = state.in === "text" || state.in === "block";
     const isBetween = state.in === "function" || state.in === "after value";
@@ -79,6 +80,8 @@ class XmlReader implements CallReader {
       this.#state = { in: tag === CLOSER ? "text" : "block" };
     } else if (state.in === "value" && tag === PARAMETER_END) {
       this.#state = { in: "after value", call: state.call, held: tag };
+    } else if (state.in === "value" && tag === PARAMETER) {
+      this.#state = { in: "key or text", call: state.call, held: "" };
     } else {
       this.text(tag);
     }
@@ -87,7 +90,14 @@ class XmlReader implements CallReader {
   end(wasCut: boolean): void {
     const state = this.#state;
     if (state.in === "name" && !state.isAnnounced) this.#output.say(FUNCTION + state.held);
-    else if (!wasCut && this.#unread !== undefined) this.#output.refuse(this.#unread);
+    if (wasCut) return;
+    if (this.#unread !== undefined) this.#output.refuse(this.#unread);
+    if (state.in === "after value") state.call.close();
+  }
+
+  #resumeValue({ call, held }: { call: TypedArguments; held: string }, before = ""): void {
+    this.#state = { in: "value", call };
+    call.write(before + held);
   }
 
   #readWord(state: Extract<State, { held: string }>, text: string): void {
@@ -97,9 +107,12 @@ class XmlReader implements CallReader {
 
     if (state.in === "name") {
       this.#openCall(state.held, state.isAnnounced);
-    } else {
+    } else if (state.in === "key" || state.call.lacks(state.held.trim())) {
+      // A value that was never closed ends where another of the tool's parameters begins.
       state.call.begin(state.held.trim());
       this.#state = { in: "value", call: state.call };
+    } else {
+      this.#resumeValue({ ...state, held: `${state.held}>` }, PARAMETER);
     }
     if (end + 1 < text.length) this.text(text.slice(end + 1));
   }

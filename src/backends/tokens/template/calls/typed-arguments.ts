@@ -23,6 +23,7 @@ export class TypedArguments {
   readonly #writer: CallWriter;
   readonly #resolver: SchemaResolver;
   readonly #properties: Map<string, unknown>;
+  readonly #given = new Set<string>();
   #value: Value | undefined;
 
   constructor(writer: CallWriter, parameters: JsonObject) {
@@ -32,9 +33,15 @@ export class TypedArguments {
     writer.write("{");
   }
 
+  /** Whether the tool has this parameter, and it has not been given yet. */
+  lacks(key: string): boolean {
+    return this.#properties.has(key) && !this.#given.has(key);
+  }
+
   begin(key: string): void {
     const comma = this.#value ? ", " : "";
     this.#endValue();
+    this.#given.add(key);
 
     const types = this.#typesOf(key);
     const isString = types.size === 1 && types.has("string");

@@ -94,6 +94,7 @@ export class ResponseBuilder {
 
   finish({ reason, usage, serviceTier }: Ending): Settled {
     const isComplete = reason === "stop";
+    this.begin();
     if (isComplete) this.#carryState();
 
     return this.#settle(isComplete ? "finished" : "cut", {

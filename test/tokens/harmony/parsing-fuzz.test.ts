@@ -38,7 +38,7 @@ describe("the Harmony parser, fuzzed", () => {
       { weight: 10, arbitrary: fc.constantFrom(...STRUCTURE, ...WORDS).map(encode) },
       { weight: 1, arbitrary: fc.oneof(fc.nat(300), fc.integer({ min: 199_990, max: 200_020 })) },
     );
-    const pieces = fc.array(piece, { minLength: 1, maxLength: 25, size: "max" });
+    const pieces = fc.array(piece, { maxLength: 25, size: "max" });
     const finishes = fc.constantFrom("stop", "length");
 
     await fc.assert(

@@ -1,9 +1,11 @@
 import type { Reply } from "../../turn/backend.ts";
 import type { Constraint } from "./constraints/constraint.ts";
+import type { Notation, WrittenIds } from "./encoding/notation.ts";
 import type { Sampling, SamplingDefaults } from "./sampling.ts";
 
 /** A transport: token ids in, token ids out. It knows no prompt format. */
 export interface Engine {
+  readonly notation: Notation;
   /** Whatever the engine tells of its models, which may be nothing. */
   describe(): Promise<ServedModel[]>;
   /** Rejects when the engine cannot generate. */
@@ -29,7 +31,7 @@ export interface ServedModel {
 
 export interface Generation {
   model: string;
-  prompt: Uint32Array;
+  prompt: WrittenIds;
   /** Undefined when neither the client nor a known window sets a limit. */
   maxTokens: number | undefined;
   stopIds: number[];

@@ -1,6 +1,8 @@
 import type { ModelCall } from "../../turn/backend.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
 import type { Constraint } from "./constraints/constraint.ts";
+import type { WrittenIds } from "./encoding/notation.ts";
+import type { Order } from "./encoding/prompt-encoder.ts";
 import type { Marker, Vocabulary } from "./encoding/vocabulary.ts";
 import type { Output } from "./output.ts";
 import type { SamplingDefaults } from "./sampling.ts";
@@ -10,12 +12,11 @@ export interface Format {
   readonly vocabulary: Vocabulary;
   /** The model's own recommendations. */
   readonly sampling?: SamplingDefaults;
-  /** Stops encoding once the prompt has more than `maxTokens`. */
-  render(call: ModelCall, maxTokens: number, repaired: CountRepair): Promise<Prompt>;
+  render(call: ModelCall, order: Order, repaired: CountRepair): Promise<Prompt>;
 }
 
 export interface Prompt {
-  ids: Uint32Array;
+  ids: WrittenIds;
   stopIds: number[];
   constraint: Constraint | undefined;
   openParser(output: Output): Parser;

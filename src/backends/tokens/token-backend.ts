@@ -45,8 +45,9 @@ async function generate(call: ModelCall, reply: Reply, parts: TokenUpstream): Pr
 
   const { model, format } = await catalog.find(call.model);
   const window = model.window ?? Number.POSITIVE_INFINITY;
-  const prompt = await format.render(call, window, reply.repaired);
-  const room = window - prompt.ids.length;
+  const order = { maxTokens: window, notation: engine.notation };
+  const prompt = await format.render(call, order, reply.repaired);
+  const room = window - prompt.ids.count;
   if (room < 1) {
     throw errors.overflow(`the prompt leaves no room in its ${window} tokens. Shorten the input.`);
   }
@@ -74,7 +75,7 @@ async function generate(call: ModelCall, reply: Reply, parts: TokenUpstream): Pr
   return {
     reason: wasCut ? "max_output_tokens" : "stop",
     usage: toUsage({
-      input: prompt.ids.length,
+      input: prompt.ids.count,
       output: finish.outputTokens || reader.tokenCount,
       cached: finish.cachedTokens,
       reasoning: reader.reasoningCount,

@@ -2,6 +2,7 @@ import { parentPort } from "node:worker_threads";
 import { createBirpc } from "birpc";
 import type { JsonObject } from "../../../protocol/json.ts";
 import type { TemplateCodec, TemplateSource } from "../template/codec.ts";
+import type { Order } from "./prompt-encoder.ts";
 import type { Piece } from "./vocabulary.ts";
 
 const harmony = () => import("../harmony/codec.ts");
@@ -13,8 +14,8 @@ const jobs = {
     return (await harmony()).loadVocabulary();
   },
 
-  async encodeHarmony(pieces: Piece[], maxTokens: number) {
-    return (await harmony()).encoder.encode(pieces, maxTokens);
+  async encodeHarmony(pieces: Piece[], order: Order) {
+    return (await harmony()).encoder.encode(pieces, order);
   },
 
   async loadTemplate(key: string, source: TemplateSource) {
@@ -24,10 +25,10 @@ const jobs = {
     return codec.vocabulary;
   },
 
-  async renderTemplate(key: string, variables: JsonObject, maxTokens: number) {
+  async renderTemplate(key: string, variables: JsonObject, order: Order) {
     const codec = templates.get(key);
     if (!codec) throw new Error("The template has not been loaded");
-    return codec.render(variables, maxTokens);
+    return codec.render(variables, order);
   },
 };
 

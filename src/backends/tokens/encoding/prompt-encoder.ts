@@ -1,10 +1,11 @@
 import { setImmediate as letOthersRun } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
+import { type Notation, type WrittenIds, writeIds } from "./notation.ts";
 import type { Piece } from "./vocabulary.ts";
 
-/** Enough for some fifty contexts of 100,000 tokens. */
+/** Enough for some forty contexts of 100,000 tokens. */
 const CACHE_BYTES = 64 * 1024 * 1024;
-const ENTRY_OVERHEAD = 200;
+const ENTRY_OVERHEAD = 300;
 
 /** A slice ends at the first safe place after the one length, and at the other at the latest. */
 const SLICE_LENGTH = 2048;
@@ -13,48 +14,57 @@ const MAX_SLICE_LENGTH = 16_000;
 /** Tokenizers start afresh at the end of a word or a number. Before a space, all of them do. */
 const SAFE_PLACES = [/[\p{L}\p{N}](?= )/u, /\p{L}(?=[^\p{L}\p{M}'])|\p{N}(?=[^\p{N}\p{M}])/u];
 
+export interface Order {
+  /** Encoding stops once there are more than this many. */
+  maxTokens: number;
+  notation: Notation;
+}
+
 /**
  * Encodes prompts slice by slice. A slice that was seen before is not encoded again, which makes
  * each further turn of a chain cheap. Between new slices, other prompts get their turn.
  */
 export class PromptEncoder {
   readonly #encodeText: (text: string) => number[];
-  readonly #cache = new LRUCache<string, Uint32Array>({
-    maxSize: CACHE_BYTES,
-    sizeCalculation: (ids, text) => ids.byteLength + 2 * text.length + ENTRY_OVERHEAD,
-  });
+  readonly #caches = { json: newCache(), protobuf: newCache() };
 
   /** `encodeText` must take the spelling of a marker as ordinary text. */
   constructor(encodeText: (text: string) => number[]) {
     this.#encodeText = encodeText;
   }
 
-  /** Gives up once there are more than `maxTokens`, and returns those. */
-  async encode(pieces: Piece[], maxTokens: number): Promise<Uint32Array> {
-    const runs: ArrayLike<number>[] = [];
+  async encode(pieces: Piece[], { maxTokens, notation }: Order): Promise<WrittenIds> {
+    const runs: Uint8Array[] = [];
     let count = 0;
 
     for (const piece of sliced(pieces)) {
-      const run =
-        typeof piece === "string"
-          ? (this.#cache.get(piece) ?? (await this.#learn(piece)))
-          : [piece.id];
-      runs.push(run);
-      count += run.length;
+      const run = this.#caches[notation].get(typeof piece === "string" ? piece : piece.id);
+      const { bytes, count: more } = run ?? (await this.#learn(piece, notation));
+      runs.push(bytes);
+      count += more;
       if (count > maxTokens) break;
     }
-    return join(runs, count);
+    return { count, bytes: Buffer.concat(runs) };
   }
 
-  async #learn(slice: string): Promise<Uint32Array> {
+  async #learn(piece: Piece, notation: Notation): Promise<WrittenIds> {
     await letOthersRun();
 
     // A slice of a string keeps the whole string alive. A copy does not.
-    const text = structuredClone(slice);
-    const ids = Uint32Array.from(this.#encodeText(text.replace(/\p{Cs}/gu, "\ufffd")));
-    this.#cache.set(text, ids);
-    return ids;
+    const key = typeof piece === "string" ? structuredClone(piece) : piece.id;
+    const ids =
+      typeof key === "string" ? this.#encodeText(key.replace(/\p{Cs}/gu, "\ufffd")) : [key];
+    const run = writeIds(ids, notation);
+    this.#caches[notation].set(key, run);
+    return run;
   }
+}
+
+function newCache() {
+  return new LRUCache<string | number, WrittenIds>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: ({ bytes }, key) => bytes.length + 2 * String(key).length + ENTRY_OVERHEAD,
+  });
 }
 
 function* sliced(pieces: Piece[]): Generator<Piece> {
@@ -87,14 +97,4 @@ function sliceEnd(text: string, start: number): number {
 
 function wholeCharacters(text: string, end: number): number {
   return (text.codePointAt(end - 1) ?? 0) > 0xffff ? end - 1 : end;
-}
-
-function join(runs: ArrayLike<number>[], count: number): Uint32Array {
-  const ids = new Uint32Array(count);
-  let at = 0;
-  for (const run of runs) {
-    ids.set(run, at);
-    at += run.length;
-  }
-  return ids;
 }

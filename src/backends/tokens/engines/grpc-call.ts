@@ -15,6 +15,8 @@ const HTTP_STATUSES = new Map([
 export interface CallOptions extends Partial<Pick<Listener, "signal" | "backlog">> {
   /** Takes each message of the reply. What it throws ends the call. */
   onMessage(message: unknown): void;
+  /** Fields of the request that are written already. */
+  moreFields?: Buffer;
   /** The time-out that the first message is held to. */
   patience: keyof Timeouts;
   /** An engine that lacks the method then gives no messages, instead of a failure. */

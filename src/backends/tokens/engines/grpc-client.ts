@@ -49,7 +49,9 @@ export class GrpcClient {
     const { signal = this.#closing.signal } = options;
     signal.throwIfAborted();
 
-    const { path, requestSerialize: encode, responseDeserialize: decode } = method;
+    const { path, requestSerialize, responseDeserialize: decode } = method;
+    const encode = (message: object) =>
+      Buffer.concat([requestSerialize(message), options.moreFields ?? Buffer.alloc(0)]);
     const { url, channel } = worker;
     const stream = channel.makeServerStreamRequest(path, encode, decode, request, this.#metadata);
     const { errors, upstream } = this;

@@ -1,11 +1,15 @@
 import { z } from "zod";
 import type { JsonObject } from "../../../protocol/json.ts";
 import { lenient, listOf } from "../../../protocol/schema.ts";
+import { WrittenJson } from "../../http/serialize.ts";
 import type { UpstreamClient } from "../../http/upstream-client.ts";
+import { asJsonArray, type WrittenIds } from "../encoding/notation.ts";
 import type { Finish, Listener, ServedModel } from "../engine.ts";
 
 export const tokenIds = listOf(z.int().min(0));
 export const count = lenient(z.int().min(0));
+
+export const jsonOf = (prompt: WrittenIds) => new WrittenJson(asJsonArray(prompt));
 
 export interface FrameReader<Frame> {
   schema: z.ZodType<Frame>;

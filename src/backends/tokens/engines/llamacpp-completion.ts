@@ -3,7 +3,7 @@ import { lenient } from "../../../protocol/schema.ts";
 import type { UpstreamClient } from "../../http/upstream-client.ts";
 import { toGbnf } from "../constraints/gbnf.ts";
 import type { Engine, Finish, Generation } from "../engine.ts";
-import { count, streamTokens, tokenIds } from "./http-engine.ts";
+import { count, jsonOf, streamTokens, tokenIds } from "./http-engine.ts";
 
 const event = z.object({
   content: z.string(),
@@ -23,6 +23,7 @@ const properties = z.object({
 /** llama.cpp's `POST /completion`. */
 export function llamacppCompletion(client: UpstreamClient): Engine {
   return {
+    notation: "json",
     checkHealth: () => client.checkHealth("health"),
     close: () => client.close(),
 
@@ -63,7 +64,7 @@ function bodyOf({ model, prompt, maxTokens, sampling, constraint }: Generation) 
   const { repetition_penalty, top_k, ...options } = sampling;
   return {
     model,
-    prompt,
+    prompt: jsonOf(prompt),
     stream: true,
     return_tokens: true,
     ...options,

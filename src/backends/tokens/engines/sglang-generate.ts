@@ -3,7 +3,7 @@ import { lenient } from "../../../protocol/schema.ts";
 import type { UpstreamClient } from "../../http/upstream-client.ts";
 import { toStructuralTag } from "../constraints/structural-tag.ts";
 import type { Engine, Finish, Generation } from "../engine.ts";
-import { count, listServedModels, streamTokens, tokenIds } from "./http-engine.ts";
+import { count, jsonOf, listServedModels, streamTokens, tokenIds } from "./http-engine.ts";
 
 const event = z.object({
   // Only the new ids are checked, because an event may repeat all the others.
@@ -24,6 +24,7 @@ export function sglangGenerate(client: UpstreamClient): Engine {
   const { errors } = client;
 
   return {
+    notation: "json",
     checkHealth: () => client.checkHealth("health"),
     close: () => client.close(),
 
@@ -72,7 +73,7 @@ export function sglangGenerate(client: UpstreamClient): Engine {
 function bodyOf({ prompt, maxTokens, stopIds, sampling, constraint }: Generation) {
   const { seed, ...options } = sampling;
   return {
-    input_ids: prompt,
+    input_ids: jsonOf(prompt),
     stream: true,
     sampling_params: {
       ...options,

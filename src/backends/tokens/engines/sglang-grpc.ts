@@ -3,9 +3,13 @@ import { z } from "zod";
 import { parseJson } from "../../../protocol/json.ts";
 import { unsupported } from "../../../protocol/request.ts";
 import { toStructuralTag } from "../constraints/structural-tag.ts";
+import { asProtobufField } from "../encoding/notation.ts";
 import type { Engine, Finish, Generation, ServedModel } from "../engine.ts";
 import { samplingIn } from "../sampling.ts";
 import type { GrpcClient } from "./grpc-client.ts";
+
+/** The numbers of `GenerateRequest.tokenized` and of its `input_ids`. */
+const [TOKENIZED, INPUT_IDS] = [2, 2];
 
 // A field that holds its zero value is absent on the wire.
 const [text, number] = [z.string().optional(), z.number().optional()];
@@ -54,6 +58,7 @@ export function sglangGrpc(client: GrpcClient): Engine {
   const { errors, upstream } = client;
 
   return {
+    notation: "protobuf",
     close: () => client.close(),
 
     async describe() {
@@ -117,7 +122,11 @@ export function sglangGrpc(client: GrpcClient): Engine {
 
       const worker = client.nextWorker();
       const request_id = randomUUID();
-      const options = { ...listener, onMessage, patience: "first_byte" } as const;
+      const moreFields = asProtobufField(
+        TOKENIZED,
+        asProtobufField(INPUT_IDS, generation.prompt.bytes),
+      );
+      const options = { ...listener, onMessage, moreFields, patience: "first_byte" } as const;
       try {
         await client.call("Generate", { request_id, ...requestOf(generation) }, options, worker);
       } catch (error) {
@@ -135,9 +144,8 @@ export function sglangGrpc(client: GrpcClient): Engine {
   };
 }
 
-function requestOf({ prompt, maxTokens, stopIds, sampling, constraint }: Generation) {
+function requestOf({ maxTokens, stopIds, sampling, constraint }: Generation) {
   return {
-    tokenized: { input_ids: Array.from(prompt) },
     sampling_params: {
       ...sampling,
       max_new_tokens: maxTokens,

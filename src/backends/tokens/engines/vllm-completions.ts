@@ -3,7 +3,7 @@ import { lenient } from "../../../protocol/schema.ts";
 import type { UpstreamClient } from "../../http/upstream-client.ts";
 import { toStructuralTag } from "../constraints/structural-tag.ts";
 import type { Engine, Finish, Generation } from "../engine.ts";
-import { count, listServedModels, streamTokens, tokenIds } from "./http-engine.ts";
+import { count, jsonOf, listServedModels, streamTokens, tokenIds } from "./http-engine.ts";
 
 /** For an engine whose window is unknown. Told nothing, or null, vLLM stops after 16 tokens. */
 const FALLBACK_MAX_TOKENS = 8192;
@@ -29,6 +29,7 @@ export function vllmCompletions(client: UpstreamClient): Engine {
   const { errors } = client;
 
   return {
+    notation: "json",
     describe: () => listServedModels(client, "models"),
     checkHealth: () => client.checkHealth("../health"),
     close: () => client.close(),
@@ -61,7 +62,7 @@ export function vllmCompletions(client: UpstreamClient): Engine {
 function bodyOf({ model, prompt, maxTokens, stopIds, sampling, constraint }: Generation) {
   return {
     model,
-    prompt,
+    prompt: jsonOf(prompt),
     stream: true,
     stream_options: { include_usage: true },
     return_token_ids: true,

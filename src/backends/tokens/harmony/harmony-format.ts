@@ -22,13 +22,13 @@ export async function loadHarmony(): Promise<Format> {
   return {
     vocabulary: await EncoderThread.current.load("harmony", (jobs) => jobs.loadHarmony()),
 
-    async render(call, maxTokens, repaired) {
+    async render(call, order, repaired) {
       const pieces = renderPrompt(call, repaired);
       const demand = demandOf(call);
       const names = new Set(functionsOf(call).map(({ name }) => name));
 
       return {
-        ids: await EncoderThread.current.run((jobs) => jobs.encodeHarmony(pieces, maxTokens)),
+        ids: await EncoderThread.current.run((jobs) => jobs.encodeHarmony(pieces, order)),
         stopIds: STOP_IDS,
         constraint: demand && constraintFor(demand),
         openParser: (output) => new HarmonyParser(output, names),

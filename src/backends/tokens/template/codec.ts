@@ -1,7 +1,8 @@
 import type { Template } from "@huggingface/jinja";
 import { messageOf } from "../../../protocol/errors.ts";
 import { isJsonObject, type JsonObject } from "../../../protocol/json.ts";
-import { PromptEncoder } from "../encoding/prompt-encoder.ts";
+import type { WrittenIds } from "../encoding/notation.ts";
+import { type Order, PromptEncoder } from "../encoding/prompt-encoder.ts";
 import type { Piece, Vocabulary } from "../encoding/vocabulary.ts";
 import { anyOf } from "../tag-finder.ts";
 import { parseTemplate } from "./jinja.ts";
@@ -21,7 +22,7 @@ export interface TemplateSource {
 export type Rendered =
   | { refusal: string }
   | {
-      ids: Uint32Array;
+      ids: WrittenIds;
       /** The end of the prompt, where a template may open or close the reasoning. */
       ending: string;
     };
@@ -59,7 +60,7 @@ export class TemplateCodec {
     this.#encoder = new PromptEncoder(this.#tokenizer.encode);
   }
 
-  async render(variables: JsonObject, maxTokens: number): Promise<Rendered> {
+  async render(variables: JsonObject, order: Order): Promise<Rendered> {
     const template = involvesTools(variables) ? this.#template : this.#plainTemplate;
     const covered = this.#shield.cover(variables);
     let prompt: string;
@@ -72,7 +73,7 @@ export class TemplateCodec {
       return { refusal: this.#shield.uncover(messageOf(error)) };
     }
 
-    const ids = await this.#encoder.encode(this.#split(prompt), maxTokens);
+    const ids = await this.#encoder.encode(this.#split(prompt), order);
     return { ids, ending: prompt.slice(-ENDING_LENGTH) };
   }
 

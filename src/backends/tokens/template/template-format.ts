@@ -7,6 +7,7 @@ import type { ModelCall } from "../../../turn/backend.ts";
 import type { Upstream } from "../../upstream.ts";
 import { demandOf, functionsOf } from "../constraints/constraint.ts";
 import { EncoderThread } from "../encoding/encoder-thread.ts";
+import type { Order } from "../encoding/prompt-encoder.ts";
 import type { Format } from "../format.ts";
 import type { Output } from "../output.ts";
 import { CALL_FORMAT_NAMES } from "../settings.ts";
@@ -60,10 +61,10 @@ export async function loadTemplate(files: ModelFiles, upstream: Upstream): Promi
         vocabulary,
         sampling: texts.sampling,
 
-        async render(call, maxTokens, repaired) {
+        async render(call, order, repaired) {
           refuseUnknownTools(call, upstream.name, template, calls);
           const variables = renderVariables(call, upstream, { calls, think }, repaired);
-          const rendered = await codec.render(variables, maxTokens);
+          const rendered = await codec.render(variables, order);
           if ("refusal" in rendered) throw refusedByTemplate(rendered.refusal, upstream.name);
 
           const thought = think && thoughtAfter(rendered.ending, think, upstream.profile);
@@ -95,9 +96,9 @@ function remoteCodec(source: TemplateSource) {
 
   return {
     load,
-    async render(variables: JsonObject, maxTokens: number) {
+    async render(variables: JsonObject, order: Order) {
       await load();
-      return EncoderThread.current.run((jobs) => jobs.renderTemplate(key, variables, maxTokens));
+      return EncoderThread.current.run((jobs) => jobs.renderTemplate(key, variables, order));
     },
   };
 }

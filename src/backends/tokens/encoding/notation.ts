@@ -1,0 +1,37 @@
+/** How a transport writes a list of ids. */
+export type Notation = "json" | "protobuf";
+
+/**
+ * Token ids as they go on the wire, so that a prompt is put together by copying bytes. Writing
+ * each id anew would be half of what a long turn costs.
+ */
+export interface WrittenIds {
+  count: number;
+  /** In JSON, each id after a comma. In protobuf, each as a varint. */
+  bytes: Uint8Array;
+}
+
+const TEXT_ENCODER = new TextEncoder();
+
+export function writeIds(ids: number[], notation: Notation): WrittenIds {
+  const bytes =
+    notation === "json"
+      ? TEXT_ENCODER.encode(["", ...ids].join(","))
+      : Uint8Array.from(ids.flatMap(varint));
+  return { count: ids.length, bytes };
+}
+
+export function asJsonArray({ bytes }: WrittenIds): Uint8Array[] {
+  return [TEXT_ENCODER.encode("["), bytes.subarray(1), TEXT_ENCODER.encode("]")];
+}
+
+/** A protobuf field that holds a message or a packed list. */
+export function asProtobufField(number: number, content: Uint8Array): Buffer {
+  const lengthDelimited = 2;
+  const head = [...varint(number * 8 + lengthDelimited), ...varint(content.length)];
+  return Buffer.concat([Uint8Array.from(head), content]);
+}
+
+function varint(value: number): number[] {
+  return value < 0x80 ? [value] : [(value & 0x7f) | 0x80, ...varint(value >>> 7)];
+}

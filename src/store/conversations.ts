@@ -2,6 +2,7 @@ import type { Conversation } from "../protocol/conversation.ts";
 import { notFound } from "../protocol/errors.ts";
 import type { Item } from "../protocol/items.ts";
 import type { Metadata } from "../protocol/metadata.ts";
+import { unixTime } from "../protocol/response.ts";
 import type { Entry } from "../turn/entry.ts";
 import { type ItemQuery, insertItems, loadEntries, releaseItems, selectItems } from "./items.ts";
 import type { Scope } from "./tables.ts";
@@ -20,16 +21,34 @@ async function requireConversation(scope: Scope, id: string) {
   return row;
 }
 
+/** Records activity. Until the transaction ends, other writers to the conversation wait. */
+export function touchConversation({ db, tenant }: Scope, id: string) {
+  return db
+    .updateTable("conversations")
+    .set("updated_at", unixTime())
+    .where((row) => row.and({ id, tenant, deleted: 0 }))
+    .returning("seq")
+    .executeTakeFirst();
+}
+
+async function beginChange(scope: Scope, id: string): Promise<number> {
+  const row = await touchConversation(scope, id);
+  if (!row) throw notFound("Conversation", id);
+  return row.seq;
+}
+
 export async function createConversation(
   scope: Scope,
   { id, created_at, metadata }: Conversation,
   entries: Entry[],
 ): Promise<void> {
-  await scope.db
+  const row = { id, created_at, updated_at: created_at, metadata: JSON.stringify(metadata) };
+  const { seq } = await scope.db
     .insertInto("conversations")
-    .values({ tenant: scope.tenant, id, created_at, metadata: JSON.stringify(metadata) })
-    .execute();
-  await appendToConversation(scope, id, entries);
+    .values({ tenant: scope.tenant, ...row })
+    .returning("seq")
+    .executeTakeFirstOrThrow();
+  await insertItems(scope, entries, { conversation: seq, response: null, role: "input" });
 }
 
 export async function getConversation(scope: Scope, id: string): Promise<Conversation> {
@@ -38,7 +57,7 @@ export async function getConversation(scope: Scope, id: string): Promise<Convers
 }
 
 export async function updateConversation(scope: Scope, id: string, metadata: Metadata) {
-  const { seq } = await requireConversation(scope, id);
+  const seq = await beginChange(scope, id);
   await scope.db
     .updateTable("conversations")
     .set("metadata", JSON.stringify(metadata))
@@ -75,7 +94,7 @@ export async function eraseConversationIfUnused(scope: Scope, seq: number): Prom
 }
 
 export async function appendToConversation(scope: Scope, id: string, entries: Entry[]) {
-  const { seq } = await requireConversation(scope, id);
+  const seq = await beginChange(scope, id);
   await insertItems(scope, entries, { conversation: seq, response: null, role: "input" });
 }
 
@@ -97,7 +116,7 @@ export async function getConversationItem(scope: Scope, id: string, itemId: stri
 }
 
 export async function deleteConversationItem(scope: Scope, id: string, itemId: string) {
+  const seq = await beginChange(scope, id);
   await getConversationItem(scope, id, itemId);
-  const { seq } = await requireConversation(scope, id);
   await releaseItems(scope, "conversation", seq, itemId);
 }

@@ -1,10 +1,17 @@
 import { setTimeout as pause } from "node:timers/promises";
-import type { Lease } from "../turn/store.ts";
+import type { Db } from "./tables.ts";
+
+export interface Lock {
+  /** Whether the lock is still ours. If so, it stays ours until the transaction has ended. */
+  isHeld(transaction: Db): Promise<boolean>;
+  /** Never rejects, and is safe to call more than once. */
+  release(): Promise<void>;
+}
 
 /** Admits one holder for each name. */
 export interface Locks {
   /** Undefined while another holds the lock. A holder whose signal has aborted is waited for. */
-  acquire(name: string, signal?: AbortSignal): Promise<Lease | undefined>;
+  acquire(name: string, signal?: AbortSignal): Promise<Lock | undefined>;
 }
 
 interface Holder {
@@ -35,6 +42,7 @@ export function localLocks(): Locks {
       holders.set(name, holder);
 
       return {
+        isHeld: async () => holders.get(name) === holder,
         async release() {
           if (holders.get(name) === holder) holders.delete(name);
           wake();

@@ -1,4 +1,5 @@
-import type { CreateTableBuilder, Kysely } from "kysely";
+import { type CreateIndexBuilder, type CreateTableBuilder, type Kysely, sql } from "kysely";
+import { unixTime } from "../protocol/response.ts";
 
 /** The little that the databases spell differently. */
 export interface SchemaDialect {
@@ -6,13 +7,24 @@ export interface SchemaDialect {
   withSequence<Table extends string>(
     table: CreateTableBuilder<Table>,
   ): CreateTableBuilder<Table, "seq">;
+  /** Finishes the index that finds items by their ids, which clients choose and may make long. */
+  byItemId(index: CreateIndexBuilder): { execute(): Promise<void> };
 }
 
 type Schema = Kysely<unknown>["schema"];
 type Migration = (schema: Schema, dialect: SchemaDialect) => Promise<void>;
 
 /** A database's version is the number of these that it has had. A released one never changes. */
-export const MIGRATIONS: Migration[] = [createTables, createSecrets];
+export const MIGRATIONS: Migration[] = [createTables, createSecrets, trackAge];
+
+/** Throws for a database that has had migrations which this release does not know. */
+export function refuseNewer(version: number): void {
+  if (version <= MIGRATIONS.length) return;
+  throw new Error(
+    `a newer Callsign wrote it (storage version ${version}; this one knows up to ` +
+      `${MIGRATIONS.length}). Upgrade Callsign, or choose another database with --db.`,
+  );
+}
 
 async function createTables(schema: Schema, dialect: SchemaDialect): Promise<void> {
   const table = (name: string) =>
@@ -52,11 +64,11 @@ async function createTables(schema: Schema, dialect: SchemaDialect): Promise<voi
     ["responses", "conversation"],
     ["items", "response", "seq"],
     ["items", "conversation", "seq"],
-    ["items", "id", "tenant"],
   ] as const;
   for (const [name, ...columns] of indexes) {
     await schema.createIndex(`${name}_${columns[0]}`).on(name).columns(columns).execute();
   }
+  await dialect.byItemId(schema.createIndex("items_id").on("items")).execute();
 }
 
 async function createSecrets(schema: Schema): Promise<void> {
@@ -65,4 +77,22 @@ async function createSecrets(schema: Schema): Promise<void> {
     .addColumn("name", "text", (column) => column.primaryKey())
     .addColumn("value", "text", (column) => column.notNull())
     .execute();
+}
+
+async function trackAge(schema: Schema): Promise<void> {
+  // Nothing tells when items were last appended, so existing conversations count as active now.
+  await schema
+    .alterTable("conversations")
+    .addColumn("updated_at", "bigint", (column) => column.notNull().defaultTo(unixTime()))
+    .execute();
+
+  const ages = { responses: "created_at", conversations: "updated_at" };
+  for (const [table, column] of Object.entries(ages)) {
+    await schema
+      .createIndex(`${table}_age`)
+      .on(table)
+      .column(column)
+      .where(sql.ref("deleted"), "=", 0)
+      .execute();
+  }
 }

@@ -3,7 +3,7 @@ import type { Page, PageQuery } from "../protocol/paging.ts";
 import type { ResponseObject } from "../protocol/response.ts";
 import type { Entry } from "../turn/entry.ts";
 import type { FinishedTurn } from "../turn/store.ts";
-import { eraseConversationIfUnused, findConversation } from "./conversations.ts";
+import { eraseConversationIfUnused, touchConversation } from "./conversations.ts";
 import {
   insertItems,
   loadEntries,
@@ -14,7 +14,7 @@ import {
 } from "./items.ts";
 import type { ItemRole, Scope } from "./tables.ts";
 
-function selectResponse({ db, tenant }: Scope, id: string) {
+export function selectResponse({ db, tenant }: Scope, id: string) {
   return db
     .selectFrom("responses")
     .select("seq")
@@ -52,7 +52,7 @@ async function linksOf(scope: Scope, { previous_response_id, conversation }: Res
     return parent && { parent: parent.seq, conversation: null };
   }
 
-  const row = conversation && (await findConversation(scope, conversation.id));
+  const row = conversation && (await touchConversation(scope, conversation.id));
   if (!row) return undefined;
   const last = await selectItems(scope)
     .where("conversation", "=", row.seq)

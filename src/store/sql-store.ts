@@ -1,83 +1,104 @@
-import type { Kysely, TransactionBuilder } from "kysely";
-import { ApiError, messageOf, quote } from "../protocol/errors.ts";
+import { ApiError, quote } from "../protocol/errors.ts";
 import type { Store, TenantStore } from "../turn/store.ts";
+import * as applied from "./applied.ts";
 import * as conversations from "./conversations.ts";
+import type { SqlDatabase } from "./database.ts";
+import { expireBatch } from "./expire.ts";
 import { findItems, loadHistory, loadPage } from "./items.ts";
-import type { Locks } from "./locks.ts";
+import type { Lock, Locks } from "./locks.ts";
 import * as responses from "./responses.ts";
 import { loadSealKey } from "./seal-key.ts";
-import type { Scope, Tables } from "./tables.ts";
+import type { Scope } from "./tables.ts";
+import { storageFailure, Transactions } from "./transactions.ts";
 
-export interface SqlDatabase {
-  db: Kysely<Tables>;
-  locks: Locks;
-  /** Clears away whatever copies of deleted rows the database still keeps. */
-  afterDelete?(): Promise<void>;
-}
+type Work<Parameters extends unknown[], Result> = (
+  scope: Scope,
+  ...parameters: Parameters
+) => Promise<Result>;
 
-/** The store, over any database that has had the migrations. Each method is one transaction. */
+/** The store, over any database. Each method is one transaction. */
 export async function sqlStore(database: SqlDatabase): Promise<Store> {
+  const { db, locks } = database;
+  const transactions = new Transactions(database);
+  const sealKey = await loadSealKey(db).catch(async (error) => {
+    await database.close();
+    throw error;
+  });
+
   return {
-    sealKey: await loadSealKey(database.db),
-    forTenant: (tenant) => tenantStore(database, tenant),
-    close: () => database.db.destroy(),
+    sealKey,
+    forTenant: (tenant) => tenantStore(transactions, locks, tenant),
+    async ping() {
+      await transactions.read((db) => db.selectFrom("secrets").select("name").execute());
+    },
+    watch: (listener) => transactions.watch(listener),
+    expire: (before) => expireBatch(transactions, locks, before),
+    close: () => database.close(),
   };
 }
 
-function tenantStore({ db, locks, afterDelete }: SqlDatabase, tenant: string): TenantStore {
-  const within =
-    (begin: () => TransactionBuilder<Tables>) =>
+function tenantStore(
+  transactions: Transactions,
+  locks: Locks,
+  tenant: string,
+  lock?: Lock,
+): TenantStore {
+  const read =
+    <Parameters extends unknown[], Result>(work: Work<Parameters, Result>) =>
+    (...parameters: Parameters) =>
+      transactions.read((db) => work({ db, tenant }, ...parameters));
+
+  const change =
+    (kind: "write" | "erase") =>
     <Parameters extends unknown[], Result>(
-      work: (scope: Scope, ...parameters: Parameters) => Promise<Result>,
+      apply: Work<Parameters, Result>,
+      isApplied?: Work<NoInfer<Parameters>, boolean>,
     ) =>
     (...parameters: Parameters) =>
-      begin()
-        .execute((transaction) => work({ db: transaction, tenant }, ...parameters))
-        .catch(rethrowAsApiError);
-
-  const write = within(() => db.transaction());
-  const read = within(() =>
-    db.transaction().setAccessMode("read only").setIsolationLevel("repeatable read"),
-  );
-  const erase: typeof write =
-    (work) =>
-    async (...parameters) => {
-      const result = await write(work)(...parameters);
-      await afterDelete?.();
-      return result;
-    };
+      transactions[kind]({
+        tenant,
+        lock,
+        apply: (scope) => apply(scope, ...parameters),
+        isApplied: isApplied && ((scope) => isApplied(scope, ...parameters)),
+      });
+  const write = change("write");
+  const erase = change("erase");
 
   const getConversation = read(conversations.getConversation);
   const readItems = conversations.readConversationItems;
 
   return {
-    commitTurn: write(responses.commitTurn),
+    commitTurn: write(responses.commitTurn, applied.hasTurn),
     getResponse: read(responses.getResponse),
-    deleteResponse: erase(responses.deleteResponse),
+    deleteResponse: erase(responses.deleteResponse, applied.lacksResponse),
     listInputItems: read(responses.listInputItems),
     loadChain: read(responses.loadChain),
     findItems: read(findItems),
 
-    createConversation: write(conversations.createConversation),
+    createConversation: write(conversations.createConversation, applied.hasConversation),
     getConversation,
     updateConversation: write(conversations.updateConversation),
-    deleteConversation: erase(conversations.deleteConversation),
+    deleteConversation: erase(conversations.deleteConversation, applied.lacksConversation),
     loadConversation: read((scope, id, maxBytes) =>
       readItems(scope, id, (items) => loadHistory(items, maxBytes)),
     ),
-    appendToConversation: write(conversations.appendToConversation),
+    appendToConversation: write(conversations.appendToConversation, applied.hasEntries),
     listConversationItems: read((scope, id, query) =>
       readItems(scope, id, (items) => loadPage(items, query)),
     ),
     getConversationItem: read(conversations.getConversationItem),
-    deleteConversationItem: erase(conversations.deleteConversationItem),
+    deleteConversationItem: erase(conversations.deleteConversationItem, applied.lacksItem),
 
     async lockConversation(id, signal) {
       // First, so that another tenant can neither hold the lock nor learn that it is held.
       await getConversation(id);
 
-      const lease = await locks.acquire(id, signal);
-      if (lease) return lease;
+      const held = await locks.acquire(id, signal).catch((error) => {
+        throw storageFailure(error);
+      });
+      if (held) {
+        return { store: tenantStore(transactions, locks, tenant, held), release: held.release };
+      }
       throw new ApiError(
         "conversationLocked",
         `Conversation ${quote(id)} is in use by another request. Try again when that has ended.`,
@@ -85,10 +106,4 @@ function tenantStore({ db, locks, afterDelete }: SqlDatabase, tenant: string): T
       );
     },
   };
-}
-
-function rethrowAsApiError(cause: unknown): never {
-  if (cause instanceof ApiError) throw cause;
-  const message = `Callsign's database failed, and nothing was saved: ${messageOf(cause)}.`;
-  throw new ApiError("storageFailed", message, { cause });
 }

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync, realpathSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import Database from "better-sqlite3";
-import { MIGRATIONS } from "./migrations.ts";
+import { refuseNewer } from "./migrations.ts";
 
 /** "CSGN", in the file's header. It tells our databases from those of other programs. */
 export const APPLICATION_ID = 0x4353474e;
@@ -40,12 +40,7 @@ export function readVersion(file: Database.Database): number {
   const isBlank = application === 0 && version === 0 && !hasTables;
 
   if (application !== APPLICATION_ID && !isBlank) throw new Error(FOREIGN);
-  if (version > MIGRATIONS.length) {
-    throw new Error(
-      `a newer Callsign wrote it (storage version ${version}; this one knows up to ` +
-        `${MIGRATIONS.length}). Upgrade Callsign, or choose another file with --db.`,
-    );
-  }
+  refuseNewer(version);
   return version;
 }
 

@@ -1,14 +1,17 @@
+import { existsSync } from "node:fs";
 import Database from "better-sqlite3";
-import { Kysely, SqliteDialect, SqliteDriver, type TransactionSettings } from "kysely";
+import { Kysely, SqliteDialect, SqliteDriver, sql, type TransactionSettings } from "kysely";
 import { messageOf } from "../protocol/errors.ts";
 import type { Store } from "../turn/store.ts";
+import { NEVER_USED, type SqlDatabase, type Use } from "./database.ts";
+import { IN_MEMORY } from "./location.ts";
 import { localLocks } from "./locks.ts";
 import { MIGRATIONS, type SchemaDialect } from "./migrations.ts";
 import { sqlStore } from "./sql-store.ts";
 import { APPLICATION_ID, prepareFile, readVersion } from "./sqlite-file.ts";
-import type { Tables } from "./tables.ts";
+import type { DataTable, Db, Tables } from "./tables.ts";
 
-export const IN_MEMORY = ":memory:";
+export { IN_MEMORY };
 
 /** How long a write waits for another process's. */
 const BUSY_TIMEOUT_MS = 5000;
@@ -16,24 +19,31 @@ const BUSY_TIMEOUT_MS = 5000;
 const SCHEMA_DIALECT: SchemaDialect = {
   withSequence: (table) =>
     table.addColumn("seq", "integer", (column) => column.primaryKey().autoIncrement()),
+  byItemId: (index) => index.columns(["id", "tenant"]),
 };
 
-/** Opens or creates a database, and brings it up to date. One that it refuses is left untouched. */
 export async function openSqlite(path: string): Promise<Store> {
+  return sqlStore(await connectSqlite(path));
+}
+
+/** Opens or creates a database, and brings it up to date. One that it refuses is left untouched. */
+export async function connectSqlite(path: string, use: Use = "serve"): Promise<SqlDatabase> {
   let file: Database.Database | undefined;
   try {
+    if (use === "export" && (path === IN_MEMORY || !existsSync(path))) {
+      throw new Error("there is no such file. Name the database with --db.");
+    }
     if (path !== IN_MEMORY) prepareFile(path);
     file = new Database(path, { timeout: BUSY_TIMEOUT_MS });
-    return await storeIn(file);
+    if (readVersion(file) === 0 && use === "export") throw new Error(NEVER_USED);
+    return await databaseIn(file);
   } catch (cause) {
     file?.close();
     throw new Error(`Cannot open the database ${path}: ${messageOf(cause)}`, { cause });
   }
 }
 
-async function storeIn(file: Database.Database): Promise<Store> {
-  readVersion(file);
-
+async function databaseIn(file: Database.Database): Promise<SqlDatabase> {
   file.pragma("journal_mode = WAL");
   // A turn that was announced must outlive a power cut, and deleted text must not linger.
   file.pragma("synchronous = FULL");
@@ -42,14 +52,28 @@ async function storeIn(file: Database.Database): Promise<Store> {
 
   const db = new Kysely<Tables>({ dialect: new Dialect(file) });
   await migrate(db, file);
-  return sqlStore({ db, locks: localLocks(), afterDelete: () => emptyLog(db, file) });
+  return {
+    db,
+    locks: localLocks(),
+    afterDelete: () => emptyLog(db, file),
+    advanceSequence,
+    close: () => db.destroy(),
+  };
+}
+
+async function advanceSequence(db: Db, table: DataTable, past: number): Promise<void> {
+  // A table has no row here until something has been inserted in it.
+  await sql`insert into sqlite_sequence select ${table}, 0
+    where not exists (select 1 from sqlite_sequence where name = ${table})`.execute(db);
+  await sql`update sqlite_sequence set seq = max(seq, cast(${past} as integer))
+    where name = ${table}`.execute(db);
 }
 
 /**
  * Erased text is overwritten in the file, but the log keeps older copies of its pages until it is
  * emptied. Where a backup or a full disk prevents that, the next deletion or the close does it.
  */
-async function emptyLog(db: Kysely<Tables>, file: Database.Database): Promise<void> {
+async function emptyLog(db: Db, file: Database.Database): Promise<void> {
   // Holding the connection keeps this out of every transaction.
   await db.connection().execute(async () => {
     file.pragma("busy_timeout = 0");
@@ -63,7 +87,7 @@ async function emptyLog(db: Kysely<Tables>, file: Database.Database): Promise<vo
   });
 }
 
-async function migrate(db: Kysely<Tables>, file: Database.Database): Promise<void> {
+async function migrate(db: Db, file: Database.Database): Promise<void> {
   if (readVersion(file) === MIGRATIONS.length) return;
 
   await db.transaction().execute(async ({ schema }) => {

@@ -10,6 +10,8 @@ interface ConversationRow {
   tenant: string;
   id: string;
   created_at: number;
+  /** When it last had a turn or a change. Retention counts from here. */
+  updated_at: number;
   metadata: string;
   deleted: Generated<Flag>;
 }
@@ -51,10 +53,18 @@ export interface Tables {
   responses: ResponseRow;
   items: ItemRow;
   secrets: { name: string; value: string };
+  /** Only in PostgreSQL. */
+  leases: { conversation: string; token: string; expires_at: Date };
 }
+
+/** The tables whose rows have a `seq`. Each refers only to itself and to those before it. */
+export const DATA_TABLES = ["conversations", "responses", "items"] as const;
+export type DataTable = (typeof DATA_TABLES)[number];
+
+export type Db = Kysely<Tables>;
 
 /** One transaction, on behalf of one tenant. */
 export interface Scope {
-  db: Kysely<Tables>;
+  db: Db;
   tenant: string;
 }

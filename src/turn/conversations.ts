@@ -33,17 +33,18 @@ export function appendItems(
   store: TenantStore,
   limits: Limits,
 ): Promise<Item[]> {
-  return whileLocked(id, store, async () => {
-    const entries = await admit({ conversation: id, input: items }, store, limits);
-    await store.appendToConversation(id, entries);
+  return whileLocked(id, store, async (locked) => {
+    const entries = await admit({ conversation: id, input: items }, locked, limits);
+    await locked.appendToConversation(id, entries);
     return entries.map(({ item }) => item);
   });
 }
 
 export function deleteItem(id: string, itemId: string, store: TenantStore): Promise<Conversation> {
-  return whileLocked(id, store, async () => {
-    await store.deleteConversationItem(id, itemId);
-    return store.getConversation(id);
+  return whileLocked(id, store, async (locked) => {
+    const conversation = await locked.getConversation(id);
+    await locked.deleteConversationItem(id, itemId);
+    return conversation;
   });
 }
 
@@ -54,10 +55,14 @@ async function admit(source: ContextSource, store: TenantStore, limits: Limits):
   return context.input;
 }
 
-async function whileLocked<Result>(id: string, store: TenantStore, change: () => Promise<Result>) {
+async function whileLocked<Result>(
+  id: string,
+  store: TenantStore,
+  change: (locked: TenantStore) => Promise<Result>,
+) {
   const lease = await store.lockConversation(id);
   try {
-    return await change();
+    return await change(lease.store);
   } finally {
     await lease.release();
   }

@@ -10,7 +10,20 @@ export interface Store {
   forTenant(tenant: string): TenantStore;
   /** Made with the database, so that what it seals opens after a restart and on every replica. */
   readonly sealKey: Buffer;
+  /** Rejects with a `storageFailed` error unless the database answers. */
+  ping(): Promise<void>;
+  /** Reports how long each transaction took, whether it succeeded or not. */
+  watch(listener: LatencyListener): void;
+  /** Deletes one small batch of what is older than a Unix time, for all tenants. */
+  expire(before: number): Promise<Expired>;
   close(): Promise<void>;
+}
+
+export type LatencyListener = (kind: "read" | "write" | "erase", seconds: number) => void;
+
+export interface Expired {
+  responses: number;
+  conversations: number;
 }
 
 export interface FinishedTurn {
@@ -23,7 +36,9 @@ export interface FinishedTurn {
 }
 
 export interface Lease {
-  /** Safe to call more than once. */
+  /** Its writes commit only while the lease is held, and otherwise fail as `storageFailed`. */
+  store: TenantStore;
+  /** Never rejects, and is safe to call more than once. */
   release(): Promise<void>;
 }
 

@@ -12,7 +12,7 @@ import { describe, expect, it } from "vitest";
 import { MIGRATIONS } from "../../src/store/migrations.ts";
 import { openSqlite } from "../../src/store/sqlite.ts";
 import { temporaryFolder } from "../support/callsign.ts";
-import { temporaryDatabase, withDatabase } from "../support/database.ts";
+import { BACK_TO_VERSION_2, temporaryDatabase, withDatabase } from "../support/database.ts";
 import { chainIds, commit, conversationIds, converse } from "./turns.ts";
 
 const NEWER = `pragma user_version = ${MIGRATIONS.length + 1}`;
@@ -85,7 +85,7 @@ describe("an SQLite file", () => {
     const before = await openSqlite(path);
     const id = await commit(before.forTenant("team"), { input: ["q"] });
     await before.close();
-    madeBy("drop table secrets; pragma user_version = 1", path);
+    madeBy(`${BACK_TO_VERSION_2}; drop table secrets; pragma user_version = 1`, path);
 
     const migrated = await openSqlite(path);
     expect(await chainIds(migrated.forTenant("team"), id)).toEqual(["q"]);

@@ -25,3 +25,7 @@ export function rowsOf(path) {
     ),
   );
 }
+
+/** Turns a file into what storage version 2 would have written. */
+export const BACK_TO_VERSION_2 = `drop index responses_age; drop index conversations_age;
+  alter table conversations drop column updated_at; pragma user_version = 2`;

@@ -1,0 +1,48 @@
+import type { Conversation } from "../protocol/conversation.ts";
+import type { Entry } from "../turn/entry.ts";
+import type { FinishedTurn } from "../turn/store.ts";
+import { findConversation, touchConversation } from "./conversations.ts";
+import { selectItems } from "./items.ts";
+import { selectResponse } from "./responses.ts";
+import type { Scope } from "./tables.ts";
+
+// How to tell that a change took effect, after its commit went unanswered. That commit may still
+// be on its way. So each of these either runs behind a lock that the commit holds, or guards an
+// insert that a unique id would refuse.
+
+export async function hasTurn({ db, tenant }: Scope, { response }: FinishedTurn) {
+  const row = await db
+    .selectFrom("responses")
+    .select("seq")
+    .where((row) => row.and({ id: response.id, tenant, status: response.status }))
+    .executeTakeFirst();
+  return row !== undefined;
+}
+
+export async function hasConversation(scope: Scope, { id }: Conversation, _entries: Entry[]) {
+  return (await findConversation(scope, id)) !== undefined;
+}
+
+/** A conversation admits no id twice, so one of the new items speaks for all. */
+export async function hasEntries(scope: Scope, id: string, [first]: Entry[]) {
+  return first !== undefined && !(await lacksItem(scope, id, first.item.id));
+}
+
+export async function lacksResponse(scope: Scope, id: string) {
+  return (await selectResponse(scope, id).executeTakeFirst()) === undefined;
+}
+
+export async function lacksConversation(scope: Scope, id: string) {
+  return (await findConversation(scope, id)) === undefined;
+}
+
+export async function lacksItem(scope: Scope, id: string, itemId: string) {
+  const conversation = await touchConversation(scope, id);
+  if (!conversation) return true;
+
+  const item = await selectItems(scope)
+    .select("seq")
+    .where((row) => row.and({ conversation: conversation.seq, id: itemId }))
+    .executeTakeFirst();
+  return item === undefined;
+}

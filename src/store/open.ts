@@ -1,0 +1,35 @@
+import type { Store } from "../turn/store.ts";
+import type { SqlDatabase, Use } from "./database.ts";
+import { parseLocation } from "./location.ts";
+import { sqlStore } from "./sql-store.ts";
+import { connectSqlite } from "./sqlite.ts";
+
+/** Opens an SQLite file, `:memory:` or a PostgreSQL URL, and brings it up to date. */
+export async function openStore(location: string): Promise<Store> {
+  return sqlStore(await openDatabase(location, "serve"));
+}
+
+export async function openDatabase(text: string, use: Use): Promise<SqlDatabase> {
+  const location = parseLocation(text);
+  switch (location.kind) {
+    case "sqlite":
+      return connectSqlite(location.path, use);
+    case "postgres":
+      throw new Error(`Cannot open the database ${location.shown}: it is not an SQLite file.`);
+    case "unusable":
+      throw new Error(`Cannot open the database: ${location.reason}`);
+  }
+}
+
+/** Safe to print: a URL loses its password and its query. */
+export function describeLocation(text: string): string {
+  const location = parseLocation(text);
+  switch (location.kind) {
+    case "sqlite":
+      return location.path;
+    case "postgres":
+      return location.shown;
+    case "unusable":
+      return "(an unusable URL)";
+  }
+}

@@ -1,0 +1,132 @@
+import { setTimeout as pause } from "node:timers/promises";
+import { ApiError, messageOf } from "../protocol/errors.ts";
+import type { LatencyListener } from "../turn/store.ts";
+import { CommitInDoubt, type SqlDatabase } from "./database.ts";
+import type { Lock } from "./locks.ts";
+import type { Db, Scope } from "./tables.ts";
+
+const MAX_ATTEMPTS = 6;
+const RETRY_PAUSE_MS = 10;
+
+/** How long a database has to come back and say what became of a commit. */
+const DOUBT_MS = 3000;
+const DOUBT_PAUSE_MS = 100;
+
+const LOST_LEASE =
+  "Another request took the conversation while this one was running, and nothing was saved.";
+
+export interface Change<Result> {
+  tenant: string;
+  /** The change commits only while this is held. */
+  lock?: Lock;
+  apply(scope: Scope): Promise<Result>;
+  /** Whether an attempt whose commit went unanswered took effect. Without it, one is repeated. */
+  isApplied?(scope: Scope): Promise<boolean>;
+}
+
+/** Runs the store's transactions: times them, repeats them, and words their failures. */
+export class Transactions {
+  readonly #database: SqlDatabase;
+  readonly #listeners: LatencyListener[] = [];
+
+  constructor(database: SqlDatabase) {
+    this.#database = database;
+  }
+
+  watch(listener: LatencyListener): void {
+    this.#listeners.push(listener);
+  }
+
+  read<Result>(work: (db: Db) => Promise<Result>): Promise<Result> {
+    const attempt = () => inSnapshot(this.#database.db, work);
+    return this.#timed("read", () => this.#retrying(attempt));
+  }
+
+  write<Result>(change: Change<Result>): Promise<Result> {
+    return this.#timed("write", () => this.#commit(change));
+  }
+
+  erase<Result>(change: Change<Result>): Promise<Result> {
+    return this.#timed("erase", async () => {
+      const result = await this.#commit(change, this.#database.beforeDelete);
+      await this.#database.afterDelete?.();
+      return result;
+    });
+  }
+
+  #commit<Result>(
+    { tenant, lock, apply, isApplied }: Change<Result>,
+    prepare?: (scope: Scope) => Promise<void>,
+  ): Promise<Result> {
+    let sent: { result: Result } | undefined;
+
+    const work = async (db: Db) => {
+      const scope = { db, tenant };
+      await prepare?.(scope);
+      if (sent && (await isApplied?.(scope))) return sent.result;
+
+      const result = await apply(scope);
+      if (lock && !(await lock.isHeld(db))) throw new ApiError("storageFailed", LOST_LEASE);
+      sent = { result };
+      return result;
+    };
+    const attempt = () => this.#database.db.transaction().execute(work);
+
+    return this.#retrying(attempt).catch((error) => {
+      if (error instanceof CommitInDoubt) return settleDoubt(attempt, error);
+      throw error;
+    });
+  }
+
+  async #retrying<Result>(attempt: () => Promise<Result>): Promise<Result> {
+    for (let count = 1; ; count++) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (count === MAX_ATTEMPTS || !this.#database.isTransient?.(error)) throw error;
+        await pause(Math.random() * RETRY_PAUSE_MS * count);
+      }
+    }
+  }
+
+  async #timed<Result>(kind: Parameters<LatencyListener>[0], run: () => Promise<Result>) {
+    const start = performance.now();
+    try {
+      return await run();
+    } catch (error) {
+      throw storageFailure(error);
+    } finally {
+      const seconds = (performance.now() - start) / 1000;
+      for (const listener of this.#listeners) listener(kind, seconds);
+    }
+  }
+}
+
+/** Lets `work` read the database as it is at one moment, whatever is written meanwhile. */
+export function inSnapshot<Result>(db: Db, work: (db: Db) => Promise<Result>): Promise<Result> {
+  const reader = db.transaction().setAccessMode("read only");
+  return reader.setIsolationLevel("repeatable read").execute(work);
+}
+
+async function settleDoubt<Result>(attempt: () => Promise<Result>, doubt: CommitInDoubt) {
+  const deadline = performance.now() + DOUBT_MS;
+  while (performance.now() < deadline) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (error instanceof ApiError) throw error;
+      await pause(DOUBT_PAUSE_MS);
+    }
+  }
+  throw doubt;
+}
+
+export function storageFailure(cause: unknown): ApiError {
+  if (cause instanceof ApiError) return cause;
+  const outcome =
+    cause instanceof CommitInDoubt
+      ? "it is unknown whether this change was saved"
+      : "nothing was saved";
+  const message = `Callsign's database failed, and ${outcome}: ${messageOf(cause)}.`;
+  return new ApiError("storageFailed", message, { cause });
+}

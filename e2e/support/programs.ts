@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, it } from "vitest";
@@ -11,7 +11,9 @@ interface Program {
    */
   variable?: string;
   /** Where `.ci/run` puts the program, relative to the project. It is searched before PATH. */
-  folder: string;
+  folder?: string;
+  /** Holds a `VERSION/bin` for each installed version, off PATH. The newest is searched first. */
+  versions?: string;
   commands: string[];
   /** Arguments that succeed only when this copy of the program is fit for the tests. */
   probe?: string[];
@@ -37,6 +39,12 @@ const PROGRAMS = {
     folder: ".programs/ollama/bin",
     commands: ["ollama"],
     howToGet: "Install Ollama (from conda-forge, Homebrew or winget)",
+  },
+  postgres: {
+    variable: "POSTGRES",
+    versions: "/usr/lib/postgresql",
+    commands: ["postgres"],
+    howToGet: "Install PostgreSQL's server (apt-get install postgresql, or from Homebrew)",
   },
   clients: {
     folder: "e2e/node_modules/.bin",
@@ -87,9 +95,10 @@ function findProgram(program: Program): string | undefined {
   return listCandidates(program).find((path) => existsSync(path) && passesProbe(path, program));
 }
 
-function listCandidates({ variable, folder, commands }: Program): string[] {
+function listCandidates({ variable, folder, versions, commands }: Program): string[] {
+  const own = folder ? [join(PROJECT, folder)] : [];
   if (!variable) {
-    return commands.map((command) => join(PROJECT, folder, command));
+    return own.flatMap((searched) => commands.map((command) => join(searched, command)));
   }
 
   const chosen = process.env[variable];
@@ -97,10 +106,22 @@ function listCandidates({ variable, folder, commands }: Program): string[] {
     return [resolve(chosen)];
   }
 
-  const folders = [join(PROJECT, folder), ...(process.env.PATH?.split(delimiter) ?? [])];
+  const folders = [
+    ...own,
+    ...listVersions(versions),
+    ...(process.env.PATH?.split(delimiter) ?? []),
+  ];
   return folders.flatMap((searched) =>
     commands.map((command) => resolve(searched, command + EXECUTABLE_SUFFIX)),
   );
+}
+
+function listVersions(parent: string | undefined): string[] {
+  if (!parent || !existsSync(parent)) {
+    return [];
+  }
+  const newestFirst = readdirSync(parent).sort((one, other) => Number(other) - Number(one));
+  return newestFirst.map((version) => join(parent, version, "bin"));
 }
 
 function passesProbe(path: string, { probe }: Program): boolean {

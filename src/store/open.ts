@@ -1,3 +1,4 @@
+import { messageOf } from "../protocol/errors.ts";
 import type { Store } from "../turn/store.ts";
 import type { SqlDatabase, Use } from "./database.ts";
 import { parseLocation } from "./location.ts";
@@ -14,8 +15,12 @@ export async function openDatabase(text: string, use: Use): Promise<SqlDatabase>
   switch (location.kind) {
     case "sqlite":
       return connectSqlite(location.path, use);
-    case "postgres":
-      throw new Error(`Cannot open the database ${location.shown}: it is not an SQLite file.`);
+    case "postgres": {
+      const { connectPostgres } = await import("./postgres/connect.ts");
+      return connectPostgres(location.url, use).catch((cause) => {
+        throw new Error(`Cannot open the database ${location.shown}: ${messageOf(cause)}`);
+      });
+    }
     case "unusable":
       throw new Error(`Cannot open the database: ${location.reason}`);
   }

@@ -1,6 +1,8 @@
 import { describe, onTestFinished } from "vitest";
 import { conversationContract } from "./contract/conversations.ts";
 import { deletionContract } from "./contract/deletion.ts";
+import { expiryContract } from "./contract/expiry.ts";
+import { healthContract } from "./contract/health.ts";
 import { itemContract } from "./contract/items.ts";
 import { responseContract } from "./contract/responses.ts";
 import { tenantContract } from "./contract/tenants.ts";
@@ -20,5 +22,7 @@ export function describeStoreContract(name, openEmpty) {
     describe("items", () => itemContract(openTenant));
     describe("deletion", () => deletionContract(openTenant));
     describe("tenants", () => tenantContract(open));
+    describe("expiry", () => expiryContract(open));
+    describe("health", () => healthContract(open));
   });
 }

@@ -13,7 +13,7 @@ import { MIGRATIONS } from "../../src/store/migrations.ts";
 import { openSqlite } from "../../src/store/sqlite.ts";
 import { temporaryFolder } from "../support/callsign.ts";
 import { BACK_TO_VERSION_2, temporaryDatabase, withDatabase } from "../support/database.ts";
-import { chainIds, commit, conversationIds, converse } from "./turns.ts";
+import { chainIds, commit, conversationIds, converse, LONG_AGO } from "./turns.ts";
 
 const NEWER = `pragma user_version = ${MIGRATIONS.length + 1}`;
 
@@ -94,6 +94,21 @@ describe("an SQLite file", () => {
     const reopened = await openSqlite(path);
     expect(reopened.sealKey).toEqual(migrated.sealKey);
     await reopened.close();
+  });
+
+  it("of storage version 2 is migrated whole, and its conversations count as active", async () => {
+    const path = temporaryDatabase();
+    const before = await openSqlite(path);
+    const conversation = await converse(before.forTenant("team"), ["seed"]);
+    await commit(before.forTenant("team"), { created_at: LONG_AGO });
+    await before.close();
+    madeBy(BACK_TO_VERSION_2, path);
+
+    const migrated = await openSqlite(path);
+    expect(await migrated.expire(LONG_AGO + 1)).toEqual({ responses: 1, conversations: 0 });
+    expect(await conversationIds(migrated.forTenant("team"), conversation)).toEqual(["seed"]);
+    expect(await migrated.expire(LONG_AGO * 2)).toEqual({ responses: 0, conversations: 1 });
+    await migrated.close();
   });
 
   it("is created with its folders, for its owner alone", async () => {

@@ -16,6 +16,7 @@ const OPERATIONS = {
   listInputItems: (store, { inside }) => store.listInputItems(inside, AFTER),
   listConversationItems: (store, ids) => store.listConversationItems(ids.conversation, AFTER),
   deleteConversationItem: (store, ids) => store.deleteConversationItem(ids.conversation, "q"),
+  expiry: (_, { file }) => file.expire(Number.MAX_SAFE_INTEGER),
   "erasing a conversation and its chain": async (store, { conversation, inside, child }) => {
     await store.deleteConversation(conversation);
     await store.deleteResponse(inside);
@@ -57,7 +58,9 @@ describe("SQLite's query plans", () => {
     const inside = await commit(store, { conversation, input: ["q"], output: ["a"] });
     const child = await commit(store, { previous_response_id: inside, input: ["next"] });
 
-    const plans = await plansOf(path, () => operation(store, { conversation, inside, child }));
+    const plans = await plansOf(path, () =>
+      operation(store, { file, conversation, inside, child }),
+    );
     expect(plans).not.toEqual([]);
     expect(plans.filter(({ sql, steps }) => steps.some((step) => isWide(sql, step)))).toEqual([]);
   });

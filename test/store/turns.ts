@@ -1,5 +1,5 @@
 import { mintId } from "../../src/protocol/ids.ts";
-import { beginResponse } from "../../src/protocol/response.ts";
+import { beginResponse, unixTime } from "../../src/protocol/response.ts";
 
 // Short ways to fill a store. An item is given as an entry, or as the id of a plain message.
 
@@ -15,13 +15,17 @@ export const entryIds = (list) => list.map(({ item }) => item.id);
 
 export const numbered = (prefix, count) => Array.from({ length: count }, (_, at) => prefix + at);
 
+export const LONG_AGO = 1_700_000_000;
+
 export const WHOLE_PAGE = { limit: 100, order: "asc" };
 
-export function turnOf({ input = [], output = [], stored = [], status = "completed", ...request }) {
+export function turnOf({ input = [], output = [], stored = [], status = "completed", ...fields }) {
+  const { created_at = unixTime(), ...request } = fields;
   const said = entries(output);
   const response = {
     ...beginResponse({ model: "test-model", ...request }),
     status,
+    created_at,
     output: said.map(({ item }) => item),
   };
   return { response, stored, input: entries(input), output: said };
@@ -37,7 +41,7 @@ export async function commit(store, fields) {
 /** Creates a conversation, and returns its id. */
 export async function converse(store, items = [], metadata = {}) {
   const id = mintId("conv");
-  const conversation = { id, object: "conversation", created_at: 1_700_000_000, metadata };
+  const conversation = { id, object: "conversation", created_at: LONG_AGO, metadata };
   await store.createConversation(conversation, entries(items));
   return id;
 }

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { temporaryFolder } from "./callsign.ts";
+import { query } from "./postgres.ts";
 
 /** The path for an SQLite file, alone in a folder that lasts as long as the test. */
 export const temporaryDatabase = () => join(temporaryFolder(), "callsign.db");
@@ -29,3 +30,14 @@ export function rowsOf(path) {
 /** Turns a file into what storage version 2 would have written. */
 export const BACK_TO_VERSION_2 = `drop index responses_age; drop index conversations_age;
   alter table conversations drop column updated_at; pragma user_version = 2`;
+
+/** Every row of every table in order, from an SQLite file or from PostgreSQL. */
+export async function rowsIn(location) {
+  if (!location.startsWith("postgres")) return rowsOf(location);
+
+  const rows = {};
+  for (const table of Object.keys(NO_ROWS)) {
+    rows[table] = await query(location, `select * from callsign.${table} order by seq`);
+  }
+  return rows;
+}

@@ -71,6 +71,36 @@ export function conversationContract(open) {
     await second.release();
   });
 
+  it("writes through a lease while it is held, and never afterwards", async () => {
+    const store = await open();
+    const conversation = await converse(store);
+    const lease = await store.lockConversation(conversation);
+    await commit(lease.store, { conversation, input: ["held"] });
+    await lease.release();
+
+    const lost = { kind: "storageFailed", message: expect.stringMatching(/took the conversation/) };
+    for (const write of [
+      () => commit(lease.store, { conversation, input: ["late"] }),
+      () => lease.store.appendToConversation(conversation, entries(["late"])),
+      () => lease.store.deleteConversationItem(conversation, "held"),
+    ]) {
+      await expect(write()).rejects.toMatchObject(lost);
+    }
+    expect(await conversationIds(lease.store, conversation)).toEqual(["held"]);
+  });
+
+  it("waits for a holder whose client has left", async () => {
+    const store = await open();
+    const conversation = await converse(store);
+    const leaving = await store.lockConversation(conversation, AbortSignal.abort());
+    const next = store.lockConversation(conversation);
+    await commit(leaving.store, { conversation, input: ["first"] });
+    await leaving.release();
+    await commit((await next).store, { conversation, input: ["second"] });
+
+    expect(await conversationIds(store, conversation)).toEqual(["first", "second"]);
+  });
+
   it("locks neither readers nor other conversations", async () => {
     const store = await open();
     const [one, other] = [await converse(store, ["a"]), await converse(store)];

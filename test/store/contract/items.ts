@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import { idsOf } from "../../support/items.ts";
 import {
@@ -44,7 +45,7 @@ export function itemContract(open) {
       expect([idsOf(page.items), page.hasMore]).toEqual([[...ids], hasMore]);
     });
 
-    it.each(["unknown", "elsewhere", "answer"])("refuses the cursor '%s'", async (after) => {
+    it.each(["unknown", "elsewhere", "answer", "a\0"])("refuses the cursor %j", async (after) => {
       const store = await open();
       await fill(store, ["elsewhere"]);
       const list = await fill(store, ["a"]);
@@ -74,6 +75,26 @@ export function itemContract(open) {
     expect(await store.getResponse(turn.response.id)).toEqual(turn.response);
     expect(await store.loadConversation(conversation)).toEqual(output);
     expect((await store.getConversation(conversation)).metadata).toEqual(metadata);
+  });
+
+  it("takes the longest id, in characters that do not compress", async () => {
+    const store = await open();
+    const codes = Array.from({ length: 1024 }, () => 0x4e00 + randomInt(0x5000));
+    const id = String.fromCharCode(...codes);
+    await converse(store, [id]);
+
+    expect(await foundIds(store, [id, id.slice(1)])).toEqual([id]);
+  });
+
+  it("finds nothing under an id with a NUL", async () => {
+    const store = await open();
+    const conversation = await converse(store, ["a"]);
+
+    expect(await foundIds(store, ["a\0"])).toEqual([]);
+    expect(await store.loadChain("\0")).toBeUndefined();
+    await expect(store.getConversationItem(conversation, "a\0")).rejects.toMatchObject({
+      kind: "notFound",
+    });
   });
 
   it("keeps unknown types and fields, in their order", async () => {

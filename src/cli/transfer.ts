@@ -1,0 +1,2 @@
+export { exportCommand } from "./transfer/export.ts";
+export { importCommand } from "./transfer/import.ts";

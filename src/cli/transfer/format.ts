@@ -1,0 +1,84 @@
+import { z } from "zod";
+import { isJsonObject } from "../../protocol/json.ts";
+import { DATA_TABLES } from "../../store/tables.ts";
+import { SEAL_KEY_BYTES } from "../../turn/seal.ts";
+
+// An export is JSON Lines: a header, the rows of each table in turn, and a trailer that counts them.
+
+export const FORMAT = "callsign-export";
+export const VERSION = 1;
+
+export const TABLES = ["secrets", ...DATA_TABLES] as const;
+export type Table = (typeof TABLES)[number];
+export type Counts = Record<Table, number>;
+
+export const noRows = (): Counts => ({ secrets: 0, conversations: 0, responses: 0, items: 0 });
+
+/** The columns that hold JSON text. An export embeds it, so that tools such as jq can read it. */
+const JSON_COLUMNS = new Set(["metadata", "body", "native"]);
+
+export const headerLine = (counts: Counts) =>
+  `${JSON.stringify({ format: FORMAT, version: VERSION, rows: totalOf(counts) })}\n`;
+
+export const trailerLine = (counts: Counts) => `${JSON.stringify({ end: counts })}\n`;
+
+export function rowLine(table: Table, row: object): string {
+  const fields = Object.entries(row).map(
+    ([name, value]) => `"${name}":${JSON_COLUMNS.has(name) ? value : JSON.stringify(value)}`,
+  );
+  return `{"table":"${table}",${fields.join(",")}}\n`;
+}
+
+export const totalOf = (counts: Counts) => TABLES.reduce((sum, table) => sum + counts[table], 0);
+
+export const header = z.object({
+  format: z.literal(FORMAT),
+  version: z.int().positive(),
+  rows: z.int().optional().catch(undefined),
+});
+
+export const trailer = z.object({ end: z.record(z.enum(TABLES), z.int()) });
+
+const seq = z.int().positive();
+const name = z.string().regex(/^[^\0\p{Cs}]+$/u, "expected text without NUL characters");
+const embedded = z
+  .unknown()
+  .refine(isJsonObject, "expected an object")
+  .transform((value) => JSON.stringify(value));
+
+const owned = { seq, tenant: name, id: name };
+const deletable = { ...owned, created_at: z.int(), deleted: z.literal([0, 1]) };
+
+export const row = z.discriminatedUnion("table", [
+  z.strictObject({
+    table: z.literal("secrets"),
+    name: z.literal("seal_key"),
+    value: z.hex().length(SEAL_KEY_BYTES * 2),
+  }),
+  z.strictObject({
+    table: z.literal("conversations"),
+    ...deletable,
+    updated_at: z.int(),
+    metadata: embedded,
+  }),
+  z.strictObject({
+    table: z.literal("responses"),
+    ...deletable,
+    status: name,
+    parent: seq.nullable(),
+    conversation: seq.nullable(),
+    conversation_mark: z.int().nonnegative().nullable(),
+    body: embedded,
+  }),
+  z.strictObject({
+    table: z.literal("items"),
+    ...owned,
+    response: seq.nullable(),
+    conversation: seq.nullable(),
+    role: z.enum(["inherited", "input", "output"]),
+    body: embedded,
+    native: z.null().or(embedded),
+  }),
+]);
+
+export type Row = z.output<typeof row>;

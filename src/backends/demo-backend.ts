@@ -15,10 +15,9 @@ const PACE_MS = 15;
 
 /** A script in place of a model: it calls the first function on offer, then repeats the result. */
 export const demoBackend: Backend = {
-  name: DEMO_MODEL,
-  identity: DEMO_MODEL,
   abilities: { runsTool: () => false, nativeTools: false, toolChoice: false, readsCallIds: false },
   listModels: async () => [DEMO_MODEL],
+  checkHealth: async () => {},
   close: async () => {},
 
   async generate(call, reply) {

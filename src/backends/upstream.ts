@@ -20,6 +20,11 @@ export function isTokenProtocol(protocol: Protocol): protocol is TokenProtocol {
   return TOKEN_PROTOCOLS.some((each) => each === protocol);
 }
 
+/** Whether the protocol's routes lie beside `/v1`, and not under it. */
+export function liesBesideV1(protocol: Protocol): boolean {
+  return protocol === "sglang-generate" || protocol === "llamacpp-completion";
+}
+
 export interface Timeouts {
   connect: number;
   first_byte: number;
@@ -49,9 +54,16 @@ export function identityOf({ name, apiKey }: Upstream): string {
 
 /** The key and the configured headers. */
 export function headersOf({ apiKey, profile, headers }: Upstream): Record<string, string> {
-  const keyHeader = profile.api_key_header;
-  const key = keyHeader === "authorization" ? `Bearer ${apiKey}` : apiKey;
-  return apiKey && key ? { [keyHeader]: key, ...headers } : headers;
+  return { ...(apiKey && keyHeader(profile.api_key_header, apiKey)), ...headers };
+}
+
+export function keyHeader(name: string, key: string): Record<string, string> {
+  return { [name]: name === "authorization" ? `Bearer ${key}` : key };
+}
+
+/** A worker's URL without the query, which may hold a key. */
+export function labelOf({ protocol, host, pathname }: URL): string {
+  return `${protocol}//${host}${pathname}`;
 }
 
 /** What a backend tells the operator, beyond the repairs of a single turn. */

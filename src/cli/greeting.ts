@@ -1,4 +1,5 @@
 import { DEMO_MODEL } from "../backends/demo-backend.ts";
+import { labelOf } from "../backends/upstream.ts";
 import type { Config } from "./config/schema.ts";
 
 const WEATHER_TOOL = {
@@ -27,7 +28,7 @@ function describeUpstreams({ upstreams }: Config): string[] {
     ];
   }
   return upstreams.map(({ name, protocol, profileName, urls }) => {
-    const workers = urls.map((url) => `${url.protocol}//${url.host}${url.pathname}`).join(", ");
+    const workers = urls.map(labelOf).join(", ");
     return `  Upstream  ${name} (${protocol}, ${profileName} profile): ${workers}`;
   });
 }

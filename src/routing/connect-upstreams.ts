@@ -1,50 +1,58 @@
-import { chatBackend } from "../backends/chat/chat-backend.ts";
+import { connector } from "../backends/connect.ts";
 import { DEMO_MODEL, demoBackend } from "../backends/demo-backend.ts";
-import { UpstreamClient } from "../backends/http/upstream-client.ts";
-import { responsesBackend } from "../backends/responses/responses-backend.ts";
-import type { Upstream, UpstreamWatcher } from "../backends/upstream.ts";
+import { identityOf, labelOf, type Upstream, type UpstreamWatcher } from "../backends/upstream.ts";
 import type { Limits } from "../protocol/limits.ts";
-import type { Backend } from "../turn/backend.ts";
-import { type ModelSource, ModelTable } from "./model-table.ts";
+import { ModelTable } from "./model-table.ts";
+import { Pool, type PoolPlan, type PoolWatcher } from "./pool.ts";
+import type { Failover, PolicyName } from "./settings.ts";
 
 export interface RoutedUpstream extends Upstream {
   profileName: string;
+  policy: PolicyName;
   models?: Map<string, string>;
+  /** Each client's own key is sent, in place of one of the upstream's. */
+  forwardsKey: boolean;
 }
 
-const DEMO: ModelSource = { backend: demoBackend, models: new Map([[DEMO_MODEL, DEMO_MODEL]]) };
+export interface Fleet {
+  upstreams: RoutedUpstream[];
+  limits: Limits;
+  failover: Failover;
+}
+
+const DEMO: PoolPlan = {
+  name: DEMO_MODEL,
+  identity: DEMO_MODEL,
+  policy: "round_robin",
+  models: new Map([[DEMO_MODEL, DEMO_MODEL]]),
+  connections: new Map([[DEMO_MODEL, { backend: demoBackend }]]),
+};
 
 /** Builds the model table. With no upstream it holds the demo alone. It waits for no engine. */
 export async function connectUpstreams(
-  upstreams: RoutedUpstream[],
-  limits: Limits,
-  watcher: UpstreamWatcher,
-) {
-  const sources: ModelSource[] = [];
-  const close = () => Promise.all(sources.map(({ backend }) => backend.close()));
+  { upstreams, limits, failover }: Fleet,
+  watcher: UpstreamWatcher & PoolWatcher,
+): Promise<ModelTable> {
+  // Whatever can fail comes first, so that a failure leaves nothing open.
+  const connectable = await Promise.all(
+    upstreams.map(async (upstream) => ({
+      upstream,
+      connect: await connector(upstream, limits, watcher),
+    })),
+  );
 
-  try {
-    for (const upstream of upstreams) {
-      sources.push({ backend: await connect(upstream, limits, watcher), models: upstream.models });
-    }
-  } catch (error) {
-    await close();
-    throw error;
-  }
-  return { models: new ModelTable(sources.length > 0 ? sources : [DEMO]), close };
-}
-
-async function connect(
-  upstream: Upstream,
-  limits: Limits,
-  watcher: UpstreamWatcher,
-): Promise<Backend> {
-  const { protocol } = upstream;
-  if (protocol === "chat") return chatBackend(new UpstreamClient(upstream, limits), watcher);
-  if (protocol === "responses") {
-    return responsesBackend(new UpstreamClient(upstream, limits), watcher);
-  }
-
-  const { connectTokenBackend } = await import("../backends/tokens/connect.ts");
-  return connectTokenBackend({ ...upstream, protocol }, limits, watcher);
+  const plans = connectable.map(({ upstream, connect }): PoolPlan => {
+    const { name, policy, models, urls, forwardsKey, profile } = upstream;
+    return {
+      name,
+      policy,
+      models,
+      identity: identityOf(upstream),
+      clientKeyHeader: forwardsKey ? profile.api_key_header : undefined,
+      connections: new Map(urls.map((url) => [labelOf(url), connect(url)])),
+    };
+  });
+  return new ModelTable(
+    (plans.length > 0 ? plans : [DEMO]).map((plan) => new Pool(plan, failover, watcher)),
+  );
 }

@@ -1,11 +1,11 @@
 import { ApiError, quote } from "../protocol/errors.ts";
-import type { Backend } from "../turn/backend.ts";
-import type { Route } from "../turn/plan-turn.ts";
+import { type Caller, headersFor, hidingKey } from "./caller.ts";
+import type { Pool } from "./pool.ts";
 
-export interface ModelSource {
-  backend: Backend;
-  /** Public names, each with the upstream's own. Without them it takes every name that is left. */
-  models?: Map<string, string>;
+/** An upstream, and its name for a model. */
+export interface Target {
+  pool: Pool;
+  model: string;
 }
 
 export interface ListedModel {
@@ -15,49 +15,96 @@ export interface ListedModel {
 
 const MAX_SUGGESTIONS = 10;
 
-/** Says where each public model name leads. */
-export class ModelTable {
-  readonly #named = new Map<string, Route>();
-  readonly #catchAll: Backend | undefined;
+/** How old what the workers listed may be: for a name that they listed, and for another. */
+const KNOWN_NAME_MS = 30_000;
+const NEW_NAME_MS = 1000;
 
-  constructor(sources: ModelSource[]) {
-    for (const { backend, models } of sources) {
-      for (const [name, model] of models ?? []) this.#named.set(name, { backend, model });
+/** Says where each public model name leads. Where several upstreams serve one, order counts. */
+export class ModelTable {
+  readonly pools: Pool[];
+  readonly #named = new Map<string, Target[]>();
+  /** Those that were given no list of models. */
+  readonly #open: Pool[];
+
+  constructor(pools: Pool[]) {
+    this.pools = pools;
+    this.#open = pools.filter(({ plan }) => !plan.models);
+    for (const pool of pools) {
+      for (const [name, model] of pool.plan.models ?? []) {
+        this.#named.set(name, [...(this.#named.get(name) ?? []), { pool, model }]);
+      }
     }
-    this.#catchAll = sources.find(({ models }) => !models)?.backend;
   }
 
-  route(name: string): Route {
-    const route = this.#named.get(name);
-    if (route) return route;
-    if (this.#catchAll) return { backend: this.#catchAll, model: name };
+  /** The upstream to use, and then its fallbacks. */
+  async targetsOf(name: string): Promise<[Target, ...Target[]]> {
+    const [first, ...rest] = this.#named.get(name) ?? (await this.#discover(name));
+    if (first) return [first, ...rest];
+    throw this.#unknown(name);
+  }
 
-    const names = [...this.#named.keys()].slice(0, MAX_SUGGESTIONS).map((each) => quote(each));
-    const more = this.#named.size > MAX_SUGGESTIONS ? ", or another from /v1/models" : "";
-    throw new ApiError(
+  /** Asks the workers only about a name that the configuration does not have. */
+  async find(name: string, caller: Caller): Promise<ListedModel | undefined> {
+    const upstream = this.#named.get(name)?.[0]?.pool.plan.name;
+    if (upstream) return { name, upstream };
+    return (await this.list(caller)).find((model) => model.name === name);
+  }
+
+  /** It rejects only if every upstream that had to be asked has failed. */
+  async list(caller: Caller): Promise<ListedModel[]> {
+    const listed = new Map<string, string>();
+    for (const [name, [first]] of this.#named) listed.set(name, first?.pool.plan.name ?? "");
+
+    const asked = this.#open.map(async (pool) => {
+      const names = await hidingKey(caller, pool.listModels(headersFor(pool, caller)));
+      return names.map((name) => [name, pool.plan.name] as const);
+    });
+    const lists = await Promise.allSettled(asked);
+    if (lists.every(({ status }) => status === "rejected")) await asked[0];
+
+    for (const [name, upstream] of lists.flatMap((list) => ("value" in list ? list.value : []))) {
+      if (!listed.has(name)) listed.set(name, upstream);
+    }
+    return [...listed].map(([name, upstream]) => ({ name, upstream }));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.pools.map((pool) => pool.close()));
+  }
+
+  async #discover(model: string): Promise<Target[]> {
+    const open = this.#open;
+    if (open.length === 1) return open.map((pool) => ({ pool, model }));
+
+    const isKnown = open.some((pool) => pool.lists(model));
+    const asked = Promise.all(
+      open.map((pool) => pool.discover(isKnown ? KNOWN_NAME_MS : NEW_NAME_MS)),
+    );
+    if (!isKnown) await asked;
+    return open.filter((pool) => pool.lists(model)).map((pool) => ({ pool, model }));
+  }
+
+  #unknown(name: string): ApiError {
+    const silent = this.#open.find(({ workers }) => workers.every(({ models }) => !models));
+    if (silent) {
+      return new ApiError(
+        "noneHealthy",
+        `No upstream that answers serves ${quote(name)}, and upstream '${silent.plan.name}' has ` +
+          "not listed its models. Check that it is running, or give it a list of 'models'.",
+        { param: "model" },
+      );
+    }
+
+    const discovered = this.#open.flatMap(({ workers }) =>
+      workers.flatMap(({ models }) => [...(models ?? [])]),
+    );
+    const known = [...new Set([...this.#named.keys(), ...discovered])];
+    const names = known.slice(0, MAX_SUGGESTIONS).map((each) => quote(each));
+    const more = known.length > MAX_SUGGESTIONS ? ", or another from /v1/models" : "";
+    return new ApiError(
       "modelNotFound",
       `The model ${quote(name)} is not served here. Use ${names.join(", ")}${more}.`,
       { param: "model" },
     );
-  }
-
-  /** Asks the upstream that takes every name only about a name that no other has. */
-  async find(name: string): Promise<ListedModel | undefined> {
-    const route = this.#named.get(name);
-    if (route) return { name, upstream: route.backend.name };
-    return (await this.list()).find((model) => model.name === name);
-  }
-
-  async list(): Promise<ListedModel[]> {
-    const listed = [...this.#named].map(([name, { backend }]) => ({
-      name,
-      upstream: backend.name,
-    }));
-    if (!this.#catchAll) return listed;
-
-    for (const name of new Set(await this.#catchAll.listModels())) {
-      if (!this.#named.has(name)) listed.push({ name, upstream: this.#catchAll.name });
-    }
-    return listed;
   }
 }

@@ -11,17 +11,18 @@ import type { Step } from "./pair-calls.ts";
 import type { CountRepair } from "./repairs.ts";
 import type { ToolIdentity } from "./tools/list-tools.ts";
 
-/** Translates one model call. It knows no public ids, sequence numbers or storage. */
+/** Translates model calls for one worker. It knows no public ids, sequence numbers or storage. */
 export interface Backend {
-  /** The upstream's name, for messages and metrics. */
-  readonly name: string;
-  /** Tells this upstream and credential from every other, and stays the same across restarts. */
-  readonly identity: string;
   readonly abilities: Abilities;
   readonly generate: Generate;
-  listModels(): Promise<string[]>;
+  listModels(headers?: Forwarded): Promise<string[]>;
+  /** Rejects when the worker cannot generate. */
+  checkHealth(): Promise<void>;
   close(): Promise<void>;
 }
+
+/** Headers that pass from the client's request to the upstream's. */
+export type Forwarded = Record<string, string>;
 
 export interface Abilities {
   /** Whether it runs this hosted tool, such as `web_search`, itself. */
@@ -48,6 +49,7 @@ export interface ModelCall {
   /** What the reply will be held to, for a backend that can constrain its model. */
   policy: ToolPolicy;
   signal: AbortSignal;
+  headers?: Forwarded;
 }
 
 /** Every form of `tool_choice` comes down to a mode and, perhaps, the only tools that count. */

@@ -5,6 +5,8 @@ import type { JsonObject } from "../protocol/json.ts";
 export interface NativeState {
   /** The upstream, credential and model that produced the item. No other gets this state. */
   origin: string;
+  /** The worker that produced it, and so has its context in its cache. */
+  worker?: string;
   id?: string;
   callId?: string;
   /** The field in which reasoning text arrived. */

@@ -1,8 +1,8 @@
 import { ApiError } from "../protocol/errors.ts";
 import type { Limits } from "../protocol/limits.ts";
 import type { CreateRequest } from "../protocol/request.ts";
-import type { Backend } from "./backend.ts";
 import { keepOwnState, loadContext } from "./history.ts";
+import type { Itinerary, Route } from "./itinerary.ts";
 import { type Context, pairCalls, type Step, type UnansweredCalls } from "./pair-calls.ts";
 import type { CountRepair } from "./repairs.ts";
 import type { Seal } from "./seal.ts";
@@ -11,14 +11,8 @@ import { lowerHistory } from "./tools/lowering/lower-history.ts";
 import { offerTools, type ToolPlan } from "./tools/offer-tools.ts";
 import { unseal } from "./unseal.ts";
 
-/** Where a public model name leads. */
-export interface Route {
-  backend: Backend;
-  model: string;
-}
-
 export interface TurnSetting {
-  route: Route;
+  itinerary: Itinerary;
   store: TenantStore;
   seal: Seal;
   limits: Limits;
@@ -26,23 +20,34 @@ export interface TurnSetting {
   repaired: CountRepair;
 }
 
-export interface Plan extends ToolPlan {
+export interface History {
   /** The truth, which is what gets stored. */
   context: Context;
-  /** The same as this upstream is to see it. */
   steps: Step[];
-  origin: string;
 }
 
-/** Makes every check that can refuse a request. It writes nothing and contacts no upstream. */
-export async function planTurn(request: CreateRequest, setting: TurnSetting): Promise<Plan> {
-  const { route, store, seal, limits, unansweredCalls, repaired } = setting;
-  const origin = `${route.backend.identity}/${route.model}`;
+/** A turn as one upstream is to see it. */
+export interface Plan extends ToolPlan {
+  route: Route;
+  steps: Step[];
+}
 
+// These two make every check that can refuse a request. They write nothing and contact no upstream.
+
+export async function readHistory(request: CreateRequest, setting: TurnSetting): Promise<History> {
+  const { store, seal, limits, unansweredCalls, repaired } = setting;
   const context = await loadContext(request, store, limits);
-  const paired = pairCalls(unseal(context, seal, repaired), unansweredCalls, repaired);
-  const tools = offerTools(request, paired, route.backend);
-  const own = keepOwnState(paired, origin);
+  return { context, steps: pairCalls(unseal(context, seal, repaired), unansweredCalls, repaired) };
+}
+
+export function planTurn(
+  request: CreateRequest,
+  history: History,
+  route: Route,
+  repaired: CountRepair,
+): Plan {
+  const tools = offerTools(request, history.steps, route);
+  const own = keepOwnState(history.steps, route.origin);
   const steps = tools.toolbox ? lowerHistory(own, tools.toolbox, repaired) : own;
 
   if (!steps.some(saysSomething) && !(request.input && request.instructions)) {
@@ -53,7 +58,7 @@ export async function planTurn(request: CreateRequest, setting: TurnSetting): Pr
     );
   }
 
-  return { context, steps, origin, ...tools };
+  return { route, steps, ...tools };
 }
 
 function saysSomething(step: Step): boolean {

@@ -2,12 +2,19 @@ import { ApiError, toApiError } from "../protocol/errors.ts";
 import type { StreamEvent } from "../protocol/events.ts";
 import { type CreateRequest, wantsSealedText } from "../protocol/request.ts";
 import { beginResponse, type ResponseObject } from "../protocol/response.ts";
-import { type Ending, type ModelCall, RemediableError, type Remedy } from "./backend.ts";
+import {
+  type Ending,
+  type ModelCall,
+  RemediableError,
+  type Remedy,
+  type Reply,
+} from "./backend.ts";
 import { ResponseBuilder, type Settled } from "./builder/response-builder.ts";
 import { Heartbeat, type Pacing } from "./heartbeat.ts";
-import { type Plan, planTurn, type TurnSetting } from "./plan-turn.ts";
+import type { Route, Stop } from "./itinerary.ts";
+import { type History, type Plan, planTurn, readHistory, type TurnSetting } from "./plan-turn.ts";
 import { REMEDIES } from "./remedies.ts";
-import type { Lease } from "./store.ts";
+import type { Lease, TenantStore } from "./store.ts";
 import { checkCalls } from "./tools/check-calls.ts";
 import { restoreCalls } from "./tools/lowering/restore-calls.ts";
 import { enforceToolPolicy } from "./tools/tool-policy.ts";
@@ -18,8 +25,10 @@ export interface Client {
   signal: AbortSignal;
   /** Absent when the client wants only the finished response. */
   stream?: EventSink;
-  /** Called before any event, with the types of the hosted tools that nothing serves. */
+  /** Called for each upstream that is tried, with the types of the hosted tools that it lacks. */
   toolsOmitted(types: string[]): void;
+  /** Called when the model has begun to write. */
+  outputBegan(): void;
 }
 
 export interface EventSink {
@@ -50,9 +59,8 @@ export async function runTurn(
     : undefined;
 
   try {
-    const plan = await planTurn(request, setting);
-    if (plan.omitted.length > 0) client.toolsOmitted(plan.omitted);
-    return await new Run(request, setting, plan, client).toEnd(lease);
+    const history = await readHistory(request, setting);
+    return await new Run(request, setting, history, client).toEnd(lease);
   } finally {
     await lease?.release();
   }
@@ -61,28 +69,28 @@ export async function runTurn(
 class Run {
   readonly #request: CreateRequest;
   readonly #setting: TurnSetting;
-  readonly #plan: Plan;
+  readonly #history: History;
   readonly #client: Client;
   readonly #builder: ResponseBuilder;
   readonly #heartbeat: Heartbeat | undefined;
+  #plan: Plan;
 
-  constructor(request: CreateRequest, setting: TurnSetting, plan: Plan, client: Client) {
+  constructor(request: CreateRequest, setting: TurnSetting, history: History, client: Client) {
     this.#request = request;
     this.#setting = setting;
-    this.#plan = plan;
+    this.#history = history;
     this.#client = client;
+    this.#plan = this.#planFor(setting.itinerary.route);
 
     const { stream } = client;
-    const { stored, input } = plan.context;
+    const { stored, input } = history.context;
     const sealsText = wantsSealedText(request);
     this.#builder = new ResponseBuilder({
       response: beginResponse(request),
-      origin: plan.origin,
       reasoning: {
         mirrorsSummary: request.reasoning?.summary !== undefined,
         seal: ({ text, ...rest }) => setting.seal.close(sealsText ? { ...rest, text } : rest),
       },
-      carriesCallIds: setting.route.backend.abilities.readsCallIds,
       isTaken: (id) => [stored, input].some((list) => list.some(({ item }) => item.id === id)),
       send:
         stream &&
@@ -96,7 +104,7 @@ class Run {
 
   async toEnd(lease: Lease | undefined): Promise<TurnResult> {
     try {
-      const result = await this.#complete().catch((error) => this.#abandon(error));
+      const result = await this.#complete(lease).catch((error) => this.#abandon(error));
       // A client may continue the moment it hears of the end, so the conversation is free by then.
       await lease?.release();
       this.#builder.announce();
@@ -106,12 +114,18 @@ class Run {
     }
   }
 
-  async #complete(): Promise<TurnResult> {
-    const ending = await this.#generate();
+  async #complete(lease: Lease | undefined): Promise<TurnResult> {
+    const ending = await this.#setting.itinerary.travel({
+      request: this.#request,
+      steps: this.#history.steps,
+      tools: this.#request.tools ?? [],
+      attempt: (stop) => this.#generate(stop),
+      mayRetry: () => this.#builder.canStartOver,
+    });
     this.#client.signal.throwIfAborted();
 
     const settled = this.#builder.finish(ending);
-    await this.#commit(settled);
+    await this.#commit(settled, lease?.store);
     return { response: settled.response };
   }
 
@@ -129,49 +143,64 @@ class Run {
     );
   }
 
-  async #commit({ response, output }: Settled): Promise<void> {
+  async #commit(
+    { response, output }: Settled,
+    store: TenantStore = this.#setting.store,
+  ): Promise<void> {
     if (!response.store) return;
-    await this.#setting.store.commitTurn({ response, ...this.#plan.context, output });
+    await store.commitTurn({ response, ...this.#history.context, output });
   }
 
-  /** Calls the model, and tries each remedy once while the client has seen no output. */
-  async #generate(): Promise<Ending> {
-    const { route, repaired } = this.#setting;
-    const builder = this.#builder;
-    const { policy, toolbox } = this.#plan;
-    const guarded = enforceToolPolicy(checkCalls(route.backend.generate));
-    const generate = toolbox ? restoreCalls(toolbox, guarded) : guarded;
-    const tried = new Set<Remedy>();
+  #planFor(route: Route): Plan {
+    const plan = planTurn(this.#request, this.#history, route, this.#setting.repaired);
+    this.#client.toolsOmitted(plan.omitted);
+    return plan;
+  }
 
-    let call: ModelCall = {
-      model: route.model,
-      request: this.#request,
-      steps: this.#plan.steps,
-      ...this.#plan.offer,
-      policy,
-      signal: this.#client.signal,
-    };
+  /** Calls one worker's model, and tries each remedy once while the client has seen no output. */
+  async #generate({ route, workerId, generate: callModel }: Stop): Promise<Ending> {
+    if (route !== this.#plan.route) this.#plan = this.#planFor(route);
+    const { policy, toolbox, steps, offer } = this.#plan;
+    const guarded = enforceToolPolicy(checkCalls(callModel));
+    const generate = toolbox ? restoreCalls(toolbox, guarded) : guarded;
+
+    const { model, origin, abilities } = route;
+    const source = { origin, worker: workerId, carriesCallIds: abilities.readsCallIds };
+    const { signal } = this.#client;
+    const tried = new Set<Remedy>();
+    let call: ModelCall = { model, request: this.#request, steps, ...offer, policy, signal };
 
     for (;;) {
+      this.#builder.startOver(source);
       try {
-        return await generate(call, {
-          accepted: () => builder.begin(),
-          openText: (start) => builder.openText(start),
-          openCall: (start) => builder.openCall(start),
-          openOther: (item) => builder.openOther(item),
-          backlog: () => this.#client.stream?.backlog(),
-          repaired,
-        });
+        return await generate(call, this.#reply());
       } catch (error) {
         if (!(error instanceof RemediableError) || tried.has(error.remedy)) throw error;
         const { repair, change } = REMEDIES[error.remedy];
         const changes = change(call, this.#plan);
-        if (!changes || !builder.startOver()) throw error;
+        if (!changes || !this.#builder.canStartOver) throw error;
 
         tried.add(error.remedy);
-        repaired(repair);
+        this.#setting.repaired(repair);
         call = { ...call, ...changes };
       }
     }
+  }
+
+  #reply(): Reply {
+    const builder = this.#builder;
+    const opened = <Writer>(writer: Writer): Writer => {
+      this.#client.outputBegan();
+      return writer;
+    };
+
+    return {
+      accepted: () => builder.begin(),
+      openText: (start) => opened(builder.openText(start)),
+      openCall: (start) => opened(builder.openCall(start)),
+      openOther: (item) => opened(builder.openOther(item)),
+      backlog: () => this.#client.stream?.backlog(),
+      repaired: this.#setting.repaired,
+    };
   }
 }

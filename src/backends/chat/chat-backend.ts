@@ -1,31 +1,31 @@
 import type { Backend } from "../../turn/backend.ts";
-import type { UpstreamClient } from "../http/upstream-client.ts";
-import { identityOf, type UpstreamWatcher } from "../upstream.ts";
+import type { WorkerClient } from "../http/worker-client.ts";
+import type { UpstreamWatcher } from "../upstream.ts";
 import { CompletionReader } from "./completion-reader.ts";
 import { lengthIfCut } from "./cut-prompt.ts";
 import { renderRequest } from "./render-request.ts";
 
 /** Any engine that speaks Chat Completions. */
-export function chatBackend(client: UpstreamClient, watcher: UpstreamWatcher): Backend {
+export function chatBackend(client: WorkerClient, watcher: UpstreamWatcher): Backend {
   const { upstream, errors } = client;
   const { name, profile } = upstream;
 
   return {
-    name,
-    identity: identityOf(upstream),
     abilities: {
       runsTool: () => false,
       nativeTools: false,
       toolChoice: false,
       readsCallIds: profile.call_ids !== "native",
     },
-    listModels: () => client.listModels(),
+    listModels: (headers) => client.listModels(headers),
+    checkHealth: () => client.checkHealth(),
     close: () => client.close(),
 
     async generate(call, reply) {
+      const { signal, headers } = call;
       const body = renderRequest(call, upstream, reply.repaired);
       const reader = new CompletionReader(call, { reply, errors, profile });
-      await client.post("chat/completions", body, { signal: call.signal, reply, reader });
+      await client.post("chat/completions", body, { signal, headers, reply, reader });
 
       const ending = reader.end();
       const characters = lengthIfCut(body.messages, body.tools, ending.usage);

@@ -12,11 +12,11 @@ export function redactor({ apiKey, headers, urls }: Upstream): (text: string) =>
   const given = apiKey ? [apiKey, ...extras] : extras;
   const secrets = given.flatMap((value) => [value, encodeURIComponent(value)]);
 
-  return (text) => secrets.reduce(hide, text);
+  return (text) => secrets.reduce(hideSecret, text);
 }
 
 /** Hides the start of a secret too, because the text may have been cut in the middle of one. */
-function hide(text: string, secret: string): string {
+export function hideSecret(text: string, secret: string): string {
   const remainder = secret.slice(TELLING_LENGTH);
   const [before = "", ...pieces] = text.split(secret.slice(0, TELLING_LENGTH));
 

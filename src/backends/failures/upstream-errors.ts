@@ -13,6 +13,7 @@ import { RemediableError } from "../../turn/backend.ts";
 import type { Upstream } from "../upstream.ts";
 import { type Complaint, readComplaint } from "./complaint.ts";
 import { redactor } from "./redact.ts";
+import { type Trouble, WorkerFault } from "./worker-fault.ts";
 
 const MAX_MESSAGE_LENGTH = 1000;
 
@@ -99,22 +100,26 @@ export class UpstreamErrors {
 
     // When a host has several addresses, Node reports each one's failure under an empty message.
     const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
-    return this.failure(
-      hasAnswered
-        ? `broke off its reply: ${reason}.`
-        : `is unreachable at ${url.protocol}//${url.host}: ${reason}. Check that it is running there.`,
-    );
+    if (hasAnswered) return this.#trouble("failed", `broke off its reply: ${reason}.`);
+    const place = `${url.protocol}//${url.host}`;
+    const fault = `is unreachable at ${place}: ${reason}. Check that it is running there.`;
+    return this.#trouble("unreachable", fault);
   }
 
   timedOut(setting: keyof Upstream["timeouts"]): ApiError {
     const seconds = this.#upstream.timeouts[setting];
     const fault = `sent nothing for ${seconds} s. Raise timeouts.${setting} if it is just slow.`;
-    return this.#error("upstreamTimeout", fault);
+    return this.slow(fault);
+  }
+
+  slow(fault: string): ApiError {
+    return this.#trouble("silent", fault);
   }
 
   /** A stream has ended with no finish, or with a `reason` that is none of the model's. */
   unfinished(reason?: string): ApiError {
-    return this.failure(
+    return this.#trouble(
+      "failed",
       reason
         ? `gave up with finish_reason ${quote(reason)}.`
         : "ended its stream before the model had finished.",
@@ -162,15 +167,15 @@ export class UpstreamErrors {
       const hint = "refused Callsign's credentials (401). Check this upstream's api_key.";
       return this.#error("upstreamRefused", hint, { code });
     }
-    if (status === 429) return this.#error("upstreamRateLimit", fault, { code, retryAfter });
+    if (status === 429) return this.#trouble("busy", fault, { code, retryAfter });
     if (CONTEXT_OVERFLOW.test(`${code} ${type} ${message}`)) return this.overflow(message);
-    if (status === 408 || status === 504) return this.#error("upstreamTimeout", fault);
+    if (status === 408 || status === 504) return this.slow(fault);
     if (REJECTED_MEDIA.test(message)) {
       const sentence = this.#sentence(fault);
       return new RemediableError("drop_old_media", "upstreamRefused", sentence, { code, param });
     }
     if (status >= 500 && !REJECTED_BY_TEMPLATE.test(message)) {
-      return this.#error("upstreamFailed", fault, { code, retryAfter });
+      return this.#trouble("failed", fault, { code, retryAfter });
     }
 
     if (REJECTED_STATE.test(`${code} ${message}`)) {
@@ -179,6 +184,10 @@ export class UpstreamErrors {
     }
     // Clients retry every 5xx, Codex thirty times. A 400 tells them that it would be in vain.
     return this.#error("upstreamRefused", fault, { code, param });
+  }
+
+  #trouble(trouble: Trouble, fault: string, details?: ErrorDetails): ApiError {
+    return new WorkerFault(trouble, this.#sentence(fault), details);
   }
 
   #error(kind: ErrorKind, fault: string, details?: ErrorDetails): ApiError {

@@ -2,25 +2,33 @@ import type { Dispatcher } from "undici";
 import { parseJson } from "../../protocol/json.ts";
 import type { Reply } from "../../turn/backend.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
-import type { ReplyDecoder, ReplyReader } from "./reply-decoder.ts";
 
 const MAX_ERROR_BYTES = 64 * 1024;
 
 /** How long a connection may stay open after its reply has ended, to be used again. */
 const LINGER_MS = 1000;
 
+/** Takes the bytes of a good answer. What it throws ends the exchange. */
+export interface ByteSink {
+  write(chunk: Buffer): void;
+  end(): void;
+  /** Whether the reply has ended, even if its connection has not. */
+  readonly isDone: boolean;
+  /** Whether the model has finished, so that a broken connection costs only the token counts. */
+  readonly isWhole: boolean;
+}
+
 export interface ExchangeOptions {
   url: URL;
   signal: AbortSignal;
-  reply: Pick<Reply, "accepted" | "backlog">;
-  reader: ReplyReader;
-  decoder: ReplyDecoder;
+  reply: Pick<Reply, "backlog"> & { accepted(headers: Headers): void };
+  sink: ByteSink;
   errors: UpstreamErrors;
 }
 
 type Headers = Record<string, string | string[] | undefined>;
 
-/** One request to an upstream. Bytes are pushed to the reader as they arrive, with no queue. */
+/** One request to an upstream. Bytes are pushed to the sink as they arrive, with no queue. */
 export class Exchange implements Dispatcher.DispatchHandler {
   readonly ended: Promise<void>;
   readonly #options: ExchangeOptions;
@@ -51,7 +59,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
     if (status < 200) return;
     this.#status = status;
     this.#retryAfter = headers["retry-after"]?.toString();
-    if (this.#isAccepted) this.#options.reply.accepted();
+    if (this.#isAccepted) this.#options.reply.accepted(headers);
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
@@ -62,15 +70,15 @@ export class Exchange implements Dispatcher.DispatchHandler {
       return;
     }
 
-    const { decoder, reply } = this.#options;
+    const { sink, reply } = this.#options;
     try {
-      decoder.write(chunk);
+      sink.write(chunk);
     } catch (error) {
       this.#fail(error);
       return;
     }
 
-    if (decoder.isDone) {
+    if (sink.isDone) {
       this.#linger = setTimeout(() => this.#hangUp(), LINGER_MS).unref();
       this.#succeed();
       return;
@@ -89,7 +97,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
 
     try {
       if (!this.#isAccepted) throw this.#refusal();
-      this.#options.decoder.end();
+      this.#options.sink.end();
       this.#succeed();
     } catch (error) {
       this.#fail(error);
@@ -100,15 +108,15 @@ export class Exchange implements Dispatcher.DispatchHandler {
     this.#controller = undefined;
     if (this.#isSettled) return;
 
-    const { reader, errors, url } = this.#options;
-    // Once the model has finished, a broken connection costs only the token counts.
-    if (reader.progress !== "reading") this.#succeed();
+    const { sink, errors, url } = this.#options;
+    if (sink.isWhole) this.#succeed();
     else if (this.#status !== 0 && !this.#isAccepted) this.#fail(this.#refusal());
     else this.#fail(errors.fromTransport(cause, url, this.#isAccepted));
   }
 
-  get foundNoRoute(): boolean {
-    return this.#status === 404 || this.#status === 405;
+  /** Zero until the worker has answered. */
+  get status(): number {
+    return this.#status;
   }
 
   get #isAccepted(): boolean {

@@ -4,6 +4,7 @@ import { quote } from "../../protocol/errors.ts";
 import { JsonNesting, type JsonObject, parseJsonObject } from "../../protocol/json.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
+import type { ByteSink } from "./exchange.ts";
 
 /** A protocol's side of an exchange. What it throws ends the exchange. */
 export interface ReplyReader {
@@ -21,7 +22,7 @@ export interface ReplyReader {
  * Turns an upstream's bytes into frames, within the limits. It tells SSE from JSON by the first
  * character, because engines answer in either whatever was asked, and mislabel both.
  */
-export class ReplyDecoder {
+export class ReplyDecoder implements ByteSink {
   readonly #reader: ReplyReader;
   readonly #limits: Limits;
   readonly #errors: UpstreamErrors;
@@ -51,7 +52,10 @@ export class ReplyDecoder {
     });
   }
 
-  /** Whether the reply has ended, even if its connection has not. */
+  get isWhole(): boolean {
+    return this.#reader.progress !== "reading";
+  }
+
   get isDone(): boolean {
     return this.#sawDone || this.#reader.progress === "closed";
   }
@@ -79,7 +83,7 @@ export class ReplyDecoder {
     // Some engines leave out the blank line after their last event.
     if (this.#format === "sse") this.#events.feed("\n\n");
     if (this.#format === "json") this.#reader.whole(this.#parse(this.#json));
-    else if (!this.#sawFrame && !this.isDone) {
+    else if (!this.#sawFrame) {
       throw this.#errors.failure("answered with neither events nor JSON. Check its URL.");
     }
   }

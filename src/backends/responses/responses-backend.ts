@@ -1,7 +1,7 @@
 import { ApiError } from "../../protocol/errors.ts";
 import type { Backend } from "../../turn/backend.ts";
-import type { UpstreamClient } from "../http/upstream-client.ts";
-import { identityOf, type UpstreamWatcher } from "../upstream.ts";
+import type { WorkerClient } from "../http/worker-client.ts";
+import type { Upstream, UpstreamWatcher } from "../upstream.ts";
 import { renderRequest } from "./render-request.ts";
 import { ResponseReader } from "./response-reader.ts";
 import { ToolStreaming } from "./tool-streaming.ts";
@@ -12,17 +12,17 @@ import { ToolStreaming } from "./tool-streaming.ts";
  */
 const NO_ENCRYPTED_REASONING = /^Upstream \S+ answered 400: Encrypted content is not supported/;
 
-/** A provider that speaks the Responses API itself: OpenAI, Azure, xAI and the like. */
-export function responsesBackend(client: UpstreamClient, watcher: UpstreamWatcher): Backend {
-  const { upstream, errors } = client;
+/**
+ * A provider that speaks the Responses API itself: OpenAI, Azure, xAI and the like. Returns the
+ * function that makes each worker's backend. What one of them finds out holds for all.
+ */
+export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) {
   const { name, profile } = upstream;
   const hosted = profile.hosted_tools;
   const toolStreaming = new ToolStreaming((isOn) => watcher.toolStreamingChanged(name, isOn));
   const modelsWithoutReasoning = new Set<string>();
 
-  return {
-    name,
-    identity: identityOf(upstream),
+  return (client: WorkerClient): Backend => ({
     abilities: {
       runsTool: (tool) =>
         (Array.isArray(hosted) ? hosted.includes(tool.type) : hosted) &&
@@ -31,20 +31,22 @@ export function responsesBackend(client: UpstreamClient, watcher: UpstreamWatche
       toolChoice: profile.native_tool_choice,
       readsCallIds: false,
     },
-    listModels: () => client.listModels(),
+    listModels: (headers) => client.listModels(headers),
+    checkHealth: () => client.checkHealth(),
     close: () => client.close(),
 
     async generate(call, reply) {
+      const { signal, headers } = call;
       const hasTools = call.tools.length > 0;
       const manner = {
         stream: !hasTools || (profile.stream_tools && toolStreaming.isOn),
         asksForEncryptedReasoning: !modelsWithoutReasoning.has(call.model),
       };
       const body = renderRequest(call, manner, profile, reply.repaired);
-      const reader = new ResponseReader(call, { reply, errors });
+      const reader = new ResponseReader(call, { reply, errors: client.errors });
 
       try {
-        await client.post("responses", body, { signal: call.signal, reply, reader });
+        await client.post("responses", body, { signal, headers, reply, reader });
         return reader.end();
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
@@ -57,5 +59,5 @@ export function responsesBackend(client: UpstreamClient, watcher: UpstreamWatche
         throw error;
       }
     },
-  };
+  });
 }

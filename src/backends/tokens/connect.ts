@@ -1,15 +1,18 @@
 import { messageOf } from "../../protocol/errors.ts";
 import type { Limits } from "../../protocol/limits.ts";
-import type { Backend } from "../../turn/backend.ts";
+import type { Connection } from "../connect.ts";
 import { UpstreamErrors } from "../failures/upstream-errors.ts";
-import { UpstreamClient } from "../http/upstream-client.ts";
+import { WorkerClient } from "../http/worker-client.ts";
 import type { TokenProtocol, Upstream, UpstreamWatcher } from "../upstream.ts";
 import type { Engine } from "./engine.ts";
 import { llamacppCompletion } from "./engines/llamacpp-completion.ts";
 import { sglangGenerate } from "./engines/sglang-generate.ts";
 import { vllmCompletions } from "./engines/vllm-completions.ts";
 import { ModelCatalog } from "./model-catalog.ts";
+import { TemplateShelf } from "./template-shelf.ts";
 import { tokenBackend } from "./token-backend.ts";
+
+type TokenUpstream = Upstream & { protocol: TokenProtocol };
 
 const HTTP_ENGINES = {
   "sglang-generate": sglangGenerate,
@@ -18,42 +21,47 @@ const HTTP_ENGINES = {
 };
 
 /** Rejects over a fault in the configured files. An engine that is not up yet is only reported. */
-export async function connectTokenBackend(
-  upstream: Upstream & { protocol: TokenProtocol },
+export async function tokenConnector(
+  upstream: TokenUpstream,
   limits: Limits,
   watcher: UpstreamWatcher,
-): Promise<Backend> {
+): Promise<(url: URL) => Connection> {
   const errors = new UpstreamErrors(upstream, limits);
-  const engine = await openEngine(upstream, limits);
-  const catalog = new ModelCatalog(upstream, engine, errors);
-
-  await catalog.loadConfigured().catch(async (cause) => {
-    await engine.close();
+  const shelf = await TemplateShelf.open(upstream, errors).catch((cause) => {
     throw new Error(`Upstream '${upstream.name}': ${messageOf(cause)}`, { cause });
   });
+  const openEngine = await engineOpener(upstream, limits);
 
-  // The first client need not wait for a tokenizer, nor be the one to find a wrong set-up.
-  async function warmUp(): Promise<void> {
-    const [name] = await catalog.listNames();
-    if (name !== undefined) await catalog.find(name);
-    await engine.checkHealth();
-  }
-  warmUp().catch((error) => watcher.foundUnready(upstream.name, messageOf(error)));
-
-  return tokenBackend({ upstream, engine, catalog, errors });
+  return (url) => {
+    const { engine, http } = openEngine(url);
+    const catalog = new ModelCatalog(upstream.tokens, engine, shelf);
+    warmUp(engine, catalog).catch((error) => watcher.foundUnready(upstream.name, messageOf(error)));
+    return { backend: tokenBackend({ upstream, engine, catalog, errors }), http };
+  };
 }
 
-async function openEngine(
-  upstream: Upstream & { protocol: TokenProtocol },
+/** The first client need not wait for a tokenizer, nor be the one to find a wrong set-up. */
+async function warmUp(engine: Engine, catalog: ModelCatalog): Promise<void> {
+  const [name] = await catalog.listNames();
+  if (name !== undefined) await catalog.find(name);
+  await engine.checkHealth();
+}
+
+async function engineOpener(
+  upstream: TokenUpstream,
   limits: Limits,
-): Promise<Engine> {
+): Promise<(url: URL) => { engine: Engine; http?: WorkerClient }> {
   const { protocol } = upstream;
-  if (protocol !== "sglang-grpc")
-    return HTTP_ENGINES[protocol](new UpstreamClient(upstream, limits));
+  if (protocol !== "sglang-grpc") {
+    return (url) => {
+      const http = new WorkerClient(upstream, url, limits);
+      return { engine: HTTP_ENGINES[protocol](http), http };
+    };
+  }
 
   const [{ GrpcClient }, { sglangGrpc }] = await Promise.all([
     import("./engines/grpc-client.ts"),
     import("./engines/sglang-grpc.ts"),
   ]);
-  return sglangGrpc(new GrpcClient(upstream, limits));
+  return (url) => ({ engine: sglangGrpc(new GrpcClient(upstream, url, limits)) });
 }

@@ -1,7 +1,7 @@
 import type { Backend, Ending, ModelCall, Reply } from "../../turn/backend.ts";
 import { invalidReply } from "../../turn/tools/check-calls.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
-import { identityOf, type Upstream } from "../upstream.ts";
+import type { Upstream } from "../upstream.ts";
 import { toUsage } from "../usage.ts";
 import { checkFormat } from "./constraints/check-format.ts";
 import type { Engine, Finish, Generation } from "./engine.ts";
@@ -20,11 +20,9 @@ export interface TokenUpstream {
 
 /** An engine that takes and gives token ids. Any format goes with any transport. */
 export function tokenBackend(parts: TokenUpstream): Backend {
-  const { upstream, engine, catalog } = parts;
+  const { engine, catalog } = parts;
 
   return {
-    name: upstream.name,
-    identity: identityOf(upstream),
     abilities: {
       runsTool: () => false,
       nativeTools: false,
@@ -33,6 +31,7 @@ export function tokenBackend(parts: TokenUpstream): Backend {
     },
     listModels: () => catalog.listNames(),
     generate: (call, reply) => generate(call, reply, parts),
+    checkHealth: () => engine.checkHealth(),
     close: () => engine.close(),
   };
 }
@@ -105,6 +104,7 @@ async function readAll(
   try {
     return await engine.generate(generation, {
       signal: stopper.signal,
+      headers: call.headers,
       backlog: reply.backlog,
       tokens: (ids) => hear(() => reader.tokens(ids)),
       spelt: (text, count, lastId) => hear(() => reader.spelt(text, count, lastId)),

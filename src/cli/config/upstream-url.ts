@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Protocol } from "../../backends/upstream.ts";
+import { liesBesideV1, type Protocol } from "../../backends/upstream.ts";
 
 /** A path that already reaches the API: it has a version, or it is a provider's `/openai`. */
 const API_ROOT = /\/(v\d+\w*|openai)(\/|$)/;
@@ -36,11 +36,11 @@ export function isGrpc({ protocol }: URL): boolean {
   return protocol.startsWith("grpc");
 }
 
-/** Some routes lie beside `/v1` and not under it. gRPC has no paths at all. */
+/** The root that a protocol's routes are under. gRPC has no paths at all. */
 export function rootFor(protocol: Protocol, apiRoot: URL): URL {
   const root = new URL(apiRoot);
   if (protocol === "sglang-grpc") root.pathname = "";
-  if (protocol === "sglang-generate" || protocol === "llamacpp-completion") {
+  if (liesBesideV1(protocol)) {
     root.pathname = root.pathname.replace(/(\/generate|\/completions?)?\/v1$/, "");
   }
   return root;

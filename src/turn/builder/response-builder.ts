@@ -21,15 +21,20 @@ import { type ReasoningManner, TextDraft } from "./text-draft.ts";
 export interface BuilderOptions {
   /** The response as it begins. */
   response: ResponseObject;
-  /** Marks the private state of each item as this upstream's. */
-  origin: string;
   reasoning: ReasoningManner;
-  /** Whether a call's native id is state that has to reach clients that replay their history. */
-  carriesCallIds: boolean;
   /** Whether an item of the context has this id. */
   isTaken(id: string): boolean;
   /** Absent when the client wants only the finished response. */
   send?(event: StreamEvent): void;
+}
+
+/** Where the output comes from. */
+export interface Source {
+  /** Marks the private state of each item as this upstream's. */
+  origin: string;
+  worker?: string;
+  /** Whether a call's native id is state that has to reach clients that replay their history. */
+  carriesCallIds: boolean;
 }
 
 export interface Settled {
@@ -48,6 +53,7 @@ export class ResponseBuilder {
   readonly #options: BuilderOptions;
   readonly #callIds = new Map<string, string>();
   #response: ResponseObject;
+  #source: Source = { origin: "", carriesCallIds: false };
   #drafts: Draft[] = [];
   #error: ApiError | undefined;
   #sequence = 0;
@@ -85,11 +91,15 @@ export class ResponseBuilder {
     return this.#open((slot) => new OtherDraft(slot, fields, this.#publicIds(fields)));
   }
 
-  /** Drops the output for another attempt. Returns false if the client has already seen some. */
-  startOver(): boolean {
-    if (this.#options.send && this.#drafts.length > 0) return false;
+  /** False once the client has seen some output. */
+  get canStartOver(): boolean {
+    return !this.#options.send || this.#drafts.length === 0;
+  }
+
+  /** Begins an attempt, and drops the output of the one before. */
+  startOver(source: Source): void {
+    this.#source = source;
     this.#drafts = [];
-    return true;
   }
 
   finish({ reason, usage, serviceTier }: Ending): Settled {
@@ -141,7 +151,7 @@ export class ResponseBuilder {
 
     const slot = {
       index: this.#drafts.length,
-      native: { origin: this.#options.origin },
+      native: { origin: this.#source.origin, worker: this.#source.worker },
       emit: this.#emit,
     };
     const draft = create(slot);
@@ -160,7 +170,7 @@ export class ResponseBuilder {
       const { native } = draft;
       if (draft instanceof TextDraft) {
         if (draft.hasUnsealedState) carried[draft.snapshot().id] = native;
-      } else if (native.opaque || (native.callId && this.#options.carriesCallIds)) {
+      } else if (native.opaque || (native.callId && this.#source.carriesCallIds)) {
         const item = draft.snapshot();
         if (isCall(item)) carried[item.call_id] = native;
       }

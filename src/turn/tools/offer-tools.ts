@@ -1,6 +1,7 @@
 import { type CreateRequest, unsupported } from "../../protocol/request.ts";
 import { isHosted, type Tool, type ToolChoice, type ToolMode } from "../../protocol/tools.ts";
-import type { Backend, ToolPolicy } from "../backend.ts";
+import type { ToolPolicy } from "../backend.ts";
+import type { Route } from "../itinerary.ts";
 import type { Step } from "../pair-calls.ts";
 import { badChoice, type ListedTool, listTools, resolveReferences } from "./list-tools.ts";
 import { Toolbox } from "./lowering/toolbox.ts";
@@ -29,8 +30,8 @@ interface Choice {
 }
 
 /** Checks a request's tools against each other and the upstream, and drops what nothing serves. */
-export function offerTools(request: CreateRequest, steps: Step[], backend: Backend): ToolPlan {
-  const { runsTool, nativeTools } = backend.abilities;
+export function offerTools(request: CreateRequest, steps: Step[], route: Route): ToolPlan {
+  const { runsTool, nativeTools } = route.abilities;
   const listed = listTools(request.tools ?? [], steps);
   const given = request.tool_choice ?? "auto";
   const choice = resolveChoice(given, listed);
@@ -45,7 +46,7 @@ export function offerTools(request: CreateRequest, steps: Step[], backend: Backe
     if (omitted.length === 0) throw badChoice("demands a call, but there is no tool to call");
     throw unsupported(
       "tool_choice",
-      `It demands a hosted tool (${omitted.join(", ")}) that upstream '${backend.name}' does not run.`,
+      `It demands a hosted tool (${omitted.join(", ")}) that upstream '${route.name}' does not run.`,
     );
   }
 
@@ -61,8 +62,7 @@ export function offerTools(request: CreateRequest, steps: Step[], backend: Backe
   // `allowed_tools` exists to leave every tool in the prompt, and so the prompt's cache warm.
   const keepsAll = typeof given === "object" && given.type === "allowed_tools" && mode !== "none";
   let offer = keepsAll ? { tools: view.all, toolChoice: mode } : narrowOffer;
-  if (backend.abilities.toolChoice && view.isAsGiven)
-    offer = { tools: view.all, toolChoice: given };
+  if (route.abilities.toolChoice && view.isAsGiven) offer = { tools: view.all, toolChoice: given };
 
   return { offer, narrowOffer, omitted, toolbox: view.toolbox, policy: { mode, only: view.only } };
 }

@@ -12,7 +12,7 @@ const HTTP_STATUSES = new Map([
   [status.DEADLINE_EXCEEDED, 504],
 ]);
 
-export interface CallOptions extends Partial<Pick<Listener, "signal" | "backlog">> {
+export interface CallOptions extends Partial<Pick<Listener, "signal" | "headers" | "backlog">> {
   /** Takes each message of the reply. What it throws ends the call. */
   onMessage(message: unknown): void;
   /** Fields of the request that are written already. */

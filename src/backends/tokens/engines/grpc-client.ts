@@ -13,55 +13,46 @@ const PROTO = fileURLToPath(new URL("../../../../proto/sglang-scheduler.proto", 
 const SERVICE = loadSync(PROTO, { keepCase: true })["sglang.grpc.scheduler.SglangScheduler"];
 const METHODS = new Map<string, MethodDefinition<object, object>>(Object.entries(SERVICE ?? {}));
 
-interface Worker {
-  url: URL;
-  channel: Client;
-}
-
-/** The gRPC side of an upstream: its channels and credentials. */
+/** The gRPC side of one worker: its channel and credentials. */
 export class GrpcClient {
   readonly upstream: Upstream;
   readonly errors: UpstreamErrors;
-  readonly #metadata = new Metadata();
-  readonly #workers: Worker[];
+  readonly #url: URL;
+  readonly #channel: Client;
   readonly #closing = new AbortController();
-  #turn = 0;
 
-  constructor(upstream: Upstream, limits: Limits) {
+  constructor(upstream: Upstream, url: URL, limits: Limits) {
     this.upstream = upstream;
     this.errors = new UpstreamErrors(upstream, limits);
-    this.#workers = upstream.urls.map((url) => ({ url, channel: openChannel(url, limits) }));
-    for (const [name, value] of Object.entries(headersOf(upstream)))
-      this.#metadata.set(name, value);
+    this.#url = url;
+    this.#channel = openChannel(url, limits);
     setMaxListeners(0, this.#closing.signal);
   }
 
-  nextWorker(): Worker {
-    const worker = this.#workers[this.#turn++ % this.#workers.length];
-    if (!worker) throw new Error("An upstream has at least one worker");
-    return worker;
-  }
-
   /** On the wire, a unary reply is a stream of one message, so this serves for both. */
-  async call(name: string, request: JsonObject, options: CallOptions, worker = this.nextWorker()) {
+  async call(name: string, request: JsonObject, options: CallOptions): Promise<void> {
     const method = METHODS.get(name);
     if (!method) throw new Error(`The .proto file has no method ${name}`);
     const { signal = this.#closing.signal } = options;
     signal.throwIfAborted();
 
+    const { errors, upstream } = this;
+    const metadata = new Metadata();
+    for (const [key, value] of Object.entries({ ...headersOf(upstream), ...options.headers })) {
+      metadata.set(key, value);
+    }
+
     const { path, requestSerialize, responseDeserialize: decode } = method;
     const encode = (message: object) =>
       Buffer.concat([requestSerialize(message), options.moreFields ?? Buffer.alloc(0)]);
-    const { url, channel } = worker;
-    const stream = channel.makeServerStreamRequest(path, encode, decode, request, this.#metadata);
-    const { errors, upstream } = this;
-    await new GrpcCall(stream, { ...options, signal, url, errors, timeouts: upstream.timeouts })
-      .ended;
+    const stream = this.#channel.makeServerStreamRequest(path, encode, decode, request, metadata);
+    const surroundings = { signal, errors, url: this.#url, timeouts: upstream.timeouts };
+    await new GrpcCall(stream, { ...options, ...surroundings }).ended;
   }
 
   async close(): Promise<void> {
     this.#closing.abort(this.errors.failure("has been closed."));
-    for (const { channel } of this.#workers) channel.close();
+    this.#channel.close();
   }
 }
 

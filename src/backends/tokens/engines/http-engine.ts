@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { JsonObject } from "../../../protocol/json.ts";
 import { lenient, listOf } from "../../../protocol/schema.ts";
+import type { WorkerClient } from "../../http/worker-client.ts";
 import { WrittenJson } from "../../http/serialize.ts";
-import type { UpstreamClient } from "../../http/upstream-client.ts";
 import { asJsonArray, type WrittenIds } from "../encoding/notation.ts";
 import type { Finish, Listener, ServedModel } from "../engine.ts";
 
@@ -20,9 +20,9 @@ export interface FrameReader<Frame> {
 
 /** Posts a generation, and reads its frames to the end. */
 export async function streamTokens<Frame>(
-  client: UpstreamClient,
+  client: WorkerClient,
   { path, body }: { path: string; body: JsonObject },
-  { signal, backlog }: Listener,
+  { signal, headers, backlog }: Listener,
   { schema, read, isCumulative }: FrameReader<Frame>,
 ): Promise<Finish> {
   const { errors } = client;
@@ -37,6 +37,7 @@ export async function streamTokens<Frame>(
 
   await client.post(path, body, {
     signal,
+    headers,
     reply: { accepted() {}, repaired() {}, backlog },
     reader: {
       frame,
@@ -56,10 +57,7 @@ const modelList = z.object({
 });
 
 /** Reads the list of models as vLLM and SGLang extend it. */
-export async function listServedModels(
-  client: UpstreamClient,
-  path: string,
-): Promise<ServedModel[]> {
+export async function listServedModels(client: WorkerClient, path: string): Promise<ServedModel[]> {
   const list = modelList.safeParse(await client.get(path, { mayLack: true })).data;
   return (list?.data ?? []).map(({ id, root, max_model_len }) => ({
     name: id,

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { lenient } from "../../../protocol/schema.ts";
-import type { UpstreamClient } from "../../http/upstream-client.ts";
+import type { WorkerClient } from "../../http/worker-client.ts";
 import { toGbnf } from "../constraints/gbnf.ts";
 import type { Engine, Finish, Generation } from "../engine.ts";
 import { count, jsonOf, streamTokens, tokenIds } from "./http-engine.ts";
@@ -21,10 +21,10 @@ const properties = z.object({
 });
 
 /** llama.cpp's `POST /completion`. */
-export function llamacppCompletion(client: UpstreamClient): Engine {
+export function llamacppCompletion(client: WorkerClient): Engine {
   return {
     notation: "json",
-    checkHealth: () => client.checkHealth("health"),
+    checkHealth: () => client.checkHealth(),
     close: () => client.close(),
 
     async describe() {

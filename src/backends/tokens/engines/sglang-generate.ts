@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { lenient } from "../../../protocol/schema.ts";
-import type { UpstreamClient } from "../../http/upstream-client.ts";
+import type { WorkerClient } from "../../http/worker-client.ts";
 import { toStructuralTag } from "../constraints/structural-tag.ts";
 import type { Engine, Finish, Generation } from "../engine.ts";
 import { count, jsonOf, listServedModels, streamTokens, tokenIds } from "./http-engine.ts";
@@ -20,12 +20,12 @@ const modelInfo = z
   .catch({});
 
 /** SGLang's `POST /generate`, whether its events are cumulative or incremental. */
-export function sglangGenerate(client: UpstreamClient): Engine {
+export function sglangGenerate(client: WorkerClient): Engine {
   const { errors } = client;
 
   return {
     notation: "json",
-    checkHealth: () => client.checkHealth("health"),
+    checkHealth: () => client.checkHealth(),
     close: () => client.close(),
 
     async describe() {

@@ -74,8 +74,7 @@ export function sglangGrpc(client: GrpcClient): Engine {
         if (!healthy)
           throw errors.failure(`says that it is unhealthy: ${message ?? "(no reason)"}`);
       }
-      // The engine generates a token to answer this.
-      return client.call("HealthCheck", {}, { onMessage, patience: "first_byte" });
+      return client.call("HealthCheck", {}, { onMessage, patience: "connect" });
     },
 
     async fetchTokenizer() {
@@ -120,7 +119,6 @@ export function sglangGrpc(client: GrpcClient): Engine {
         finish = { wasCut, outputTokens: completion_tokens, cachedTokens: cached_tokens };
       }
 
-      const worker = client.nextWorker();
       const request_id = randomUUID();
       const moreFields = asProtobufField(
         TOKENIZED,
@@ -128,14 +126,12 @@ export function sglangGrpc(client: GrpcClient): Engine {
       );
       const options = { ...listener, onMessage, moreFields, patience: "first_byte" } as const;
       try {
-        await client.call("Generate", { request_id, ...requestOf(generation) }, options, worker);
+        await client.call("Generate", { request_id, ...requestOf(generation) }, options);
       } catch (error) {
         if (finish) return finish;
         // Cancelling the call should be enough, so whether this arrives does not matter.
         const abort = { request_id, reason: "The reply is no longer wanted" };
-        client
-          .call("Abort", abort, { onMessage() {}, patience: "connect" }, worker)
-          .catch(() => {});
+        client.call("Abort", abort, { onMessage() {}, patience: "connect" }).catch(() => {});
         throw error;
       }
       if (!finish) throw errors.unfinished();

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { lenient } from "../../../protocol/schema.ts";
-import type { UpstreamClient } from "../../http/upstream-client.ts";
+import type { WorkerClient } from "../../http/worker-client.ts";
 import { toStructuralTag } from "../constraints/structural-tag.ts";
 import type { Engine, Finish, Generation } from "../engine.ts";
 import { count, jsonOf, listServedModels, streamTokens, tokenIds } from "./http-engine.ts";
@@ -25,13 +25,13 @@ const chunk = z.object({
 });
 
 /** vLLM's `POST /v1/completions`, with ids in place of text. */
-export function vllmCompletions(client: UpstreamClient): Engine {
+export function vllmCompletions(client: WorkerClient): Engine {
   const { errors } = client;
 
   return {
     notation: "json",
     describe: () => listServedModels(client, "models"),
-    checkHealth: () => client.checkHealth("../health"),
+    checkHealth: () => client.checkHealth(),
     close: () => client.close(),
 
     generate(generation, listener) {

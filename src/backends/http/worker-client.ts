@@ -1,0 +1,138 @@
+import { Agent } from "undici";
+import { z } from "zod";
+import type { JsonObject } from "../../protocol/json.ts";
+import type { Limits } from "../../protocol/limits.ts";
+import type { Forwarded, Reply } from "../../turn/backend.ts";
+import { UpstreamErrors } from "../failures/upstream-errors.ts";
+import { shapeBody } from "../shape-body.ts";
+import { headersOf, liesBesideV1, type Upstream } from "../upstream.ts";
+import { Exchange, type ExchangeOptions } from "./exchange.ts";
+import { ReplyDecoder, type ReplyReader } from "./reply-decoder.ts";
+import { serialize } from "./serialize.ts";
+
+const modelList = z.object({ data: z.array(z.object({ id: z.string() })) });
+
+const DISCARD: ExchangeOptions["sink"] = { write() {}, end() {}, isDone: false, isWhole: false };
+
+interface Sending extends Pick<ExchangeOptions, "signal" | "reply"> {
+  headers?: Forwarded;
+}
+
+export type Relaying = Sending & Pick<ExchangeOptions, "sink">;
+
+/** The HTTP side of one worker: its connections, credentials, time-outs and errors. */
+export class WorkerClient {
+  readonly upstream: Upstream;
+  readonly errors: UpstreamErrors;
+  readonly #root: URL;
+  readonly #limits: Limits;
+  readonly #agent: Agent;
+  readonly #headers: Record<string, string>;
+
+  constructor(upstream: Upstream, root: URL, limits: Limits) {
+    const { timeouts } = upstream;
+
+    this.upstream = upstream;
+    this.errors = new UpstreamErrors(upstream, limits);
+    this.#root = root;
+    this.#limits = limits;
+    this.#agent = new Agent({
+      connectTimeout: Math.ceil(timeouts.connect * 1000),
+      headersTimeout: Math.ceil(timeouts.first_byte * 1000),
+      bodyTimeout: Math.ceil(timeouts.idle * 1000),
+      autoSelectFamily: true,
+    });
+    this.#headers = {
+      "content-type": "application/json",
+      "accept-encoding": "identity",
+      "user-agent": "callsign",
+      ...headersOf(upstream),
+    };
+  }
+
+  /** Settles when the reply has ended. It is for the reader to say whether it ended well. */
+  async post(
+    path: string,
+    body: JsonObject,
+    { reader, ...sending }: Sending & { reader: ReplyReader; reply: Pick<Reply, "repaired"> },
+  ): Promise<void> {
+    const onMended = () => sending.reply.repaired("history_text_invalid");
+    const json = serialize(shapeBody(body, this.upstream), onMended);
+    const sink = new ReplyDecoder(reader, this.#limits, this.errors);
+    return this.#send(path, json, { ...sending, sink }).ended;
+  }
+
+  /** Posts to a route under `/v1` as it is, and passes the bytes of a good answer to the sink. */
+  async relay(path: string, body: JsonObject, relaying: Relaying): Promise<void> {
+    const prefix = liesBesideV1(this.upstream.protocol) ? "v1/" : "";
+    return this.#send(prefix + path, JSON.stringify(body), relaying).ended;
+  }
+
+  async listModels(headers?: Forwarded): Promise<string[]> {
+    const list = modelList.safeParse(await this.get("models", { headers }));
+    if (!list.success) throw this.errors.failure("answered /models with no list of models.");
+    return list.data.data.map(({ id }) => id);
+  }
+
+  /** Engines have this route beside `/v1`. A provider that answers it with a 4xx is up too. */
+  async checkHealth(): Promise<void> {
+    const path = liesBesideV1(this.upstream.protocol) ? "health" : "../health";
+    await this.#ask(path, DISCARD, (status) => status > 0 && status < 500);
+  }
+
+  /** Asks for something that an engine answers at once. With `mayLack`, a 404 is no answer. */
+  async get(path: string, options: { mayLack?: boolean; headers?: Forwarded } = {}) {
+    let body: JsonObject | undefined;
+    const reader: ReplyReader = {
+      progress: "reading",
+      frame() {},
+      whole(object) {
+        body = object;
+      },
+    };
+    const isLacking = (status: number) => Boolean(options.mayLack) && [404, 405].includes(status);
+    const sink = new ReplyDecoder(reader, this.#limits, this.errors);
+    await this.#ask(path, sink, isLacking, options.headers);
+    return body;
+  }
+
+  close(): Promise<void> {
+    return this.#agent.destroy();
+  }
+
+  async #ask(
+    path: string,
+    sink: Relaying["sink"],
+    isAnswer: (status: number) => boolean,
+    headers?: Forwarded,
+  ): Promise<void> {
+    const signal = AbortSignal.timeout(Math.ceil(this.upstream.timeouts.connect * 2000));
+    const reply = { accepted() {}, backlog: () => undefined };
+
+    const exchange = this.#send(path, undefined, { signal, reply, sink, headers });
+    await exchange.ended.catch((error) => {
+      if (signal.aborted) throw this.errors.slow(`took too long to answer ${path}.`);
+      if (!isAnswer(exchange.status)) throw error;
+    });
+  }
+
+  #send(path: string, body: string | Buffer | undefined, { headers, ...rest }: Relaying): Exchange {
+    rest.signal.throwIfAborted();
+
+    const url = new URL(this.#root);
+    url.pathname = `${url.pathname.replace(/\/$/, "")}/${path}`;
+    const exchange = new Exchange({ ...rest, url, errors: this.errors });
+
+    this.#agent.dispatch(
+      {
+        origin: url.origin,
+        path: url.pathname + url.search,
+        method: body === undefined ? "GET" : "POST",
+        headers: headers ? { ...this.#headers, ...headers } : this.#headers,
+        body,
+      },
+      exchange,
+    );
+    return exchange;
+  }
+}

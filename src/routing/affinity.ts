@@ -1,0 +1,96 @@
+import { createHash } from "node:crypto";
+import { textIn } from "../protocol/content.ts";
+import { isJsonObject, type JsonObject } from "../protocol/json.ts";
+import type { ModelCall } from "../turn/backend.ts";
+import type { Step } from "../turn/pair-calls.ts";
+
+/** What tells which worker has a request's beginning in its cache. Each replica finds the same. */
+export interface Affinity {
+  /** The worker that produced the latest turn, if the history says so. */
+  workerId?: string;
+  /** The same for every turn of one chain, conversation or replayed history. */
+  session: string;
+  /** Stands for the client's `prompt_cache_key`. */
+  cacheKey?: string;
+  /** The same for all requests that begin with the same long text. */
+  prefix?: string;
+}
+
+/** About 500 tokens. A shorter shared beginning saves an engine too little to route by. */
+const PREFIX_LENGTH = 2048;
+
+/** So much of each end of a text tells it from others. */
+const END_LENGTH = 4096;
+
+export function affinityOfTurn({
+  request,
+  steps,
+  tools,
+}: Pick<ModelCall, "request" | "steps" | "tools">): Affinity {
+  const firstTurn = steps.findIndex(({ type }) => type === "model");
+  const opening = (firstTurn === -1 ? steps : steps.slice(0, firstTurn)).map(textOfStep);
+  const { instructions = "", prompt_cache_key, conversation } = request;
+  const own = conversation ? [conversation] : opening;
+
+  return {
+    workerId: latestWorker(steps),
+    ...affinityOf([instructions, ...tools, ...opening], own, prompt_cache_key),
+  };
+}
+
+/** For a Chat Completions, Completions or Embeddings request. */
+export function affinityOfRelayed({
+  messages,
+  prompt,
+  input,
+  tools,
+  prompt_cache_key,
+}: JsonObject): Affinity {
+  const all: unknown[] = Array.isArray(messages) ? messages : [prompt ?? input];
+  const firstTurn = all.findIndex((each) => isJsonObject(each) && each.role === "assistant");
+  const opening = firstTurn === -1 ? all : all.slice(0, firstTurn);
+  const cacheKey = typeof prompt_cache_key === "string" ? prompt_cache_key : undefined;
+  return affinityOf(
+    [opening[0], ...(Array.isArray(tools) ? tools : []), ...opening.slice(1)],
+    opening,
+    cacheKey,
+  );
+}
+
+function affinityOf(
+  beginning: unknown[],
+  opening: unknown[],
+  cacheKey: string | undefined,
+): Affinity {
+  const ends = opening
+    .map(spell)
+    .map((text) => text.slice(0, END_LENGTH) + text.slice(END_LENGTH).slice(-END_LENGTH));
+  return {
+    session: digest([cacheKey ?? "", ...ends]),
+    cacheKey: cacheKey ? digest([cacheKey]) : undefined,
+    prefix: prefixOf(beginning),
+  };
+}
+
+function prefixOf(beginning: unknown[]): string | undefined {
+  let prefix = "";
+  for (const part of beginning) {
+    prefix += spell(part).slice(0, PREFIX_LENGTH);
+    if (prefix.length >= PREFIX_LENGTH) return digest([prefix.slice(0, PREFIX_LENGTH)]);
+  }
+  return undefined;
+}
+
+function latestWorker(steps: Step[]): string | undefined {
+  const turn = steps.findLast((step) => step.type === "model");
+  return turn?.entries.find(({ native }) => native?.worker)?.native?.worker;
+}
+
+function textOfStep(step: Step): string {
+  return step.type === "input" && step.item.type === "message" ? textIn(step.item.content) : "";
+}
+
+const spell = (part: unknown) => (typeof part === "string" ? part : (JSON.stringify(part) ?? ""));
+
+const digest = (texts: string[]) =>
+  createHash("sha256").update(texts.join("\0")).digest("base64url");

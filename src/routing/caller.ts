@@ -1,0 +1,35 @@
+import { hideSecret } from "../backends/failures/redact.ts";
+import { keyHeader } from "../backends/upstream.ts";
+import { ApiError } from "../protocol/errors.ts";
+import type { Forwarded } from "../turn/backend.ts";
+import type { Pool } from "./pool.ts";
+
+/** What a client's request passes on to the upstreams. */
+export interface Caller {
+  /** `traceparent` and `tracestate`. */
+  trace: Forwarded;
+  /** The client's own key, when it is a provider's and not one of ours. */
+  key?: string;
+}
+
+export function headersFor({ plan }: Pool, { trace, key }: Caller): Forwarded {
+  return plan.clientKeyHeader && key
+    ? { ...trace, ...keyHeader(plan.clientKeyHeader, key) }
+    : trace;
+}
+
+/** An upstream may quote the client's key in an error, which would then be logged and stored. */
+export function hidingKey<Result>({ key }: Caller, work: Promise<Result>): Promise<Result> {
+  if (!key) return work;
+
+  return work.catch((error: unknown) => {
+    if (!(error instanceof ApiError)) throw error;
+    const { kind, retryAfter, body } = error;
+    const [code, param] = [body.code, body.param].map((text) => text && hideSecret(text, key));
+    throw new ApiError(kind, hideSecret(body.message, key), {
+      code: code ?? undefined,
+      param,
+      retryAfter,
+    });
+  });
+}

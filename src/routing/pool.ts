@@ -1,0 +1,119 @@
+import { setTimeout as pause } from "node:timers/promises";
+import type { Connection } from "../backends/connect.ts";
+import type { Forwarded } from "../turn/backend.ts";
+import type { Route } from "../turn/itinerary.ts";
+import { createPolicy, type Policy } from "./policies/policy.ts";
+import type { Failover, PolicyName } from "./settings.ts";
+import { Worker } from "./worker.ts";
+
+export interface PoolPlan {
+  name: string;
+  /** Tells this upstream and credential from every other, and stays the same across restarts. */
+  identity: string;
+  policy: PolicyName;
+  /** Public names, each with the upstream's own. Without them, its workers are asked. */
+  models?: Map<string, string>;
+  /** The header in which it takes each client's own key, if it is to get that. */
+  clientKeyHeader?: string;
+  /** By each worker's label. */
+  connections: Map<string, Connection>;
+}
+
+export interface PoolWatcher {
+  workerChanged(upstream: string, worker: Worker): void;
+}
+
+/** How long a request waits to hear what the workers serve, when one of them is slow to say. */
+const DISCOVERY_WAIT_MS = 2000;
+
+/** An upstream's workers: their health, the models that they list, and the choice among them. */
+export class Pool {
+  readonly plan: PoolPlan;
+  readonly workers: Worker[];
+  readonly policy: Policy;
+  readonly #timer: NodeJS.Timeout;
+  #discovery: { done: Promise<unknown>; at: number } | undefined;
+  #isClosed = false;
+
+  constructor(plan: PoolPlan, failover: Failover, watcher: PoolWatcher) {
+    const changed = (worker: Worker) => {
+      if (!this.#isClosed) watcher.workerChanged(plan.name, worker);
+    };
+    this.plan = plan;
+    this.policy = createPolicy(plan.policy);
+    this.workers = [...plan.connections].map(
+      ([label, connection]) => new Worker(label, connection, failover, changed),
+    );
+
+    this.#timer = setInterval(() => this.#watch(), failover.health_interval * 1000).unref();
+    this.#watch();
+  }
+
+  routeTo(model: string): Route {
+    const { name, identity } = this.plan;
+    const abilities = this.workers[0]?.connection.backend.abilities;
+    if (!abilities) throw new Error("An upstream has at least one worker");
+    return { name, model, origin: `${identity}/${model}`, abilities };
+  }
+
+  lists(model: string): boolean {
+    return this.workers.some(({ models }) => models?.has(model));
+  }
+
+  /** Many engines answer to any name, so a model that no worker lists may go to each of them. */
+  async workersFor(model: string): Promise<Worker[]> {
+    if (this.workers.length === 1) return this.workers;
+    await this.discover(Number.POSITIVE_INFINITY);
+    if (!this.lists(model)) return this.workers;
+    return this.workers.filter(({ models }) => models?.has(model) ?? true);
+  }
+
+  /** Asks the workers for their models, unless that was begun so recently. It never rejects. */
+  async discover(maxAgeMs: number): Promise<void> {
+    const at = performance.now();
+    if (!this.#discovery || at - this.#discovery.at > maxAgeMs) {
+      const asked = Promise.allSettled(this.workers.map((worker) => listAndRemember(worker)));
+      this.#discovery = {
+        at,
+        done: Promise.race([asked, pause(DISCOVERY_WAIT_MS, 0, { ref: false })]),
+      };
+    }
+    await this.#discovery.done;
+  }
+
+  /** What the workers list now. It rejects only if none of them answers. */
+  async listModels(headers: Forwarded): Promise<string[]> {
+    const answering = this.workers.filter(({ answers }) => answers);
+    const asked = (answering.length > 0 ? answering : this.workers).map(({ connection }) =>
+      connection.backend.listModels(headers),
+    );
+    const lists = await Promise.allSettled(asked);
+    if (lists.every(({ status }) => status === "rejected")) await asked[0];
+    return lists.flatMap((list) => (list.status === "fulfilled" ? list.value : []));
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    clearInterval(this.#timer);
+    await Promise.all(this.workers.map(({ connection }) => connection.backend.close()));
+  }
+
+  /** A lone worker, such as a cloud provider, has no stand-in. It is polled only while it fails. */
+  #watch(): void {
+    const hasChoice = this.workers.length > 1;
+    for (const worker of this.workers) if (hasChoice || !worker.answers) void worker.check();
+    if (!hasChoice) return;
+
+    // Only the first round is waited for. Later ones must not hold requests up behind a slow worker.
+    if (!this.#discovery) void this.discover(0);
+    else
+      for (const worker of this.workers)
+        if (worker.answers) listAndRemember(worker).catch(() => {});
+  }
+}
+
+/** A worker that does not answer keeps its last list, so that its models are not unknown. */
+async function listAndRemember(worker: Worker): Promise<void> {
+  const names = await worker.connection.backend.listModels();
+  if (names.length > 0) worker.models = new Set(names);
+}

@@ -1,0 +1,28 @@
+import { z } from "zod";
+
+export const POLICY_NAMES = [
+  "cache_aware",
+  "round_robin",
+  "random",
+  "least_load",
+  "power_of_two",
+  "consistent_hashing",
+] as const;
+
+export type PolicyName = (typeof POLICY_NAMES)[number];
+
+/** A day is longer than any model takes, and well within what a timer can hold. */
+export const seconds = z.number().positive().max(86_400);
+
+/** The `failover` section of the configuration, with its defaults. */
+export const failoverSchema = z.strictObject({
+  retries: z.int().min(0).max(100).default(2),
+  // Within the time for which a stream holds its status back, so that a 429 can still be one.
+  max_wait: seconds.default(5),
+  breaker_failures: z.int().positive().default(5),
+  breaker_cooldown: seconds.default(5),
+  health_interval: seconds.default(5),
+  health_failures: z.int().positive().default(2),
+});
+
+export type Failover = z.output<typeof failoverSchema>;

@@ -1,0 +1,124 @@
+import { createHash } from "node:crypto";
+import type { Connection } from "../backends/connect.ts";
+import type { Trouble } from "../backends/failures/worker-fault.ts";
+import { messageOf } from "../protocol/errors.ts";
+import { Breaker } from "./breaker.ts";
+import type { Failover } from "./settings.ts";
+
+/**
+ * - `up`: it takes requests.
+ * - `failing`: it has just failed a check or a connection, or its breaker is open. It takes a
+ *   request only as the breaker's trial, or when nothing else could.
+ * - `down`: it has failed several checks in a row, and takes none.
+ */
+export const WORKER_STATES = ["up", "failing", "down"] as const;
+
+export type WorkerState = (typeof WORKER_STATES)[number];
+
+/** One engine process, and what this replica knows of it. */
+export class Worker {
+  readonly id: string;
+  /** Its URL without the query, which may hold a key. */
+  readonly label: string;
+  readonly connection: Connection;
+  /** The requests that this replica has running on it. */
+  load = 0;
+  /** The models that it listed last. Undefined until it has. */
+  models: Set<string> | undefined;
+  /** Why it is not up. */
+  complaint = "";
+  readonly #breaker: Breaker;
+  readonly #checksToDown: number;
+  readonly #changed: (worker: Worker) => void;
+  #failedChecks = 0;
+  #isInDoubt = false;
+  #checking: Promise<void> | undefined;
+  #checkedAt = Number.NEGATIVE_INFINITY;
+
+  constructor(
+    label: string,
+    connection: Connection,
+    failover: Failover,
+    changed: (worker: Worker) => void,
+  ) {
+    this.id = createHash("sha256").update(label).digest("base64url").slice(0, 8);
+    this.label = label;
+    this.connection = connection;
+    this.#breaker = new Breaker(failover);
+    this.#checksToDown = failover.health_failures;
+    this.#changed = changed;
+  }
+
+  get state(): WorkerState {
+    if (this.#failedChecks >= this.#checksToDown) return "down";
+    return this.#isInDoubt || this.#breaker.isOpen ? "failing" : "up";
+  }
+
+  get isAvailable(): boolean {
+    return !this.#isInDoubt && this.#breaker.admits;
+  }
+
+  /** Whether it answered when it was last checked or used. */
+  get answers(): boolean {
+    return !this.#isInDoubt;
+  }
+
+  async carry<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.#breaker.began();
+    this.load++;
+    try {
+      const result = await work();
+      this.#update(() => {
+        this.#breaker.succeeded();
+        this.#clear();
+      });
+      return result;
+    } finally {
+      this.load--;
+    }
+  }
+
+  failed(trouble: Trouble, complaint: string): void {
+    if (trouble === "busy") return;
+    this.complaint = complaint;
+    this.#update(() => {
+      // A check tells when it can be reached again. It cannot tell when it can generate again.
+      if (trouble === "unreachable") this.#isInDoubt = true;
+      else this.#breaker.failed();
+    });
+  }
+
+  /** Checks its health, unless that was done so recently. It never rejects. */
+  async check(maxAgeMs = 0): Promise<void> {
+    if (!this.#checking && performance.now() - this.#checkedAt < maxAgeMs) return;
+
+    this.#checking ??= this.connection.backend
+      .checkHealth()
+      .then(
+        () => this.#update(() => this.#clear()),
+        (error) => this.#update(() => this.#doubt(messageOf(error))),
+      )
+      .finally(() => {
+        this.#checking = undefined;
+        this.#checkedAt = performance.now();
+      });
+    await this.#checking;
+  }
+
+  #clear(): void {
+    this.#failedChecks = 0;
+    this.#isInDoubt = false;
+  }
+
+  #doubt(complaint: string): void {
+    this.complaint = complaint;
+    this.#failedChecks++;
+    this.#isInDoubt = true;
+  }
+
+  #update(change: () => void): void {
+    const before = this.state;
+    change();
+    if (this.state !== before) this.#changed(this);
+  }
+}

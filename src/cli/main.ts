@@ -1,8 +1,10 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { messageOf } from "../protocol/errors.ts";
 import { OPTIONS } from "./config/options.ts";
+import type { Flags } from "./config/overrides.ts";
+import { ALIASES, explainLacking } from "./config/sgl-router.ts";
 import { suggest } from "./config/suggest.ts";
 
 const { version, description }: { version: string; description: string } = JSON.parse(
@@ -12,20 +14,48 @@ const { version, description }: { version: string; description: string } = JSON.
 const program = new Command("callsign")
   .description(description)
   .version(version)
-  .configureOutput({ outputError: (text, write) => write(withoutValue(text)) });
+  .configureOutput({ outputError: (text, write) => write(explainUnknown(text)) });
+
+const CONFIG = [
+  "--config <file>",
+  "a YAML file of settings (default: ./callsign.yaml, if it exists)",
+] as const;
 
 const serveCommand = program
   .command("serve")
+  .alias("launch")
   .description("serve the Responses and Conversations APIs")
-  .option("--config <file>", "a YAML file of settings (default: ./callsign.yaml, if it exists)")
-  .addHelpText("after", "\nEach flag is also a variable: --api-key is CALLSIGN_API_KEY.")
-  .action(async (values: Record<string, unknown>, { options }: Command) => {
+  .option(...CONFIG)
+  .addHelpText(
+    "after",
+    "\nEach flag is also a variable: --api-key is CALLSIGN_API_KEY.\nsgl-router's flags, such as --worker-urls, are taken too.",
+  )
+  .action(async (_, command: Command) => {
     const { serve } = await import("./serve.ts");
-    await serve(new Map(options.map((each) => [each.name(), values[each.attributeName()]])));
+    await serve(flagsOf(command));
   });
 
 for (const { name, value, help } of OPTIONS) {
   serveCommand.option(value ? `--${name} ${value}` : `--${name}`, help);
+}
+for (const alias of ALIASES) serveCommand.addOption(new Option(alias).hideHelp());
+
+const TRANSFERS = [
+  ["export", "exportCommand", "write a whole database to a file of JSON Lines, or to - for stdout"],
+  ["import", "importCommand", "read such a file, or - for stdin, into an empty database"],
+] as const;
+
+for (const [name, run, help] of TRANSFERS) {
+  program
+    .command(`${name} <file>`)
+    .description(help)
+    .option("--db <file|url>", "the database (default: that of 'serve')")
+    .option(...CONFIG)
+    .action(async (file: string, _, command: Command) => {
+      const { loadDatabaseSetting } = await import("./config/load-config.ts");
+      const transfer = await import("./transfer/commands.ts");
+      await transfer[run](loadDatabaseSetting(flagsOf(command), process.env), file);
+    });
 }
 
 await program.parseAsync().catch((error: unknown) => {
@@ -33,8 +63,17 @@ await program.parseAsync().catch((error: unknown) => {
   process.exitCode = 1;
 });
 
-/** Commander quotes an unknown `--flag=value` whole, and the value may be a key. */
-function withoutValue(message: string): string {
+function flagsOf(command: Command): Flags {
+  return new Map(
+    command.options.map((each) => [each.name(), command.getOptionValue(each.attributeName())]),
+  );
+}
+
+function explainUnknown(message: string): string {
+  const lacking = explainLacking(/unknown option '(--[\w-]+)/.exec(message)?.[1] ?? "");
+  if (lacking) return `error: ${lacking}\n`;
+
+  // Commander quotes an unknown `--flag=value` whole, and the value may be a key.
   const flags = serveCommand.options.flatMap(({ long }) => long ?? []);
   return message.replace(
     /'(--[\w-]+)=.*/s,

@@ -1,43 +1,43 @@
-import { homedir } from "node:os";
-import { resolve } from "node:path";
 import type { Logger } from "pino";
-import { IN_MEMORY, openSqlite } from "../store/sqlite.ts";
-import { type Flags, loadConfig, misspeltVariables } from "./config/load-config.ts";
+import { describeLocation, openStore } from "../store/open.ts";
+import { startRetention } from "../store/retention.ts";
+import { loadConfig, misspeltVariables } from "./config/load-config.ts";
+import type { Flags } from "./config/overrides.ts";
 import { greeting } from "./greeting.ts";
 import { createLogger } from "./logger.ts";
+import { reloadOnSignal } from "./reload.ts";
 import { type Router, startRouter } from "./start-router.ts";
-
-/** How long running turns may take to end once the server is told to stop. */
-const GRACE_MS = 30_000;
 
 /** A terminal sends Ctrl-C to npm and to us, and npm passes its own on. That is one request. */
 const ECHO_MS = 500;
 
 /** `callsign serve`. It settles when the server has stopped. */
 export async function serve(flags: Flags): Promise<void> {
-  const config = loadConfig(flags, process.env);
+  const notes = misspeltVariables(process.env);
+  const config = loadConfig(flags, process.env, (note) => notes.push(note));
   const log = await createLogger(config.log_level);
-  for (const warning of misspeltVariables(process.env)) log.warn(warning);
+  for (const note of notes) log.warn(note);
 
-  const database =
-    config.db === IN_MEMORY ? IN_MEMORY : resolve(config.db.replace(/^~(?=\/)/, homedir));
-  const store = await openSqlite(database);
+  const store = await openStore(config.db);
+  const stopRetention = config.retention ? startRetention(store, config.retention, log) : undefined;
   try {
     const router = await startRouter(config, store, log);
-    const stopped = stopOnSignal(router, log);
-    process.stderr.write(greeting(router.url, database, config));
+    const stopped = stopOnSignal(router, config.timeouts.drain, log);
+    reloadOnSignal(router, config, () => loadConfig(flags, process.env), log);
+    process.stderr.write(greeting(router.url, describeLocation(config.db), config));
     await stopped;
   } finally {
+    await stopRetention?.();
     await store.close();
   }
 }
 
-async function stopOnSignal(router: Router, log: Logger): Promise<void> {
+async function stopOnSignal(router: Router, drainSeconds: number, log: Logger): Promise<void> {
   const onSignal = (listener: () => void) => process.on("SIGINT", listener).on("SIGTERM", listener);
   await new Promise<void>(onSignal);
 
   log.info("Stopping once the running responses have ended. Signal again to end them now.");
   setTimeout(() => onSignal(router.interrupt), ECHO_MS).unref();
-  setTimeout(router.interrupt, GRACE_MS).unref();
+  setTimeout(router.interrupt, drainSeconds * 1000).unref();
   await router.close();
 }

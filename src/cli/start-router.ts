@@ -4,17 +4,22 @@ import { DIALECTS } from "../protocol/dialects.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { isJsonObject } from "../protocol/json.ts";
 import { connectUpstreams } from "../routing/connect-upstreams.ts";
-import { buildApp } from "../server/app.ts";
+import { Admission } from "../server/admission.ts";
+import { buildApp, buildMetricsApp } from "../server/app.ts";
+import { authenticator, byProviderKey } from "../server/auth.ts";
 import { idleCloser } from "../server/connections.ts";
-import { Metrics } from "../server/metrics.ts";
+import { Metrics } from "../server/metrics/metrics.ts";
 import { RunningTurns } from "../server/running-turns.ts";
-import { STANDARD_PACING } from "../turn/heartbeat.ts";
+import type { Reloadable, Services } from "../server/services.ts";
+import { type Pacing, STANDARD_PACING } from "../turn/heartbeat.ts";
 import type { Store } from "../turn/store.ts";
 import type { Config } from "./config/schema.ts";
 
 export interface Router {
   /** The origin, without `/v1`. */
   url: string;
+  /** Takes new upstreams, keys and tenants' limits. Running turns end on the old ones. */
+  reload(config: Config): Promise<void>;
   /** Stops taking requests, and settles once the running turns have ended and been stored. */
   close(): Promise<void>;
   /** Fails the running turns, and then drops whatever connections are left. */
@@ -31,51 +36,90 @@ export async function startRouter(
   config: Config,
   store: Store,
   log: Logger,
-  pacing = STANDARD_PACING,
+  pacing: Partial<Pacing> = {},
 ): Promise<Router> {
   const metrics = new Metrics(log);
   const turns = new RunningTurns();
-  const upstreams = await connectUpstreams(config.upstreams, config.limits, metrics);
-  const app = buildApp(
-    {
-      store,
-      metrics,
-      pacing,
-      turns,
-      models: upstreams.models,
-      keys: config.keys,
-      limits: config.limits,
-      dialect: DIALECTS[config.dialect],
-      unansweredCalls: config.unanswered_calls,
-    },
-    log,
-  );
+  const services: Services = {
+    store,
+    storesResponses: config.store_responses,
+    metrics,
+    turns,
+    admission: new Admission(metrics.traffic.limited),
+    current: await connect(config, metrics),
+    limits: config.limits,
+    sites: config,
+    dialect: DIALECTS[config.dialect],
+    unansweredCalls: config.unanswered_calls,
+    pacing: { ...STANDARD_PACING, stallMs: config.timeouts.unread * 1000, ...pacing },
+  };
+  store.watch(metrics.traffic.stored);
+  metrics.traffic.countWaiting = () => services.admission.waiting;
+
+  const app = buildApp(services, log);
+  const metricsApp = config.metrics_port === undefined ? undefined : buildMetricsApp(services);
   const closeIdle = idleCloser(app.server);
 
+  async function close(): Promise<void> {
+    // A connection whose turn ends would otherwise be kept alive for another request.
+    const sweep = setInterval(closeIdle, IDLE_SWEEP_MS);
+    await app.close().finally(() => clearInterval(sweep));
+    await turns.ended();
+    await Promise.all([services.current.models.close(), metricsApp?.close()]);
+  }
+
+  async function listenAll(): Promise<string> {
+    const { host, port, metrics_port = 0 } = config;
+    if (metricsApp) await listen(metricsApp, host, metrics_port, "--metrics-port");
+    return listen(app, host, port, "--port");
+  }
+
   return {
-    url: await listen(app, config),
+    close,
+    url: await listenAll().catch(async (error) => {
+      await close();
+      throw error;
+    }),
+
+    async reload(next) {
+      const { models: retired } = services.current;
+      services.current = await connect({ ...next, limits: config.limits }, metrics);
+      void turns.ended().then(() => retired.close());
+    },
 
     interrupt() {
       turns.failAll();
       setTimeout(() => app.server.closeAllConnections(), LAST_WORDS_MS).unref();
     },
-
-    async close() {
-      // A connection whose turn ends would otherwise be kept alive for another request.
-      const sweep = setInterval(closeIdle, IDLE_SWEEP_MS);
-      await app.close().finally(() => clearInterval(sweep));
-      await turns.ended();
-      await upstreams.close();
-    },
   };
 }
 
-async function listen(app: FastifyInstance, { host, port }: Config): Promise<string> {
+async function connect(config: Config, metrics: Metrics): Promise<Reloadable> {
+  const { keys, upstreams, failover, tenants, tenant_limits } = config;
+  const models = await connectUpstreams(config, metrics.upstreams, metrics.workers);
+  const byOurKeys = authenticator(keys);
+  const limits = new Map(
+    Object.entries(tenants).map(([name, own]) => [name, { ...tenant_limits, ...own }]),
+  );
+
+  metrics.workers.pools = models.pools;
+  for (const { name } of upstreams) metrics.upstreams.introduce(name);
+  return {
+    models,
+    failover,
+    hasKeys: keys.length > 0,
+    authenticate: upstreams.some(({ forwardsKey }) => forwardsKey) ? byProviderKey : byOurKeys,
+    authenticateOperator: byOurKeys,
+    limitsOf: (tenant) => limits.get(tenant) ?? tenant_limits,
+  };
+}
+
+async function listen(app: FastifyInstance, host: string, port: number, flag: string) {
   try {
     return await app.listen({ host, port, listenTextResolver: (url) => `Listening at ${url}` });
   } catch (cause) {
     const isTaken = isJsonObject(cause) && cause.code === "EADDRINUSE";
-    const fault = isTaken ? "the port is in use. Choose another with --port." : messageOf(cause);
+    const fault = isTaken ? `the port is in use. Choose another with ${flag}.` : messageOf(cause);
     throw new Error(`Cannot listen on ${host}:${port}: ${fault}`, { cause });
   }
 }

@@ -46,8 +46,10 @@ const stops = listOf(z.string());
 
 const conversationObject = z.object({ id: clientId }).transform(({ id }) => id);
 
+export const modelName = z.string().min(1).max(512);
+
 const createRequest = z.object({
-  model: z.string().min(1).max(512),
+  model: modelName,
   input: optional(
     z.preprocess(
       (input) => (typeof input === "string" ? [{ role: "user", content: input }] : input),

@@ -19,17 +19,19 @@ export function headersFor({ plan }: Pool, { trace, key }: Caller): Forwarded {
 }
 
 /** An upstream may quote the client's key in an error, which would then be logged and stored. */
-export function hidingKey<Result>({ key }: Caller, work: Promise<Result>): Promise<Result> {
-  if (!key) return work;
+export function withoutKey({ key }: Caller, text: string): string {
+  return key ? hideSecret(text, key) : text;
+}
+
+export function hidingKey<Result>(caller: Caller, work: Promise<Result>): Promise<Result> {
+  if (!caller.key) return work;
 
   return work.catch((error: unknown) => {
     if (!(error instanceof ApiError)) throw error;
     const { kind, retryAfter, body } = error;
-    const [code, param] = [body.code, body.param].map((text) => text && hideSecret(text, key));
-    throw new ApiError(kind, hideSecret(body.message, key), {
-      code: code ?? undefined,
-      param,
-      retryAfter,
-    });
+    const [code, param] = [body.code, body.param].map((text) =>
+      text ? withoutKey(caller, text) : undefined,
+    );
+    throw new ApiError(kind, withoutKey(caller, body.message), { code, param, retryAfter });
   });
 }

@@ -31,7 +31,8 @@ const DEMO: PoolPlan = {
 /** Builds the model table. With no upstream it holds the demo alone. It waits for no engine. */
 export async function connectUpstreams(
   { upstreams, limits, failover }: Fleet,
-  watcher: UpstreamWatcher & PoolWatcher,
+  watcher: UpstreamWatcher,
+  poolWatcher: PoolWatcher,
 ): Promise<ModelTable> {
   // Whatever can fail comes first, so that a failure leaves nothing open.
   const connectable = await Promise.all(
@@ -53,6 +54,6 @@ export async function connectUpstreams(
     };
   });
   return new ModelTable(
-    (plans.length > 0 ? plans : [DEMO]).map((plan) => new Pool(plan, failover, watcher)),
+    (plans.length > 0 ? plans : [DEMO]).map((plan) => new Pool(plan, failover, poolWatcher)),
   );
 }

@@ -4,13 +4,13 @@ import { ApiError } from "../protocol/errors.ts";
 import type { Forwarded } from "../turn/backend.ts";
 import type { Itinerary, Journey, Route } from "../turn/itinerary.ts";
 import { type Affinity, affinityOfTurn } from "./affinity.ts";
-import { type Caller, headersFor, hidingKey } from "./caller.ts";
+import { type Caller, headersFor, hidingKey, withoutKey } from "./caller.ts";
 import type { Target } from "./model-table.ts";
 import type { Failover } from "./settings.ts";
 import type { Worker } from "./worker.ts";
 
 export interface DispatchWatcher {
-  attemptFailed(upstream: string, fault: WorkerFault): void;
+  attemptFailed(upstream: string, worker: Worker, fault: WorkerFault): void;
 }
 
 export interface Circumstances {
@@ -47,6 +47,8 @@ const RECHECK_MS = 250;
  */
 export class Dispatch implements Itinerary {
   route: Route;
+  /** That of the latest attempt. */
+  worker: Worker | undefined;
   readonly #legs: Leg[];
   readonly #circumstances: Circumstances;
   readonly #tried = new Map<Worker, Trouble>();
@@ -89,6 +91,7 @@ export class Dispatch implements Itinerary {
       const [leg, workers] = (await this.#untried()) ?? (await this.#lastResort());
       const worker = leg.pool.policy.pick(workers, errand.affinity);
       this.route = leg.route;
+      this.worker = worker;
 
       try {
         return await worker.carry(() =>
@@ -115,9 +118,10 @@ export class Dispatch implements Itinerary {
     const isRepeat = this.#tried.has(worker);
     this.#fault = error;
     this.#tried.set(worker, error.trouble);
-    this.#circumstances.watcher.attemptFailed(leg.route.name, error);
+    this.#circumstances.watcher.attemptFailed(leg.route.name, worker, error);
     // One request that an engine cannot digest counts once against it.
-    if (!isRepeat) worker.failed(error.trouble, error.message);
+    if (!isRepeat)
+      worker.failed(error.trouble, withoutKey(this.#circumstances.caller, error.message));
     // However many workers have died, finding that out costs the request nothing.
     if (error.trouble !== "unreachable") leg.retriesLeft--;
     leg.notBefore = performance.now() + delayOf(error.retryAfter);

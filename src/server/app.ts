@@ -5,12 +5,13 @@ import Fastify, {
   type FastifyRequest,
   LogController,
 } from "fastify";
-import { ApiError } from "../protocol/errors.ts";
 import { mintId } from "../protocol/ids.ts";
-import { authenticator } from "./auth.ts";
+import type { Identity } from "./auth.ts";
 import { addConversationRoutes } from "./conversation-routes.ts";
 import { parseJsonBody } from "./json-body.ts";
 import { addModelRoutes } from "./model-routes.ts";
+import { addOperatorRoutes, sendMetrics } from "./operator-routes.ts";
+import { addRelayRoutes } from "./relay-routes.ts";
 import { addResponseRoutes } from "./response-routes.ts";
 import {
   fromFramework,
@@ -21,10 +22,11 @@ import {
   unknownRoute,
 } from "./send-error.ts";
 import type { Services } from "./services.ts";
+import { refuseForeignSites } from "./site-guard.ts";
 
 declare module "fastify" {
   interface FastifyRequest {
-    tenant: string;
+    identity: Identity;
   }
   interface FastifyContextConfig {
     /** The route's successes get no line in the log, or get one of its own making. */
@@ -39,7 +41,7 @@ const REQUEST_TIMEOUT_MS = 300_000;
 const MAX_PARAM_LENGTH = 16_384;
 
 export function buildApp(services: Services, log: FastifyBaseLogger): FastifyInstance {
-  const { limits, metrics } = services;
+  const { limits, metrics, sites } = services;
 
   function refuse(cause: unknown, request: FastifyRequest, reply: FastifyReply): FastifyReply {
     const error = fromFramework(cause, request, limits);
@@ -78,38 +80,50 @@ export function buildApp(services: Services, log: FastifyBaseLogger): FastifyIns
 
   app.addHook("onRequest", async (request, reply) => {
     reply.header("x-request-id", request.id);
+    if (!services.current.hasKeys) refuseForeignSites(request.headers, sites);
+  });
+  if (sites.cors_origins.length > 0) allowOrigins(app, sites.cors_origins);
+  app.addHook("onRequest", async (request) => {
     if (request.is404) throw unknownRoute(request);
   });
   app.addHook("onResponse", async (request, { statusCode: status, elapsedTime }) => {
-    if (status >= 400 || request.routeOptions.config.quiet) return;
+    const { url, config } = request.routeOptions;
+    metrics.traffic.answered(request.method, url, status);
+    if (status >= 400 || config.quiet) return;
     request.log.info({ ...describe(request), status, ms: Math.round(elapsedTime) }, "Served");
   });
 
-  const authenticate = authenticator(services.keys);
-  const quiet = { config: { quiet: true } };
-
-  app.get("/health", quiet, async () => ({ status: "ok" }));
-
-  app.get("/metrics", quiet, async (request, reply) => {
-    if (!authenticate(request.headers.authorization).admin) {
-      throw new ApiError("adminOnly", "Metrics need a key with 'admin: true'.");
-    }
-    return reply.type(metrics.registry.contentType).send(await metrics.registry.metrics());
-  });
-
+  addOperatorRoutes(app, services);
   app.register(
     async (api) => {
-      api.decorateRequest("tenant", "");
+      api.decorateRequest("identity");
       api.addHook("onRequest", async (request) => {
-        request.tenant = authenticate(request.headers.authorization).tenant;
+        request.identity = services.current.authenticate(request.headers.authorization);
       });
       addResponseRoutes(api, services);
       addConversationRoutes(api, services);
       addModelRoutes(api, services);
+      addRelayRoutes(api, services);
     },
     { prefix: "/v1" },
   );
   return app;
+}
+
+/** For a port that only Prometheus can reach, and which therefore needs no key. */
+export function buildMetricsApp({ metrics }: Services): FastifyInstance {
+  const app = Fastify({ forceCloseConnections: true });
+  app.get("/metrics", (_, reply) => sendMetrics(reply, metrics));
+  return app;
+}
+
+function allowOrigins(app: FastifyInstance, origins: string[]): void {
+  app.register(import("@fastify/cors"), {
+    origin: origins.includes("*") ? "*" : origins,
+    methods: ["GET", "POST", "DELETE"],
+    exposedHeaders: ["x-request-id", "retry-after", "x-callsign-omitted-tools"],
+    maxAge: 600,
+  });
 }
 
 function describe(request: FastifyRequest) {

@@ -19,7 +19,7 @@ interface ByItemId {
 }
 
 export function addConversationRoutes(api: FastifyInstance, { store, limits }: Services): void {
-  const storeOf = ({ tenant }: FastifyRequest) => store.forTenant(tenant);
+  const storeOf = ({ identity }: FastifyRequest) => store.forTenant(identity.tenant);
 
   api.post("/conversations", async (request) => {
     checkRawItemCount(request.body, limits, "append_items", "items");

@@ -3,9 +3,10 @@ import { ApiError, quote } from "../protocol/errors.ts";
 import { unixTime } from "../protocol/response.ts";
 import type { ListedModel } from "../routing/model-table.ts";
 import { codexModel } from "./codex-catalog.ts";
+import { callerOf } from "./model-request.ts";
 import type { Services } from "./services.ts";
 
-export function addModelRoutes(api: FastifyInstance, { models }: Services): void {
+export function addModelRoutes(api: FastifyInstance, services: Services): void {
   const created = unixTime();
   const describe = ({ name, upstream }: ListedModel) => ({
     id: name,
@@ -14,8 +15,8 @@ export function addModelRoutes(api: FastifyInstance, { models }: Services): void
     owned_by: upstream,
   });
 
-  api.get("/models", async () => {
-    const listed = await models.list();
+  api.get("/models", async (request) => {
+    const listed = await services.current.models.list(callerOf(request));
     // OpenAI's clients read `data`, and Codex reads `models`.
     return {
       object: "list",
@@ -25,8 +26,9 @@ export function addModelRoutes(api: FastifyInstance, { models }: Services): void
   });
 
   // A wildcard, because model names hold slashes.
-  api.get<{ Params: { "*": string } }>("/models/*", async ({ params }) => {
-    const model = await models.find(params["*"]);
+  api.get<{ Params: { "*": string } }>("/models/*", async (request) => {
+    const { params } = request;
+    const model = await services.current.models.find(params["*"], callerOf(request));
     if (model) return describe(model);
 
     const message = `The model ${quote(params["*"])} is not among those at /v1/models.`;

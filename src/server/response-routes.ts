@@ -11,10 +11,10 @@ interface ById {
 }
 
 export function addResponseRoutes(api: FastifyInstance, services: Services): void {
-  const storeOf = ({ tenant }: FastifyRequest) => services.store.forTenant(tenant);
+  const storeOf = ({ identity }: FastifyRequest) => services.store.forTenant(identity.tenant);
 
   api.post("/responses", { config: { quiet: true } }, (request, reply) =>
-    services.turns.run(reply.raw, (signal) => createResponse(request, reply, signal, services)),
+    createResponse(request, reply, services),
   );
 
   api.get<ById>("/responses/:id", async (request) => {

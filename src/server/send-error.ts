@@ -76,7 +76,7 @@ export function unknownRoute(request: FastifyRequest): ApiError {
 
   const path = pathOf(request);
   const hint = path.startsWith("/v1/")
-    ? "Callsign serves /v1/responses, /v1/conversations and /v1/models."
+    ? "Callsign serves responses, conversations, models, chat/completions, completions and embeddings."
     : "The API's base URL ends in /v1.";
   return new ApiError("unknownRoute", `Unknown route: ${request.method} ${quote(path)}. ${hint}`);
 }

@@ -1,22 +1,39 @@
 import type { Dialect } from "../protocol/dialects.ts";
 import type { Limits } from "../protocol/limits.ts";
 import type { ModelTable } from "../routing/model-table.ts";
+import type { Failover } from "../routing/settings.ts";
 import type { Pacing } from "../turn/heartbeat.ts";
 import type { UnansweredCalls } from "../turn/pair-calls.ts";
 import type { Store } from "../turn/store.ts";
-import type { Key } from "./auth.ts";
-import type { Metrics } from "./metrics.ts";
+import type { Admission, TenantLimits } from "./admission.ts";
+import type { Authenticate } from "./auth.ts";
+import type { Metrics } from "./metrics/metrics.ts";
 import type { RunningTurns } from "./running-turns.ts";
+import type { Sites } from "./site-guard.ts";
 
 /** All that the routes work with. */
 export interface Services {
   store: Store;
-  models: ModelTable;
+  /** False when no response is to be stored, whatever its request says. */
+  storesResponses: boolean;
   metrics: Metrics;
-  keys: Key[];
   limits: Limits;
+  sites: Sites;
   dialect: Dialect;
   unansweredCalls: UnansweredCalls;
   pacing: Pacing;
   turns: RunningTurns;
+  admission: Admission;
+  /** A reload replaces this, so read it anew for each request. */
+  current: Reloadable;
+}
+
+export interface Reloadable {
+  models: ModelTable;
+  failover: Failover;
+  hasKeys: boolean;
+  /** For the API. */
+  authenticate: Authenticate;
+  authenticateOperator: Authenticate;
+  limitsOf(tenant: string): TenantLimits;
 }

@@ -6,8 +6,7 @@ import { expect, onTestFinished } from "vitest";
 import { parseSettings } from "../../src/cli/config/parse-settings.ts";
 import { startRouter } from "../../src/cli/start-router.ts";
 import { formatPath } from "../../src/protocol/parse.ts";
-import { openSqlite } from "../../src/store/sqlite.ts";
-import { STANDARD_PACING } from "../../src/turn/heartbeat.ts";
+import { openStore } from "../../src/store/open.ts";
 import { clientFor } from "./client.ts";
 import { startEngine } from "./engine.ts";
 
@@ -26,8 +25,8 @@ export async function startCallsign(settings = {}, { pacing } = {}) {
   const config = parseSettings({ port: 0, db: ":memory:", ...settings }, formatPath);
   const logs = [];
   const log = pino({ level: "debug" }, { write: (line) => logs.push(JSON.parse(line)) });
-  const store = await openSqlite(config.db);
-  const router = await startRouter(config, store, log, { ...STANDARD_PACING, ...pacing });
+  const store = await openStore(config.db);
+  const router = await startRouter(config, store, log, pacing);
 
   let stopping;
   function stop() {
@@ -46,6 +45,7 @@ export async function startCallsign(settings = {}, { pacing } = {}) {
     ...client,
     url: router.url,
     logs,
+    reload: (next) => router.reload(parseSettings(next, formatPath)),
     stop,
     withKey: (key) => clientFor(router.url, key),
 

@@ -1,6 +1,8 @@
 import { CALL_FORMAT_NAMES } from "../../backends/tokens/settings.ts";
 import { TOKEN_PROTOCOLS } from "../../backends/upstream.ts";
 import { limitsSchema } from "../../protocol/limits.ts";
+import { failoverSchema, POLICY_NAMES } from "../../routing/settings.ts";
+import { tenantLimitsSchema } from "../../server/admission.ts";
 import { timeoutsSchema } from "./schema.ts";
 
 /** A setting that a flag and a variable can give, as well as the file. */
@@ -68,7 +70,7 @@ export const OPTIONS: Option[] = [
   {
     name: "policy",
     value: "<name>",
-    help: "how a worker is picked: round_robin",
+    help: `how a worker is picked: ${POLICY_NAMES.join(", ")} (default: the first)`,
     path: onUpstream("policy"),
   },
   {
@@ -79,12 +81,24 @@ export const OPTIONS: Option[] = [
   },
   {
     name: "db",
-    value: "<file>",
-    help: "an SQLite file, or :memory: (default: ./callsign.db)",
+    value: "<file|url>",
+    help: "an SQLite file, :memory: or postgres://… (default: ./callsign.db)",
     path: ["db"],
+  },
+  {
+    name: "retention",
+    value: "<age>",
+    help: "delete what is older, such as 30d (default: keep everything)",
+    path: ["retention"],
   },
   { name: "host", value: "<address>", help: "(default: 127.0.0.1)", path: ["host"] },
   { name: "port", value: "<number>", help: "(default: 30000)", path: ["port"] },
+  {
+    name: "metrics-port",
+    value: "<number>",
+    help: "also serve /metrics on this port, without a key",
+    path: ["metrics_port"],
+  },
   {
     name: "api-key",
     value: "<key>",
@@ -95,6 +109,18 @@ export const OPTIONS: Option[] = [
     name: "allow-anonymous",
     help: "serve other machines without keys",
     path: ["allow_anonymous"],
+  },
+  {
+    name: "allowed-hosts",
+    value: "<name...>",
+    help: "without keys: the names, besides localhost, by which the server is reached",
+    path: ["allowed_hosts"],
+  },
+  {
+    name: "cors-origins",
+    value: "<origin...>",
+    help: "the web origins whose pages may call the API (default: none)",
+    path: ["cors_origins"],
   },
   {
     name: "dialect",
@@ -116,11 +142,13 @@ export const OPTIONS: Option[] = [
   },
   ...section("timeouts", "<seconds>", timeoutsSchema.parse({})),
   ...section("limits", "<number>", limitsSchema.parse({})),
+  ...section("tenant_limits", "<number>", tenantLimitsSchema.parse({})),
+  ...section("failover", "<number>", failoverSchema.parse({})),
 ];
 
 function section(name: string, value: string, defaults: Record<string, number>): Option[] {
   return Object.entries(defaults).map(([key, standard]) => ({
-    name: `${name}-${key.replaceAll("_", "-")}`,
+    name: `${name}-${key}`.replaceAll("_", "-"),
     value,
     help: `(default: ${standard})`,
     path: [name, key],

@@ -2,14 +2,8 @@ import { z } from "zod";
 import { isJsonObject, type JsonObject } from "../../protocol/json.ts";
 import { expectation, offendingValue, show } from "../../protocol/parse.ts";
 import { WITH_INPUT } from "../../protocol/schema.ts";
-import {
-  type Config,
-  type Conflict,
-  findConflict,
-  settingsSchema,
-  toConfig,
-  withoutSecrets,
-} from "./schema.ts";
+import { type Conflict, findConflict } from "./conflicts.ts";
+import { type Config, settingsSchema, toConfig, withoutSecrets } from "./schema.ts";
 import { suggest } from "./suggest.ts";
 
 type Issue = z.core.$ZodIssue;

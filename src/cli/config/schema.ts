@@ -1,19 +1,42 @@
-import { BlockList, isIPv6 } from "node:net";
 import { z } from "zod";
 import { DIALECT_NAMES } from "../../protocol/dialects.ts";
 import { limitsSchema } from "../../protocol/limits.ts";
 import type { RoutedUpstream } from "../../routing/connect-upstreams.ts";
+import { failoverSchema, seconds } from "../../routing/settings.ts";
+import { ownLimitsSchema, tenantLimitsSchema } from "../../server/admission.ts";
 import { DEFAULT_TENANT } from "../../server/auth.ts";
-import { findMisfit, name, secret, toUpstream, upstreamSchema } from "./upstream-schema.ts";
-
-/** A day is longer than any model takes, and well within what a timer can hold. */
-const seconds = z.number().positive().max(86_400);
+import { name, secret, toUpstream, upstreamSchema } from "./upstream-schema.ts";
 
 export const timeoutsSchema = z.strictObject({
   connect: seconds.default(10),
   first_byte: seconds.default(600),
   idle: seconds.default(600),
+  unread: seconds.default(300),
+  drain: seconds.default(30),
 });
+
+const port = z.int().min(0).max(65_535);
+
+const SECONDS_IN = new Map(Object.entries({ s: 1, m: 60, h: 3600, d: 86_400 }));
+const NO_DURATION = "expected a number and s, m, h or d, such as 30d";
+
+const duration = z
+  .string(NO_DURATION)
+  .regex(/^[1-9]\d{0,8} ?[smhd]$/, NO_DURATION)
+  .transform((text) => Number.parseInt(text, 10) * (SECONDS_IN.get(text.slice(-1)) ?? 1));
+
+const hostName = z
+  .string()
+  .regex(/^([\w.-]+|\[[\da-f:]+\])$/i, "expected a host's name, without a port")
+  .toLowerCase();
+
+const origin = z
+  .string()
+  .regex(
+    /^(\*|[a-z][\w+.-]*:\/\/[^\s/*]+\/?)$/i,
+    "expected an origin such as https://app.example.com, or *",
+  )
+  .transform((text) => text.toLowerCase().replace(/\/$/, ""));
 
 const key = z.strictObject({
   key: secret,
@@ -31,14 +54,25 @@ export function withoutSecrets(path: PropertyKey[]): PropertyKey[] {
 
 export const settingsSchema = z.strictObject({
   host: z.string().min(1).default("127.0.0.1"),
-  port: z.int().min(0).max(65_535).default(30_000),
+  port: port.default(30_000),
+  metrics_port: port.optional(),
   db: z
     .string()
     .min(1)
-    .regex(/^(?!\w+:\/\/)/, "expected the path of an SQLite file, or :memory:")
+    .regex(
+      /^(postgres(ql)?:\/\/|(?![\w+]+:\/\/))/,
+      "expected the path of an SQLite file, :memory: or a postgres:// URL",
+    )
     .default("./callsign.db"),
+  store_responses: z.boolean().default(true),
+  retention: duration.optional(),
   keys: z.array(key).default([]),
   allow_anonymous: z.boolean().default(false),
+  allowed_hosts: z.array(hostName).default([]),
+  cors_origins: z.array(origin).default([]),
+  tenant_limits: tenantLimitsSchema.prefault({}),
+  tenants: z.record(name, ownLimitsSchema).default({}),
+  failover: failoverSchema.prefault({}),
   upstreams: z.array(upstreamSchema).default([]),
   dialect: z.enum(DIALECT_NAMES).default("openai"),
   unanswered_calls: z.enum(["reject", "interrupt"]).default("reject"),
@@ -47,60 +81,12 @@ export const settingsSchema = z.strictObject({
   timeouts: timeoutsSchema.prefault({}),
 });
 
-type Settings = z.output<typeof settingsSchema>;
+export type Settings = z.output<typeof settingsSchema>;
 
-export interface Config extends Omit<Settings, "upstreams" | "timeouts"> {
+export interface Config extends Omit<Settings, "upstreams"> {
   upstreams: RoutedUpstream[];
 }
 
-export interface Conflict {
-  path: PropertyKey[];
-  message: string;
-}
-
-/** The first fault that lies between settings, each of which is valid alone. */
-export function findConflict({ host, keys, allow_anonymous, upstreams }: Settings) {
-  const conflicts: Conflict[] = [];
-  const unique = (message: string) => {
-    const seen = new Set<string>();
-    return (value: string, ...path: PropertyKey[]) => {
-      if (seen.has(value)) conflicts.push({ path, message });
-      seen.add(value);
-    };
-  };
-
-  if (keys.length === 0 && !allow_anonymous && !isLoopback(host)) {
-    const message =
-      "other machines could reach this address, and there are no keys. Set --api-key, or " +
-      "--allow-anonymous to let everyone in";
-    conflicts.push({ path: ["host"], message });
-  }
-
-  const checkKey = unique("this key is listed twice");
-  for (const [index, each] of keys.entries()) checkKey(each.key, "keys", index, "key");
-
-  const checkName = unique("another upstream has this name. Give each its own");
-  const checkModel = unique("another upstream serves a model under this name");
-  const checkCatchAll = unique("only one upstream can take every model name. List this one's");
-  for (const [index, each] of upstreams.entries()) {
-    const [misfit, message] = findMisfit(each) ?? [];
-    if (misfit && message) conflicts.push({ path: ["upstreams", index, misfit], message });
-    checkName(each.name, "upstreams", index, "name");
-    if (!each.models) checkCatchAll("", "upstreams", index, "models");
-    for (const model of each.models?.keys() ?? []) {
-      checkModel(model, "upstreams", index, "models", model);
-    }
-  }
-  return conflicts[0];
-}
-
-export function toConfig({ upstreams, timeouts, ...settings }: Settings): Config {
-  return { ...settings, upstreams: upstreams.map((each) => toUpstream(each, timeouts)) };
-}
-
-function isLoopback(host: string): boolean {
-  const loopback = new BlockList();
-  loopback.addSubnet("127.0.0.0", 8);
-  loopback.addAddress("::1", "ipv6");
-  return host === "localhost" || loopback.check(host, isIPv6(host) ? "ipv6" : "ipv4");
+export function toConfig({ upstreams, ...settings }: Settings): Config {
+  return { ...settings, upstreams: upstreams.map((each) => toUpstream(each, settings.timeouts)) };
 }

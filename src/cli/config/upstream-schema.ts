@@ -12,6 +12,7 @@ import {
 import { isJsonObject } from "../../protocol/json.ts";
 import { dispatch } from "../../protocol/schema.ts";
 import type { RoutedUpstream } from "../../routing/connect-upstreams.ts";
+import { POLICY_NAMES, seconds } from "../../routing/settings.ts";
 import { isGrpc, rootFor, upstreamUrl } from "./upstream-url.ts";
 
 export const name = z
@@ -68,9 +69,14 @@ export const upstreamSchema = z.strictObject({
   urls: z.array(upstreamUrl).min(1),
   protocol: z.enum(PROTOCOLS).optional(),
   profile: z.enum(PROFILE_NAMES).optional(),
-  policy: z.enum(["round_robin"]).optional(),
+  policy: z.enum(POLICY_NAMES).default("cache_aware"),
   api_key: secret.optional(),
+  forward_key: z.boolean().default(false),
   models: models.optional(),
+  timeouts: z
+    .strictObject({ connect: seconds, first_byte: seconds, idle: seconds })
+    .partial()
+    .optional(),
   headers: headers.default({}),
   query: z.record(z.string(), z.string()).default({}),
   body: body.default({}),
@@ -103,7 +109,10 @@ export function findMisfit(settings: UpstreamSettings): [key: string, reason: st
   return undefined;
 }
 
-export function toUpstream(settings: UpstreamSettings, timeouts: Timeouts): RoutedUpstream {
+export function toUpstream(
+  settings: UpstreamSettings,
+  { connect, first_byte, idle }: Timeouts,
+): RoutedUpstream {
   const { name, urls, profile, api_key, models, headers, query, body } = settings;
   const protocol = protocolOf(settings);
   const profileName = profile ?? profileNameFor(urls[0]?.hostname ?? "");
@@ -121,7 +130,9 @@ export function toUpstream(settings: UpstreamSettings, timeouts: Timeouts): Rout
     ),
     body,
     models,
-    timeouts,
+    policy: settings.policy,
+    forwardsKey: settings.forward_key,
+    timeouts: { connect, first_byte, idle, ...settings.timeouts },
   };
 }
 

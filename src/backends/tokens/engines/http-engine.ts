@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { JsonObject } from "../../../protocol/json.ts";
 import { lenient, listOf } from "../../../protocol/schema.ts";
-import type { WorkerClient } from "../../http/worker-client.ts";
 import { WrittenJson } from "../../http/serialize.ts";
+import type { WorkerClient } from "../../http/worker-client.ts";
 import { asJsonArray, type WrittenIds } from "../encoding/notation.ts";
 import type { Finish, Listener, ServedModel } from "../engine.ts";
 

@@ -1,43 +1,49 @@
 import type { Logger } from "pino";
-import { Counter, Gauge, Registry } from "prom-client";
-import type { UpstreamWatcher } from "../backends/upstream.ts";
-import type { Repair } from "../turn/repairs.ts";
+import { Counter, Gauge, type Registry } from "prom-client";
+import type { UpstreamWatcher } from "../../backends/upstream.ts";
+import type { Repair } from "../../turn/repairs.ts";
 
 /** What the operator is told about the upstreams. */
-export class Metrics implements UpstreamWatcher {
-  readonly registry = new Registry();
+export class UpstreamMetrics implements UpstreamWatcher {
   readonly #log: Logger;
 
   readonly #repairs = new Counter({
     name: "callsign_repairs_total",
     help: "Faults in an upstream's replies, or in the history sent to it, that were mended",
     labelNames: ["upstream", "kind"],
-    registers: [this.registry],
+    registers: [],
   });
 
   readonly #mismatches = new Counter({
     name: "callsign_stream_mismatches_total",
     help: "Streams that an upstream's own terminal response contradicted",
     labelNames: ["upstream"],
-    registers: [this.registry],
+    registers: [],
   });
 
   readonly #unstreamed = new Gauge({
     name: "callsign_tool_streaming_suspended",
     help: "1 while requests with tools go to an upstream unstreamed because of its mismatches",
     labelNames: ["upstream"],
-    registers: [this.registry],
+    registers: [],
   });
 
   readonly #cutPrompts = new Counter({
     name: "callsign_suspected_prompt_cuts_total",
     help: "Prompts for which an upstream counted too few tokens to have read them whole",
     labelNames: ["upstream"],
-    registers: [this.registry],
+    registers: [],
   });
 
-  constructor(log: Logger) {
+  constructor(registry: Registry, log: Logger) {
     this.#log = log;
+    const all = [this.#repairs, this.#mismatches, this.#unstreamed, this.#cutPrompts];
+    for (const metric of all) registry.registerMetric(metric);
+  }
+
+  /** An alert cannot see the first rise of a counter that did not exist before it. */
+  introduce(upstream: string): void {
+    this.#mismatches.inc({ upstream }, 0);
   }
 
   repaired(upstream: string, kind: Repair): void {

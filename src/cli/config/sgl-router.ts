@@ -1,0 +1,183 @@
+import { existsSync } from "node:fs";
+import { type Flags, type Override, soleUpstream } from "./overrides.ts";
+
+/** sgl-router's flags, which are taken as aliases. Those that both have need none. */
+export const ALIASES = [
+  "--worker-urls <url...>",
+  "--backend <name>",
+  "--history-backend <name>",
+  "--postgres-db-url <url>",
+  "--tenant-api-key <tenant:key...>",
+  "--model-path <folder>",
+  "--tokenizer-path <folder>",
+  "--tool-call-parser <name>",
+  "--reasoning-parser <name>",
+  "--prometheus-port <number>",
+  "--request-timeout-secs <seconds>",
+  "--max-payload-size <bytes>",
+];
+
+/** The flags of theirs that Callsign lacks, with what it has instead. */
+const LACKING: [flags: RegExp, instead: string][] = [
+  [
+    /^(retry-|disable-retries|cb-|disable-circuit|(disable-)?health-)/,
+    "See the --failover-… flags.",
+  ],
+  [/^(max-concurrent-requests|queue-|rate-limit-)/, "See the --tenant-limits-… flags."],
+  [/^cors-allowed-origins/, "Use --cors-origins."],
+  [/^shutdown-grace-period/, "Use --timeouts-drain."],
+  [/^prometheus-/, "Metrics are served on --host."],
+  [/^(pd-|epd-|prefill|decode|encode|bootstrap-)/, "It does not split prefill from decode."],
+  [/^(service-discovery|(router-)?selector)/, "List the workers in the file, and send SIGHUP."],
+  [/^(enable-igw|model-alias)/, "List the upstreams and their models in the file."],
+  [
+    /^(cache-|balance-|eviction-|max-tree-size|max-idle|assignment-|prefix-)/,
+    "Its policies need no tuning.",
+  ],
+  [/^worker-startup-/, "It starts without waiting for workers."],
+  [/^(oracle-|redis-|postgres-pool-)/, "It stores in SQLite or PostgreSQL: see --db."],
+  [/^(tls-|client-cert|client-key|ca-cert)/, "Put a proxy in front of it for TLS."],
+  [/^(log-dir|log-json|json-log)/, "It logs JSON to standard output."],
+  [/^(enable-trace|otlp-)/, "It passes 'traceparent' on, and makes no spans."],
+  [
+    /^(dp-|mcp-|jwt-|control-plane-|mesh-|enable-(wasm|mesh)|tokenizer-cache-|request-id-|routing-key-|storage-|disable-audit)/,
+    "",
+  ],
+];
+
+export function explainLacking(flag: string): string | undefined {
+  const [, instead] = LACKING.find(([flags]) => flags.test(flag.slice(2))) ?? [];
+  if (instead === undefined) return undefined;
+  return `${flag} is a flag of sgl-router that Callsign does not have. ${instead}`.trim();
+}
+
+type Settings = Record<string, unknown>;
+
+const UPSTREAM = ["upstreams", 0];
+const HARMONY: Settings = { format: "harmony" };
+
+/** For each of their values, our settings on the upstream. */
+const BACKENDS = named({ sglang: {}, vllm: {}, openai: { protocol: "responses" } });
+
+const TOOL_PARSERS = named({
+  "qwen qwen25 hermes": { tool_parser: "hermes" },
+  "qwen_coder qwen3_coder qwen_xml": { tool_parser: "qwen3_coder" },
+  "llama llama3": { tool_parser: "llama3_json" },
+  mistral: { tool_parser: "mistral" },
+  "harmony gpt-oss gpt_oss": HARMONY,
+});
+
+const REASONING_PARSERS = named({
+  "base qwen3 glm45 mistral": { think_tags: "leading" },
+  "deepseek_r1 deepseek-r1 qwen3_thinking qwen3-thinking step3 minimax": { think_tags: "inside" },
+  "harmony gpt-oss gpt_oss": HARMONY,
+});
+
+const HISTORY_BACKENDS = named({
+  memory: { db: ":memory:" },
+  none: { db: ":memory:", store_responses: false },
+  postgres: {},
+});
+
+function named(table: Record<string, Settings>): Map<string, Settings> {
+  const entries = Object.entries(table);
+  return new Map(
+    entries.flatMap(([names, settings]) => names.split(" ").map((name) => [name, settings])),
+  );
+}
+
+/** What only a gRPC worker has a use for, in both routers. */
+const FOR_TOKENS = [
+  "model-path",
+  "tokenizer-path",
+  "chat-template",
+  "tool-call-parser",
+  "reasoning-parser",
+];
+
+/** Turns sgl-router's flags into our settings. It takes the flags that it settles out of `flags`. */
+export function translateAliases(flags: Flags, note: (text: string) => void): Override[] {
+  const overrides: Override[] = [];
+  const set = (flag: string, path: PropertyKey[], value = flags.get(flag)) => {
+    if (value !== undefined) overrides.push({ path, value, source: `--${flag}` });
+  };
+  const setAll = (flag: string, table: Map<string, Settings>, ...section: PropertyKey[]) => {
+    for (const [key, value] of Object.entries(lookUp(flag, flags, table)))
+      set(flag, [...section, key], value);
+  };
+
+  const urls = flags.get("worker-urls");
+  if (urls && flags.get("upstream")) throw new Error("--worker-urls is --upstream. Give only one.");
+  if (urls) dropUnused(flags, String(urls).startsWith("grpc"), note);
+
+  set("worker-urls", [...UPSTREAM, "urls"]);
+  // There, the one key is asked of clients and also sent to the workers.
+  if (urls) set("api-key", [...UPSTREAM, "api_key"]);
+  setAll("backend", BACKENDS, ...UPSTREAM);
+  set("model-path", [...UPSTREAM, "tokenizer"]);
+  set("tokenizer-path", [...UPSTREAM, "tokenizer"]);
+  setAll("reasoning-parser", REASONING_PARSERS, ...UPSTREAM);
+  setAll("tool-call-parser", TOOL_PARSERS, ...UPSTREAM);
+
+  checkHistory(flags);
+  set("postgres-db-url", ["db"]);
+  setAll("history-backend", HISTORY_BACKENDS);
+
+  set("tenant-api-key", ["keys"], tenantKeys(flags));
+  set("prometheus-port", ["metrics_port"]);
+  set("request-timeout-secs", ["timeouts", "first_byte"]);
+  set("request-timeout-secs", ["timeouts", "idle"]);
+  set("max-payload-size", ["limits", "body_bytes"]);
+  return overrides;
+}
+
+/** With `--backend openai` and no key of any kind, each client's own key goes upstream. */
+export function forwardKeysIfImplied(flags: Flags, settings: Settings): void {
+  if (flags.get("backend") !== "openai") return;
+  const upstream = soleUpstream(settings, "--backend");
+  const hasKeys = Array.isArray(settings.keys) && settings.keys.length > 0;
+  upstream.forward_key ??= !hasKeys && upstream.api_key === undefined;
+}
+
+function lookUp(flag: string, flags: Flags, table: Map<string, Settings>): Settings {
+  const value = flags.get(flag);
+  const settings = value === undefined ? {} : table.get(String(value));
+  if (settings) return settings;
+  throw new Error(
+    `--${flag}: Callsign does not have '${value}'. It has ${[...table.keys()].join(", ")}.`,
+  );
+}
+
+function dropUnused(flags: Flags, isGrpc: boolean, note: (text: string) => void): void {
+  const isTokenLevel =
+    isGrpc || !/^(chat|responses|undefined)$/.test(String(flags.get("protocol")));
+
+  for (const flag of FOR_TOKENS.filter((each) => flags.get(each) !== undefined)) {
+    const isHubName = isGrpc && flag.endsWith("-path") && !existsSync(String(flags.get(flag)));
+    if (isTokenLevel && !isHubName) continue;
+
+    flags.delete(flag);
+    note(
+      isHubName
+        ? `--${flag} is no folder here, and nothing is downloaded. The engine's own tokenizer is used.`
+        : `--${flag} is ignored: HTTP workers render and parse for themselves.`,
+    );
+  }
+}
+
+function checkHistory(flags: Flags): void {
+  if (flags.get("history-backend") === "postgres" && !flags.get("postgres-db-url")) {
+    throw new Error("--history-backend postgres needs --postgres-db-url.");
+  }
+}
+
+function tenantKeys(flags: Flags): Settings[] | undefined {
+  const given = flags.get("tenant-api-key");
+  if (!Array.isArray(given)) return undefined;
+
+  return given.map(String).map((pair) => {
+    const colon = pair.indexOf(":");
+    if (colon === -1) throw new Error("--tenant-api-key: expected tenant:key.");
+    return { tenant: pair.slice(0, colon), key: pair.slice(colon + 1) };
+  });
+}

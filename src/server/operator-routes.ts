@@ -1,0 +1,54 @@
+import type { FastifyInstance, FastifyReply } from "fastify";
+import { ApiError } from "../protocol/errors.ts";
+import type { Metrics } from "./metrics/metrics.ts";
+import type { Services } from "./services.ts";
+
+const QUIET = { config: { quiet: true } };
+const OK = { status: "ok" };
+
+/** The routes for load balancers and monitoring. Only the metrics need a key. */
+export function addOperatorRoutes(app: FastifyInstance, services: Services): void {
+  app.get("/health", QUIET, async () => OK);
+  app.get("/liveness", QUIET, async () => OK);
+
+  const checkReadiness = oneAtATime(() => readinessOf(services));
+  app.get("/readiness", QUIET, async (_, reply) => {
+    const checks = await checkReadiness();
+    const isReady = Object.values(checks).every(Boolean);
+    return reply.code(isReady ? 200 : 503).send({ status: isReady ? "ok" : "unready", ...checks });
+  });
+
+  app.get("/metrics", QUIET, async (request, reply) => {
+    if (!services.current.authenticateOperator(request.headers.authorization).admin) {
+      throw new ApiError("adminOnly", "Metrics need a key with 'admin: true'.");
+    }
+    return sendMetrics(reply, services.metrics);
+  });
+}
+
+export async function sendMetrics(reply: FastifyReply, { registry }: Metrics) {
+  return reply.type(registry.contentType).send(await registry.metrics());
+}
+
+async function readinessOf({ store, current }: Services) {
+  const maxAgeMs = current.failover.health_interval * 1000;
+  const workers = current.models.pools.flatMap((pool) => pool.workers);
+  const answering = workers.map(async (worker) => {
+    await worker.check(maxAgeMs);
+    if (!worker.answers) throw new Error(worker.complaint);
+  });
+
+  const [database, anyWorker] = await Promise.allSettled([store.ping(), Promise.any(answering)]);
+  return { database: database.status === "fulfilled", workers: anyWorker.status === "fulfilled" };
+}
+
+/** Anyone may ask, so those who ask together share one answer. */
+function oneAtATime<Result>(work: () => Promise<Result>): () => Promise<Result> {
+  let running: Promise<Result> | undefined;
+  return () => {
+    running ??= work().finally(() => {
+      running = undefined;
+    });
+    return running;
+  };
+}

@@ -53,7 +53,7 @@ for (const [name, run, help] of TRANSFERS) {
     .option(...CONFIG)
     .action(async (file: string, _, command: Command) => {
       const { loadDatabaseSetting } = await import("./config/load-config.ts");
-      const transfer = await import("./transfer/commands.ts");
+      const transfer = await import("./transfer.ts");
       await transfer[run](loadDatabaseSetting(flagsOf(command), process.env), file);
     });
 }

@@ -190,5 +190,5 @@ function delayOf(retryAfter = ""): number {
   const delay = /^[\d.]+$/.test(retryAfter)
     ? Number(retryAfter) * 1000
     : Date.parse(retryAfter) - Date.now();
-  return delay > 0 ? delay : 0;
+  return Math.max(delay, 0) || 0;
 }

@@ -64,7 +64,7 @@ describe("the limit on a body's size", () => {
   it("is told to a client that reads nothing until it has sent everything", async () => {
     const { callsign } = await startWatched({ limits: { body_bytes: 2000 } });
     const socket = connect(Number(new URL(callsign.url).port), "127.0.0.1").pause();
-    const head = "POST /v1/responses HTTP/1.1\r\nhost: test\r\ncontent-type: application/json";
+    const head = "POST /v1/responses HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json";
     socket.write(`${head}\r\ncontent-length: 30000000\r\n\r\n`);
     await once(socket.end(bodyOfSize(30_000_000)), "finish");
 

@@ -114,7 +114,7 @@ describe("a request that cannot be served", () => {
 
   it.each([
     ["POST", "/responses", 404, "unknown_url", "ends in /v1"],
-    ["POST", "/v1/chat/completions", 404, "unknown_url", "/v1/responses"],
+    ["POST", "/v1/images/generations", 404, "unknown_url", "serves responses"],
     ["PUT", "/v1/responses", 404, "unknown_url", "PUT"],
     ["GET", "/v1/responses/%E0%A4", 400, null, "%E0%A4"],
   ])("to %s %s is a %i", async (method, path, status, code, named) => {

@@ -45,8 +45,12 @@ describe("a bad value", () => {
     [upstreamWith("models: {a: b, c: }"), /models.c: .*no value/],
     [upstreamWith("models: []"), /models: expected at least one model/],
     [upstreamWith() + second("models: [a]"), /upstreams\[1\].name: another/],
-    [upstreamWith() + second("name: b"), /upstreams\[1\].models: only one/],
-    [upstreamWith("models: [a]") + second("name: b, models: [a]"), /\[1\].models.a: another/],
+    ["upstreams: [{urls: [http://h:1, http://h:1/v1]}]", /urls\[1\]: this worker is listed twice/],
+    [`keys: [{key: a}]\n${upstreamWith("forward_key: true")}`, /forward_key: clients bring/],
+    ["tenants: {tema: {concurrency: 1}}", /tenants.tema: no key belongs/],
+    ["retention: 30", /retention: .*such as 30d/],
+    ["cors_origins: [app.example.com]", /cors_origins\[0\]: expected an origin/],
+    ["allowed_hosts: ['box:30000']", /allowed_hosts\[0\]: .*without a port/],
   ])("in %j stops the start", (yaml, message) => {
     expect(refusalOf({ yaml })).toMatch(message);
   });
@@ -77,7 +81,7 @@ describe("a secret", () => {
     "keys: [{key: a, admin: hunter2}]",
     'keys: [{hunter2: "${UNSET}"}]',
     'keys: [{key: "${KEY:-hunter2}"}]',
-    "db: postgres://me:hunter2@127.0.0.1/db",
+    "db: mysql://me:hunter2@127.0.0.1/db",
     "upstreams: http://me:hunter2@127.0.0.1",
     "upstreams: [{urls: ['http://me:hunter2@127.0.0.1']}]",
     "upstreams: [{urls: ['127.0.0.1?key=hunter2']}]",

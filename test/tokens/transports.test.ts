@@ -250,11 +250,11 @@ describe.each(TRANSPORTS)("the transport $title", ({ protocol, incremental }) =>
     const workers = [1, 2].map(() => startTokenEngine(protocol, [HELLO], { incremental }));
     const engines = await Promise.all(workers);
     const callsign = await startCallsign({
-      upstreams: [{ urls: engines.map(({ url }) => url), protocol }],
+      upstreams: [{ urls: engines.map(({ url }) => url), protocol, policy: "round_robin" }],
     });
 
     for (let turn = 0; turn < 6; turn++) await callsign.create({ input: "Hi" });
-    expect(engines.map(({ generations }) => generations.length >= 2)).toEqual([true, true]);
+    expect(engines.map(({ generations }) => generations.length)).toEqual([3, 3]);
   });
 });
 

@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { findFreePort } from "../../e2e/support/server-process.ts";
 import { startCallsign, startWithEngine } from "../support/callsign.ts";
 import { callReply, finish, say, textReply } from "../support/chat-frames.ts";
-import { held, raw, startEngine, status, toSse } from "../support/engine.ts";
+import { held, raw, status, toSse } from "../support/engine.ts";
 import { textOf, typesOf, WEATHER } from "../support/items.ts";
 
 const complaint = (message, rest = {}) => ({ error: { message, ...rest } });
@@ -163,13 +163,5 @@ describe("an upstream's connections", () => {
   it("need not end for its reply to end", async () => {
     const { callsign } = await startWithEngine([held(textReply())]);
     expect(textOf(await callsign.create({ input: "Hi" }))).toBe("Sunny.");
-  });
-
-  it("go to its workers in turn", async () => {
-    const engines = [await startEngine(textReply()), await startEngine(textReply())];
-    const callsign = await startCallsign({ upstreams: [{ urls: engines.map(({ url }) => url) }] });
-
-    for (let turn = 0; turn < 4; turn++) await callsign.create({ input: "Hi" });
-    expect(engines.map(({ requests }) => requests.length)).toEqual([2, 2]);
   });
 });

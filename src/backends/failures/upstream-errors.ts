@@ -100,7 +100,7 @@ export class UpstreamErrors {
 
     // When a host has several addresses, Node reports each one's failure under an empty message.
     const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
-    if (hasAnswered) return this.#trouble("failed", `broke off its reply: ${reason}.`);
+    if (hasAnswered) return this.cutShort(`broke off its reply: ${reason}.`);
     const place = `${url.protocol}//${url.host}`;
     const fault = `is unreachable at ${place}: ${reason}. Check that it is running there.`;
     return this.#trouble("unreachable", fault);
@@ -118,12 +118,15 @@ export class UpstreamErrors {
 
   /** A stream has ended with no finish, or with a `reason` that is none of the model's. */
   unfinished(reason?: string): ApiError {
-    return this.#trouble(
-      "failed",
+    return this.cutShort(
       reason
         ? `gave up with finish_reason ${quote(reason)}.`
         : "ended its stream before the model had finished.",
     );
+  }
+
+  cutShort(fault: string): ApiError {
+    return this.#trouble("failed", fault);
   }
 
   overflow(reason: string): ApiError {

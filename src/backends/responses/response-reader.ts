@@ -87,7 +87,7 @@ export class ResponseReader implements ReplyReader {
 
   end(): Ending {
     if (this.#ending) return this.#ending;
-    throw this.#surroundings.errors.unfinished();
+    throw this.#surroundings.errors.cutShort("ended its stream without a terminal event.");
   }
 
   #read(subject: string, stage: string, event: ItemEvent): void {

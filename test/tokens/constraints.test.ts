@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { signaturesOf, textOf, tool, WEATHER } from "../support/items.ts";
+import { callsOf, signaturesOf, textOf, tool, WEATHER } from "../support/items.ts";
 import { analysis, callTo, final, preamble } from "../support/tokens/harmony.ts";
 import { startWithTokens } from "../support/tokens/token-engine.ts";
 
@@ -163,5 +163,43 @@ describe("the check of a format", () => {
     const answer = `"${"a".repeat(60)}!"`;
     const { callsign } = await startWithTokens([final(answer)]);
     expect(textOf(await callsign.create({ input: "Hi", text: formatOf(schema) }))).toBe(answer);
+  });
+});
+
+describe("the check of a strict call", () => {
+  const strict = { type: "function", name: "f", parameters: UNIT, strict: true };
+  const [wrong, right] = [callTo("f", '{"unit":"k"}'), callTo("f", '{"unit":"c"}')];
+  const asking = (tool_choice, offered = strict) => ({
+    input: "Hi",
+    tools: [offered],
+    tool_choice,
+  });
+
+  it.each(["required", { type: "function", name: "f" }])(
+    "gives the choice %j a second attempt",
+    async (choice) => {
+      const { callsign } = await startWithTokens([wrong, right]);
+      expect(signaturesOf(await callsign.create(asking(choice)))).toEqual(['f({"unit":"c"})']);
+    },
+  );
+
+  it.each([
+    [wrong, "#/unit"],
+    [callTo("f", ""), "required property"],
+  ])("fails %s, and says why", async (says, reason) => {
+    const { callsign } = await startWithTokens([analysis("Hm.") + says]);
+    const { response } = await callsign.stream(asking("required"));
+
+    expect(response.error.code).toBe("invalid_tool_call");
+    expect(response.error.message).toContain(reason);
+    expect(callsOf(response).map(({ status }) => status)).toEqual(["incomplete"]);
+  });
+
+  it.each([
+    ["a call that was not forced", asking("auto")],
+    ["a tool that is not strict", asking("required", { ...strict, strict: false })],
+  ])("leaves out %s", async (_, request) => {
+    const { callsign } = await startWithTokens([wrong]);
+    expect(signaturesOf(await callsign.create(request))).toEqual(['f({"unit":"k"})']);
   });
 });

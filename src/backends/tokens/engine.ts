@@ -6,6 +6,8 @@ import type { Sampling, SamplingDefaults } from "./sampling.ts";
 /** A transport: token ids in, token ids out. It knows no prompt format. */
 export interface Engine {
   readonly notation: Notation;
+  /** Its grammars see only text, so under one a model may spell a marker in ordinary tokens. */
+  readonly constrainsText: boolean;
   /** Whatever the engine tells of its models, which may be nothing. */
   describe(): Promise<ServedModel[]>;
   /** Rejects when the engine cannot generate. */

@@ -19,13 +19,14 @@ export interface Prompt {
   ids: WrittenIds;
   stopIds: number[];
   constraint: Constraint | undefined;
-  openParser(output: Output): Parser;
+  /** `maySpellTags`: the engine's grammar takes a marker's spelling for the marker. */
+  openParser(output: Output, maySpellTags: boolean): Parser;
 }
 
-/** Reads a reply as it arrives, in whole characters. A stop token never reaches it. */
+/** Reads a reply as it arrives, in whole characters. Only its end is told a stop token. */
 export interface Parser {
   text(text: string): void;
   marker(marker: Marker): void;
   /** `wasCut`: the token limit ended the reply, and not the model. */
-  end(wasCut: boolean): void;
+  end(wasCut: boolean, stopId?: number): void;
 }

@@ -2,8 +2,9 @@ import { unescape as unescapeUri } from "node:querystring";
 import { isJsonObject, type JsonObject } from "../../protocol/json.ts";
 
 /**
- * References and unions can make a small schema stand for a huge or an endless one. It may grow by
- * this factor, and by this many characters at the most. What lies beyond allows anything.
+ * References and unions can make a small schema stand for a huge or an endless one. Each may copy
+ * its own length, and up to this factor of it while the request's budget of characters lasts. What
+ * lies beyond allows anything.
  */
 const MAX_GROWTH_FACTOR = 32;
 const MAX_GROWTH = 250_000;
@@ -25,14 +26,25 @@ export interface Variant {
   followed: Set<unknown>;
 }
 
+/** How many characters the schemas of one request may still grow by, all together. */
+export interface GrowthBudget {
+  left: number;
+}
+
+export const newGrowthBudget = (): GrowthBudget => ({ left: MAX_GROWTH });
+
 /** Reads the parts of one JSON Schema through its `$ref`s and `allOf`s. */
 export class SchemaResolver {
   readonly #root: JsonObject;
-  /** How many more characters may be copied. The root is measured at the first copy. */
-  #room: number | undefined;
+  readonly #budget: GrowthBudget;
+  /** The root is measured at the first copy. */
+  #size: number | undefined;
+  #copied = 0;
+  #isFull = false;
 
-  constructor(root: JsonObject) {
+  constructor(root: JsonObject, budget = newGrowthBudget()) {
     this.#root = root;
+    this.#budget = budget;
   }
 
   /**
@@ -93,14 +105,16 @@ export class SchemaResolver {
   }
 
   #mayCopy(schema: JsonObject): boolean {
-    this.#room ??= roomFor(JSON.stringify(this.#root).length);
-    if (this.#room >= 0) this.#room -= JSON.stringify(schema).length;
-    return this.#room >= 0;
-  }
-}
+    if (this.#isFull) return false;
+    this.#size ??= JSON.stringify(this.#root).length;
 
-function roomFor(size: number): number {
-  return Math.min(size * MAX_GROWTH_FACTOR, size + MAX_GROWTH);
+    const { length } = JSON.stringify(schema);
+    this.#copied += length;
+    const growth = Math.max(0, Math.min(length, this.#copied - this.#size));
+    this.#isFull = growth > this.#budget.left || this.#copied > this.#size * MAX_GROWTH_FACTOR;
+    if (!this.#isFull) this.#budget.left -= growth;
+    return !this.#isFull;
+  }
 }
 
 function childOf(parent: unknown, step: string): unknown {

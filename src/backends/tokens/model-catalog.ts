@@ -1,7 +1,9 @@
+import { basename } from "node:path";
 import type { Engine, ServedModel } from "./engine.ts";
 import type { Format } from "./format.ts";
 import { loadHarmony } from "./harmony/harmony-format.ts";
 import type { TokenSettings } from "./settings.ts";
+import { namesFamily } from "./template/calls/formats.ts";
 import type { TemplateShelf } from "./template-shelf.ts";
 
 /** An engine may be restarted with another model or window at any time. */
@@ -27,19 +29,26 @@ export class ModelCatalog {
   }
 
   async find(name: string): Promise<{ model: ServedModel; format: Format }> {
-    const { format, context_window } = this.#settings;
+    const { format, context_window, tokenizer = "" } = this.#settings;
     const served = await this.#describe();
     // Most engines serve one model, under whatever name they are asked for.
     const described = served.find((each) => each.name === name) ?? served[0] ?? { name };
     const model = { ...described, window: context_window ?? described.window };
 
-    const names = [name, model.name, model.path ?? ""];
-    const isGptOss = GPT_OSS.test(model.architecture ?? names.join(" "));
-    if (format ? format === "harmony" : isGptOss) {
+    // A client may call a model anything, so its word counts only where no other tells.
+    const own = [model.name, model.path ?? "", basename(tokenizer)];
+    const names = own.some((each) => namesFamily(basename(each))) ? own : [name, ...own];
+    if (format ? format === "harmony" : this.#isGptOss(model, names)) {
       // Harmony knows where to stop, and a stop id too many would end a reply at its reasoning.
       return { model: { ...model, stopIds: [] }, format: await loadHarmony() };
     }
     return { model, format: (await this.#shelf.templateOf(model, this.#engine)).formatFor(names) };
+  }
+
+  #isGptOss({ architecture }: ServedModel, names: string[]): boolean {
+    if (this.#shelf.hasGptOssTokenizer) return true;
+    if (architecture) return GPT_OSS.test(architecture);
+    return !this.#settings.tokenizer && names.some((name) => GPT_OSS.test(name));
   }
 
   #describe(): Promise<ServedModel[]> {

@@ -5,15 +5,24 @@ import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import { TextFlow } from "../text-flow.ts";
 import { TagFinder } from "./tag-finder.ts";
 
+export interface WrittenCall {
+  name: string;
+  text: string;
+}
+
 /** What a parser writes to. It ends the reply at a stop string, which counts only in messages. */
 export class Output {
   readonly repaired: CountRepair;
   /** All that the model has said to the user, other than preambles. */
   answer = "";
   hasCalls = false;
+  /** The calls that are whole, and that the client is to get. */
+  readonly calls: WrittenCall[] = [];
   thoughtLength = 0;
   /** Why a reply with neither an answer nor a call is a failure. It follows "The model". */
   fault: string | undefined;
+  /** The model has said that it made a call, so an answer does not make up for the fault. */
+  owesCall = false;
   readonly #reply: Reply;
   readonly #flow: TextFlow;
   readonly #stops: TagFinder;
@@ -70,7 +79,21 @@ export class Output {
     this.nextItem();
     if (this.#isStopped) return SUPPRESSED;
     this.hasCalls = true;
-    return this.#reply.openCall({ type: "function_call", name });
+    const writer = this.#reply.openCall({ type: "function_call", name });
+    if (writer === SUPPRESSED) return writer;
+
+    const call = { name, text: "" };
+    return {
+      native: writer.native,
+      write(text) {
+        call.text += text;
+        writer.write(text);
+      },
+      close: () => {
+        this.calls.push(call);
+        writer.close();
+      },
+    };
   }
 
   end(): void {

@@ -1,32 +1,55 @@
 import { ApiError, messageOf, quote } from "../../protocol/errors.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import type { Upstream } from "../upstream.ts";
+import { EncoderThread } from "./encoding/encoder-thread.ts";
 import type { Engine, ServedModel } from "./engine.ts";
-import { readModelFolder, unzipModelFiles } from "./template/model-files.ts";
+import {
+  isGptOssTokenizer,
+  readModelFolder,
+  readTemplateFile,
+  type Templates,
+  unzipModelFiles,
+} from "./template/model-files.ts";
 import { loadTemplate, type Template } from "./template/template-format.ts";
+
+interface Configured {
+  /** That of the `chat_template` setting. */
+  own: Templates | undefined;
+  /** That of the `tokenizer` setting, unless the tokenizer is gpt-oss's. */
+  template: Template | undefined;
+  isGptOss: boolean;
+}
 
 /** An upstream's templates, each loaded once for all of its workers. */
 export class TemplateShelf {
   readonly #upstream: Upstream;
   readonly #errors: UpstreamErrors;
-  readonly #configured: Template | undefined;
+  readonly #configured: Configured;
   readonly #fetched = new Map<string, Promise<Template>>();
 
   /** Loads the files that the configuration names, so that a fault in them stops the start. */
   static async open(upstream: Upstream, errors: UpstreamErrors): Promise<TemplateShelf> {
-    const { tokenizer, format } = upstream.tokens;
+    const { tokenizer, format, chat_template } = upstream.tokens;
+    const own = chat_template ? await openTemplateFile(chat_template) : undefined;
     const files = tokenizer && format !== "harmony" ? await readModelFolder(tokenizer) : undefined;
-    return new TemplateShelf(upstream, errors, files && (await loadTemplate(files, upstream)));
+
+    const isGptOss = files !== undefined && !format && isGptOssTokenizer(files);
+    const template = files && !isGptOss ? await loadTemplate(files, upstream, own) : undefined;
+    return new TemplateShelf(upstream, errors, { own, template, isGptOss });
   }
 
-  private constructor(upstream: Upstream, errors: UpstreamErrors, configured?: Template) {
+  private constructor(upstream: Upstream, errors: UpstreamErrors, configured: Configured) {
     this.#upstream = upstream;
     this.#errors = errors;
     this.#configured = configured;
   }
 
+  get hasGptOssTokenizer(): boolean {
+    return this.#configured.isGptOss;
+  }
+
   async templateOf(model: ServedModel, engine: Engine): Promise<Template> {
-    if (this.#configured) return this.#configured;
+    if (this.#configured.template) return this.#configured.template;
 
     const key = model.path ?? "";
     const fetching = this.#fetched.get(key) ?? this.#fetch(model, engine);
@@ -49,9 +72,16 @@ export class TemplateShelf {
     }
 
     try {
-      return await loadTemplate(await unzipModelFiles(zip), this.#upstream);
+      return await loadTemplate(await unzipModelFiles(zip), this.#upstream, this.#configured.own);
     } catch (error) {
       throw this.#errors.failure(`sent a tokenizer that cannot be used: ${messageOf(error)}`);
     }
   }
+}
+
+async function openTemplateFile(path: string): Promise<Templates> {
+  const templates = await readTemplateFile(path);
+  const sources = [templates.template, templates.plainTemplate ?? ""];
+  await EncoderThread.current.run((jobs) => jobs.checkTemplates(sources));
+  return templates;
 }

@@ -3,7 +3,8 @@ import { invalidReply } from "../../turn/tools/check-calls.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import type { Upstream } from "../upstream.ts";
 import { toUsage } from "../usage.ts";
-import { checkFormat } from "./constraints/check-format.ts";
+import { checkFormat, checkStrictCalls } from "./constraints/check-format.ts";
+import { functionsOf } from "./constraints/constraint.ts";
 import type { Engine, Finish, Generation } from "./engine.ts";
 import type { ModelCatalog } from "./model-catalog.ts";
 import { Output } from "./output.ts";
@@ -63,13 +64,17 @@ async function generate(call: ModelCall, reply: Reply, parts: TokenUpstream): Pr
   };
 
   const { vocabulary } = format;
-  const parser = prompt.openParser(output);
+  const parser = prompt.openParser(
+    output,
+    prompt.constraint !== undefined && engine.constrainsText,
+  );
   const reader = new TokenReader({ vocabulary, stopIds, parser, output, errors });
   const finish = await readAll(engine, generation, reader, { call, reply, output });
 
   const wasCut = finish.wasCut && !reader.isDone;
   reader.end(wasCut);
   if (!wasCut && !output.hasCalls) checkAnswer(output, call);
+  if (call.policy.mode === "required") checkStrictCalls(output.calls, functionsOf(call));
 
   return {
     reason: wasCut ? "max_output_tokens" : "stop",
@@ -119,8 +124,8 @@ async function readAll(
   }
 }
 
-function checkAnswer({ answer, fault }: Output, { request, policy }: ModelCall): void {
-  if (fault && answer.trim() === "") throw invalidReply(fault);
+function checkAnswer({ answer, fault, owesCall }: Output, { request, policy }: ModelCall): void {
+  if (fault && (owesCall || answer.trim() === "")) throw invalidReply(fault);
   // A reply that owes a call is the tool policy's to refuse.
   if (policy.mode !== "required") checkFormat(answer, request.text?.format);
 }

@@ -23,7 +23,7 @@ export class TokenReader {
   #text = "";
   #textTokens = 0;
   #length = 0;
-  #sawStop = false;
+  #stopId: number | undefined;
 
   constructor(reading: Reading) {
     this.#reading = reading;
@@ -31,7 +31,7 @@ export class TokenReader {
 
   /** Whether the reply is whole, whatever the engine goes on to do. */
   get isDone(): boolean {
-    return this.#sawStop || this.#reading.output.isStopped;
+    return this.#stopId !== undefined || this.#reading.output.isStopped;
   }
 
   tokens(ids: number[]): void {
@@ -58,7 +58,7 @@ export class TokenReader {
     // Half a character that the token limit cut off is left out.
     if (!wasCut) this.#text += this.#decoder.end();
     this.#passText();
-    this.#reading.parser.end(wasCut);
+    this.#reading.parser.end(wasCut, this.#stopId);
     this.#reading.output.end();
   }
 
@@ -66,7 +66,7 @@ export class TokenReader {
   #takeSpecial(id: number, count: number): boolean {
     const { vocabulary, stopIds, parser } = this.#reading;
     if (this.isDone) {
-      this.hasOverrun ||= this.#sawStop;
+      this.hasOverrun ||= this.#stopId !== undefined;
       return true;
     }
 
@@ -77,7 +77,7 @@ export class TokenReader {
     this.#text += this.#decoder.end();
     this.#passText();
     this.#count(count, text?.length ?? 0);
-    if (isStop) this.#sawStop = true;
+    if (isStop) this.#stopId = id;
     else if (text !== undefined && !this.isDone) parser.marker({ id, text });
     return true;
   }

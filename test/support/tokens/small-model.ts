@@ -100,3 +100,10 @@ export function outline({ output }) {
 
 export const completedCalls = ({ output }) =>
   output.filter(({ type, status }) => type === "function_call" && status === "completed");
+
+/** The ids of a reply in which the call tags inside of XML values are spelt, and not markers. */
+export function withSpeltValues(tokenizer, says) {
+  return says
+    .split(/(?<=<parameter=\w+>)(.*?)(?=<\/parameter>)/s)
+    .flatMap((part, place) => (place % 2 === 1 ? plainIds(part) : tokenizer.encode(part)));
+}

@@ -103,6 +103,25 @@ describe("a Harmony reply", () => {
     ['[channel]commentary to=functions.f json{"a":1}[call]', ['f: {"a":1}']],
     ['[channel]commentary to=functions.f [constrain]json{"a":1}[call]', ['f: {"a":1}']],
     ["[channel]commentary to=f[message]{}[call]", ["f: {}"]],
+    ["[channel]commentary? to=functions.f [constrain]json[message]{}[call]", ["f: {}"]],
+    ["[channel]comment to=functions.f[message]{}[call]", ["f: {}"]],
+    ["[channel]comment to=functions.f json{}[call]", ["f: {}"]],
+    [
+      "[channel]commentary to=assistant[channel]commentary to=functions.f[message]{}[call]",
+      ["f: {}"],
+    ],
+    ["[channel]commentary [constrain]functions.f[message]{}[call]", ["f: {}"]],
+    ["[channel]commentary functions.f json[message]{}[call]", ["f: {}"]],
+    ["[channel]commentary so now to=functions.f[message]{}[call]", ["reasoning: so now", "f: {}"]],
+    [`[channel]analysys[message]Hm[end][start]assistant${ANSWER}`, ["reasoning: Hm", HI]],
+    [`[channel]thinking[message]Hm[end][start]assistant${ANSWER}`, ["reasoning: Hm", HI]],
+    ["[channel]analysys[message]Hm[return]", ["reasoning: Hm"]],
+    ["[channel]Final[message]Hi[return]", [HI]],
+    ["[channel]Hi[return]", [HI]],
+    ["[channel]final JSON[return]", ["final_answer: JSON"]],
+    ["[channel]final [constrain]Hi[return]", [HI]],
+    ["[channel]final Write to=functions.f[return]", ["final_answer: Write to=functions.f"]],
+    [`[channel]analysis Not functions.f${ANSWER}`, ["reasoning: Not functions.f", HI]],
   ])("is mended: %s", async (says, items) => {
     expect(await read(marked(says))).toMatchObject({ items, repairs: MENDED });
   });
@@ -130,6 +149,18 @@ describe("a Harmony reply", () => {
       expect(answered.items).toEqual(["reasoning: {}", HI]);
     },
   );
+
+  describe.each(["vllm-completions", "llamacpp-completion"])("from %s", (protocol) => {
+    it.each([
+      '[channel]commentary [constrain]json[message]{"city":"P"}[call]',
+      '[channel]analysis[message]{"city":"P"}[call]',
+      "[channel]final[message]Hi[end][start]assistant[channel]commentary to=python[message]1[call]",
+    ])("fails if it ends as a call, and makes none: %s", async (says) => {
+      const { callsign } = await startWithTokens([marked(says)], { protocol });
+      const { response } = await callsign.stream(REQUEST);
+      expect(response).toMatchObject({ status: "failed", error: { code: "invalid_tool_call" } });
+    });
+  });
 
   it("keeps a stop string to messages", async () => {
     const { items } = await read(analysis("a STOP b") + final("Hi STOP c"), { stop: [" STOP"] });

@@ -150,3 +150,49 @@ describe("a small schema that stands for a huge one", () => {
     });
   });
 });
+
+describe("the schemas of one request", () => {
+  it("grow by one budget, after which each still gets its definitions once", async () => {
+    const { callsign, engine } = await startWithTokens([final("Hi")], {
+      protocol: "llamacpp-completion",
+      model: { window: 1e8 },
+    });
+    const $defs = { large: object(fields(400, () => STRING)) };
+    // A property of its own keeps each use from sharing the definition's rule in the grammar.
+    const use = (at) => ({ allOf: [ref("large"), object({ [`q${at}`]: NUMBER })] });
+    const greedy = object(fields(100, use), { $defs });
+    const modest = object({ v: ref("point") }, { $defs: { point: POINT } });
+    const tools = [...range(63, () => greedy), modest].map((parameters, at) => ({
+      type: "function",
+      name: `f${at}`,
+      parameters,
+    }));
+    await callsign.create({
+      input: "Hi",
+      tools,
+      tool_choice: { type: "allowed_tools", mode: "auto", tools },
+    });
+
+    const { length } = JSON.stringify(tools);
+    expect(engine.promptText.length).toBeLessThan(2 * length);
+    // A property takes three rules, which are several times as long as its schema.
+    expect(engine.last.constraint.length).toBeLessThan(12 * length);
+    expect(onOneLine(engine.promptText.slice(-200))).toContain(
+      "f63 = (_: { v?: { x: number, }, })",
+    );
+  });
+
+  it("keep every level of optional objects that nest deeply", async () => {
+    const nest = (depth) =>
+      depth === 0 ? POINT : object({ a: { anyOf: [nest(depth - 1), NULL] } });
+    const type = onOneLine(await typeOf(nest(28)));
+    expect([type.includes("x: number"), type.match(/\| null/g).length]).toEqual([true, 28]);
+  });
+
+  it("show equal variants once", async () => {
+    const v = { anyOf: [POINT, { type: "array", items: POINT }, structuredClone(POINT)] };
+    expect(onOneLine(await typeOf(object({ v })))).toBe(
+      "{ v?: | { x: number, } | { x: number, }[] , }",
+    );
+  });
+});

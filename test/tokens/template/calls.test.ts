@@ -6,6 +6,7 @@ import {
   outline,
   plainIds,
   startSmallModel,
+  withSpeltValues,
 } from "../../support/tokens/small-model.ts";
 import { SPELLINGS } from "../../support/tokens/small-model-templates.ts";
 
@@ -33,8 +34,8 @@ describe.each(MODELS)("calls in $format, with tags as $tags", ({ format, hasTags
     ["tags inside a string", [["get_weather", { city: `a${everyTag}b` }], OSLO]],
     ["brackets and escapes inside a string", [["get_weather", { city: '}]"\\\n\t{[' }]]],
   ])("reads %s", async (_, calls) => {
-    const { hear } = await start();
-    const response = await hear(`${write(calls)}<|im_end|>`, { tools });
+    const { hear, tokenizer } = await start();
+    const response = await hear(withSpeltValues(tokenizer, `${write(calls)}<|im_end|>`), { tools });
 
     expect(response.status).toBe("completed");
     expect(response.output).toHaveLength(calls.length);
@@ -56,6 +57,15 @@ describe.each(MODELS)("calls in $format, with tags as $tags", ({ format, hasTags
     const { hear } = await start();
     const response = await hear(`<think>${announced([OSLO])}</think>No.`, { tools });
     expect(outline(response)).toEqual([`think: ${announced([OSLO])}`, "say: No."]);
+  });
+
+  it("fails a reply that ends with a call inside of reasoning that is still open", async () => {
+    const { hear } = await start();
+    const says = `<think>I should call.\n${announced([OSLO])}`;
+    const response = await hear(`${says}<|im_end|>`, { tools });
+
+    expect([response.error.code, callsOf(response)]).toEqual(["invalid_tool_call", []]);
+    expect((await hear({ says, finish: "length" }, { tools })).status).toBe("incomplete");
   });
 
   it("takes a call as text where no tool was offered", async () => {
@@ -101,6 +111,28 @@ describe("a tag that the tokenizer has a marker for", () => {
     const text = `<think>Write ${SPELLINGS[format].write([OSLO])}`;
     expect(outline(await hear(plainIds(text), { tools }))).toEqual([`say: ${text}`]);
   });
+
+  it("is text in the reasoning under llama.cpp's grammar, which goes by ids", async () => {
+    const { hear, tokenizer } = await startSmallModel([], { protocol: "llamacpp-completion" });
+    const quoted = `It says </think>${SPELLINGS.hermes.write([OSLO])}`;
+    const says = [
+      tokenizer.idOf("<think>"),
+      ...plainIds(quoted),
+      ...tokenizer.encode(`</think>\n\n${SPELLINGS.hermes.write([["now", {}]])}`),
+    ];
+    const response = await hear(says, { tools, tool_choice: "required" });
+    expect(outline(response)).toEqual([`think: ${quoted}`, "now({})"]);
+  });
+
+  it.each(["sglang-grpc", "sglang-generate", "vllm-completions"])(
+    "may be spelt under the grammar of %s, which goes by text",
+    async (protocol) => {
+      const { hear } = await startSmallModel([], { protocol });
+      const says = plainIds(`<think>Hm.</think>\n\n${SPELLINGS.hermes.write([["now", {}]])}`);
+      const response = await hear(says, { tools, tool_choice: "required" });
+      expect(outline(response)).toEqual(["think: Hm.", "now({})"]);
+    },
+  );
 });
 
 describe("an answer in JSON from a model that writes calls as bare JSON", () => {

@@ -36,6 +36,16 @@ describe("the call format", () => {
     },
   );
 
+  it("follows the client's name for the model only if the engine's tells nothing", async () => {
+    const template = templateFor(undefined);
+    const request = { tools, model: "qwen3-coder" };
+    const named = await startSmallModel([], { template, model: { name: "Devstral" } });
+    const nameless = await startSmallModel([], { template });
+
+    expect(outline(await named.hear(callIn("mistral_args"), request))).toEqual(["now({})"]);
+    expect(outline(await nameless.hear(callIn("qwen3_coder"), request))).toEqual(["now({})"]);
+  });
+
   it.each([
     ["is not known", templateFor(undefined), "Set 'tool_parser'"],
     ["has no place in the template", "{{ messages[0].content }}", "Set its 'chat_template'"],

@@ -141,6 +141,23 @@ describe("the tokenizer of a gRPC engine", () => {
     expect(await promptOf(served({ files: smallModelFiles(JINJA) }))).toBe(RENDERED);
   });
 
+  const withTemplate = (chat_template) => ({
+    ...served({ files: smallModelFiles("theirs") }),
+    upstream: { tokenizer: undefined, chat_template },
+  });
+
+  it("gives way to a chat_template setting", async () => {
+    expect(await promptOf(withTemplate(join(folderOf({ own: JINJA }), "own")))).toBe(RENDERED);
+  });
+
+  it.each([
+    [undefined, "is no file that can be read"],
+    ["{% if %}", "the chat template is not Jinja"],
+  ])("is not waited for to find the fault in a chat_template of %j", async (own, message) => {
+    const options = withTemplate(join(folderOf({ own }), "own"));
+    await expect(startSmallModel([], options)).rejects.toThrow(message);
+  });
+
   it.each([
     ["has a bad checksum", { files: smallModelFiles(JINJA), checksum: "0".repeat(64) }, /checksum/],
     ["is not served", {}, /Set its 'tokenizer'/],

@@ -1,7 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { tool } from "../../support/items.ts";
-import { completedCalls, outline, startSmallModel } from "../../support/tokens/small-model.ts";
+import {
+  completedCalls,
+  outline,
+  startSmallModel,
+  withSpeltValues,
+} from "../../support/tokens/small-model.ts";
 import { SPELLINGS } from "../../support/tokens/small-model-templates.ts";
 
 const RUNS = { seed: 4, numRuns: 40 };
@@ -48,7 +53,7 @@ describe.each([true, false])("random replies (tags as markers: %s)", (hasTags) =
   });
 
   it.each(Object.keys(SPELLINGS))("that are well formed in %s come back whole", async (format) => {
-    const { hear } = await startSmallModel([], { format, hasTags });
+    const { hear, tokenizer } = await startSmallModel([], { format, hasTags });
     const tags = ["<tool_call>", "</tool_call>", "[TOOL_CALLS]", "[ARGS]", "<|python_tag|>"];
     const text = joined(
       fc.oneof(fc.constantFrom(...NOISE, ...tags), fc.string({ unit: "binary" })),
@@ -57,7 +62,8 @@ describe.each([true, false])("random replies (tags as markers: %s)", (hasTags) =
     const calls = fc.array(fc.tuple(fc.constant("f"), args), { minLength: 1, maxLength: 3 });
 
     async function check(written, perChunk) {
-      const says = `<think>Hm.</think>\n${SPELLINGS[format].write(written)}`;
+      const reply = `<think>Hm.</think>\n${SPELLINGS[format].write(written)}`;
+      const says = withSpeltValues(tokenizer, reply);
       const read = completedCalls(await hear({ says, perChunk }, { tools }));
       const pairs = read.map(({ name, arguments: json }) => [name, JSON.parse(json)]);
       expect(JSON.stringify(pairs)).toBe(JSON.stringify(written));

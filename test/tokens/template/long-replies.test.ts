@@ -12,7 +12,7 @@ const REPLIES = {
   "blanks around words": ["hermes", `${long(" ")}a${long(" \n")}b`, 0],
   "halves of tags": ["hermes", `<think>${long("</thin")}</think>${long("<tool_cal")}`, 0],
   "arguments first": ["hermes", `<tool_call>{"arguments": {"s": "${long("x")}"}, "name": "f"}`, 1],
-  "many members": ["hermes", `<tool_call>{${long('"x": [], ')}"name": "f", "arguments": {}}`, 1],
+  "many members": ["hermes", `<tool_call>{${long('"id": [], ')}"name": "f", "arguments": {}}`, 1],
   "an object that never ends": ["llama3_json", `{"name": ${long("[ ")}`, 0],
   "a call's id": ["mistral", `[TOOL_CALLS]f[CALL_ID]${long("a")}[ARGS]{}`, 1],
   "a list in XML": ["qwen3_coder", `${XML}v>[${long("1, ")}1]</parameter>`, 1],

@@ -25,7 +25,7 @@ const READABLE = [
     ['{"arguments": {"a": 1}, "name": "f"}', ['f({"a": 1})']],
     ['{"type": "function", "name": "f", "parameters": {"a": 1}}', ['f({"a": 1})']],
     ['{"name": "f", "arguments": {"a": 1}, "id": "a1b2c3d4e"}', ['f({"a": 1})']],
-    ['{"x": {"arguments": {"a": 2}}, "name": "f", "arguments": {"a": 1}}', ['f({"a": 1})']],
+    ['{"id": {"arguments": {"a": 2}}, "name": "f", "arguments": {"a": 1}}', ['f({"a": 1})']],
     [
       '{"arguments": {"name": "g", "parameters": {}}, "name": "f"}',
       ['f({"name": "g", "parameters": {}})'],
@@ -43,6 +43,7 @@ const READABLE = [
     [`<tool_call>${F}\n<tool_call>${G}`, BOTH],
     [`<tool_call>${F}}</tool_call>`, ['f({"a": 1})']],
     [`<tool_call>${F.slice(0, -1)}</tool_call>`, ['f({"a": 1})']],
+    [`<tool_call>${F.slice(0, -1)}, "type": "function"\n`, ['f({"a": 1})']],
     [`<tool_call>${G} There.</tool_call>`, ["g({})", "say: There."]],
     ["End with </tool_call>.", ["say: End with </tool_call>."]],
   ]),
@@ -89,6 +90,13 @@ const BROKEN = [
     ['{"name": "f", "arguments": "{} and more"}'],
     ['{"name": "f", "args": {"a": 1}}'],
     ['{"name": "f", "a": 1}'],
+    ['{"name": "f", "arguments": {"s": "x"}, "a": 3}'],
+    ['{"name": "f", "arguments": {"s": "x"}, "id": "a", "a": 3'],
+    ['{"name": "f", "arguments": {"s": "x"}, "arguments": {"a": 3}}'],
+    ['{"name": "f", "arguments": {"s": "x"}\nWait, no, do not call that.'],
+    ['{"arguments": {"s": "x"}, "name": "f", "a": 3}'],
+    ['{"x": {"arguments": {"a": 2}}, "name": "f", "arguments": {"a": 1}}'],
+    ['{"parameters": {"a": 3}, "name": "f", "arguments": {"s": "x"}}'],
     [`${G}, {"name": "f", "arguments": {"a"`],
   ]),
   ...inFormat("hermes", [["<tool_call>"], ["<tool_call>f(a=1)</tool_call>"]]),
@@ -108,6 +116,12 @@ const BROKEN = [
     ["<tool_call><function=f>"],
     ["<tool_call><function=f><parameter=s>half"],
     [xml("a = 1")],
+    [xml("<parameter=s>\nP\n") + xml("<parameter=s>\nT\n</parameter>\n")],
+    [xml("<parameter=s>\nP\n") + xml("<parameter=a>\n9\n</parameter>\n")],
+    [`<tool_call><function=f><parameter=s>P</parameter>\n${xml("<parameter=s>T</parameter>")}`],
+    [`<tool_call><function=f><parameter=s>P\n${xml("<parameter=a>9</parameter>")}`],
+    [xml("<parameter=s>P</function>\n<function=f><parameter=a>9</parameter>")],
+    [xml("<parameter=s>P</parameter>\n<function=f><parameter=a>9</parameter>")],
     [xml("<parameter=s>\nnever closed\n")],
   ]),
 ];
@@ -139,7 +153,22 @@ describe("calls that are not written by the book", () => {
   });
 });
 
+describe("a call that is cut after its arguments", () => {
+  it.each(["", ', "a": '])("is not released, since more of them may follow: %j", async (tail) => {
+    const { hear } = await startSmallModel();
+    const says = `<tool_call>{"name": "f", "arguments": {"s": "x"}${tail}`;
+    const response = await hear({ says, finish: "length" }, { tools });
+    expect([response.status, completedCalls(response)]).toEqual(["incomplete", []]);
+  });
+});
+
 describe("a value in XML", () => {
+  it.each(["<tool_call>", "</tool_call>"])("fails the reply at the marker %s", async (marker) => {
+    const { hear } = await startSmallModel([], { format: "qwen3_coder" });
+    const response = await hear(xml(`<parameter=s>a${marker}b</parameter>`), { tools });
+    expect([response.error.code, completedCalls(response)]).toEqual(["invalid_tool_call", []]);
+  });
+
   const nullable = (type) => ({ anyOf: [{ type }, { type: "null" }] });
 
   it.each([

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { assistant, call, output, tool, user, WEATHER } from "../../support/items.ts";
-import { startSmallModel } from "../../support/tokens/small-model.ts";
+import { smallTokenizer, startSmallModel } from "../../support/tokens/small-model.ts";
 import { templateFor } from "../../support/tokens/small-model-templates.ts";
 
 const loop = (args, result) => [user("a"), call("c1", args), output("c1", result)];
@@ -41,6 +41,17 @@ describe("text that spells a control token", () => {
     expect(harmless.text).toContain("HARMLESS");
     expect(engine.promptText).toBe(harmless.text.replaceAll("HARMLESS", SPELT));
     expect(tokenizer.markersIn(engine.last.prompt)).toEqual(harmless.markers);
+  });
+
+  it("stays text when the token has no brackets", async () => {
+    const { file } = smallTokenizer();
+    file.added_tokens.push({ id: 300, content: "§end", special: true });
+    const { callsign, engine } = await startSmallModel(["Yes."], {
+      template: "{{ messages[0].content }}§end",
+      files: { "tokenizer.json": JSON.stringify(file) },
+    });
+    await callsign.create({ input: "§ <§end>" });
+    expect(engine.last.prompt).toEqual([...Buffer.from("§ <§end>"), 300]);
   });
 
   it("stays text when the template joins its halves", async () => {
@@ -146,5 +157,34 @@ describe("a template that counts on Python's Jinja", () => {
     ["{% set x = [' a ', 'b'] %}{{ x[x | length - 2] | trim | string }}{{ x[1:][-1] }}", "ab"],
   ])("renders %s", async (template, text) => {
     expect(await render(template)).toBe(text);
+  });
+});
+
+describe("a context of many times the window", () => {
+  const HUGE = "<b>[x]</b> ".repeat(100_000);
+  const start = (template) => startSmallModel(["Yes."], { template, model: { window: 2000 } });
+
+  it.each([
+    ["one text", [user(HUGE)]],
+    ["many texts", Array(100).fill(user(HUGE.slice(0, 300)))],
+  ])("is refused before the template is given its %s", async (_, input) => {
+    const tell = "{% if 'x' in m.content %}{{ raise_exception('Seen') }}{% endif %}";
+    const { callsign } = await start(`{% for m in messages %}${tell}{{ m.content }}{% endfor %}`);
+    expect((await callsign.attempt({ input })).error.code).toBe("context_length_exceeded");
+  });
+
+  it.each([
+    ["drops", "{{ messages[-1].content }}", "b"],
+    ["cuts", "{% for m in messages %}{{ m.content[-1:] }}{% endfor %}", "a b"],
+    [
+      "trims",
+      "{% for m in messages %}{{ m.content | trim }}{% endfor %}",
+      "acb",
+      `c${" ".repeat(1e5)}`,
+    ],
+  ])("is served if the template %s what is too long", async (_, template, prompt, said = HUGE) => {
+    const { callsign, engine } = await start(template);
+    await callsign.create({ input: [user("a"), assistant(said), user("b")] });
+    expect(engine.promptText).toBe(prompt);
   });
 });

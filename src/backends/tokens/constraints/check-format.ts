@@ -1,9 +1,18 @@
 import { createContext, Script } from "node:vm";
 import { Validator } from "@cfworker/json-schema";
 import { quote } from "../../../protocol/errors.ts";
-import { isJsonObject, type JsonObject, parseJson } from "../../../protocol/json.ts";
+import {
+  isJsonObject,
+  type JsonObject,
+  parseJson,
+  parseJsonObject,
+} from "../../../protocol/json.ts";
 import type { TextFormat } from "../../../protocol/request.ts";
+import type { FunctionTool } from "../../../protocol/tools.ts";
 import { RemediableError } from "../../../turn/backend.ts";
+import { invalidCall } from "../../../turn/tools/check-calls.ts";
+import type { WrittenCall } from "../output.ts";
+import { argumentsSchema } from "./constraint.ts";
 
 /** A client's pattern can take for ever on a short text, and only a script can be interrupted. */
 const TIME_LIMIT_MS = 100;
@@ -17,21 +26,43 @@ export function checkFormat(answer: string, format: TextFormat | undefined): voi
   if (value === undefined) throw violation(`is not JSON: ${quote(answer)}`);
   if (format.type === "json_object" && !isJsonObject(value)) throw violation("is not an object");
 
-  const fault = format.type === "json_schema" && faultIn(value, format.schema);
+  const fault = format.type === "json_schema" && inTime(() => faultIn(value, format.schema));
   if (fault) throw violation(`does not fit the schema ${fault}`);
 }
 
-/** A schema that cannot be evaluated, or not in time, proves nothing against the answer. */
-function faultIn(value: unknown, schema: JsonObject): string | undefined {
-  let fault: string | undefined;
-  timed.context.check = () => {
-    const error = new Validator(schema, "2020-12").validate(value).errors.at(-1);
-    fault = error && `at ${quote(error.instanceLocation)}: ${quote(error.error, 300)}`;
-  };
+/** Holds forced calls to the schemas of their `strict` tools. They share one time limit. */
+export function checkStrictCalls(calls: WrittenCall[], tools: FunctionTool[]): void {
+  const strict = new Map(tools.filter((tool) => tool.strict).map((tool) => [tool.name, tool]));
+  if (strict.size === 0) return;
 
+  const error = inTime(() => {
+    for (const { name, text } of calls) {
+      const tool = strict.get(name);
+      // Arguments that are no object are the run loop's to refuse.
+      const value = parseJsonObject(text.trim() || "{}");
+      const fault = tool && value && faultIn(value, argumentsSchema(tool));
+      if (fault) return invalidCall(name, `do not fit its schema ${fault}`);
+    }
+    return undefined;
+  });
+  if (error) throw error;
+}
+
+/** A schema that cannot be evaluated proves nothing against the value. */
+function faultIn(value: unknown, schema: JsonObject): string | undefined {
   try {
-    timed.script.runInContext(timed.context, { timeout: TIME_LIMIT_MS });
-    return fault;
+    const error = new Validator(schema, "2020-12").validate(value).errors.at(-1);
+    return error && `at ${quote(error.instanceLocation)}: ${quote(error.error, 300)}`;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Undefined when the check runs out of time, which proves nothing either. */
+function inTime<Fault>(check: () => Fault): Fault | undefined {
+  timed.context.check = check;
+  try {
+    return timed.script.runInContext(timed.context, { timeout: TIME_LIMIT_MS });
   } catch {
     return undefined;
   } finally {

@@ -1,5 +1,11 @@
 import { isJsonObject, type JsonObject } from "../../../protocol/json.ts";
-import { propertiesOf, requiredOf, SchemaResolver, typeOfSchema } from "../json-schema.ts";
+import {
+  newGrowthBudget,
+  propertiesOf,
+  requiredOf,
+  SchemaResolver,
+  typeOfSchema,
+} from "../json-schema.ts";
 
 /** llama.cpp spells a repetition out, and refuses a long one. */
 const MAX_REPETITIONS = 1000;
@@ -39,11 +45,12 @@ export class SchemaGrammar {
   readonly rules = [...JSON_RULES];
   /** The rule that each body has got, so that a definition is spelt out only once. */
   readonly #defined = new Map<string, string>();
+  readonly #budget = newGrowthBudget();
   #count = 0;
 
   /** Returns the name of the schema's rule. */
   add(root: JsonObject): string {
-    const resolver = new SchemaResolver(root);
+    const resolver = new SchemaResolver(root, this.#budget);
     // A recursive schema comes back to the same object, and so to its rule.
     const names = new Map<unknown, string>();
     const nameOf: NameOf = (given) => {

@@ -1,9 +1,9 @@
 import { parentPort } from "node:worker_threads";
 import { createBirpc } from "birpc";
 import type { JsonObject } from "../../../protocol/json.ts";
+import type { Transcript } from "../harmony/render-transcript.ts";
 import type { TemplateCodec, TemplateSource } from "../template/codec.ts";
 import type { Order } from "./prompt-encoder.ts";
-import type { Piece } from "./vocabulary.ts";
 
 const harmony = () => import("../harmony/codec.ts");
 const templates = new Map<string, TemplateCodec>();
@@ -14,8 +14,13 @@ const jobs = {
     return (await harmony()).loadVocabulary();
   },
 
-  async encodeHarmony(pieces: Piece[], order: Order) {
-    return (await harmony()).encoder.encode(pieces, order);
+  async renderHarmony(transcript: Transcript, order: Order) {
+    return { ids: await (await harmony()).render(transcript, order) };
+  },
+
+  async checkTemplates(sources: string[]) {
+    const { parseTemplate } = await import("../template/jinja.ts");
+    for (const source of sources) parseTemplate(source);
   },
 
   async loadTemplate(key: string, source: TemplateSource) {
@@ -34,7 +39,12 @@ const jobs = {
 
 export type EncoderJobs = typeof jobs;
 
+/** A prompt's bytes move to the main thread, and are not copied. birpc puts a result in `r`. */
+function movableIn(message: { r?: { ids?: { bytes: Uint8Array<ArrayBuffer> } } }): ArrayBuffer[] {
+  return message.r?.ids ? [message.r.ids.bytes.buffer] : [];
+}
+
 createBirpc(jobs, {
-  post: (message) => parentPort?.postMessage(message),
+  post: (message) => parentPort?.postMessage(message, movableIn(message)),
   on: (listener) => parentPort?.on("message", listener),
 });

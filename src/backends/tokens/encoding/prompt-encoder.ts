@@ -33,7 +33,7 @@ export class PromptEncoder {
     this.#encodeText = encodeText;
   }
 
-  async encode(pieces: Piece[], { maxTokens, notation }: Order): Promise<WrittenIds> {
+  async encode(pieces: Iterable<Piece>, { maxTokens, notation }: Order): Promise<WrittenIds> {
     const runs: Uint8Array[] = [];
     let count = 0;
 
@@ -44,7 +44,7 @@ export class PromptEncoder {
       count += more;
       if (count > maxTokens) break;
     }
-    return { count, bytes: Buffer.concat(runs) };
+    return { count, bytes: joined(runs) };
   }
 
   async #learn(piece: Piece, notation: Notation): Promise<WrittenIds> {
@@ -60,6 +60,17 @@ export class PromptEncoder {
   }
 }
 
+/** In memory of its own, unlike a small `Buffer`, so that it can move to another thread. */
+function joined(runs: Uint8Array[]): Uint8Array {
+  const bytes = Buffer.allocUnsafeSlow(runs.reduce((sum, { length }) => sum + length, 0));
+  let end = 0;
+  for (const run of runs) {
+    bytes.set(run, end);
+    end += run.length;
+  }
+  return bytes;
+}
+
 function newCache() {
   return new LRUCache<string | number, WrittenIds>({
     maxSize: CACHE_BYTES,
@@ -67,7 +78,7 @@ function newCache() {
   });
 }
 
-function* sliced(pieces: Piece[]): Generator<Piece> {
+function* sliced(pieces: Iterable<Piece>): Generator<Piece> {
   for (const piece of pieces) {
     if (typeof piece !== "string") {
       yield piece;

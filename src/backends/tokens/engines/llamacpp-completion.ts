@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ApiError } from "../../../protocol/errors.ts";
 import { lenient } from "../../../protocol/schema.ts";
 import type { WorkerClient } from "../../http/worker-client.ts";
 import { toGbnf } from "../constraints/gbnf.ts";
@@ -24,6 +25,7 @@ const properties = z.object({
 export function llamacppCompletion(client: WorkerClient): Engine {
   return {
     notation: "json",
+    constrainsText: false,
     checkHealth: () => client.checkHealth(),
     close: () => client.close(),
 
@@ -54,9 +56,16 @@ export function llamacppCompletion(client: WorkerClient): Engine {
       }
 
       const request = { path: "completion", body: bodyOf(generation) };
-      return streamTokens(client, request, listener, { schema: event, read });
+      return streamTokens(client, request, listener, { schema: event, read }).catch(explain);
     },
   };
+}
+
+/** Ids that the model does not have come from another model's tokenizer. */
+function explain(error: unknown): never {
+  if (!(error instanceof ApiError) || !/invalid tokens/i.test(error.message)) throw error;
+  const message = `${error.message}; check 'format' and 'tokenizer' on this upstream.`;
+  throw new ApiError(error.kind, message, { cause: error });
 }
 
 /** It takes no stop ids: it stops at those that the model file names, and we at the others. */

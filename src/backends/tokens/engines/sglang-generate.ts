@@ -25,6 +25,7 @@ export function sglangGenerate(client: WorkerClient): Engine {
 
   return {
     notation: "json",
+    constrainsText: true,
     checkHealth: () => client.checkHealth(),
     close: () => client.close(),
 

@@ -59,6 +59,7 @@ export function sglangGrpc(client: GrpcClient): Engine {
 
   return {
     notation: "protobuf",
+    constrainsText: true,
     close: () => client.close(),
 
     async describe() {

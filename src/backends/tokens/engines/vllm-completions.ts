@@ -30,6 +30,7 @@ export function vllmCompletions(client: WorkerClient): Engine {
 
   return {
     notation: "json",
+    constrainsText: true,
     describe: () => listServedModels(client, "models"),
     checkHealth: () => client.checkHealth(),
     close: () => client.close(),

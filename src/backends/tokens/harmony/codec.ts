@@ -1,13 +1,20 @@
 import ranks from "gpt-tokenizer/bpeRanks/o200k_base";
 import { encode } from "gpt-tokenizer/encoding/o200k_harmony";
-import { PromptEncoder } from "../encoding/prompt-encoder.ts";
+import type { WrittenIds } from "../encoding/notation.ts";
+import { type Order, PromptEncoder } from "../encoding/prompt-encoder.ts";
 import { packTokens, type Vocabulary } from "../encoding/vocabulary.ts";
 import { MARKERS, VOCABULARY_SIZE } from "./markers.ts";
+import { renderPrompt } from "./render-prompt.ts";
+import type { Transcript } from "./render-transcript.ts";
 
 /** With no marker allowed and none disallowed, their spellings are ordinary text. */
 const AS_TEXT = { disallowedSpecial: new Set<string>() };
 
-export const encoder = new PromptEncoder((text) => encode(text, AS_TEXT));
+const encoder = new PromptEncoder((text) => encode(text, AS_TEXT));
+
+export function render(transcript: Transcript, order: Order): Promise<WrittenIds> {
+  return encoder.encode(renderPrompt(transcript), order);
+}
 
 export function loadVocabulary(): Vocabulary {
   const markers = new Map<number, string>();

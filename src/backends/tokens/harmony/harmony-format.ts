@@ -10,7 +10,7 @@ import { EncoderThread } from "../encoding/encoder-thread.ts";
 import type { Format } from "../format.ts";
 import { MARKERS } from "./markers.ts";
 import { HarmonyParser } from "./parser.ts";
-import { renderPrompt } from "./render-prompt.ts";
+import { renderTranscript } from "./render-transcript.ts";
 
 const { channel, constrain, end, message, start } = MARKERS;
 
@@ -23,12 +23,15 @@ export async function loadHarmony(): Promise<Format> {
     vocabulary: await EncoderThread.current.load("harmony", (jobs) => jobs.loadHarmony()),
 
     async render(call, order, repaired) {
-      const pieces = renderPrompt(call, repaired);
+      const transcript = renderTranscript(call, repaired);
       const demand = demandOf(call);
       const names = new Set(functionsOf(call).map(({ name }) => name));
+      const { ids } = await EncoderThread.current.run((jobs) =>
+        jobs.renderHarmony(transcript, order),
+      );
 
       return {
-        ids: await EncoderThread.current.run((jobs) => jobs.encodeHarmony(pieces, order)),
+        ids,
         stopIds: STOP_IDS,
         constraint: demand && constraintFor(demand),
         openParser: (output) => new HarmonyParser(output, names),

@@ -3,10 +3,8 @@ import type { CallWriter } from "../../../turn/backend.ts";
 import type { Marker } from "../encoding/vocabulary.ts";
 import type { Parser } from "../format.ts";
 import type { Output } from "../output.ts";
-import { type Header, type HeaderPart, readHeader } from "./header.ts";
+import { FUNCTIONS, type Header, type HeaderEnd, type HeaderPart, readHeader } from "./header.ts";
 import { MARKERS } from "./markers.ts";
-
-const FUNCTIONS = "functions.";
 
 /** The recipients that are no tool. */
 const LISTENERS = ["", "all", "assistant", "user"];
@@ -65,8 +63,11 @@ export class HarmonyParser implements Parser {
     }
   }
 
-  end(wasCut: boolean): void {
-    this.#endMessage(wasCut);
+  end(wasCut: boolean, stopId?: number): void {
+    this.#endMessage(wasCut, stopId);
+    if (stopId !== MARKERS.call.id) return;
+    this.#output.owesCall = true;
+    this.#output.fault ??= "ended its reply as a call, but named no function";
   }
 
   #startMessage(): void {
@@ -89,24 +90,24 @@ export class HarmonyParser implements Parser {
   #openBody(): void {
     const channels = this.#parts.filter(({ type }) => type === "channel");
     const isWhole = this.#isStarted && channels.length === 1;
-    const header = this.#takeHeader();
+    const header = this.#takeHeader("message");
     if (!header) return;
 
-    if (!isWhole || !header.channel) this.#mend();
+    if (!isWhole || !header.channel || header.isMisspelt) this.#mend();
     this.#setAside(`${header.aside}${header.leftover}`);
     this.#body = this.#bodyFor(header);
   }
 
-  #endMessage(wasCut: boolean): void {
-    if (!this.#body) this.#salvage(wasCut);
+  #endMessage(wasCut: boolean, stopId?: number): void {
+    if (!this.#body) this.#salvage(wasCut, stopId);
     // A call that the limit cut stays open, and so ends as incomplete.
     if (!wasCut) this.#closeBody();
     this.#isStarted = false;
   }
 
   /** A message has ended without its message marker, so its text is still in the header. */
-  #salvage(wasCut: boolean): void {
-    const header = this.#takeHeader();
+  #salvage(wasCut: boolean, stopId: number | undefined): void {
+    const header = this.#takeHeader(stopId === MARKERS.call.id ? "call" : "other");
     if (!header) return;
     const { aside, leftover, recipient } = header;
     this.#setAside(aside);
@@ -116,8 +117,10 @@ export class HarmonyParser implements Parser {
     if (!hasBody) return;
 
     this.#mend();
-    const channel = header.channel ?? (wasCut ? "analysis" : undefined);
-    this.#body = this.#bodyFor({ ...header, channel });
+    // What stands in place of a channel's name, and ends the reply, is the answer itself.
+    if (header.channel === "unknown" && stopId === MARKERS.return.id) header.channel = "final";
+    if (wasCut) header.channel ??= "analysis";
+    this.#body = this.#bodyFor(header);
     this.#write(this.#body, leftover);
   }
 
@@ -136,7 +139,8 @@ export class HarmonyParser implements Parser {
 
     const isForTool = !LISTENERS.includes(recipient);
     if (isForTool) output.fault = `called ${quote(recipient)}, which it was not offered`;
-    if (isForTool || channel === "analysis") {
+    // A channel that cannot be read may be a thought, which is not for the user.
+    if (isForTool || channel === "analysis" || channel === "unknown") {
       output.nextItem();
       return { type: "reasoning" };
     }
@@ -163,8 +167,8 @@ export class HarmonyParser implements Parser {
   }
 
   /** Undefined when the model has begun to speak for another, which ends its reply. */
-  #takeHeader(): Header | undefined {
-    const header = readHeader(this.#parts);
+  #takeHeader(end: HeaderEnd): Header | undefined {
+    const header = readHeader(this.#parts, end);
     this.#parts = [];
     this.#startPart("role");
     if (header.isOwn) return header;

@@ -1,6 +1,7 @@
 import type { TextFormat } from "../../../protocol/request.ts";
 import type { FunctionTool } from "../../../protocol/tools.ts";
 import type { ModelCall } from "../../../turn/backend.ts";
+import { newGrowthBudget } from "../json-schema.ts";
 import { renderType } from "./render-type.ts";
 import { simplifySchema } from "./simplify-schema.ts";
 
@@ -34,13 +35,16 @@ export function systemText({ reasoning }: Request, hasFunctions: boolean): strin
   ].join("\n");
 }
 
+/** What the first developer message is made of. */
+export interface Brief {
+  instructions: string[];
+  format: TextFormat | undefined;
+  functions: FunctionTool[];
+}
+
 /** Empty when there is nothing to say. */
-export function developerText(
-  instructions: string[],
-  { text }: Request,
-  functions: FunctionTool[],
-) {
-  const told = paragraphs([...instructions, formatText(text?.format)]);
+export function developerText({ instructions, format, functions }: Brief): string {
+  const told = paragraphs([...instructions, formatText(format)]);
   return paragraphs([told && instructionsText(told), toolsText(functions)]);
 }
 
@@ -57,8 +61,9 @@ function formatText(format: TextFormat | undefined): string {
 function toolsText(functions: FunctionTool[]): string {
   if (functions.length === 0) return "";
 
+  const budget = newGrowthBudget();
   const declarations = functions.map(({ name, description, parameters }) => {
-    const signature = parameters ? `_: ${renderType(simplifySchema(parameters))}` : "";
+    const signature = parameters ? `_: ${renderType(simplifySchema(parameters, budget))}` : "";
     return `${comment(description)}type ${name} = (${signature}) => any;`;
   });
   const namespace = ["namespace functions {", ...declarations, "} // namespace functions"];

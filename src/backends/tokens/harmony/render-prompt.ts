@@ -1,94 +1,16 @@
-import { textIn } from "../../../protocol/content.ts";
-import { isCall, type Message, partsOf, reasoningText } from "../../../protocol/items.ts";
-import type { ModelCall } from "../../../turn/backend.ts";
-import type { ModelStep, Step } from "../../../turn/pair-calls.ts";
-import type { CountRepair } from "../../../turn/repairs.ts";
-import { functionsOf } from "../constraints/constraint.ts";
 import type { Piece } from "../encoding/vocabulary.ts";
 import { MARKERS } from "./markers.ts";
-import { developerText, instructionsText, systemText } from "./render-preface.ts";
+import { developerText } from "./render-preface.ts";
+import type { HarmonyMessage, Transcript } from "./render-transcript.ts";
 
-interface HarmonyMessage {
-  /** A role, or the function whose output this is. */
-  author: string;
-  recipient?: string;
-  channel?: "analysis" | "commentary" | "final";
-  text: string;
-}
+/** Renders messages as the reference library would, up to where the model is to go on. */
+export function* renderPrompt({ system, brief, history }: Transcript): Generator<Piece> {
+  yield* piecesOf({ author: "system", text: system });
+  const developer = developerText(brief);
+  if (developer) yield* piecesOf({ author: "developer", text: developer });
 
-/** Renders a context as the reference library would, up to where the model is to go on. */
-export function renderPrompt(call: ModelCall, repaired: CountRepair): Piece[] {
-  const { request, steps } = call;
-  const functions = functionsOf(call);
-
-  const leading: string[] = [];
-  for (const step of steps) {
-    if (step.type !== "input" || step.item.type !== "message" || step.item.role === "user") break;
-    leading.push(textIn(step.item.content));
-  }
-  const developer = developerText([request.instructions ?? "", ...leading], request, functions);
-
-  const history = steps.slice(leading.length).flatMap((step) => messagesOf(step, repaired));
-  const lastAnswer = history.findLastIndex(({ channel }) => channel === "final");
-  const messages: HarmonyMessage[] = [
-    { author: "system", text: systemText(request, functions.length > 0) },
-    ...(developer ? [{ author: "developer", text: developer }] : []),
-    // Reasoning serves only until the answer that it leads to.
-    ...history.filter(({ channel }, at) => channel !== "analysis" || at > lastAnswer),
-  ];
-  return [...messages.flatMap(piecesOf), MARKERS.start, "assistant"];
-}
-
-function messagesOf(step: Step, repaired: CountRepair): HarmonyMessage[] {
-  if (step.type === "model") return messagesOfTurn(step, repaired);
-
-  const { item } = step;
-  if (item.type !== "message") {
-    repaired("history_item_omitted");
-    return [];
-  }
-  const text = textIn(item.content);
-  return [
-    item.role === "user"
-      ? { author: "user", text }
-      : { author: "developer", text: instructionsText(text) },
-  ];
-}
-
-/** A prompt holds no ids: only its place and its function's name tie an output to its call. */
-function messagesOfTurn({ entries, outputs }: ModelStep, repaired: CountRepair): HarmonyMessage[] {
-  const said: HarmonyMessage[] = [];
-  const results: HarmonyMessage[] = [];
-  const answers = outputs.values();
-  const author = "assistant";
-
-  for (const { item } of entries) {
-    const output = isCall(item) ? answers.next().value : undefined;
-
-    if (item.type === "function_call" && output) {
-      const target = `functions.${item.name}`;
-      const text = textIn(partsOf(output));
-      said.push({ author, recipient: target, channel: "commentary", text: item.arguments });
-      results.push({ author: target, recipient: author, channel: "commentary", text });
-    } else if (item.type === "message") {
-      said.push({
-        author,
-        channel: channelOf(item, outputs.length > 0),
-        text: textIn(item.content),
-      });
-    } else if (item.type === "reasoning") {
-      const text = reasoningText(item.content);
-      if (text !== "") said.push({ author, channel: "analysis", text });
-    } else {
-      repaired("history_item_omitted");
-    }
-  }
-  return [...said, ...results];
-}
-
-/** Some clients drop the phase. Text beside a call was a preamble all the same. */
-function channelOf({ phase }: Message, isBesideCall: boolean) {
-  return (phase ? phase === "commentary" : isBesideCall) ? "commentary" : "final";
+  for (const message of history) yield* piecesOf(message);
+  yield* [MARKERS.start, "assistant"];
 }
 
 /** The library encodes each of these texts by itself, so they must stay apart. */

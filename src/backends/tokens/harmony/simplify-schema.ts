@@ -1,5 +1,6 @@
-import type { JsonObject } from "../../../protocol/json.ts";
+import { isJsonObject, type JsonObject } from "../../../protocol/json.ts";
 import {
+  type GrowthBudget,
   NOTES,
   omit,
   propertiesOf,
@@ -8,6 +9,7 @@ import {
   typesIn,
 } from "../json-schema.ts";
 import { renderType } from "./render-type.ts";
+import { Shapes } from "./shapes.ts";
 
 /** What a list of types would lose, were it rendered as it stands. */
 const DETAILS = ["enum", "const", "properties", "items", "prefixItems"];
@@ -17,6 +19,7 @@ const MAX_NESTING = 64;
 
 interface Place {
   resolver: SchemaResolver;
+  shapes: Shapes;
   /** The definitions that it lies within. A reference to one is `any`, as types have no names. */
   within: Set<unknown>;
   depth: number;
@@ -27,19 +30,18 @@ interface Place {
  * Rewrites what the reference library would render as `any` in the terms that it knows, so that
  * the schemas that zod and Pydantic write keep their types. Everything else is left as it is.
  */
-export function simplifySchema(root: JsonObject): JsonObject {
-  return simplify(root, { resolver: new SchemaResolver(root), within: new Set([root]), depth: 0 });
+export function simplifySchema(root: JsonObject, budget: GrowthBudget): JsonObject {
+  const resolver = new SchemaResolver(root, budget);
+  return simplify(root, { resolver, shapes: new Shapes(), within: new Set([root]), depth: 0 });
 }
 
-function simplify(
-  given: unknown,
-  { resolver, within: above, depth, isProperty }: Place,
-): JsonObject {
+function simplify(given: unknown, place: Place): JsonObject {
+  const { resolver, shapes, within: above, depth } = place;
   if (depth > MAX_NESTING) return {};
 
   const within = new Set(above);
   const schema = resolver.flatten(given, within);
-  const inside: Place = { resolver, within, depth: depth + 1 };
+  const inside: Place = { resolver, shapes, within, depth: depth + 1 };
 
   const variants = resolver.variantsOf(schema, within);
   // Variants that add no properties only say which of them go together.
@@ -49,7 +51,7 @@ function simplify(
       simplify(each.schema, { ...inside, within: each.followed }),
     );
     if (Array.isArray(schema.oneOf)) return { ...schema, oneOf: simple };
-    return unite(simple, notesOf(schema), isProperty);
+    return unite(simple, notesOf(schema), place);
   }
 
   const plain = omit(schema, ["anyOf", "oneOf"]);
@@ -57,7 +59,7 @@ function simplify(
   if (Array.isArray(type) && DETAILS.some((key) => key in plain)) {
     const shared = omit(plain, NOTES);
     const simple = typesIn(type).map((each) => simplifyPlain(shared, each, inside));
-    return unite(simple, notesOf(schema), isProperty);
+    return unite(simple, notesOf(schema), place);
   }
   return simplifyPlain(plain, type, inside);
 }
@@ -81,15 +83,22 @@ function simplifyPlain(schema: JsonObject, type: unknown, inside: Place): JsonOb
 }
 
 /** The shortest way to tell the library that a value fits one of these. */
-function unite(variants: JsonObject[], notes: JsonObject, isProperty = false): JsonObject {
-  const all = distinct(variants.flatMap((each) => (Array.isArray(each.oneOf) ? each.oneOf : each)));
+function unite(
+  variants: JsonObject[],
+  notes: JsonObject,
+  { shapes, isProperty }: Place,
+): JsonObject {
+  const flat = variants.flatMap((each) => (Array.isArray(each.oneOf) ? each.oneOf : each));
+  // Most unions are of a value and null, which can be told apart at a glance.
+  const isOptional = flat.length === 2 && flat.filter(isNull).length === 1;
+  const all = isOptional ? flat : shapes.distinct(flat);
   const values = all.filter((each) => !isNull(each));
   const sole = soleOf(values);
   if (all.length === 0) return notes;
   if (sole && values.length === all.length) return { ...sole, ...notes };
 
   // The library honours `nullable` only on a property, and only if its type does not say "null".
-  if (sole && isProperty && !renderType(sole).includes("null")) {
+  if (sole && isProperty && !holdsNull(sole) && !renderType(sole).includes("null")) {
     return { ...sole, ...notes, nullable: true };
   }
   return { ...notes, oneOf: all };
@@ -106,8 +115,18 @@ function soleOf(schemas: JsonObject[]): JsonObject | undefined {
   return { type: "string", enum: [...new Set(schemas.flatMap((each) => each.enum))] };
 }
 
-function distinct(schemas: JsonObject[]): JsonObject[] {
-  return [...new Map(schemas.map((each) => [JSON.stringify(each), each])).values()];
+/** Finds a null that `unite` has left further in, so that no level renders all below it again. */
+function holdsNull(schema: unknown): boolean {
+  if (!isJsonObject(schema)) return false;
+  const { oneOf, type, items } = schema;
+  if (Array.isArray(oneOf)) return oneOf.some(isNull) || oneOf.some(holdsNull);
+  if (type === "array") return holdsNull(items);
+
+  const isNullable = (each: unknown) => isJsonObject(each) && each.nullable === true && !each.oneOf;
+  return (
+    type === "object" &&
+    propertiesOf(schema).some(([, each]) => isNullable(each) || holdsNull(each))
+  );
 }
 
 function isNull({ type }: JsonObject): boolean {

@@ -6,6 +6,7 @@ import { type Order, PromptEncoder } from "../encoding/prompt-encoder.ts";
 import type { Piece, Vocabulary } from "../encoding/vocabulary.ts";
 import { anyOf } from "../tag-finder.ts";
 import { parseTemplate } from "./jinja.ts";
+import { lengthOfTexts, shownTexts } from "./long-texts.ts";
 import { Shield } from "./shield.ts";
 import { type AddedToken, openTokenizer, type TextTokenizer } from "./tokenizer.ts";
 
@@ -28,6 +29,12 @@ export type Rendered =
     };
 
 const ENDING_LENGTH = 100;
+
+/** Few texts have so many. A context that would need them to fit is counted before it is built. */
+const SUSPECT_CHARACTERS_PER_TOKEN = 8;
+
+/** A text by itself may take a few more tokens than it does in the prompt. */
+const EXCESS_MARGIN = 1.25;
 
 /** A model's template and tokenizer. It lives on the encoding thread. */
 export class TemplateCodec {
@@ -62,19 +69,40 @@ export class TemplateCodec {
 
   async render(variables: JsonObject, order: Order): Promise<Rendered> {
     const template = involvesTools(variables) ? this.#template : this.#plainTemplate;
-    const covered = this.#shield.cover(variables);
+    const fill = (given: unknown) => {
+      const covered = this.#shield.cover(given);
+      return template.render({ ...(isJsonObject(covered) && covered), ...this.#namedTokens });
+    };
+
+    const excess = await this.#findExcess(variables, fill, order);
+    if (excess) return { ids: excess, ending: "" };
+
     let prompt: string;
     try {
-      prompt = template.render({
-        ...(isJsonObject(covered) && covered),
-        ...this.#namedTokens,
-      });
+      prompt = fill(variables);
     } catch (error) {
       return { refusal: this.#shield.uncover(messageOf(error)) };
     }
 
     const ids = await this.#encoder.encode(this.#split(prompt), order);
     return { ids, ending: prompt.slice(-ENDING_LENGTH) };
+  }
+
+  /** More ids than the order allows, if the long texts of a huge context alone come to that. */
+  async #findExcess(variables: JsonObject, fill: (variables: unknown) => string, order: Order) {
+    if (lengthOfTexts(variables) <= order.maxTokens * SUSPECT_CHARACTERS_PER_TOKEN)
+      return undefined;
+
+    let texts: string[];
+    try {
+      texts = shownTexts(variables, fill);
+    } catch {
+      // What the template has against blanks, it need not have against the texts.
+      return undefined;
+    }
+    const maxTokens = order.maxTokens * EXCESS_MARGIN;
+    const ids = await this.#encoder.encode(texts, { ...order, maxTokens });
+    return ids.count > maxTokens ? ids : undefined;
   }
 
   #split(prompt: string): Piece[] {

@@ -6,6 +6,7 @@ import { type AsyncUnzipOptions, type Unzipped, unzip } from "fflate";
 import { z } from "zod";
 import { isJsonObject, type JsonObject, parseJsonObject } from "../../../protocol/json.ts";
 import { lenient } from "../../../protocol/schema.ts";
+import { MARKERS } from "../harmony/markers.ts";
 import { type SamplingDefaults, samplingIn } from "../sampling.ts";
 import type { TemplateSource } from "./codec.ts";
 import { decodeFile } from "./decode-file.ts";
@@ -26,7 +27,7 @@ const MAX_FILE_BYTES = 256 * 1024 * 1024;
 /** The files that come with a model on Hugging Face, by name. */
 export type ModelFiles = Map<string, Uint8Array>;
 
-type Templates = Pick<TemplateSource, "template" | "plainTemplate">;
+export type Templates = Pick<TemplateSource, "template" | "plainTemplate">;
 
 export interface ModelTexts {
   /** Still unparsed, as it is large. */
@@ -102,6 +103,16 @@ export function readModelTexts(files: ModelFiles): ModelTexts {
     stopIds: [generation.eos_token_id].flat().filter((id) => typeof id === "number"),
     sampling: samplingIn(generation),
   };
+}
+
+/** Whether the tokenizer has Harmony's markers, at the ids that gpt-oss has them. */
+export function isGptOssTokenizer(files: ModelFiles): boolean {
+  const text = decodeFile(files.get(TOKENIZER) ?? new Uint8Array());
+  const added = text.includes(MARKERS.channel.text) && parseJsonObject(text)?.added_tokens;
+  if (!Array.isArray(added)) return false;
+  return [MARKERS.channel, MARKERS.call].every((marker) =>
+    added.some((token) => token?.id === marker.id && token.content === marker.text),
+  );
 }
 
 const namedTemplates = lenient(z.array(z.object({ name: z.string(), template: z.string() })));

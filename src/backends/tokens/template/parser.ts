@@ -13,8 +13,8 @@ export interface Reading {
   thought: Thought | undefined;
   calls: CallFormat | undefined;
   tools: FunctionTool[];
-  /** A grammar may have the model spell a tag out, though there is a marker for it. */
-  isConstrained: boolean;
+  /** A grammar of text may have the model spell a tag out, though there is a marker for it. */
+  maySpellTags: boolean;
   /** The answer is to be JSON, whose strings may hold anything. */
   answersInJson: boolean;
 }
@@ -35,9 +35,10 @@ export class TemplateParser implements Parser {
   /** Whether nothing but blanks has come since the stage began. */
   #isFresh = true;
   #blanks = "";
+  #hasDraft = false;
 
   constructor(output: Output, reading: Reading) {
-    const { tags, thought, calls, tools, isConstrained } = reading;
+    const { tags, thought, calls, tools, maySpellTags } = reading;
     this.#answersInJson = reading.answersInJson;
     this.#output = output;
     this.#thought = thought;
@@ -48,8 +49,8 @@ export class TemplateParser implements Parser {
 
     const all = [...(thought ? [thought.opener, thought.closer] : []), ...this.#callTags];
     this.#finder = new TagFinder(
-      all.filter((tag) => isConstrained || !tags.isMarker(tag)),
-      { text: (text) => this.#onText(text), tag: (tag) => this.#onTag(tag) },
+      all.filter((tag) => maySpellTags || !tags.isMarker(tag)),
+      { text: (text) => this.#onText(text), tag: (tag) => this.#onTag(tag, false) },
     );
   }
 
@@ -59,27 +60,31 @@ export class TemplateParser implements Parser {
 
   marker({ text }: Marker): void {
     this.#finder.flush();
-    this.#onTag(text);
+    this.#onTag(text, true);
   }
 
   end(wasCut: boolean): void {
     // Half a tag is neither text for the user nor a fault of the model's.
     if (!wasCut) this.#finder.flush();
+    if (this.#stage === "thought" && this.#hasDraft) {
+      this.#output.fault = "wrote a call inside reasoning that it never closed";
+    }
     this.#calls?.end(wasCut);
     this.#answer.end();
   }
 
-  #onTag(tag: string): void {
+  #onTag(tag: string, isMarker: boolean): void {
     if (this.#stage === "thought" && tag === this.#thought?.closer) {
       this.#enter("answer");
     } else if (this.#stage !== "answer" && this.#isFresh && tag === this.#thought?.opener) {
       this.#enter("thought");
     } else if (this.#stage !== "thought" && this.#callTags.includes(tag)) {
-      // A call that is drafted in the reasoning is not made.
       this.#stage = "answer";
       this.#isFresh = false;
-      this.#calls?.tag(tag);
+      this.#calls?.tag(tag, isMarker);
     } else {
+      // A call that is drafted in the reasoning is not made.
+      this.#hasDraft ||= this.#callTags.includes(tag);
       this.#onText(tag);
     }
   }

@@ -1,5 +1,4 @@
 import { createHash } from "node:crypto";
-import { basename } from "node:path";
 import { ApiError, quote } from "../../../protocol/errors.ts";
 import type { JsonObject } from "../../../protocol/json.ts";
 import { unsupported } from "../../../protocol/request.ts";
@@ -15,7 +14,7 @@ import type { CallFormat } from "./calls/call-format.ts";
 import { CALL_FORMATS, chooseCallFormat } from "./calls/formats.ts";
 import type { TemplateSource } from "./codec.ts";
 import { constraintFor } from "./constraint.ts";
-import { type ModelFiles, readModelTexts, readTemplateFile } from "./model-files.ts";
+import { type ModelFiles, readModelTexts, type Templates } from "./model-files.ts";
 import { TemplateParser } from "./parser.ts";
 import { renderVariables } from "./render-variables.ts";
 import { Tags } from "./tags.ts";
@@ -30,10 +29,15 @@ export interface Template {
 /** Markers that end a turn, though a model's files do not always say so. */
 const ENDS_OF_TURN = ["<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<end_of_turn>", "<|endoftext|>"];
 
-export async function loadTemplate(files: ModelFiles, upstream: Upstream): Promise<Template> {
-  const { chat_template, tool_parser, tokenizer: folder = "" } = upstream.tokens;
+/** `own` takes the place of the templates among the files. */
+export async function loadTemplate(
+  files: ModelFiles,
+  upstream: Upstream,
+  own: Templates | undefined,
+): Promise<Template> {
+  const { tool_parser } = upstream.tokens;
   const texts = readModelTexts(files);
-  const templates = chat_template ? await readTemplateFile(chat_template) : texts.templates;
+  const templates = own ?? texts.templates;
   if (!templates) throw new Error("the model's files hold no chat template. Set 'chat_template'.");
 
   const { template } = templates;
@@ -53,9 +57,7 @@ export async function loadTemplate(files: ModelFiles, upstream: Upstream): Promi
 
   return {
     formatFor(names) {
-      const calls = tool_parser
-        ? CALL_FORMATS[tool_parser]
-        : chooseCallFormat([...names, basename(folder)], template);
+      const calls = tool_parser ? CALL_FORMATS[tool_parser] : chooseCallFormat(names, template);
 
       return {
         vocabulary,
@@ -77,10 +79,10 @@ export async function loadTemplate(files: ModelFiles, upstream: Upstream): Promi
             thought,
             calls: readsCalls ? calls : undefined,
             tools: functionsOf(call),
-            isConstrained: constraint !== undefined,
             answersInJson: typeof demand?.answer === "object",
           };
-          const openParser = (output: Output) => new TemplateParser(output, reading);
+          const openParser = (output: Output, maySpellTags: boolean) =>
+            new TemplateParser(output, { ...reading, maySpellTags });
           return { ids: rendered.ids, stopIds, constraint, openParser };
         },
       };

@@ -27,6 +27,7 @@ export interface CallFormat {
 /** Reads all of a reply that follows the reasoning. */
 export interface CallReader {
   text(text: string): void;
-  tag(tag: string): void;
+  /** `isMarker`: it came as a control token, and was not spelt in ordinary ones. */
+  tag(tag: string, isMarker: boolean): void;
   end(wasCut: boolean): void;
 }

@@ -20,3 +20,8 @@ export function chooseCallFormat(names: string[], template: string): CallFormat 
   const isNamed = ({ models }: CallFormat) => names.some((name) => models.test(name));
   return shown.find(isNamed) ?? shown[0] ?? formats.find(isNamed);
 }
+
+/** Whether a name tells which family a model is of. */
+export function namesFamily(name: string): boolean {
+  return Object.values(CALL_FORMATS).some(({ models }) => models.test(name));
+}

@@ -1,4 +1,9 @@
-import { isJsonObject, JsonNesting, parseJsonObject } from "../../../../protocol/json.ts";
+import {
+  isJsonObject,
+  JsonNesting,
+  type JsonObject,
+  parseJsonObject,
+} from "../../../../protocol/json.ts";
 import type { CallWriter } from "../../../../turn/backend.ts";
 import type { CallOutput } from "./call-output.ts";
 
@@ -14,11 +19,11 @@ const ARGUMENTS_KEY = /"(?:arguments|parameters)"\s*:\s*(?=\{)/;
 
 /** Streams one JSON object into a call, as the model wrote it, and closes the call after it. */
 export class JsonArguments {
-  readonly #writer: CallWriter;
+  readonly #writer: Pick<CallWriter, "write" | "close">;
   readonly #nesting = new JsonNesting();
   #isBlank = true;
 
-  constructor(writer: CallWriter) {
+  constructor(writer: Pick<CallWriter, "write" | "close">) {
     this.#writer = writer;
   }
 
@@ -52,7 +57,9 @@ export class JsonCall {
   readonly #isAnnounced: boolean;
   readonly #nesting = new JsonNesting();
   #held = "";
-  #arguments: JsonArguments | undefined;
+  #call: { writer: CallWriter; json: JsonArguments } | undefined;
+  /** What follows the arguments. The call is whole only if no argument has strayed there. */
+  #tail = "";
   #isText = false;
 
   /** Unless a tag has announced it, the object is a call only if it names a tool, and else text. */
@@ -71,28 +78,37 @@ export class JsonCall {
   }
 
   get isCall(): boolean {
-    return this.#arguments !== undefined;
+    return this.#call !== undefined;
   }
 
   /** Returns what follows the object. */
   write(text: string): string {
     const own = text.slice(0, this.#nesting.take(text));
 
-    if (this.#arguments) {
-      this.#arguments.write(own);
+    if (this.#call) {
+      this.#tail += this.#call.json.write(own);
     } else {
       const mayBeHead = this.#held.length < MAX_HEAD_LENGTH;
       this.#held += own;
       if (mayBeHead) this.#readHead();
       if (this.#nesting.closed && !this.isCall && !this.#isText) this.#readWhole();
     }
+    if (own !== "" && this.#nesting.closed) this.#close(this.#tail || "}");
     return text.slice(own.length);
   }
 
   /** The call's text has ended. Arguments that are not whole by now are for the run loop to judge. */
   end(wasCut: boolean): void {
-    if (this.isDone || this.#arguments || (wasCut && this.#isAnnounced)) return;
-    this.#giveUp();
+    if (this.isDone || (wasCut && (this.isCall || this.#isAnnounced))) return;
+    if (this.isCall) this.#close(`${this.#tail}}`);
+    else this.#giveUp();
+  }
+
+  #close(tail: string): void {
+    if (!this.#call?.json.isDone) return;
+    const members = parseJsonObject(`{"id": null ${tail}`);
+    if (!members || hasStrays(members)) this.#output.refuse(this.#tail);
+    this.#call.writer.close();
   }
 
   #readHead(): void {
@@ -103,12 +119,13 @@ export class JsonCall {
   }
 
   #readWhole(): void {
-    const { name, type: _type, id: _id, ...others } = parseJsonObject(this.#held) ?? {};
-    // Arguments under a key of the model's invention must not pass for none.
-    const hasNone = this.#isAnnounced && Object.values(others).every((each) => each === null);
-    const text = hasNone ? "{}" : spellArguments(others.arguments ?? others.parameters, this.#held);
+    const { name, arguments: given, parameters, ...others } = parseJsonObject(this.#held) ?? {};
+    const values = [given, parameters].filter((each) => each !== undefined && each !== null);
+    const hasNone = this.#isAnnounced && values.length === 0;
+    const text = hasNone ? "{}" : spellArguments(values[0], this.#held);
+    const isPlain = values.length <= 1 && !hasStrays(others);
 
-    if (typeof name === "string" && this.#takes(name) && text) this.#open(name, text);
+    if (typeof name === "string" && this.#takes(name) && isPlain && text) this.#open(name, text);
     else this.#giveUp();
   }
 
@@ -117,8 +134,10 @@ export class JsonCall {
   }
 
   #open(name: string, text: string): void {
-    this.#arguments = new JsonArguments(this.#output.openCall(name));
-    this.#arguments.write(text);
+    const writer = this.#output.openCall(name);
+    const json = new JsonArguments({ write: (piece) => writer.write(piece), close() {} });
+    this.#call = { writer, json };
+    this.#tail = json.write(text);
   }
 
   #giveUp(): void {
@@ -126,6 +145,11 @@ export class JsonCall {
     this.#isText = true;
     this.#output.say(this.#held);
   }
+}
+
+/** Whether these members, which stand beside a call's arguments, hold what may be more of them. */
+function hasStrays(members: JsonObject): boolean {
+  return Object.keys(members).some((key) => key !== "id" && key !== "type");
 }
 
 /** Undefined unless `value`, which was parsed out of `call`, is an object or the text of one. */

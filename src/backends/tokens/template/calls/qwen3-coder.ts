@@ -9,6 +9,9 @@ const FUNCTION_END = "</function>";
 const PARAMETER = "<parameter=";
 const PARAMETER_END = "</parameter>";
 
+/** After one of these, a function's tag begins another call, and is no part of a value. */
+const BEFORE_FUNCTION = [OPENER, CLOSER, FUNCTION_END, PARAMETER_END];
+
 /** `<tool_call><function=f><parameter=key>value</parameter></function></tool_call>` */
 export const qwen3Coder: CallFormat = {
   models: /qwen[-_ ]?3([-_ ]?coder|[._][5-9](?!\d*b))/i,
@@ -33,12 +36,15 @@ class XmlReader implements CallReader {
   #state: State = { in: "text" };
   /** The text of a block that has not yet named a function. */
   #unread: string | undefined;
+  /** The last tag, while only blanks have followed it. */
+  #lastTag: string | undefined;
 
   constructor(output: CallOutput) {
     this.#output = output;
   }
 
   text(text: string): void {
+    if (text.trim() !== "") this.#lastTag = undefined;
     const state = this.#state;
     if (state.in === "name" || state.in === "key" || state.in === "key or text") {
       this.#readWord(state, text);
@@ -57,7 +63,33 @@ class XmlReader implements CallReader {
     }
   }
 
-  tag(tag: string): void {
+  tag(tag: string, isMarker: boolean): void {
+    if (this.#overrunsCall(tag, isMarker)) {
+      this.#output.refuse(`${tag} inside of a call that is still open`);
+    }
+    this.#readTag(tag);
+    this.#lastTag = tag;
+  }
+
+  end(wasCut: boolean): void {
+    const state = this.#state;
+    if (state.in === "name" && !state.isAnnounced) this.#output.say(FUNCTION + state.held);
+    if (wasCut) return;
+    if (this.#unread !== undefined) this.#output.refuse(this.#unread);
+    if (state.in === "after value") state.call.close();
+  }
+
+  /** Whether the model has left a call without closing it. Reading on would merge two calls. */
+  #overrunsCall(tag: string, isMarker: boolean): boolean {
+    const state = this.#state;
+    if (!("call" in state)) return false;
+
+    if (tag === FUNCTION) return BEFORE_FUNCTION.includes(this.#lastTag ?? "");
+    if (tag === CLOSER) return isMarker && state.in !== "function" && state.in !== "after value";
+    return tag === OPENER && isMarker;
+  }
+
+  #readTag(tag: string): void {
     if (this.#state.in === "key or text") this.#resumeValue(this.#state, PARAMETER);
     if (this.#state.in === "after value" && tag === PARAMETER_END) this.#resumeValue(this.#state);
 
@@ -85,14 +117,6 @@ class XmlReader implements CallReader {
     } else {
       this.text(tag);
     }
-  }
-
-  end(wasCut: boolean): void {
-    const state = this.#state;
-    if (state.in === "name" && !state.isAnnounced) this.#output.say(FUNCTION + state.held);
-    if (wasCut) return;
-    if (this.#unread !== undefined) this.#output.refuse(this.#unread);
-    if (state.in === "after value") state.call.close();
   }
 
   #resumeValue({ call, held }: { call: TypedArguments; held: string }, before = ""): void {

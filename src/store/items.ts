@@ -1,4 +1,4 @@
-import type { SelectQueryBuilder } from "kysely";
+import type { ExpressionBuilder, SelectQueryBuilder } from "kysely";
 import { notFound } from "../protocol/errors.ts";
 import type { Item } from "../protocol/items.ts";
 import { historyTooLarge } from "../protocol/limits.ts";
@@ -77,12 +77,10 @@ export async function findItems(scope: Scope, ids: string[], maxBytes: number) {
   for (const batch of inBatches(ids)) {
     const newestVisible = scope.db
       .selectFrom("items")
-      .leftJoin("responses", "responses.seq", "items.response")
-      .leftJoin("conversations", "conversations.seq", "items.conversation")
       .where("items.tenant", "=", scope.tenant)
       .where("items.id", "in", batch)
       .where("items.role", "!=", "inherited")
-      .where((row) => row("responses.deleted", "=", 0).or("conversations.deleted", "=", 0))
+      .where(hasVisibleOwner)
       .groupBy("items.id")
       .select(({ fn }) => fn.max("items.seq").as("seq"));
 
@@ -91,6 +89,15 @@ export async function findItems(scope: Scope, ids: string[], maxBytes: number) {
     for (const entry of await loadEntries(items)) found.set(entry.item.id, entry);
   }
   return found;
+}
+
+/** Look-ups, not joins: for a thousand items, PostgreSQL would join by reading whole tables. */
+function hasVisibleOwner(item: ExpressionBuilder<Tables, "items">) {
+  const response = item.selectFrom("responses as r").whereRef("r.seq", "=", "items.response");
+  const conversation = item
+    .selectFrom("conversations as c")
+    .whereRef("c.seq", "=", "items.conversation");
+  return item(response.select("r.deleted"), "=", 0).or(conversation.select("c.deleted"), "=", 0);
 }
 
 /** Takes items from one of their two possible owners, and erases those that had no other. */

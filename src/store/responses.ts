@@ -103,17 +103,16 @@ export async function loadChain(
     .selectFrom("chain")
     .crossJoin("items")
     .select("items.seq")
-    .where(({ eb, ref, or }) =>
-      or([
-        eb("items.response", "=", ref("chain.seq")),
-        // A chain may start inside a conversation, and then includes what that held at the time.
-        eb("items.conversation", "=", ref("chain.conversation")).and(
-          "items.seq",
-          "<=",
-          ref("chain.conversation_mark").$notNull(),
-        ),
-      ]),
-    );
+    .whereRef("items.response", "=", "chain.seq")
+    .unionAll(({ selectFrom }) => {
+      // A chain may start inside a conversation, and then includes what that held at the time.
+      // Asked apart, since a planner would expect a conversation's items for every link.
+      const start = selectFrom("chain").where("chain.parent", "is", null);
+      return selectFrom("items")
+        .select("items.seq")
+        .where("items.conversation", "=", start.select("chain.conversation"))
+        .where("items.seq", "<=", start.select("chain.conversation_mark"));
+    });
   return loadHistory(selectItems(scope).where("seq", "in", members), maxBytes);
 }
 

@@ -2,27 +2,7 @@ import Database from "better-sqlite3";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { openSqlite } from "../../src/store/sqlite.ts";
 import { temporaryDatabase, withDatabase } from "../support/database.ts";
-import { commit, converse, numbered, WHOLE_PAGE } from "./turns.ts";
-
-const AFTER = { ...WHOLE_PAGE, after: "q" };
-
-const OPERATIONS = {
-  "a commit to a chain": (store, { child }) => commit(store, { previous_response_id: child }),
-  "a commit to a conversation": (store, { conversation }) => commit(store, { conversation }),
-  getResponse: (store, { inside }) => store.getResponse(inside),
-  loadChain: (store, { child }) => store.loadChain(child),
-  loadConversation: (store, { conversation }) => store.loadConversation(conversation),
-  findItems: (store) => store.findItems(numbered("msg_", 1000)),
-  listInputItems: (store, { inside }) => store.listInputItems(inside, AFTER),
-  listConversationItems: (store, ids) => store.listConversationItems(ids.conversation, AFTER),
-  deleteConversationItem: (store, ids) => store.deleteConversationItem(ids.conversation, "q"),
-  expiry: (_, { file }) => file.expire(Number.MAX_SAFE_INTEGER),
-  "erasing a conversation and its chain": async (store, { conversation, inside, child }) => {
-    await store.deleteConversation(conversation);
-    await store.deleteResponse(inside);
-    await store.deleteResponse(child);
-  },
-};
+import { OPERATIONS, prepareOperations } from "./operations.ts";
 
 /** The statements that `work` runs, each with the steps of its plan. */
 async function plansOf(path, work) {
@@ -49,18 +29,13 @@ function isWide(sql, step) {
 }
 
 describe("SQLite's query plans", () => {
-  it.each(Object.entries(OPERATIONS))("read no whole table for %s", async (_, operation) => {
+  it.each(OPERATIONS)("read no whole table for %s", async (_, operation) => {
     const path = temporaryDatabase();
     const file = await openSqlite(path);
     onTestFinished(() => file.close());
-    const store = file.forTenant("team");
-    const conversation = await converse(store, ["seed"]);
-    const inside = await commit(store, { conversation, input: ["q"], output: ["a"] });
-    const child = await commit(store, { previous_response_id: inside, input: ["next"] });
+    const prepared = await prepareOperations(file);
 
-    const plans = await plansOf(path, () =>
-      operation(store, { file, conversation, inside, child }),
-    );
+    const plans = await plansOf(path, () => operation(prepared));
     expect(plans).not.toEqual([]);
     expect(plans.filter(({ sql, steps }) => steps.some((step) => isWide(sql, step)))).toEqual([]);
   });

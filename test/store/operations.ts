@@ -1,0 +1,35 @@
+import { commit, converse, LONG_AGO, numbered, WHOLE_PAGE } from "./turns.ts";
+
+const AFTER = { ...WHOLE_PAGE, after: "q" };
+
+/** What the operations work on: a conversation, a response inside it, and that one's child. */
+export async function prepareOperations(root) {
+  const store = root.forTenant("team");
+  const conversation = await converse(store, ["seed"]);
+  const inside = await commit(store, { conversation, input: ["q"], output: ["a"] });
+  const child = await commit(store, { previous_response_id: inside, input: ["next"] });
+  await commit(store, { created_at: LONG_AGO });
+  await converse(store);
+  return { root, store, conversation, inside, child };
+}
+
+/** Between them, these run the store's queries, for tests of their plans. */
+export const OPERATIONS = Object.entries({
+  "a commit to a chain": ({ store, child }) => commit(store, { previous_response_id: child }),
+  "a commit to a conversation": ({ store, conversation }) => commit(store, { conversation }),
+  getResponse: ({ store, inside }) => store.getResponse(inside),
+  loadChain: ({ store, child }) => store.loadChain(child),
+  loadConversation: ({ store, conversation }) => store.loadConversation(conversation),
+  findItems: ({ store }) => store.findItems(numbered("msg_", 1000)),
+  listInputItems: ({ store, inside }) => store.listInputItems(inside, AFTER),
+  listConversationItems: ({ store, conversation }) =>
+    store.listConversationItems(conversation, AFTER),
+  deleteConversationItem: ({ store, conversation }) =>
+    store.deleteConversationItem(conversation, "q"),
+  expiry: ({ root }) => root.expire(LONG_AGO + 1),
+  "erasing a conversation and its chain": async ({ store, conversation, inside, child }) => {
+    await store.deleteConversation(conversation);
+    await store.deleteResponse(inside);
+    await store.deleteResponse(child);
+  },
+});

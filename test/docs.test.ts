@@ -39,7 +39,10 @@ describe("the docs", () => {
 
   it("list every flag", () => {
     const flags = ["config", ...OPTIONS.map(({ name }) => name)].map((name) => `--${name}`);
-    expect(firstColumn(read("docs/configuration.md"))).toEqual(flags);
+    const listed = firstColumn(
+      read("docs/configuration.md") + sectionOf("docs/routing.md", "Failures"),
+    );
+    expect(listed.filter((name) => name.startsWith("--")).sort()).toEqual(flags.sort());
   });
 
   it("show only configuration files that load", () => {

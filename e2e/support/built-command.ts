@@ -38,8 +38,9 @@ export async function serve(...flags: string[]) {
     requests: proxy.requests,
     output: () => server.output(),
     stop: (signal) => server.stop(signal),
+    signal: (name) => process.kill(server.pid, name),
 
-    /** Kills the router without warning, and starts it again on the same database. */
+    /** Kills the router without warning, unless it is dead, and starts it again as it was. */
     async restart() {
       await server.stop("SIGKILL");
       server = await startServerProcess(options);

@@ -17,6 +17,9 @@ export interface LlamaServer {
   /** The name that the server lists its model under. */
   model: string;
   stop(): Promise<void>;
+  kill(): Promise<void>;
+  /** Starts it again after a kill, on the same port. */
+  start(): Promise<void>;
 }
 
 /** Starts the llama-server at `path` on loopback, serving a scripted model. */
@@ -33,7 +36,7 @@ export async function startLlamaServer(
 
     const port = await findFreePort();
     const url = `http://127.0.0.1:${port}`;
-    const server = await startServerProcess({
+    const options = {
       command: path,
       args: [
         ["--model", modelFile],
@@ -48,11 +51,18 @@ export async function startLlamaServer(
         ["--offline", "--no-ui"],
       ].flat(),
       readyUrl: `${url}/health`,
-    });
+    };
+    let server = await startServerProcess(options);
 
     return {
       url,
       model: scriptedModel.name,
+      async kill() {
+        await server.stop("SIGKILL");
+      },
+      async start() {
+        server = await startServerProcess(options);
+      },
       async stop() {
         await server.stop();
         await removeFolder();

@@ -8,6 +8,7 @@ import type { Step } from "../turn/pair-calls.ts";
 export interface Affinity {
   /** The worker that produced the latest turn, if the history says so. */
   workerId?: string;
+  isFirstTurn: boolean;
   /** The same for every turn of one chain, conversation or replayed history. */
   session: string;
   /** Stands for the client's `prompt_cache_key`. */
@@ -34,7 +35,8 @@ export function affinityOfTurn({
 
   return {
     workerId: latestWorker(steps),
-    ...affinityOf([instructions, ...tools, ...opening], own, prompt_cache_key),
+    isFirstTurn: firstTurn === -1,
+    ...keysOf([instructions, ...tools, ...opening], own, prompt_cache_key),
   };
 }
 
@@ -50,18 +52,11 @@ export function affinityOfRelayed({
   const firstTurn = all.findIndex((each) => isJsonObject(each) && each.role === "assistant");
   const opening = firstTurn === -1 ? all : all.slice(0, firstTurn);
   const cacheKey = typeof prompt_cache_key === "string" ? prompt_cache_key : undefined;
-  return affinityOf(
-    [opening[0], ...(Array.isArray(tools) ? tools : []), ...opening.slice(1)],
-    opening,
-    cacheKey,
-  );
+  const beginning = [opening[0], ...(Array.isArray(tools) ? tools : []), ...opening.slice(1)];
+  return { isFirstTurn: firstTurn === -1, ...keysOf(beginning, opening, cacheKey) };
 }
 
-function affinityOf(
-  beginning: unknown[],
-  opening: unknown[],
-  cacheKey: string | undefined,
-): Affinity {
+function keysOf(beginning: unknown[], opening: unknown[], cacheKey: string | undefined) {
   const ends = opening
     .map(spell)
     .map((text) => text.slice(0, END_LENGTH) + text.slice(END_LENGTH).slice(-END_LENGTH));

@@ -18,11 +18,13 @@ export const timeoutsSchema = z.strictObject({
 const port = z.int().min(0).max(65_535);
 
 const SECONDS_IN = new Map(Object.entries({ s: 1, m: 60, h: 3600, d: 86_400 }));
-const NO_DURATION = "expected a number and s, m, h or d, such as 30d";
+const DURATION = /^[1-9]\d{0,8} ?[smhd]$/;
 
 const duration = z
-  .string(NO_DURATION)
-  .regex(/^[1-9]\d{0,8} ?[smhd]$/, NO_DURATION)
+  .custom<string>(
+    (value) => typeof value === "string" && DURATION.test(value),
+    "expected a number and s, m, h or d, such as 30d",
+  )
   .transform((text) => Number.parseInt(text, 10) * (SECONDS_IN.get(text.slice(-1)) ?? 1));
 
 const hostName = z

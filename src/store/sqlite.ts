@@ -11,8 +11,6 @@ import { sqlStore } from "./sql-store.ts";
 import { APPLICATION_ID, prepareFile, readVersion } from "./sqlite-file.ts";
 import type { DataTable, Db, Tables } from "./tables.ts";
 
-export { IN_MEMORY };
-
 /** How long a write waits for another process's. */
 const BUSY_TIMEOUT_MS = 5000;
 

@@ -1,9 +1,14 @@
+import { setTimeout as pause } from "node:timers/promises";
 import type { FastifyInstance, FastifyReply } from "fastify";
 import { ApiError } from "../protocol/errors.ts";
 import type { Metrics } from "./metrics/metrics.ts";
 import type { Services } from "./services.ts";
 
 const QUIET = { config: { quiet: true } };
+
+/** A database or a worker that has fallen silent must not silence the probe too. */
+const CHECK_WAIT_MS = 3000;
+
 const OK = { status: "ok" };
 
 /** The routes for load balancers and monitoring. Only the metrics need a key. */
@@ -38,8 +43,18 @@ async function readinessOf({ store, current }: Services) {
     if (!worker.answers) throw new Error(worker.complaint);
   });
 
-  const [database, anyWorker] = await Promise.allSettled([store.ping(), Promise.any(answering)]);
-  return { database: database.status === "fulfilled", workers: anyWorker.status === "fulfilled" };
+  const [database, anyWorker] = await Promise.all(
+    [store.ping(), Promise.any(answering)].map(passes),
+  );
+  return { database, workers: anyWorker };
+}
+
+function passes(check: Promise<void>): Promise<boolean> {
+  const outcome = check.then(
+    () => true,
+    () => false,
+  );
+  return Promise.race([outcome, pause(CHECK_WAIT_MS, false, { ref: false })]);
 }
 
 /** Anyone may ask, so those who ask together share one answer. */

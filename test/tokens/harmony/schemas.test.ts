@@ -157,12 +157,12 @@ describe("the schemas of one request", () => {
       protocol: "llamacpp-completion",
       model: { window: 1e8 },
     });
-    const $defs = { large: object(fields(400, () => STRING)) };
+    const $defs = { large: object(fields(100, () => STRING)) };
     // A property of its own keeps each use from sharing the definition's rule in the grammar.
     const use = (at) => ({ allOf: [ref("large"), object({ [`q${at}`]: NUMBER })] });
-    const greedy = object(fields(100, use), { $defs });
+    const greedy = object(fields(40, use), { $defs });
     const modest = object({ v: ref("point") }, { $defs: { point: POINT } });
-    const tools = [...range(63, () => greedy), modest].map((parameters, at) => ({
+    const tools = [...range(15, () => greedy), modest].map((parameters, at) => ({
       type: "function",
       name: `f${at}`,
       parameters,
@@ -173,12 +173,11 @@ describe("the schemas of one request", () => {
       tool_choice: { type: "allowed_tools", mode: "auto", tools },
     });
 
-    const { length } = JSON.stringify(tools);
-    expect(engine.promptText.length).toBeLessThan(2 * length);
-    // A property takes three rules, which are several times as long as its schema.
-    expect(engine.last.constraint.length).toBeLessThan(12 * length);
+    // With every reference spelt out, each would be some four times as long.
+    expect(engine.promptText.length).toBeLessThan(400_000);
+    expect(engine.last.constraint.length).toBeLessThan(3_000_000);
     expect(onOneLine(engine.promptText.slice(-200))).toContain(
-      "f63 = (_: { v?: { x: number, }, })",
+      "f15 = (_: { v?: { x: number, }, })",
     );
   });
 

@@ -1,49 +1,71 @@
-import type { FastifyReply, FastifyRequest } from "fastify";
+import type { FastifyBaseLogger, FastifyReply, FastifyRequest } from "fastify";
 import { toApiError } from "../protocol/errors.ts";
 import type { Caller } from "../routing/caller.ts";
 import { Dispatch } from "../routing/dispatch.ts";
+import { abortOnLeaving } from "./running-turns.ts";
 import { logError } from "./send-error.ts";
 import type { Services } from "./services.ts";
 
 const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}(-[!-~]{1,200})?$/;
 const TRACESTATE = /^[ -~]{1,512}$/;
 
+/** Whoever wants something of a model, over whatever transport. */
+export interface Asker {
+  tenant: string;
+  caller: Caller;
+  log: FastifyBaseLogger;
+  /** Aborted when it is no longer wanted, or with an `ApiError` to fail it. */
+  controller: AbortController;
+}
+
 /**
- * Runs a request that calls a model: within its tenant's limits, among the turns that a stop waits
- * for, and with its own way through the workers.
+ * Runs work that calls a model: within its tenant's limits, among the turns that a stop waits for,
+ * and with its own way through the workers.
  */
-export function runModelRequest(
+export function withModel<Result>(
+  model: string,
+  { tenant, caller, controller }: Asker,
+  { turns, admission, metrics, current }: Services,
+  work: (dispatch: Dispatch) => Promise<Result>,
+): Promise<Result> {
+  const { models, failover, limitsOf } = current;
+  const { signal } = controller;
+
+  return turns.run(controller, async () => {
+    const targets = await models.targetsOf(model);
+    const dispatch = new Dispatch(targets, { caller, signal, failover, watcher: metrics.workers });
+    return admission.run(tenant, limitsOf(tenant), signal, () => work(dispatch));
+  });
+}
+
+/** Answers an HTTP request that lasts only as long as its client waits. `answer` sends the reply. */
+export async function whileAwaited(
   request: FastifyRequest,
   reply: FastifyReply,
-  { model, services }: { model: string; services: Services },
-  work: (dispatch: Dispatch, signal: AbortSignal) => Promise<FastifyReply>,
+  answer: (asker: Asker) => Promise<unknown>,
 ): Promise<FastifyReply> {
-  const { turns, admission, metrics } = services;
-  const { tenant } = request.identity;
-  const { models, failover, limitsOf } = services.current;
+  const asker = askerOf(request, abortOnLeaving(reply.raw));
+  const { signal } = asker.controller;
 
-  return turns.run(reply.raw, async (signal) => {
-    try {
-      const targets = await models.targetsOf(model);
-      const circumstances = {
-        caller: callerOf(request),
-        signal,
-        failover,
-        watcher: metrics.workers,
-      };
-      const dispatch = new Dispatch(targets, circumstances);
-      return await admission.run(tenant, limitsOf(tenant), signal, () => work(dispatch, signal));
-    } catch (error) {
-      // A reply that can be neither refused nor ended properly must at least not hang.
-      const hasBegun = reply.raw.headersSent;
-      if (!hasBegun && !reply.raw.destroyed) throw signal.aborted ? signal.reason : error;
+  await answer(asker).catch((cause: unknown) => {
+    const error = signal.aborted ? signal.reason : cause;
+    const { headersSent, destroyed } = reply.raw;
+    if (!headersSent && !destroyed) throw error;
 
-      if (!reply.raw.destroyed)
-        logError(request.log, toApiError(signal.aborted ? signal.reason : error), { tenant });
-      reply.hijack().raw.destroy();
-      return reply;
-    }
+    // A reply that can be neither refused nor ended properly must at least not hang.
+    if (!destroyed) logError(request.log, toApiError(error), { tenant: asker.tenant });
+    reply.hijack().raw.destroy();
   });
+  return reply;
+}
+
+export function askerOf(request: FastifyRequest, controller: AbortController): Asker {
+  return {
+    tenant: request.identity.tenant,
+    caller: callerOf(request),
+    log: request.log,
+    controller,
+  };
 }
 
 export function callerOf({ headers, identity }: FastifyRequest): Caller {

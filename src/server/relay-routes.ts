@@ -1,10 +1,10 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
-import type { ByteSink } from "../backends/http/exchange.ts";
+import type { Relaying } from "../backends/http/worker-client.ts";
 import { parseOrRefuse } from "../protocol/parse.ts";
 import { modelName, unsupported } from "../protocol/request.ts";
 import { affinityOfRelayed } from "../routing/affinity.ts";
-import { runModelRequest } from "./model-request.ts";
+import { whileAwaited, withModel } from "./model-request.ts";
 import { RawReply } from "./raw-reply.ts";
 import type { Services } from "./services.ts";
 
@@ -21,49 +21,42 @@ export function addRelayRoutes(api: FastifyInstance, services: Services): void {
 
 function relay(path: string, request: FastifyRequest, reply: FastifyReply, services: Services) {
   const body = parseOrRefuse(relayedBody, request.body);
+  const client = new RawReply(reply, services.pacing.stallMs);
 
-  return runModelRequest(
-    request,
-    reply,
-    { model: body.model, services },
-    async (dispatch, signal) => {
-      const client = new RawReply(reply, services.pacing.stallMs);
-      let contentType = "application/json";
-
-      // The status waits for the first byte, so that a worker that dies before it can be replaced.
-      const sink: ByteSink = {
-        isDone: false,
-        isWhole: false,
-        write(chunk) {
-          if (!client.hasBegun) client.begin(contentType);
-          client.write(chunk);
-        },
-        end: () => client.end(),
-      };
-
-      await dispatch.run({
+  return whileAwaited(request, reply, (asker) =>
+    withModel(body.model, asker, services, (dispatch) =>
+      dispatch.run({
         affinity: () => affinityOfRelayed(body),
         mayRetry: () => !client.hasBegun,
         async attempt({ connection: { http } }, { name, model }, headers) {
           if (!http) throw unsupported("model", `Upstream '${name}' serves only /v1/responses.`);
-          await http.relay(
-            path,
-            { ...body, model },
-            {
-              signal,
-              headers,
-              sink,
-              reply: {
-                backlog: () => client.backlog(),
-                accepted(answer) {
-                  contentType = String(answer["content-type"] ?? contentType);
-                },
-              },
-            },
-          );
+          const { signal } = asker.controller;
+          await http.relay(path, { ...body, model }, { signal, headers, ...passingTo(client) });
         },
-      });
-      return reply;
-    },
+      }),
+    ),
   );
+}
+
+/** The status waits for the first byte, so that a worker that dies before it can be replaced. */
+function passingTo(client: RawReply): Pick<Relaying, "reply" | "sink"> {
+  let contentType = "application/json";
+
+  return {
+    reply: {
+      backlog: () => client.backlog(),
+      accepted(headers) {
+        contentType = String(headers["content-type"] ?? contentType);
+      },
+    },
+    sink: {
+      isDone: false,
+      isWhole: false,
+      write(chunk) {
+        if (!client.hasBegun) client.begin(contentType);
+        client.write(chunk);
+      },
+      end: () => client.end(),
+    },
+  };
 }

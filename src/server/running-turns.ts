@@ -5,15 +5,9 @@ import { ApiError } from "../protocol/errors.ts";
 export class RunningTurns {
   readonly #turns = new Map<AbortController, Promise<unknown>>();
 
-  /** Runs a turn, whose signal aborts when its client leaves or the server has to stop. */
-  run<Result>(response: ServerResponse, turn: (signal: AbortSignal) => Promise<Result>) {
-    const controller = new AbortController();
-    if (response.destroyed) controller.abort();
-    response.once("close", () => {
-      if (!response.writableEnded) controller.abort();
-    });
-
-    const result = turn(controller.signal).finally(() => this.#turns.delete(controller));
+  /** Runs a turn, and aborts its controller if the server has to stop before it has ended. */
+  run<Result>(controller: AbortController, turn: () => Promise<Result>): Promise<Result> {
+    const result = turn().finally(() => this.#turns.delete(controller));
     this.#turns.set(controller, result);
     return result;
   }
@@ -26,4 +20,14 @@ export class RunningTurns {
   async ended(): Promise<void> {
     await Promise.allSettled(this.#turns.values());
   }
+}
+
+/** A controller that aborts when the client leaves before its reply has ended. */
+export function abortOnLeaving(response: ServerResponse): AbortController {
+  const controller = new AbortController();
+  if (response.destroyed) controller.abort();
+  response.once("close", () => {
+    if (!response.writableEnded) controller.abort();
+  });
+  return controller;
 }

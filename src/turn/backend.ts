@@ -59,7 +59,8 @@ export interface ToolPolicy {
 }
 
 export interface Ending {
-  reason: "stop" | "max_output_tokens" | "content_filter";
+  /** "steered" ends a reply between two items, so nothing in it is cut. */
+  reason: "stop" | "max_output_tokens" | "content_filter" | "steered";
   usage?: Usage;
   serviceTier?: string;
 }

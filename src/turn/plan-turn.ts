@@ -18,6 +18,8 @@ export interface TurnSetting {
   limits: Limits;
   unansweredCalls: UnansweredCalls;
   repaired: CountRepair;
+  /** The turn only takes in its input, and no model is called. So it may have none. */
+  isWarmUp?: boolean;
 }
 
 export interface History {
@@ -44,13 +46,13 @@ export function planTurn(
   request: CreateRequest,
   history: History,
   route: Route,
-  repaired: CountRepair,
+  { repaired, isWarmUp }: TurnSetting,
 ): Plan {
   const tools = offerTools(request, history.steps, route);
   const own = keepOwnState(history.steps, route.origin);
   const steps = tools.toolbox ? lowerHistory(own, tools.toolbox, repaired) : own;
 
-  if (!steps.some(saysSomething) && !(request.input && request.instructions)) {
+  if (!isWarmUp && !steps.some(saysSomething) && !(request.input && request.instructions)) {
     throw new ApiError(
       "missingParameter",
       "There is nothing to answer. Send 'input', or continue a response or a conversation.",

@@ -10,11 +10,12 @@ import {
   type Reply,
 } from "./backend.ts";
 import { ResponseBuilder, type Settled } from "./builder/response-builder.ts";
+import type { Entry } from "./entry.ts";
 import { Heartbeat, type Pacing } from "./heartbeat.ts";
 import type { Route, Stop } from "./itinerary.ts";
 import { type History, type Plan, planTurn, readHistory, type TurnSetting } from "./plan-turn.ts";
 import { REMEDIES } from "./remedies.ts";
-import type { Lease, TenantStore } from "./store.ts";
+import type { FinishedTurn, Lease, TenantStore } from "./store.ts";
 import { checkCalls } from "./tools/check-calls.ts";
 import { restoreCalls } from "./tools/lowering/restore-calls.ts";
 import { enforceToolPolicy } from "./tools/tool-policy.ts";
@@ -25,6 +26,11 @@ export interface Client {
   signal: AbortSignal;
   /** Absent when the client wants only the finished response. */
   stream?: EventSink;
+  /**
+   * For a turn that its client does not wait for. It is called once nothing can refuse the request,
+   * and the response begins as soon as it has settled. What it throws is a refusal.
+   */
+  admitted?(turn: Omit<FinishedTurn, "output">): Promise<void>;
   /** Called for each upstream that is tried, with the types of the hosted tools that it lacks. */
   toolsOmitted(types: string[]): void;
   /** Called when the model has begun to write. */
@@ -39,6 +45,8 @@ export interface EventSink {
 
 export interface TurnResult {
   response: ResponseObject;
+  /** All that the response saw and said: what a turn that continues it builds on. */
+  entries(): Entry[];
   /** Why the response failed. */
   error?: ApiError;
   /** Why a failed or cancelled response could not be stored. */
@@ -104,6 +112,11 @@ class Run {
 
   async toEnd(lease: Lease | undefined): Promise<TurnResult> {
     try {
+      if (this.#client.admitted) {
+        await this.#client.admitted({ response: this.#builder.response, ...this.#history.context });
+        this.#builder.begin();
+      }
+
       const result = await this.#complete(lease).catch((error) => this.#abandon(error));
       // A client may continue the moment it hears of the end, so the conversation is free by then.
       await lease?.release();
@@ -115,18 +128,20 @@ class Run {
   }
 
   async #complete(lease: Lease | undefined): Promise<TurnResult> {
-    const ending = await this.#setting.itinerary.travel({
-      request: this.#request,
-      steps: this.#history.steps,
-      tools: this.#request.tools ?? [],
-      attempt: (stop) => this.#generate(stop),
-      mayRetry: () => this.#builder.canStartOver,
-    });
+    const ending: Ending = this.#setting.isWarmUp
+      ? { reason: "stop" }
+      : await this.#setting.itinerary.travel({
+          request: this.#request,
+          steps: this.#history.steps,
+          tools: this.#request.tools ?? [],
+          attempt: (stop) => this.#generate(stop),
+          mayRetry: () => this.#builder.canStartOver,
+        });
     this.#client.signal.throwIfAborted();
 
     const settled = this.#builder.finish(ending);
     await this.#commit(settled, lease?.store);
-    return { response: settled.response };
+    return this.#resultOf(settled);
   }
 
   async #abandon(cause: unknown): Promise<TurnResult> {
@@ -136,11 +151,16 @@ class Run {
     if (error && !this.#builder.hasBegun) throw error;
 
     const settled = error ? this.#builder.fail(error) : this.#builder.cancel();
-    const result = { response: settled.response, error };
+    const result = { ...this.#resultOf(settled), error };
     return this.#commit(settled).then(
       () => result,
       (unstored) => ({ ...result, unstored }),
     );
+  }
+
+  #resultOf({ response, output }: Settled): TurnResult {
+    const { stored, input } = this.#history.context;
+    return { response, entries: () => [...stored, ...input, ...output] };
   }
 
   async #commit(
@@ -152,7 +172,7 @@ class Run {
   }
 
   #planFor(route: Route): Plan {
-    const plan = planTurn(this.#request, this.#history, route, this.#setting.repaired);
+    const plan = planTurn(this.#request, this.#history, route, this.#setting);
     this.#client.toolsOmitted(plan.omitted);
     return plan;
   }

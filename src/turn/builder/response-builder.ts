@@ -64,6 +64,10 @@ export class ResponseBuilder {
     this.#response = options.response;
   }
 
+  get response(): ResponseObject {
+    return this.#response;
+  }
+
   get hasBegun(): boolean {
     return this.#hasBegun;
   }
@@ -104,10 +108,11 @@ export class ResponseBuilder {
 
   finish({ reason, usage, serviceTier }: Ending): Settled {
     const isComplete = reason === "stop";
+    const isWhole = isComplete || reason === "steered";
     this.begin();
-    if (isComplete) this.#carryState();
+    if (isWhole) this.#carryState();
 
-    return this.#settle(isComplete ? "finished" : "cut", {
+    return this.#settle(isWhole ? "finished" : "cut", {
       status: isComplete ? "completed" : "incomplete",
       completed_at: isComplete ? unixTime() : null,
       incomplete_details: isComplete ? null : { reason },

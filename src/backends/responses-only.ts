@@ -19,11 +19,8 @@ export function refuseResponsesOnly({ request, steps }: ModelCall, lacks: Lacks)
 
   // An old turn is rendered as well as it can be. New input that would be lost is refused.
   const lastTurn = steps.findLastIndex((step) => step.type === "model");
-  for (const [position, step] of steps.entries()) {
-    if (step.type !== "input" || step.item.type === "message") continue;
-
-    // A compaction item stands for the history before it, so it is never left out.
-    if (position > lastTurn || step.item.type.startsWith("compaction")) {
+  for (const step of steps.slice(lastTurn + 1)) {
+    if (step.type === "input" && step.item.type !== "message") {
       throw lacks("input", `item of type ${quote(step.item.type)}`);
     }
   }

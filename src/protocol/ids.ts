@@ -18,6 +18,8 @@ export function mintId(prefix: string): string {
   return `${prefix}_${pool.toString("hex", used - ID_BYTES, used)}`;
 }
 
+export const COMPACTION_PREFIX = "cmp";
+
 const ITEM_PREFIXES = new Map([
   ["message", "msg"],
   ["reasoning", "rs"],
@@ -29,6 +31,7 @@ const ITEM_PREFIXES = new Map([
   ["shell_call", "sh"],
   ["local_shell_call", "lsh"],
   ["tool_search_call", "tsc"],
+  ["compaction", COMPACTION_PREFIX],
 ]);
 
 export function mintItemId(type: string): string {

@@ -89,11 +89,16 @@ const itemReference = z
 const OTHER_ITEM_TYPES =
   /_call$|_output$|^mcp_|^compaction|^(additional_tools|configuration_update|program)$|:/;
 
+const otherItemType = otherType(
+  OTHER_ITEM_TYPES,
+  "expected an item type such as 'message', 'function_call' or 'function_call_output'",
+);
+
+export const COMPACTION = otherItemType.parse("compaction");
+export const COMPACTION_TRIGGER = otherItemType.parse("compaction_trigger");
+
 const otherFields = z.looseObject({
-  type: otherType(
-    OTHER_ITEM_TYPES,
-    "expected an item type such as 'message', 'function_call' or 'function_call_output'",
-  ),
+  type: otherItemType,
   id: optional(clientId),
 });
 
@@ -198,6 +203,9 @@ export function partsOf(output: CallOutput): ContentPart[] {
   const content = output.output;
   return typeof content === "string" ? [{ type: "input_text", text: content }] : content;
 }
+
+export const isCompaction = ({ type }: InputItem) => type === COMPACTION;
+export const isCompactionTrigger = ({ type }: InputItem) => type === COMPACTION_TRIGGER;
 
 export function isCallType(type: string): boolean {
   return OUTPUT_TYPES.has(type);

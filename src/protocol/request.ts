@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { ApiError } from "./errors.ts";
-import { clientId, inputItems } from "./items.ts";
+import { clientId, inputItems, isCompactionTrigger } from "./items.ts";
 import { isJsonObject } from "./json.ts";
 import { checkRawItemCount, type Limits } from "./limits.ts";
 import { metadata } from "./metadata.ts";
@@ -105,7 +105,11 @@ const createRequest = z.object({
 
   background: optional(z.boolean()),
   prompt: optional(jsonObject),
-  context_management: optional(listOf(jsonObject)),
+  context_management: optional(
+    listOf(
+      z.object({ type: z.literal("compaction"), compact_threshold: optional(z.int().min(1)) }),
+    ),
+  ),
 });
 
 export type CreateRequest = z.output<typeof createRequest>;
@@ -125,8 +129,11 @@ export function parseCreateRequest(body: unknown, limits: Limits): CreateRequest
     throw unsupported("background", "It is read from the store, so it needs 'store: true'.");
   }
   if (request.prompt) throw unsupported("prompt", "Send the template's text as 'instructions'.");
-  if (request.context_management?.length) {
-    throw unsupported("context_management", "Shorten the history in the client.");
+
+  const trigger = request.input?.slice(0, -1).findIndex(isCompactionTrigger) ?? -1;
+  if (trigger !== -1) {
+    const message = "A 'compaction_trigger' must be the last item of the input.";
+    throw new ApiError("invalidValue", message, { param: `input[${trigger}]` });
   }
   return request;
 }

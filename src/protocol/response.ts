@@ -12,6 +12,25 @@ export interface Usage {
   total_tokens: number;
 }
 
+/** The usage of two calls to a model. One that is unknown counts as nothing. */
+export function addUsage(one: Usage | undefined, other: Usage | undefined): Usage | undefined {
+  if (!one || !other) return one ?? other;
+  const sum = (count: (usage: Usage) => number) => count(one) + count(other);
+
+  return {
+    input_tokens: sum((usage) => usage.input_tokens),
+    input_tokens_details: {
+      cached_tokens: sum((usage) => usage.input_tokens_details.cached_tokens),
+      cache_write_tokens: sum((usage) => usage.input_tokens_details.cache_write_tokens),
+    },
+    output_tokens: sum((usage) => usage.output_tokens),
+    output_tokens_details: {
+      reasoning_tokens: sum((usage) => usage.output_tokens_details.reasoning_tokens),
+    },
+    total_tokens: sum((usage) => usage.total_tokens),
+  };
+}
+
 export type ResponseStatus = "in_progress" | "completed" | "incomplete" | "failed" | "cancelled";
 
 /** Holds every field that OpenAI's schema or the Open Responses schema requires. */

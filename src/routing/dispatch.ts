@@ -76,11 +76,13 @@ export class Dispatch implements Itinerary {
           route,
           workerId: id,
           generate: (call, reply) => connection.backend.generate({ ...call, headers }, reply),
+          countTokens: async (call) => connection.backend.countTokens?.({ ...call, headers }),
         }),
     });
   }
 
   run<Result>(errand: Errand<Result>): Promise<Result> {
+    this.#beginAfresh();
     return hidingKey(this.#circumstances.caller, this.#run(errand));
   }
 
@@ -102,6 +104,15 @@ export class Dispatch implements Itinerary {
         if (!this.#noteFailure(error, leg, worker) || !errand.mayRetry()) throw error;
       }
     }
+  }
+
+  /** A turn may call its model more than once, and each call has its own retries. */
+  #beginAfresh(): void {
+    for (const leg of this.#legs) leg.retriesLeft = this.#circumstances.failover.retries;
+    this.#tried.clear();
+    this.#fault = undefined;
+    this.#waitedMs = 0;
+    this.#waits = 0;
   }
 
   /** Returns whether another attempt could do better. */

@@ -8,6 +8,7 @@ import { checkRawItemCount } from "../protocol/limits.ts";
 import { itemList, pageQuery } from "../protocol/paging.ts";
 import { parseOrRefuse } from "../protocol/parse.ts";
 import { appendItems, createConversation, deleteItem } from "../turn/conversations.ts";
+import { Seal } from "../turn/seal.ts";
 import type { Services } from "./services.ts";
 
 interface ById {
@@ -20,11 +21,18 @@ interface ByItemId {
 
 export function addConversationRoutes(api: FastifyInstance, { store, limits }: Services): void {
   const storeOf = ({ identity }: FastifyRequest) => store.forTenant(identity.tenant);
+  const keeperOf = (request: FastifyRequest) => {
+    return {
+      store: storeOf(request),
+      limits,
+      seal: new Seal(store.sealKey, request.identity.tenant),
+    };
+  };
 
   api.post("/conversations", async (request) => {
     checkRawItemCount(request.body, limits, "append_items", "items");
     const body = parseOrRefuse(createConversationBody, request.body);
-    return createConversation(body, storeOf(request), limits);
+    return createConversation(body, keeperOf(request));
   });
 
   api.get<ById>("/conversations/:id", async (request) =>
@@ -45,7 +53,7 @@ export function addConversationRoutes(api: FastifyInstance, { store, limits }: S
   api.post<ById>("/conversations/:id/items", async (request) => {
     checkRawItemCount(request.body, limits, "append_items", "items");
     const body = parseOrRefuse(appendItemsBody, request.body);
-    const items = await appendItems(request.params.id, body.items, storeOf(request), limits);
+    const items = await appendItems(request.params.id, body.items, keeperOf(request));
     return itemList({ items, hasMore: false });
   });
 

@@ -2,6 +2,7 @@ import type { FastifyInstance, FastifyRequest } from "fastify";
 import { itemList, pageQuery } from "../protocol/paging.ts";
 import { parseOrRefuse } from "../protocol/parse.ts";
 import { unsupported } from "../protocol/request.ts";
+import { addContextRoutes } from "./context-routes.ts";
 import { createResponse } from "./create-response.ts";
 import type { Services } from "./services.ts";
 
@@ -12,6 +13,8 @@ interface ById {
 
 export function addResponseRoutes(api: FastifyInstance, services: Services): void {
   const storeOf = ({ identity }: FastifyRequest) => services.store.forTenant(identity.tenant);
+
+  addContextRoutes(api, services);
 
   api.post("/responses", { config: { quiet: true } }, (request, reply) =>
     createResponse(request, reply, services),

@@ -15,6 +15,7 @@ import type { ToolIdentity } from "./tools/list-tools.ts";
 export interface Backend {
   readonly abilities: Abilities;
   readonly generate: Generate;
+  readonly countTokens?: CountTokens;
   listModels(headers?: Forwarded): Promise<string[]>;
   /** Rejects when the worker cannot generate. */
   checkHealth(): Promise<void>;
@@ -37,6 +38,9 @@ export interface Abilities {
 
 /** Writes the model's output to `reply`, then says how it ended. A failure is a rejection. */
 export type Generate = (call: ModelCall, reply: Reply) => Promise<Ending>;
+
+/** The length of a call's prompt. Undefined where it cannot be told exactly. */
+export type CountTokens = (call: ModelCall) => Promise<number | undefined>;
 
 export interface ModelCall {
   /** The upstream's name for the model. */

@@ -1,4 +1,4 @@
-import type { Abilities, Generate, ModelCall } from "./backend.ts";
+import type { Abilities, CountTokens, Generate, ModelCall } from "./backend.ts";
 
 /** An upstream that serves a public model name. */
 export interface Route {
@@ -17,6 +17,7 @@ export interface Stop {
   /** The same on every replica. It is kept with the output, so that the next turn can follow. */
   workerId: string;
   generate: Generate;
+  countTokens: CountTokens;
 }
 
 export interface Journey<Result> extends Pick<ModelCall, "request" | "steps" | "tools"> {

@@ -135,7 +135,7 @@ function isUserMessage(item: Item): boolean {
 const CLIENT_ITEM_TYPES =
   /^(mcp_approval_response|additional_tools|configuration_update|compaction)/;
 
-function isFromClient(item: Item): boolean {
+export function isFromClient(item: Item): boolean {
   return item.type === "message" ? item.role !== "assistant" : CLIENT_ITEM_TYPES.test(item.type);
 }
 

@@ -3,6 +3,7 @@ import type { Limits } from "../protocol/limits.ts";
 import type { CreateRequest } from "../protocol/request.ts";
 import { keepOwnState, loadContext } from "./history.ts";
 import type { Itinerary, Route } from "./itinerary.ts";
+import { expandCompaction } from "./long-context/compaction-item.ts";
 import { type Context, pairCalls, type Step, type UnansweredCalls } from "./pair-calls.ts";
 import type { CountRepair } from "./repairs.ts";
 import type { Seal } from "./seal.ts";
@@ -39,17 +40,18 @@ export interface Plan extends ToolPlan {
 export async function readHistory(request: CreateRequest, setting: TurnSetting): Promise<History> {
   const { store, seal, limits, unansweredCalls, repaired } = setting;
   const context = await loadContext(request, store, limits);
-  return { context, steps: pairCalls(unseal(context, seal, repaired), unansweredCalls, repaired) };
+  const shown = unseal(expandCompaction(context, seal), seal, repaired);
+  return { context, steps: pairCalls(shown, unansweredCalls, repaired) };
 }
 
 export function planTurn(
   request: CreateRequest,
-  history: History,
+  paired: Step[],
   route: Route,
   { repaired, isWarmUp }: TurnSetting,
 ): Plan {
-  const tools = offerTools(request, history.steps, route);
-  const own = keepOwnState(history.steps, route.origin);
+  const tools = offerTools(request, paired, route);
+  const own = keepOwnState(paired, route.origin);
   const steps = tools.toolbox ? lowerHistory(own, tools.toolbox, repaired) : own;
 
   if (!isWarmUp && !steps.some(saysSomething) && !(request.input && request.instructions)) {

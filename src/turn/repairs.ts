@@ -48,6 +48,7 @@ export const REPAIRS = [
   "retried",
   "reasoning_rejected",
   "media_rejected",
+  "history_truncated",
 ] as const;
 
 export type Repair = (typeof REPAIRS)[number];

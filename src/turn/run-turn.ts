@@ -1,24 +1,16 @@
 import { ApiError, toApiError } from "../protocol/errors.ts";
 import type { StreamEvent } from "../protocol/events.ts";
 import { type CreateRequest, wantsSealedText } from "../protocol/request.ts";
-import { beginResponse, type ResponseObject } from "../protocol/response.ts";
-import {
-  type Ending,
-  type ModelCall,
-  RemediableError,
-  type Remedy,
-  type Reply,
-} from "./backend.ts";
+import { addUsage, beginResponse, type ResponseObject } from "../protocol/response.ts";
+import type { Ending } from "./backend.ts";
 import { ResponseBuilder, type Settled } from "./builder/response-builder.ts";
 import type { Entry } from "./entry.ts";
 import { Heartbeat, type Pacing } from "./heartbeat.ts";
-import type { Route, Stop } from "./itinerary.ts";
-import { type History, type Plan, planTurn, readHistory, type TurnSetting } from "./plan-turn.ts";
-import { REMEDIES } from "./remedies.ts";
+import { compactIfDue } from "./long-context/compact.ts";
+import type { Step } from "./pair-calls.ts";
+import { type History, readHistory, type TurnSetting } from "./plan-turn.ts";
+import { type Listener, Question } from "./question.ts";
 import type { FinishedTurn, Lease, TenantStore } from "./store.ts";
-import { checkCalls } from "./tools/check-calls.ts";
-import { restoreCalls } from "./tools/lowering/restore-calls.ts";
-import { enforceToolPolicy } from "./tools/tool-policy.ts";
 
 /** Whoever asked for the turn, over whatever transport. */
 export interface Client {
@@ -81,14 +73,14 @@ class Run {
   readonly #client: Client;
   readonly #builder: ResponseBuilder;
   readonly #heartbeat: Heartbeat | undefined;
-  #plan: Plan;
+  readonly #question: Question;
 
   constructor(request: CreateRequest, setting: TurnSetting, history: History, client: Client) {
     this.#request = request;
     this.#setting = setting;
     this.#history = history;
     this.#client = client;
-    this.#plan = this.#planFor(setting.itinerary.route);
+    this.#question = this.#questionOf(history.steps);
 
     const { stream } = client;
     const { stored, input } = history.context;
@@ -128,15 +120,7 @@ class Run {
   }
 
   async #complete(lease: Lease | undefined): Promise<TurnResult> {
-    const ending: Ending = this.#setting.isWarmUp
-      ? { reason: "stop" }
-      : await this.#setting.itinerary.travel({
-          request: this.#request,
-          steps: this.#history.steps,
-          tools: this.#request.tools ?? [],
-          attempt: (stop) => this.#generate(stop),
-          mayRetry: () => this.#builder.canStartOver,
-        });
+    const ending: Ending = this.#setting.isWarmUp ? { reason: "stop" } : await this.#answer();
     this.#client.signal.throwIfAborted();
 
     const settled = this.#builder.finish(ending);
@@ -171,56 +155,51 @@ class Run {
     await store.commitTurn({ response, ...this.#history.context, output });
   }
 
-  #planFor(route: Route): Plan {
-    const plan = planTurn(this.#request, this.#history, route, this.#setting);
-    this.#client.toolsOmitted(plan.omitted);
-    return plan;
+  async #answer(): Promise<Ending> {
+    const occasion = {
+      request: this.#request,
+      setting: this.#setting,
+      signal: this.#client.signal,
+    };
+    const compaction = await compactIfDue(this.#history.steps, occasion);
+    if (!compaction) return this.#question.ask(this.#listener());
+
+    const { item, usage, steps } = compaction;
+    this.#builder.openOther(item).close(item);
+    this.#builder.keepOutput();
+    if (!steps) return { reason: "stop", usage };
+
+    const ending = await this.#questionOf(steps).ask(this.#listener());
+    return { ...ending, usage: addUsage(usage, ending.usage) };
   }
 
-  /** Calls one worker's model, and tries each remedy once while the client has seen no output. */
-  async #generate({ route, workerId, generate: callModel }: Stop): Promise<Ending> {
-    if (route !== this.#plan.route) this.#plan = this.#planFor(route);
-    const { policy, toolbox, steps, offer } = this.#plan;
-    const guarded = enforceToolPolicy(checkCalls(callModel));
-    const generate = toolbox ? restoreCalls(toolbox, guarded) : guarded;
-
-    const { model, origin, abilities } = route;
-    const source = { origin, worker: workerId, carriesCallIds: abilities.readsCallIds };
-    const { signal } = this.#client;
-    const tried = new Set<Remedy>();
-    let call: ModelCall = { model, request: this.#request, steps, ...offer, policy, signal };
-
-    for (;;) {
-      this.#builder.startOver(source);
-      try {
-        return await generate(call, this.#reply());
-      } catch (error) {
-        if (!(error instanceof RemediableError) || tried.has(error.remedy)) throw error;
-        const { repair, change } = REMEDIES[error.remedy];
-        const changes = change(call, this.#plan);
-        if (!changes || !this.#builder.canStartOver) throw error;
-
-        tried.add(error.remedy);
-        this.#setting.repaired(repair);
-        call = { ...call, ...changes };
-      }
-    }
+  #questionOf(steps: Step[]): Question {
+    return new Question(this.#request, steps, this.#setting, ({ omitted }) =>
+      this.#client.toolsOmitted(omitted),
+    );
   }
 
-  #reply(): Reply {
+  #listener(): Listener {
     const builder = this.#builder;
+    const { signal, stream, outputBegan } = this.#client;
     const opened = <Writer>(writer: Writer): Writer => {
-      this.#client.outputBegan();
+      outputBegan();
       return writer;
     };
 
     return {
-      accepted: () => builder.begin(),
-      openText: (start) => opened(builder.openText(start)),
-      openCall: (start) => opened(builder.openCall(start)),
-      openOther: (item) => opened(builder.openOther(item)),
-      backlog: () => this.#client.stream?.backlog(),
-      repaired: this.#setting.repaired,
+      signal,
+      canStartOver: () => builder.canStartOver,
+      startOver(source) {
+        builder.startOver(source);
+        return {
+          accepted: () => builder.begin(),
+          openText: (start) => opened(builder.openText(start)),
+          openCall: (start) => opened(builder.openCall(start)),
+          openOther: (item) => opened(builder.openOther(item)),
+          backlog: () => stream?.backlog(),
+        };
+      },
     };
   }
 }

@@ -1,5 +1,6 @@
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
-import type { NativeState } from "./entry.ts";
+import type { Item } from "../protocol/items.ts";
+import type { Entry, NativeState } from "./entry.ts";
 
 /** What travels in a reasoning item's `encrypted_content`. Clients keep it, so it is a format. */
 export interface Sealed {
@@ -10,9 +11,26 @@ export interface Sealed {
   text?: string;
 }
 
+/** What travels in a compaction item's `encrypted_content`. It is a format too. */
+export interface Compacted {
+  summary: string;
+  /** The system and developer messages, and the tools, of the history that it stands for. */
+  standing: Item[];
+  /** The end of that history, word for word. Absent if the client chooses what it keeps. */
+  latest?: Entry[];
+}
+
 export const SEAL_KEY_BYTES = 32;
 
-const VERSION = "cs1.";
+/** `purpose` is authenticated with the tenant, so that neither kind can pass for the other. */
+interface Kind {
+  version: string;
+  purpose: string;
+}
+
+const REASONING: Kind = { version: "cs1.", purpose: "" };
+const COMPACTION: Kind = { version: "cc1.", purpose: "\0compaction" };
+
 const CIPHER = "aes-256-gcm";
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
@@ -20,30 +38,48 @@ const TAG_BYTES = 16;
 /** Authenticated encryption, bound to one tenant. */
 export class Seal {
   readonly #key: Buffer;
-  readonly #tenant: Buffer;
+  readonly #tenant: string;
 
   constructor(key: Buffer, tenant: string) {
     this.#key = key;
-    this.#tenant = Buffer.from(tenant);
+    this.#tenant = tenant;
   }
 
   close(sealed: Sealed): string {
-    const nonce = randomBytes(NONCE_BYTES);
-    const cipher = createCipheriv(CIPHER, this.#key, nonce).setAAD(this.#tenant);
-    const secret = [cipher.update(JSON.stringify(sealed)), cipher.final()];
-    return VERSION + Buffer.concat([nonce, cipher.getAuthTag(), ...secret]).toString("base64url");
+    return this.#encrypt(sealed, REASONING);
   }
 
   /** Undefined for anything that this key did not seal for this tenant. */
   open(text: string): Sealed | undefined {
-    if (!text.startsWith(VERSION)) return undefined;
-    const bytes = Buffer.from(text.slice(VERSION.length), "base64url");
+    return this.#decrypt(text, REASONING);
+  }
+
+  closeCompacted(compacted: Compacted): string {
+    return this.#encrypt(compacted, COMPACTION);
+  }
+
+  openCompacted(text: string): Compacted | undefined {
+    return this.#decrypt(text, COMPACTION);
+  }
+
+  #encrypt(contents: object, { version, purpose }: Kind): string {
+    const nonce = randomBytes(NONCE_BYTES);
+    const cipher = createCipheriv(CIPHER, this.#key, nonce).setAAD(
+      Buffer.from(this.#tenant + purpose),
+    );
+    const secret = [cipher.update(JSON.stringify(contents)), cipher.final()];
+    return version + Buffer.concat([nonce, cipher.getAuthTag(), ...secret]).toString("base64url");
+  }
+
+  #decrypt<Contents>(text: string, { version, purpose }: Kind): Contents | undefined {
+    if (!text.startsWith(version)) return undefined;
+    const bytes = Buffer.from(text.slice(version.length), "base64url");
     const secretAt = NONCE_BYTES + TAG_BYTES;
 
     try {
       const nonce = bytes.subarray(0, NONCE_BYTES);
       const decipher = createDecipheriv(CIPHER, this.#key, nonce, { authTagLength: TAG_BYTES })
-        .setAAD(this.#tenant)
+        .setAAD(Buffer.from(this.#tenant + purpose))
         .setAuthTag(bytes.subarray(NONCE_BYTES, secretAt));
       const plain = [decipher.update(bytes.subarray(secretAt)), decipher.final()];
       return JSON.parse(Buffer.concat(plain).toString());

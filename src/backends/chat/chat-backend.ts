@@ -2,6 +2,7 @@ import type { Backend } from "../../turn/backend.ts";
 import type { WorkerClient } from "../http/worker-client.ts";
 import type { UpstreamWatcher } from "../upstream.ts";
 import { CompletionReader } from "./completion-reader.ts";
+import { countChatTokens } from "./count-tokens.ts";
 import { lengthIfCut } from "./cut-prompt.ts";
 import { renderRequest } from "./render-request.ts";
 
@@ -18,6 +19,7 @@ export function chatBackend(client: WorkerClient, watcher: UpstreamWatcher): Bac
       readsCallIds: profile.call_ids !== "native",
     },
     listModels: (headers) => client.listModels(headers),
+    countTokens: (call) => countChatTokens(call, client),
     checkHealth: () => client.checkHealth(),
     close: () => client.close(),
 

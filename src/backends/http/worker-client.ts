@@ -18,6 +18,13 @@ interface Sending extends Pick<ExchangeOptions, "signal" | "reply"> {
   headers?: Forwarded;
 }
 
+interface Asking {
+  /** Whether an exchange that failed with this status, or 0 for none, has told enough. */
+  isAnswer(status: number): boolean;
+  headers?: Forwarded;
+  body?: string | Buffer;
+}
+
 export type Relaying = Sending & Pick<ExchangeOptions, "sink">;
 
 /** The HTTP side of one worker: its connections, credentials, time-outs and errors. */
@@ -77,11 +84,28 @@ export class WorkerClient {
   /** Engines have this route beside `/v1`. A provider that answers it with a 4xx is up too. */
   async checkHealth(): Promise<void> {
     const path = liesBesideV1(this.upstream.protocol) ? "health" : "../health";
-    await this.#ask(path, DISCARD, (status) => status > 0 && status < 500);
+    await this.#ask(path, DISCARD, { isAnswer: (status) => status > 0 && status < 500 });
   }
 
   /** Asks for something that an engine answers at once. With `mayLack`, a 404 is no answer. */
-  async get(path: string, options: { mayLack?: boolean; headers?: Forwarded } = {}) {
+  get(path: string, { mayLack, headers }: { mayLack?: boolean; headers?: Forwarded } = {}) {
+    const isAnswer = (status: number) => Boolean(mayLack) && [404, 405].includes(status);
+    return this.#askForJson(path, { isAnswer, headers });
+  }
+
+  /** Posts a question to a route that the engine may not have. Any refusal is an empty answer. */
+  async consult(path: string, question: JsonObject, { headers }: Pick<Sending, "headers">) {
+    const body = serialize(question, () => {});
+    return (
+      (await this.#askForJson(path, { isAnswer: (status) => status > 0, headers, body })) ?? {}
+    );
+  }
+
+  close(): Promise<void> {
+    return this.#agent.destroy();
+  }
+
+  async #askForJson(path: string, asking: Asking): Promise<JsonObject | undefined> {
     let body: JsonObject | undefined;
     const reader: ReplyReader = {
       progress: "reading",
@@ -90,26 +114,15 @@ export class WorkerClient {
         body = object;
       },
     };
-    const isLacking = (status: number) => Boolean(options.mayLack) && [404, 405].includes(status);
-    const sink = new ReplyDecoder(reader, this.#limits, this.errors);
-    await this.#ask(path, sink, isLacking, options.headers);
+    await this.#ask(path, new ReplyDecoder(reader, this.#limits, this.errors), asking);
     return body;
   }
 
-  close(): Promise<void> {
-    return this.#agent.destroy();
-  }
-
-  async #ask(
-    path: string,
-    sink: Relaying["sink"],
-    isAnswer: (status: number) => boolean,
-    headers?: Forwarded,
-  ): Promise<void> {
+  async #ask(path: string, sink: Relaying["sink"], { isAnswer, headers, body }: Asking) {
     const signal = AbortSignal.timeout(Math.ceil(this.upstream.timeouts.connect * 2000));
     const reply = { accepted() {}, backlog: () => undefined };
 
-    const exchange = this.#send(path, undefined, { signal, reply, sink, headers });
+    const exchange = this.#send(path, body, { signal, reply, sink, headers });
     await exchange.ended.catch((error) => {
       if (signal.aborted) throw this.errors.slow(`took too long to answer ${path}.`);
       if (!isAnswer(exchange.status)) throw error;

@@ -35,6 +35,15 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
     checkHealth: () => client.checkHealth(),
     close: () => client.close(),
 
+    async countTokens(call) {
+      const manner = { stream: false, asksForEncryptedReasoning: false };
+      const body = renderRequest(call, manner, profile, () => {});
+      const { model, instructions, input, tools, tool_choice, text, reasoning } = body;
+      const question = { model, instructions, input, tools, tool_choice, text, reasoning };
+      const { input_tokens } = await client.consult("responses/input_tokens", question, call);
+      return typeof input_tokens === "number" ? input_tokens : undefined;
+    },
+
     async generate(call, reply) {
       const { signal, headers } = call;
       const hasTools = call.tools.length > 0;

@@ -56,6 +56,7 @@ export class ResponseBuilder {
   #source: Source = { origin: "", carriesCallIds: false };
   #drafts: Draft[] = [];
   #error: ApiError | undefined;
+  #keptCount = 0;
   #sequence = 0;
   #hasBegun = false;
 
@@ -97,13 +98,18 @@ export class ResponseBuilder {
 
   /** False once the client has seen some output. */
   get canStartOver(): boolean {
-    return !this.#options.send || this.#drafts.length === 0;
+    return !this.#options.send || this.#drafts.length === this.#keptCount;
   }
 
   /** Begins an attempt, and drops the output of the one before. */
   startOver(source: Source): void {
     this.#source = source;
-    this.#drafts = [];
+    this.#drafts = this.#drafts.slice(0, this.#keptCount);
+  }
+
+  /** The output so far is no part of the attempts that follow, and outlasts them. */
+  keepOutput(): void {
+    this.#keptCount = this.#drafts.length;
   }
 
   finish({ reason, usage, serviceTier }: Ending): Settled {

@@ -1,0 +1,131 @@
+import { ApiError } from "../protocol/errors.ts";
+import type { CreateRequest } from "../protocol/request.ts";
+import {
+  type Ending,
+  type ModelCall,
+  RemediableError,
+  type Remedy,
+  type Reply,
+} from "./backend.ts";
+import type { Source } from "./builder/response-builder.ts";
+import type { Route, Stop } from "./itinerary.ts";
+import { withoutOldest } from "./long-context/truncate.ts";
+import type { Step } from "./pair-calls.ts";
+import { type Plan, planTurn, type TurnSetting } from "./plan-turn.ts";
+import { REMEDIES } from "./remedies.ts";
+import { checkCalls } from "./tools/check-calls.ts";
+import { restoreCalls } from "./tools/lowering/restore-calls.ts";
+import { enforceToolPolicy } from "./tools/tool-policy.ts";
+
+/** Takes a model's output, attempt after attempt. */
+export interface Listener {
+  signal: AbortSignal;
+  /** False once the output of an attempt can no longer be taken back. */
+  canStartOver(): boolean;
+  /** Begins an attempt, and drops the output of the one before. */
+  startOver(source: Source): Omit<Reply, "repaired">;
+}
+
+/** A request and a context, to be put to whichever worker can answer. */
+export class Question {
+  readonly #request: CreateRequest;
+  readonly #steps: Step[];
+  readonly #setting: TurnSetting;
+  readonly #planned: (plan: Plan) => void;
+  #plan: Plan;
+
+  /** Throws whatever the preferred upstream could not be asked. */
+  constructor(
+    request: CreateRequest,
+    steps: Step[],
+    setting: TurnSetting,
+    planned = (_: Plan) => {},
+  ) {
+    this.#request = request;
+    this.#steps = steps;
+    this.#setting = setting;
+    this.#planned = planned;
+    this.#plan = this.#planFor(setting.itinerary.route);
+  }
+
+  ask(listener: Listener): Promise<Ending> {
+    return this.#travel((stop) => this.#generate(stop, listener), listener.canStartOver);
+  }
+
+  /** The prompt's length, where the worker or its tokenizer can tell. */
+  countTokens(signal: AbortSignal): Promise<number | undefined> {
+    return this.#travel(
+      (stop) => stop.countTokens(this.#callFor(stop.route, signal)),
+      () => true,
+    );
+  }
+
+  #travel<Result>(attempt: (stop: Stop) => Promise<Result>, mayRetry: () => boolean) {
+    const request = this.#request;
+    const tools = request.tools ?? [];
+    return this.#setting.itinerary.travel({
+      request,
+      steps: this.#steps,
+      tools,
+      attempt,
+      mayRetry,
+    });
+  }
+
+  #planFor(route: Route): Plan {
+    const plan = planTurn(this.#request, this.#steps, route, this.#setting);
+    this.#planned(plan);
+    return plan;
+  }
+
+  #callFor(route: Route, signal: AbortSignal): ModelCall {
+    if (route !== this.#plan.route) this.#plan = this.#planFor(route);
+    const { policy, steps, offer } = this.#plan;
+    return { model: route.model, request: this.#request, steps, ...offer, policy, signal };
+  }
+
+  /** Calls one worker's model, and again with a remedy while its output can be taken back. */
+  async #generate({ route, workerId, generate: callModel }: Stop, listener: Listener) {
+    let call = this.#callFor(route, listener.signal);
+    const { toolbox } = this.#plan;
+    const guarded = enforceToolPolicy(checkCalls(callModel));
+    const generate = toolbox ? restoreCalls(toolbox, guarded) : guarded;
+
+    const { origin, abilities } = route;
+    const source = { origin, worker: workerId, carriesCallIds: abilities.readsCallIds };
+    const { repaired } = this.#setting;
+    const tried = new Set<Remedy>();
+
+    for (;;) {
+      try {
+        return await generate(call, { ...listener.startOver(source), repaired });
+      } catch (error) {
+        const changes = listener.canStartOver() && this.#remedy(error, call, tried);
+        if (!changes) throw error;
+        call = { ...call, ...changes };
+      }
+    }
+  }
+
+  /** Each remedy is tried once. Truncation goes on for as long as there is something to drop. */
+  #remedy(error: unknown, call: ModelCall, tried: Set<Remedy>): Partial<ModelCall> | undefined {
+    const { repaired } = this.#setting;
+
+    if (isOverflow(error) && this.#request.truncation === "auto") {
+      const steps = withoutOldest(call.steps);
+      if (steps) repaired("history_truncated");
+      return steps && { steps };
+    }
+    if (!(error instanceof RemediableError) || tried.has(error.remedy)) return undefined;
+
+    const { repair, change } = REMEDIES[error.remedy];
+    const changes = change(call, this.#plan);
+    tried.add(error.remedy);
+    if (changes) repaired(repair);
+    return changes;
+  }
+}
+
+export function isOverflow(error: unknown): boolean {
+  return error instanceof ApiError && error.kind === "contextOverflow";
+}

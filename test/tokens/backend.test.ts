@@ -54,6 +54,27 @@ describe("a token-level upstream", () => {
     expect(engine.promptText).toContain("cut \ufffd<|end|>");
   });
 
+  it("tells apart messages that differ in one character, or only in their role", async () => {
+    const { callsign, engine } = await startWithTokens([HELLO]);
+    const [yes, no] = ["y", "n"].map((letter) => `${"a ".repeat(50)}${letter}${" b".repeat(500)}`);
+    await callsign.create({ input: yes });
+
+    await callsign.create({ input: no });
+    expect(engine.promptText).toContain(`user<|message|>${no}`);
+    await callsign.create({ input: [user(yes), assistant(yes), user(no)] });
+    expect(engine.promptText).toContain(`user<|message|>${yes}`);
+    expect(engine.promptText).toContain(`final<|message|>${yes}`);
+  });
+
+  it("counts the messages that it has encoded before against the window", async () => {
+    const { callsign } = await startWithTokens([HELLO], { upstream: { context_window: 300 } });
+    const said = user("word ".repeat(150));
+    await callsign.create({ input: [said] });
+
+    const { error } = await callsign.attempt({ input: [said, assistant("Yes?"), said] });
+    expect(error.code).toBe("context_length_exceeded");
+  });
+
   it("takes the configured window over the engine's", async () => {
     const { callsign } = await startWithTokens([HELLO], { upstream: { context_window: 80 } });
     const { error } = await callsign.attempt({ input: "word ".repeat(80) });

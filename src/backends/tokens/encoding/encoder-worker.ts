@@ -15,7 +15,7 @@ const jobs = {
   },
 
   async renderHarmony(transcript: Transcript, order: Order) {
-    return { ids: await (await harmony()).render(transcript, order) };
+    return (await harmony()).render(transcript, order);
   },
 
   async checkTemplates(sources: string[]) {
@@ -39,12 +39,7 @@ const jobs = {
 
 export type EncoderJobs = typeof jobs;
 
-/** A prompt's bytes move to the main thread, and are not copied. birpc puts a result in `r`. */
-function movableIn(message: { r?: { ids?: { bytes: Uint8Array<ArrayBuffer> } } }): ArrayBuffer[] {
-  return message.r?.ids ? [message.r.ids.bytes.buffer] : [];
-}
-
 createBirpc(jobs, {
-  post: (message) => parentPort?.postMessage(message, movableIn(message)),
+  post: (message) => parentPort?.postMessage(message),
   on: (listener) => parentPort?.on("message", listener),
 });

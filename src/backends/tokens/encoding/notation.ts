@@ -21,6 +21,18 @@ export function writeIds(ids: number[], notation: Notation): WrittenIds {
   return { count: ids.length, bytes };
 }
 
+/** In memory of its own: a small `Buffer` would take its whole pool along to another thread. */
+export function joinIds(runs: WrittenIds[]): WrittenIds {
+  const bytes = Buffer.allocUnsafeSlow(runs.reduce((sum, run) => sum + run.bytes.length, 0));
+  let [count, end] = [0, 0];
+  for (const run of runs) {
+    bytes.set(run.bytes, end);
+    end += run.bytes.length;
+    count += run.count;
+  }
+  return { count, bytes };
+}
+
 export function asJsonArray({ bytes }: WrittenIds): Uint8Array[] {
   return [TEXT_ENCODER.encode("["), bytes.subarray(1), TEXT_ENCODER.encode("]")];
 }

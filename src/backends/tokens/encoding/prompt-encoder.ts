@@ -1,6 +1,6 @@
 import { setImmediate as letOthersRun } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
-import { type Notation, type WrittenIds, writeIds } from "./notation.ts";
+import { joinIds, type Notation, type WrittenIds, writeIds } from "./notation.ts";
 import type { Piece } from "./vocabulary.ts";
 
 /** Enough for some forty contexts of 100,000 tokens. */
@@ -33,18 +33,18 @@ export class PromptEncoder {
     this.#encodeText = encodeText;
   }
 
-  async encode(pieces: Iterable<Piece>, { maxTokens, notation }: Order): Promise<WrittenIds> {
-    const runs: Uint8Array[] = [];
+  async encode(pieces: Piece[], { maxTokens, notation }: Order): Promise<WrittenIds> {
+    const runs: WrittenIds[] = [];
     let count = 0;
 
     for (const piece of sliced(pieces)) {
-      const run = this.#caches[notation].get(typeof piece === "string" ? piece : piece.id);
-      const { bytes, count: more } = run ?? (await this.#learn(piece, notation));
-      runs.push(bytes);
-      count += more;
+      const known = this.#caches[notation].get(typeof piece === "string" ? piece : piece.id);
+      const run = known ?? (await this.#learn(piece, notation));
+      runs.push(run);
+      count += run.count;
       if (count > maxTokens) break;
     }
-    return { count, bytes: joined(runs) };
+    return joinIds(runs);
   }
 
   async #learn(piece: Piece, notation: Notation): Promise<WrittenIds> {
@@ -60,17 +60,6 @@ export class PromptEncoder {
   }
 }
 
-/** In memory of its own, unlike a small `Buffer`, so that it can move to another thread. */
-function joined(runs: Uint8Array[]): Uint8Array {
-  const bytes = Buffer.allocUnsafeSlow(runs.reduce((sum, { length }) => sum + length, 0));
-  let end = 0;
-  for (const run of runs) {
-    bytes.set(run, end);
-    end += run.length;
-  }
-  return bytes;
-}
-
 function newCache() {
   return new LRUCache<string | number, WrittenIds>({
     maxSize: CACHE_BYTES,
@@ -78,7 +67,7 @@ function newCache() {
   });
 }
 
-function* sliced(pieces: Iterable<Piece>): Generator<Piece> {
+function* sliced(pieces: Piece[]): Generator<Piece> {
   for (const piece of pieces) {
     if (typeof piece !== "string") {
       yield piece;

@@ -8,6 +8,7 @@ import {
 } from "../constraints/constraint.ts";
 import { EncoderThread } from "../encoding/encoder-thread.ts";
 import type { Format } from "../format.ts";
+import { encodeTranscript } from "./encode-transcript.ts";
 import { MARKERS } from "./markers.ts";
 import { HarmonyParser } from "./parser.ts";
 import { renderTranscript } from "./render-transcript.ts";
@@ -26,12 +27,9 @@ export async function loadHarmony(): Promise<Format> {
       const transcript = renderTranscript(call, repaired);
       const demand = demandOf(call);
       const names = new Set(functionsOf(call).map(({ name }) => name));
-      const { ids } = await EncoderThread.current.run((jobs) =>
-        jobs.renderHarmony(transcript, order),
-      );
 
       return {
-        ids,
+        ids: await encodeTranscript(transcript, order),
         stopIds: STOP_IDS,
         constraint: demand && constraintFor(demand),
         openParser: (output) => new HarmonyParser(output, names),

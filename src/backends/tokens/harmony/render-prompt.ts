@@ -3,18 +3,20 @@ import { MARKERS } from "./markers.ts";
 import { developerText } from "./render-preface.ts";
 import type { HarmonyMessage, Transcript } from "./render-transcript.ts";
 
-/** Renders messages as the reference library would, up to where the model is to go on. */
-export function* renderPrompt({ system, brief, history }: Transcript): Generator<Piece> {
-  yield* piecesOf({ author: "system", text: system });
-  const developer = developerText(brief);
-  if (developer) yield* piecesOf({ author: "developer", text: developer });
+/** What follows the history, for the model to go on from. */
+export const OPENING: Piece[] = [MARKERS.start, "assistant"];
 
-  for (const message of history) yield* piecesOf(message);
-  yield* [MARKERS.start, "assistant"];
+/** What stands before the history. */
+export function prefaceOf({ system, brief }: Transcript): Piece[] {
+  const developer = developerText(brief);
+  return [
+    ...piecesOf({ author: "system", text: system }),
+    ...(developer ? piecesOf({ author: "developer", text: developer }) : []),
+  ];
 }
 
 /** The library encodes each of these texts by itself, so they must stay apart. */
-function piecesOf({ author, recipient, channel, text }: HarmonyMessage): Piece[] {
+export function piecesOf({ author, recipient, channel, text }: HarmonyMessage): Piece[] {
   const isToolCall = author === "assistant" && recipient !== undefined;
   return [
     MARKERS.start,

@@ -38,6 +38,8 @@ export interface Upstream {
   urls: URL[];
   protocol: Protocol;
   apiKey?: string;
+  /** Each client's own key is sent, in place of one of the upstream's. */
+  forwardsKey: boolean;
   profile: Profile;
   /** Added to every request. A client's own options outrank `body`. */
   headers: Record<string, string>;

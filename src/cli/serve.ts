@@ -11,6 +11,9 @@ import { type Router, startRouter } from "./start-router.ts";
 /** A terminal sends Ctrl-C to npm and to us, and npm passes its own on. That is one request. */
 const ECHO_MS = 500;
 
+/** How long the turns that were failed get to be stored. */
+const LAST_WAIT_MS = 4000;
+
 /** `callsign serve`. It settles when the server has stopped. */
 export async function serve(flags: Flags): Promise<void> {
   const notes = misspeltVariables(process.env);
@@ -37,7 +40,14 @@ async function stopOnSignal(router: Router, drainSeconds: number, log: Logger): 
   await new Promise<void>(onSignal);
 
   log.info("Stopping once the running responses have ended. Signal again to end them now.");
-  setTimeout(() => onSignal(router.interrupt), ECHO_MS).unref();
-  setTimeout(router.interrupt, drainSeconds * 1000).unref();
+  function interrupt(): void {
+    router.interrupt();
+    setTimeout(() => {
+      log.error("Stopping without waiting any longer, as the database does not answer.");
+      process.exit(1);
+    }, LAST_WAIT_MS).unref();
+  }
+  setTimeout(() => onSignal(interrupt), ECHO_MS).unref();
+  setTimeout(interrupt, drainSeconds * 1000).unref();
   await router.close();
 }

@@ -84,6 +84,7 @@ export async function startRouter(
     async reload(next) {
       const { models: retired } = services.current;
       services.current = await connect({ ...next, limits: config.limits }, metrics);
+      services.current.models.inherit(retired);
       void turns.ended().then(() => retired.close());
     },
 

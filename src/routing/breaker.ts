@@ -1,10 +1,14 @@
 import type { Failover } from "./settings.ts";
 
-/** Opens when a worker fails request after request. Then it admits one trial in each cool-down. */
+/**
+ * Opens when a worker fails request after request. Then it admits one trial in each cool-down.
+ * While the failures are all one tenant's, they may be its prompts' fault, and it opens for no other.
+ */
 export class Breaker {
   readonly #threshold: number;
   readonly #cooldownMs: number;
   #failures = 0;
+  #onlyTenant: string | undefined;
   #trialAt = 0;
 
   constructor({ breaker_failures, breaker_cooldown }: Failover) {
@@ -16,8 +20,9 @@ export class Breaker {
     return this.#failures >= this.#threshold;
   }
 
-  get admits(): boolean {
-    return !this.isOpen || performance.now() >= this.#trialAt;
+  admits(tenant: string): boolean {
+    if (!this.isOpen || performance.now() >= this.#trialAt) return true;
+    return this.#onlyTenant !== undefined && this.#onlyTenant !== tenant;
   }
 
   began(): void {
@@ -28,7 +33,8 @@ export class Breaker {
     this.#failures = 0;
   }
 
-  failed(): void {
+  failed(tenant: string): void {
+    this.#onlyTenant = this.#failures === 0 || this.#onlyTenant === tenant ? tenant : undefined;
     this.#failures++;
     this.#coolDown();
   }

@@ -4,8 +4,9 @@ import { ApiError } from "../protocol/errors.ts";
 import type { Forwarded } from "../turn/backend.ts";
 import type { Pool } from "./pool.ts";
 
-/** What a client's request passes on to the upstreams. */
+/** Whose request it is, and what it passes on to the upstreams. */
 export interface Caller {
+  tenant: string;
   /** `traceparent` and `tracestate`. */
   trace: Forwarded;
   /** The client's own key, when it is a provider's and not one of ours. */

@@ -10,8 +10,6 @@ export interface RoutedUpstream extends Upstream {
   profileName: string;
   policy: PolicyName;
   models?: Map<string, string>;
-  /** Each client's own key is sent, in place of one of the upstream's. */
-  forwardsKey: boolean;
 }
 
 export interface Fleet {

@@ -1,9 +1,9 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { type Trouble, WorkerFault } from "../backends/failures/worker-fault.ts";
 import { ApiError } from "../protocol/errors.ts";
-import type { Forwarded } from "../turn/backend.ts";
 import type { Itinerary, Journey, Route } from "../turn/itinerary.ts";
 import { type Affinity, affinityOfTurn } from "./affinity.ts";
+import { type Attempt, toStop } from "./attempt.ts";
 import { type Caller, headersFor, hidingKey, withoutKey } from "./caller.ts";
 import type { Target } from "./model-table.ts";
 import type { Failover } from "./settings.ts";
@@ -23,7 +23,7 @@ export interface Circumstances {
 export interface Errand<Result> {
   /** Worked out only when there is a choice of workers. */
   affinity(): Affinity;
-  attempt(worker: Worker, route: Route, headers: Forwarded): Promise<Result>;
+  attempt(attempt: Attempt): Promise<Result>;
   mayRetry(): boolean;
 }
 
@@ -35,6 +35,9 @@ interface Leg extends Target {
   /** When the upstream asked to be tried again, by `performance.now()`. */
   notBefore: number;
 }
+
+/** A second try would only double the wait, or get the same answer. */
+const NOT_REPEATED = new Set<Trouble | undefined>(["silent", "unfit"]);
 
 const FIRST_BACKOFF_MS = 100;
 
@@ -71,13 +74,7 @@ export class Dispatch implements Itinerary {
     return this.run({
       affinity: () => affinityOfTurn(journey),
       mayRetry: journey.mayRetry,
-      attempt: ({ id, connection }, route, headers) =>
-        journey.attempt({
-          route,
-          workerId: id,
-          generate: (call, reply) => connection.backend.generate({ ...call, headers }, reply),
-          countTokens: async (call) => connection.backend.countTokens?.({ ...call, headers }),
-        }),
+      attempt: (attempt) => journey.attempt(toStop(attempt)),
     });
   }
 
@@ -95,13 +92,33 @@ export class Dispatch implements Itinerary {
       this.route = leg.route;
       this.worker = worker;
 
+      // With nowhere else to go, a request may as well wait for its own time-out.
+      const hasElsewhere = this.#legs.length > 1 || leg.pool.workers.length > 1;
+      const rescue = new AbortController();
+      let hasOutput = false;
+      const attempt: Attempt = {
+        worker,
+        route: leg.route,
+        headers: headersFor(leg.pool, caller),
+        guard: (own) => (hasElsewhere ? AbortSignal.any([own, rescue.signal]) : own),
+        heard() {
+          hasOutput = true;
+          worker.waiting.delete(rescue);
+        },
+      };
+
+      if (hasElsewhere) worker.waiting.add(rescue);
       try {
-        return await worker.carry(() =>
-          errand.attempt(worker, leg.route, headersFor(leg.pool, caller)),
-        );
+        return await worker.carry(() => errand.attempt(attempt));
       } catch (error) {
         if (signal.aborted || !(error instanceof ApiError)) throw error;
-        if (!this.#noteFailure(error, leg, worker) || !errand.mayRetry()) throw error;
+        const mayGoOn =
+          error instanceof WorkerFault
+            ? this.#noteFault(error, leg, worker, hasOutput)
+            : this.#noteRefusal(error, leg);
+        if (!mayGoOn || !errand.mayRetry()) throw error;
+      } finally {
+        worker.waiting.delete(rescue);
       }
     }
   }
@@ -115,35 +132,46 @@ export class Dispatch implements Itinerary {
     this.#waits = 0;
   }
 
-  /** Returns whether another attempt could do better. */
-  #noteFailure(error: ApiError, leg: Leg, worker: Worker): boolean {
-    if (!(error instanceof WorkerFault)) {
-      const isFallback = leg !== this.#legs[0];
-      // A fallback's refusal must not make the client give up on what the first may yet serve.
-      if (!isFallback || error.status >= 500) this.#fault = error;
-      this.#fault ??= error;
-      leg.retriesLeft = -1;
-      return isFallback || error.kind === "modelNotFound" || error.kind === "upstreamFailed";
-    }
+  // These two return whether another attempt could do better.
 
-    const isRepeat = this.#tried.has(worker);
-    this.#fault = error;
-    this.#tried.set(worker, error.trouble);
-    this.#circumstances.watcher.attemptFailed(leg.route.name, worker, error);
-    // One request that an engine cannot digest counts once against it.
-    if (!isRepeat)
-      worker.failed(error.trouble, withoutKey(this.#circumstances.caller, error.message));
+  #noteRefusal(error: ApiError, leg: Leg): boolean {
+    this.#remember(error, leg);
+    leg.retriesLeft = -1;
+    return leg !== this.#legs[0] || error.kind === "upstreamFailed";
+  }
+
+  #noteFault(fault: WorkerFault, leg: Leg, worker: Worker, hadOutput: boolean): boolean {
+    const { caller, watcher } = this.#circumstances;
+    const { trouble } = fault;
+    watcher.attemptFailed(leg.route.name, worker, fault);
+    // A request counts once against a worker, and not at all for naming a model that it lacks.
+    if (!this.#tried.has(worker) && fault.kind !== "modelNotFound") {
+      worker.failed(trouble, caller.tenant, withoutKey(caller, fault.message));
+    }
+    this.#tried.set(worker, trouble);
+    this.#remember(fault, leg);
+
     // However many workers have died, finding that out costs the request nothing.
-    if (error.trouble !== "unreachable") leg.retriesLeft--;
-    leg.notBefore = performance.now() + delayOf(error.retryAfter);
+    const hasDied = trouble === "unreachable" || (trouble === "dropped" && !hadOutput);
+    if (!hasDied) leg.retriesLeft--;
+    leg.notBefore = performance.now() + delayOf(fault.retryAfter);
     return true;
   }
 
+  /** A later refusal must not make the client give up on what the first worker may yet serve. */
+  #remember(error: ApiError, leg: Leg): void {
+    const isOwnRefusal = leg === this.#legs[0] && !(error instanceof WorkerFault);
+    if (isOwnRefusal || error.status >= 429 || !this.#fault) this.#fault = error;
+  }
+
   async #untried(): Promise<[Leg, Worker[]] | undefined> {
+    const { tenant } = this.#circumstances.caller;
     for (const leg of this.#legs) {
       if (leg.retriesLeft < 0) continue;
       leg.workers ??= await leg.pool.workersFor(leg.model);
-      const workers = leg.workers.filter((each) => each.isAvailable && !this.#tried.has(each));
+      const workers = leg.workers.filter(
+        (each) => each.isAvailableTo(tenant) && !this.#tried.has(each),
+      );
       if (workers.length > 0) return [leg, workers];
     }
     return undefined;
@@ -156,11 +184,9 @@ export class Dispatch implements Itinerary {
     }
 
     for (const leg of this.#legs) {
-      // A worker that let a time-out pass would only double the wait.
-      const usable =
-        leg.workers?.filter(
-          (each) => each.state !== "down" && this.#tried.get(each) !== "silent",
-        ) ?? [];
+      const usable = (leg.workers ?? []).filter(
+        (each) => each.state !== "down" && !NOT_REPEATED.has(this.#tried.get(each)),
+      );
       if (leg.retriesLeft < 0 || usable.length === 0) continue;
 
       const untried = usable.filter((each) => !this.#tried.has(each));

@@ -1,5 +1,6 @@
 import { ApiError, quote } from "../protocol/errors.ts";
 import { type Caller, headersFor, hidingKey } from "./caller.ts";
+import { gather } from "./gather.ts";
 import type { Pool } from "./pool.ts";
 
 /** An upstream, and its name for a model. */
@@ -59,13 +60,21 @@ export class ModelTable {
       const names = await hidingKey(caller, pool.listModels(headersFor(pool, caller)));
       return names.map((name) => [name, pool.plan.name] as const);
     });
-    const lists = await Promise.allSettled(asked);
-    if (lists.every(({ status }) => status === "rejected")) await asked[0];
-
-    for (const [name, upstream] of lists.flatMap((list) => ("value" in list ? list.value : []))) {
+    for (const [name, upstream] of await gather(asked)) {
       if (!listed.has(name)) listed.set(name, upstream);
     }
     return [...listed].map(([name, upstream]) => ({ name, upstream }));
+  }
+
+  /** A worker that was down before a reload must not be given requests until that is found anew. */
+  inherit(former: ModelTable): void {
+    const known = new Map(
+      former.pools.flatMap(({ workers }) => workers.map((each) => [each.id, each])),
+    );
+    for (const worker of this.pools.flatMap(({ workers }) => workers)) {
+      const same = known.get(worker.id);
+      if (same) worker.inherit(same);
+    }
   }
 
   async close(): Promise<void> {

@@ -2,6 +2,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import type { Connection } from "../backends/connect.ts";
 import type { Forwarded } from "../turn/backend.ts";
 import type { Route } from "../turn/itinerary.ts";
+import { gather } from "./gather.ts";
 import { createPolicy, type Policy } from "./policies/policy.ts";
 import type { Failover, PolicyName } from "./settings.ts";
 import { Worker } from "./worker.ts";
@@ -84,12 +85,8 @@ export class Pool {
   /** What the workers list now. It rejects only if none of them answers. */
   async listModels(headers: Forwarded): Promise<string[]> {
     const answering = this.workers.filter(({ answers }) => answers);
-    const asked = (answering.length > 0 ? answering : this.workers).map(({ connection }) =>
-      connection.backend.listModels(headers),
-    );
-    const lists = await Promise.allSettled(asked);
-    if (lists.every(({ status }) => status === "rejected")) await asked[0];
-    return lists.flatMap((list) => (list.status === "fulfilled" ? list.value : []));
+    const asked = answering.length > 0 ? answering : this.workers;
+    return gather(asked.map(({ connection }) => connection.backend.listModels(headers)));
   }
 
   async close(): Promise<void> {
@@ -98,10 +95,12 @@ export class Pool {
     await Promise.all(this.workers.map(({ connection }) => connection.backend.close()));
   }
 
-  /** A lone worker, such as a cloud provider, has no stand-in. It is polled only while it fails. */
+  /** A lone worker, such as a provider, is polled only while it fails or keeps a request waiting. */
   #watch(): void {
     const hasChoice = this.workers.length > 1;
-    for (const worker of this.workers) if (hasChoice || !worker.answers) void worker.check();
+    for (const worker of this.workers) {
+      if (hasChoice || !worker.answers || worker.waiting.size > 0) void worker.check();
+    }
     if (!hasChoice) return;
 
     // Only the first round is waited for. Later ones must not hold requests up behind a slow worker.

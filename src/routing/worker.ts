@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Connection } from "../backends/connect.ts";
-import type { Trouble } from "../backends/failures/worker-fault.ts";
+import { type Trouble, WorkerFault } from "../backends/failures/worker-fault.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { Breaker } from "./breaker.ts";
 import type { Failover } from "./settings.ts";
@@ -27,6 +27,8 @@ export class Worker {
   models: Set<string> | undefined;
   /** Why it is not up. */
   complaint = "";
+  /** Attempts that it has not begun to answer, and that could go elsewhere if it is dead. */
+  readonly waiting = new Set<AbortController>();
   readonly #breaker: Breaker;
   readonly #checksToDown: number;
   readonly #changed: (worker: Worker) => void;
@@ -54,13 +56,20 @@ export class Worker {
     return this.#isInDoubt || this.#breaker.isOpen ? "failing" : "up";
   }
 
-  get isAvailable(): boolean {
-    return !this.#isInDoubt && this.#breaker.admits;
+  isAvailableTo(tenant: string): boolean {
+    return !this.#isInDoubt && this.#breaker.admits(tenant);
   }
 
   /** Whether it answered when it was last checked or used. */
   get answers(): boolean {
     return !this.#isInDoubt;
+  }
+
+  /** Takes over what was known of the same worker before a reload. */
+  inherit(former: Worker): void {
+    this.complaint = former.complaint;
+    this.#failedChecks = former.#failedChecks;
+    this.#isInDoubt = former.#isInDoubt;
   }
 
   async carry<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -78,13 +87,13 @@ export class Worker {
     }
   }
 
-  failed(trouble: Trouble, complaint: string): void {
+  failed(trouble: Trouble, tenant: string, complaint: string): void {
     if (trouble === "busy") return;
     this.complaint = complaint;
     this.#update(() => {
       // A check tells when it can be reached again. It cannot tell when it can generate again.
       if (trouble === "unreachable") this.#isInDoubt = true;
-      else this.#breaker.failed();
+      else this.#breaker.failed(tenant);
     });
   }
 
@@ -96,7 +105,7 @@ export class Worker {
       .checkHealth()
       .then(
         () => this.#update(() => this.#clear()),
-        (error) => this.#update(() => this.#doubt(messageOf(error))),
+        (error) => this.#update(() => this.#doubt(error)),
       )
       .finally(() => {
         this.#checking = undefined;
@@ -110,10 +119,17 @@ export class Worker {
     this.#isInDoubt = false;
   }
 
-  #doubt(complaint: string): void {
-    this.complaint = complaint;
+  #doubt(error: unknown): void {
+    this.complaint = messageOf(error);
     this.#failedChecks++;
     this.#isInDoubt = true;
+
+    // A machine that has frozen or lost its power closes no connection. One that answers its
+    // checks with an error is alive, and may yet finish what it has.
+    const isMute = error instanceof WorkerFault && /^(silent|unreachable)$/.test(error.trouble);
+    if (this.state !== "down" || !isMute) return;
+    const death = new WorkerFault("unreachable", "upstreamFailed", this.complaint);
+    for (const attempt of this.waiting) attempt.abort(death);
   }
 
   #update(change: () => void): void {

@@ -28,7 +28,9 @@ export type Refusal = "rate" | "queue_full" | "queue_wait";
 
 interface Account {
   running: number;
-  /** In the order of their arrival. Each takes over the place of one that has ended. */
+  /** The limit that its latest request came under, which a reload may have changed. */
+  concurrency: number;
+  /** In the order of their arrival. */
   waiting: Set<() => void>;
   /** How much of a minute's requests had been used up at `usedAt`. It drains evenly. */
   used: number;
@@ -60,7 +62,9 @@ export class Admission {
   ): Promise<Result> {
     const { concurrency, queue } = limits;
     const account = this.#accountOf(tenant);
-    const mustWait = concurrency > 0 && account.running >= concurrency;
+    account.concurrency = concurrency;
+    letIn(account);
+    const mustWait = isFull(account);
 
     if (mustWait && account.waiting.size >= queue) {
       throw this.#refusal(
@@ -76,9 +80,8 @@ export class Admission {
     try {
       return await work();
     } finally {
-      const [next] = account.waiting;
-      if (next) next();
-      else account.running--;
+      account.running--;
+      letIn(account);
     }
   }
 
@@ -122,6 +125,7 @@ export class Admission {
     this.#sweep();
     const account = this.#accounts.get(tenant) ?? {
       running: 0,
+      concurrency: 0,
       waiting: new Set(),
       used: 0,
       usedAt: 0,
@@ -147,5 +151,17 @@ export class Admission {
     return new ApiError("tenantLimit", `Your tenant ${fault}. Try again in ${retryAfter} s.`, {
       retryAfter,
     });
+  }
+}
+
+function isFull({ running, concurrency }: Account): boolean {
+  return concurrency > 0 && running >= concurrency;
+}
+
+function letIn(account: Account): void {
+  for (const enter of account.waiting) {
+    if (isFull(account)) return;
+    account.running++;
+    enter();
   }
 }

@@ -86,6 +86,11 @@ export function buildApp(services: Services, log: FastifyBaseLogger): FastifyIns
   app.addHook("onRequest", async (request) => {
     if (request.is404) throw unknownRoute(request);
   });
+  // A reply that its client leaves unread stays in memory for as long as its socket is open.
+  app.addHook("onSend", (_, reply, payload, done) => {
+    reply.raw.setTimeout(services.pacing.stallMs, () => reply.raw.destroy());
+    done(null, payload);
+  });
   app.addHook("onResponse", async (request, { statusCode: status, elapsedTime }) => {
     const { url, config } = request.routeOptions;
     metrics.traffic.answered(request.method, url, status);

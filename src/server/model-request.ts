@@ -16,6 +16,8 @@ export interface Asker {
   log: FastifyBaseLogger;
   /** Aborted when it is no longer wanted, or with an `ApiError` to fail it. */
   controller: AbortController;
+  /** Its model and where it went last, for the log line of a refusal. */
+  whereabouts?: object;
 }
 
 /**
@@ -24,17 +26,22 @@ export interface Asker {
  */
 export function withModel<Result>(
   model: string,
-  { tenant, caller, controller }: Asker,
+  asker: Asker,
   { turns, admission, metrics, current }: Services,
   work: (dispatch: Dispatch) => Promise<Result>,
 ): Promise<Result> {
   const { models, failover, limitsOf } = current;
+  const { tenant, caller, controller } = asker;
   const { signal } = controller;
 
   return turns.run(controller, async () => {
     const targets = await models.targetsOf(model);
     const dispatch = new Dispatch(targets, { caller, signal, failover, watcher: metrics.workers });
-    return admission.run(tenant, limitsOf(tenant), signal, () => work(dispatch));
+    try {
+      return await admission.run(tenant, limitsOf(tenant), signal, () => work(dispatch));
+    } finally {
+      asker.whereabouts = { model, upstream: dispatch.route.name, worker: dispatch.worker?.label };
+    }
   });
 }
 
@@ -50,10 +57,11 @@ export async function whileAwaited(
   await answer(asker).catch((cause: unknown) => {
     const error = signal.aborted ? signal.reason : cause;
     const { headersSent, destroyed } = reply.raw;
+    request.log = request.log.child({ tenant: asker.tenant, ...asker.whereabouts });
     if (!headersSent && !destroyed) throw error;
 
     // A reply that can be neither refused nor ended properly must at least not hang.
-    if (!destroyed) logError(request.log, toApiError(error), { tenant: asker.tenant });
+    if (!destroyed) logError(request.log, toApiError(error), {});
     reply.hijack().raw.destroy();
   });
   return reply;
@@ -78,5 +86,5 @@ export function callerOf({ headers, identity }: FastifyRequest): Caller {
     if (typeof tracestate === "string" && TRACESTATE.test(tracestate))
       trace.tracestate = tracestate;
   }
-  return { trace, key: identity.providerKey };
+  return { tenant: identity.tenant, trace, key: identity.providerKey };
 }

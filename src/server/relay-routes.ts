@@ -1,5 +1,6 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
+import type { UpstreamErrors } from "../backends/failures/upstream-errors.ts";
 import type { Relaying } from "../backends/http/worker-client.ts";
 import { parseOrRefuse } from "../protocol/parse.ts";
 import { modelName, unsupported } from "../protocol/request.ts";
@@ -28,19 +29,39 @@ function relay(path: string, request: FastifyRequest, reply: FastifyReply, servi
       dispatch.run({
         affinity: () => affinityOfRelayed(body),
         mayRetry: () => !client.hasBegun,
-        async attempt({ connection: { http } }, { name, model }, headers) {
+        async attempt({ worker, route: { name, model }, headers, guard, heard }) {
+          const { http } = worker.connection;
           if (!http) throw unsupported("model", `Upstream '${name}' serves only /v1/responses.`);
-          const { signal } = asker.controller;
-          await http.relay(path, { ...body, model }, { signal, headers, ...passingTo(client) });
+
+          const signal = guard(asker.controller.signal);
+          const heldBytes = body.stream === true ? 0 : services.limits.upstream_frame_bytes;
+          const passing = passingTo(client, { heldBytes, heard, errors: http.errors });
+          await http.relay(path, { ...body, model }, { signal, headers, ...passing });
         },
       }),
     ),
   );
 }
 
-/** The status waits for the first byte, so that a worker that dies before it can be replaced. */
-function passingTo(client: RawReply): Pick<Relaying, "reply" | "sink"> {
+interface Manner {
+  /** So much is held back, so that a worker that dies before the end can be replaced. */
+  heldBytes: number;
+  heard(): void;
+  errors: UpstreamErrors;
+}
+
+function passingTo(
+  client: RawReply,
+  { heldBytes, heard, errors }: Manner,
+): Pick<Relaying, "reply" | "sink"> {
   let contentType = "application/json";
+  const held: Buffer[] = [];
+  let length = 0;
+
+  function pass(): void {
+    if (!client.hasBegun) client.begin(contentType);
+    for (const chunk of held.splice(0)) client.write(chunk);
+  }
 
   return {
     reply: {
@@ -53,10 +74,16 @@ function passingTo(client: RawReply): Pick<Relaying, "reply" | "sink"> {
       isDone: false,
       isWhole: false,
       write(chunk) {
-        if (!client.hasBegun) client.begin(contentType);
-        client.write(chunk);
+        heard();
+        held.push(chunk);
+        length += chunk.length;
+        if (length > heldBytes) pass();
       },
-      end: () => client.end(),
+      end() {
+        if (length === 0) throw errors.cutShort("answered with an empty body.");
+        pass();
+        client.end();
+      },
     },
   };
 }

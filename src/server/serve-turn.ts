@@ -1,3 +1,4 @@
+import { toApiError } from "../protocol/errors.ts";
 import { type CreateRequest, unsupported } from "../protocol/request.ts";
 import type { Dispatch } from "../routing/dispatch.ts";
 import type { TurnSetting } from "../turn/plan-turn.ts";
@@ -45,6 +46,11 @@ export function serveTurn(
       outputBegan() {
         firstOutputMs ??= performance.now() - startedAt;
       },
+    }).catch((error: unknown) => {
+      // An outage fails requests before their responses begin, and must show all the same.
+      if (toApiError(error).status >= 429)
+        services.metrics.traffic.turnRefused(dispatch.route.name);
+      throw error;
     });
 
     const upstream = dispatch.route.name;

@@ -18,7 +18,11 @@ export async function openDatabase(text: string, use: Use): Promise<SqlDatabase>
     case "postgres": {
       const { connectPostgres } = await import("./postgres/connect.ts");
       return connectPostgres(location.url, use).catch((cause) => {
-        throw new Error(`Cannot open the database ${location.shown}: ${messageOf(cause)}`);
+        const lacksPassword = /client password must be a/.test(messageOf(cause));
+        const fault = lacksPassword
+          ? "it needs a password, in the URL or in PGPASSWORD."
+          : messageOf(cause);
+        throw new Error(`Cannot open the database ${location.shown}: ${fault}`);
       });
     }
     case "unusable":

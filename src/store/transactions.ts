@@ -28,6 +28,7 @@ export interface Change<Result> {
 export class Transactions {
   readonly #database: SqlDatabase;
   readonly #listeners: LatencyListener[] = [];
+  readonly #lastErasures = new Map<string, Promise<unknown>>();
 
   constructor(database: SqlDatabase) {
     this.#database = database;
@@ -46,11 +47,20 @@ export class Transactions {
     return this.#timed("write", () => this.#commit(change));
   }
 
+  /** A tenant's deletions wait for each other here, where they hold no connection meanwhile. */
   erase<Result>(change: Change<Result>): Promise<Result> {
-    return this.#timed("erase", async () => {
-      const result = await this.#commit(change, this.#database.beforeDelete);
-      await this.#database.afterDelete?.();
-      return result;
+    const { tenant } = change;
+    const erase = () =>
+      this.#timed("erase", async () => {
+        const result = await this.#commit(change, this.#database.beforeDelete);
+        await this.#database.afterDelete?.();
+        return result;
+      });
+
+    const erasing = (this.#lastErasures.get(tenant) ?? Promise.resolve()).then(erase, erase);
+    this.#lastErasures.set(tenant, erasing);
+    return erasing.finally(() => {
+      if (this.#lastErasures.get(tenant) === erasing) this.#lastErasures.delete(tenant);
     });
   }
 

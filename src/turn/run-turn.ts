@@ -1,3 +1,4 @@
+import { setTimeout as pause } from "node:timers/promises";
 import { ApiError, toApiError } from "../protocol/errors.ts";
 import type { StreamEvent } from "../protocol/events.ts";
 import { type CreateRequest, wantsSealedText } from "../protocol/request.ts";
@@ -11,6 +12,8 @@ import type { Step } from "./pair-calls.ts";
 import { type History, readHistory, type TurnSetting } from "./plan-turn.ts";
 import { type Listener, Question } from "./question.ts";
 import type { FinishedTurn, Lease, TenantStore } from "./store.ts";
+
+const LAST_WRITE_MS = 1000;
 
 /** Whoever asked for the turn, over whatever transport. */
 export interface Client {
@@ -136,10 +139,13 @@ class Run {
 
     const settled = error ? this.#builder.fail(error) : this.#builder.cancel();
     const result = { ...this.#resultOf(settled), error };
-    return this.#commit(settled).then(
+    const storing = this.#commit(settled).then(
       () => result,
       (unstored) => ({ ...result, unstored }),
     );
+    // A database that has just made the client wait in vain is not allowed to do so again.
+    if (error?.kind !== "storageFailed") return storing;
+    return Promise.race([storing, pause(LAST_WRITE_MS, result, { ref: false })]);
   }
 
   #resultOf({ response, output }: Settled): TurnResult {

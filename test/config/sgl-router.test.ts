@@ -97,6 +97,8 @@ describe("sgl-router's flags", () => {
       { "history-backend": "oracle" },
       /^--history-backend: Callsign does not have 'oracle'. It has memory, none, postgres/,
     ],
+    [{ "history-backend": "memory", "postgres-db-url": POSTGRES }, /Name one database/],
+    [{ db: "x.db", "postgres-db-url": POSTGRES }, /Name one database/],
     [{ "history-backend": "postgres" }, /needs --postgres-db-url/],
     [{ ...HTTP, backend: "trtllm" }, /^--backend: Callsign does not have 'trtllm'/],
     [{ ...HTTP, policy: "bucket" }, /^--policy: .*'cache_aware'/],

@@ -19,6 +19,9 @@ describe("a request whose worker", () => {
     ["answers 500", fails(500)],
     ["answers 503", fails(503)],
     ["answers 429", fails(429, { "retry-after": "60" })],
+    ["does not take our key", fails(401)],
+    ["lacks the route", fails(404)],
+    ["lacks the model", status(404, { error: { message: "No such model." } })],
     ["hangs up", (response) => response.destroy()],
     ["dies after its status", diesAfter([])],
     ["reports an error in its stream", [{ error: { message: "Out of memory" } }]],
@@ -42,6 +45,38 @@ describe("a request whose worker", () => {
     const replies = await Promise.all([..."123456"].map((input) => callsign.create({ input })));
     expect(replies.map((reply) => textOf(reply))).toEqual([..."aaaaaa"]);
   });
+
+  it("dies after its status, like all but one, finds that one", async () => {
+    const { callsign, workers } = await startFleet(5, { failover: { retries: 0 } });
+    for (const worker of workers.slice(1)) worker.answer = diesAfter([]);
+    for (const input of "123456") expect(textOf(await callsign.create({ input }))).toBe("a");
+  });
+
+  it.each(["a sibling", "a fallback"])(
+    "has frozen goes to %s once the checks show that",
+    async (other) => {
+      const [frozen, well] = await startWorkers("frozen", "well");
+      const models = ["test-model"];
+      const upstreams =
+        other === "a sibling"
+          ? [{ urls: [frozen.url, well.url], ...upstream }]
+          : [frozen, well].map(({ name, url }) => ({ name, urls: [url], models }));
+      const settings = {
+        upstreams,
+        failover: { health_interval: 0.05 },
+        timeouts: { connect: 0.25 },
+      };
+      const callsign = await startCallsign(settings);
+      frozen.answer = () => {
+        frozen.isFrozen = true;
+      };
+
+      expect(textOf((await callsign.stream({ input: "Hi" })).response)).toBe("well");
+      await callsign.reload(settings);
+      expect(textOf(await callsign.create({ input: "Hi" }))).toBe("well");
+      expect(frozen.posts).toHaveLength(1);
+    },
+  );
 
   it("dies in the middle of a call is served again, if its client has seen none of that", async () => {
     const { callsign, workers } = await startFleet(2, { upstream });
@@ -88,6 +123,12 @@ describe("retries", () => {
     const { status, error } = await callsign.attempt({ input: "Hi", stream: true });
     expect([status, error.message]).toEqual([502, expect.stringContaining("Trouble 500")]);
     expect(workers.flatMap(({ posts }) => posts)).toHaveLength(3);
+    expect(await metricOf(callsign, "callsign_responses_total", "fleet", "failed")).toBe(1);
+    expect(callsign.logs.at(-1)).toMatchObject({
+      tenant: "default",
+      model: "test-model",
+      upstream: "fleet",
+    });
   });
 
   it("wait for as long as Retry-After says", async () => {
@@ -154,6 +195,28 @@ describe("a worker that keeps failing", () => {
       10_000,
     );
     expect(await stateOf(callsign, workers[0], "up")).toBe(1);
+  });
+
+  it("for one tenant's prompts is not taken from the others, until it fails them too", async () => {
+    const keys = ["one", "two", "three"].map((key) => ({ key, tenant: key }));
+    const [local, cloud] = await startWorkers("local", "cloud");
+    const upstreams = [local, cloud].map(({ name, url }) => ({
+      name,
+      urls: [url],
+      models: ["test-model"],
+    }));
+    const callsign = await startCallsign({
+      keys,
+      upstreams,
+      failover: { breaker_failures: 1, breaker_cooldown: 60 },
+    });
+    const ask = async (key) => textOf(await callsign.withKey(key).create({ input: "Hi" }));
+    local.answer = inTurn(fails(500), textReply("local"), fails(500));
+
+    const answerers = [];
+    for (const key of ["one", "one", "two", "one", "two", "three"]) answerers.push(await ask(key));
+    expect(answerers).toEqual(["cloud", "cloud", "local", "cloud", "cloud", "cloud"]);
+    expect(local.posts).toHaveLength(4);
   });
 
   it("is still tried when there is no other", async () => {

@@ -1,11 +1,15 @@
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { get } from "node:http";
+import { text as readText } from "node:stream/consumers";
+import { setTimeout as pause } from "node:timers/promises";
 import { describe, expect, it, vi } from "vitest";
 import { findFreePort } from "../../e2e/support/server-process.ts";
 import { startCallsign } from "../support/callsign.ts";
 import { finish, say } from "../support/chat-frames.ts";
 import { held, status } from "../support/engine.ts";
 import { metricOf, startFleet, startWorker } from "../support/fleet.ts";
-import { textOf } from "../support/items.ts";
+import { textOf, user } from "../support/items.ts";
 import { final } from "../support/tokens/harmony.ts";
 import { startWithTokens } from "../support/tokens/token-engine.ts";
 
@@ -102,6 +106,19 @@ describe("the metrics", () => {
   });
 });
 
+describe("a client that leaves a large JSON reply unread", () => {
+  it("is dropped", async () => {
+    const callsign = await startCallsign({ timeouts: { unread: 0.2 } });
+    const { id } = await callsign.post("/v1/conversations", {
+      items: [user("x".repeat(30_000_000))],
+    });
+    const [reply] = await once(get(`${callsign.url}/v1/conversations/${id}/items`), "response");
+
+    await pause(2000);
+    await expect(readText(reply)).rejects.toThrow("aborted");
+  });
+});
+
 describe("traceparent", () => {
   const trace = {
     traceparent: `00-${"a".repeat(32)}-${"b".repeat(16)}-01`,
@@ -183,6 +200,15 @@ describe("an upstream that takes each client's own key", () => {
     expect([...worker.posts, ...worker.gets].map(({ headers }) => headers.authorization)).toEqual(
       Array(3).fill("Bearer sk-alice-secret"),
     );
+  });
+
+  it("passes on that it does not take one", async () => {
+    const { callsign, workers } = await start();
+    workers[0].answer = status(401, { error: { message: "Incorrect key: sk-al***et" } });
+    const { status: code, error } = await callsign
+      .withKey("sk-alice-secret")
+      .attempt({ input: "Hi" });
+    expect([code, error.message]).toEqual([401, "Upstream 'fleet' refused your key (401)."]);
   });
 
   it("makes each key a tenant", async () => {

@@ -82,6 +82,11 @@ describe("a relayed request", () => {
 
   it.each([
     ["answers 500", status(500, "Oops")],
+    ["answers with nothing", status(200, "")],
+    [
+      "dies in an unstreamed reply",
+      (response) => response.writeHead(200).write("{", () => response.destroy()),
+    ],
     [
       "dies after its status",
       (response) => response.writeHead(200).write("", () => response.destroy()),
@@ -98,7 +103,7 @@ describe("a relayed request", () => {
       workers: [worker],
     } = await startFleet(1);
     worker.answer = held([say("Half")]);
-    const reply = await post(callsign, CHAT);
+    const reply = await post(callsign, { ...CHAT, stream: true });
     worker.kill();
 
     await expect(reply.text()).rejects.toThrow();
@@ -135,7 +140,7 @@ describe("a relayed request", () => {
     } = await startFleet(1);
     worker.answer = held([say("Half")]);
     const leaving = new AbortController();
-    await post(callsign, CHAT, { signal: leaving.signal });
+    await post(callsign, { ...CHAT, stream: true }, { signal: leaving.signal });
 
     leaving.abort();
     await expect(worker.posts[0].closed).resolves.toEqual([]);
@@ -159,7 +164,9 @@ describe("a relayed request", () => {
       method: "POST",
       headers: { "content-type": "application/json" },
     });
-    request.on("response", (reply) => reply.on("error", () => {})).end(JSON.stringify(CHAT));
+    request
+      .on("response", (reply) => reply.on("error", () => {}))
+      .end(JSON.stringify({ ...CHAT, stream: true }));
     await vi.waitFor(() => expect(worker.posts).toHaveLength(1));
     await worker.posts[0].closed;
     expect(sent).toBeLessThan(50);

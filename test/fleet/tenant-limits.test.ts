@@ -85,6 +85,22 @@ describe("a tenant at its concurrency", () => {
     ]);
   });
 
+  it("is held to a limit that a reload has lowered, though its queue is not empty", async () => {
+    const { callsign, team, worker, occupy, queued } = await start({
+      tenants: { team: { concurrency: 2 } },
+    });
+    const releases = [await occupy(), await occupy()];
+    await callsign.reload({ keys, tenants, upstreams: [{ urls: [worker.url] }] });
+    const waiting = team.create({ input: "Hi" });
+    await queued(1);
+
+    releases[0]();
+    await vi.waitFor(() => expect(callsign.logs.at(-1).msg).toBe("Response completed"));
+    await queued(1);
+    releases[1]();
+    expect((await waiting).status).toBe("completed");
+  });
+
   it("is refused once it has waited too long", async () => {
     const { team, occupy } = await start({ tenants, tenant_limits: { queue_wait: 0.05 } });
     await occupy();

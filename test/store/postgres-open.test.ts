@@ -3,8 +3,9 @@ import pg from "pg";
 import { expect, it } from "vitest";
 import { MIGRATIONS } from "../../src/store/migrations.ts";
 import { openStore } from "../../src/store/open.ts";
+import { LOCK_SPACE } from "../../src/store/postgres/schema.ts";
 import { BACK_TO_VERSION_2 } from "../support/database.ts";
-import { describeWithPostgres, PASSWORD, query } from "../support/postgres.ts";
+import { connect, describeWithPostgres, PASSWORD, query } from "../support/postgres.ts";
 import { openReplica } from "./replicas.ts";
 import { chainIds, commit, conversationIds, converse } from "./turns.ts";
 
@@ -31,6 +32,27 @@ describeWithPostgres("opening PostgreSQL", (server) => {
     expect(await query(url, "select * from callsign.storage_version")).toEqual([
       { version: MIGRATIONS.length },
     ]);
+  });
+
+  it("says when it needs a password", async () => {
+    await expect(openStore(server.url().replace(`:${PASSWORD}`, ""))).rejects.toThrow(
+      "needs a password",
+    );
+  });
+
+  it("lets no tenant's waiting deletions take the connections of the others", async () => {
+    const url = await server.freshDatabase();
+    const store = await openReplica(url);
+    const holder = await connect(url);
+    await holder.query("select pg_advisory_lock($1, hashtext('slow'))", [LOCK_SPACE]);
+    const slow = store.root.forTenant("slow");
+    const deletions = Promise.allSettled(
+      Array.from({ length: 30 }, () => slow.deleteResponse("resp_none")),
+    );
+
+    expect(await chainIds(store, await commit(store, { input: ["q"] }))).toEqual(["q"]);
+    await holder.end();
+    expect(new Set((await deletions).map(({ reason }) => reason.status))).toEqual(new Set([404]));
   });
 
   it("migrates an older version whole", async () => {

@@ -7,7 +7,7 @@ import { textReply } from "./chat-frames.ts";
 import { raw, status, toSse } from "./engine.ts";
 
 /**
- * A mock worker that can be made ill, killed and revived. It says its name unless `answer` is set
+ * A mock worker that can be made ill, frozen, killed and revived. It says its name unless `answer` is set
  * to other frames, or to a function of the raw response and the request's body.
  */
 export async function startWorker(name, changes = {}) {
@@ -16,6 +16,7 @@ export async function startWorker(name, changes = {}) {
 
   const server = createServer(async (request, response) => {
     const { url, headers } = request;
+    if (worker.isFrozen) return;
     if (request.method === "GET") {
       gets.push({ url, headers });
       const list = { data: worker.models.map((id) => ({ id })) };

@@ -78,11 +78,11 @@ export class UpstreamErrors {
     }
     if (status === 404 && /model/i.test(`${complaint.code} ${complaint.message}`)) {
       const fault = `does not have this model: ${complaint.message}`;
-      return this.#error("modelNotFound", fault, { param: "model" });
+      return this.#trouble("unfit", "modelNotFound", fault, { param: "model" });
     }
     if (status === 404 || status === 405 || status < 400) {
       const fault = `answered ${status} at ${url.origin}${url.pathname}. Check its URL and protocol.`;
-      return this.#error("upstreamFailed", fault);
+      return this.#trouble("unfit", "upstreamFailed", fault);
     }
     return this.#classify(status, complaint, `answered ${status}`, retryAfter);
   }
@@ -100,10 +100,12 @@ export class UpstreamErrors {
 
     // When a host has several addresses, Node reports each one's failure under an empty message.
     const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
-    if (hasAnswered) return this.cutShort(`broke off its reply: ${reason}.`);
+    if (hasAnswered) {
+      return this.#trouble("dropped", "upstreamFailed", `broke off its reply: ${reason}.`);
+    }
     const place = `${url.protocol}//${url.host}`;
     const fault = `is unreachable at ${place}: ${reason}. Check that it is running there.`;
-    return this.#trouble("unreachable", fault);
+    return this.#trouble("unreachable", "upstreamFailed", fault);
   }
 
   timedOut(setting: keyof Upstream["timeouts"]): ApiError {
@@ -113,7 +115,7 @@ export class UpstreamErrors {
   }
 
   slow(fault: string): ApiError {
-    return this.#trouble("silent", fault);
+    return this.#trouble("silent", "upstreamTimeout", fault);
   }
 
   /** A stream has ended with no finish, or with a `reason` that is none of the model's. */
@@ -126,7 +128,7 @@ export class UpstreamErrors {
   }
 
   cutShort(fault: string): ApiError {
-    return this.#trouble("failed", fault);
+    return this.#trouble("failed", "upstreamFailed", fault);
   }
 
   overflow(reason: string): ApiError {
@@ -167,10 +169,12 @@ export class UpstreamErrors {
 
     if (status === 401) {
       // Providers quote both ends of the key in this message, so it is not passed on.
+      if (this.#upstream.forwardsKey) return this.#error("invalidKey", "refused your key (401).");
       const hint = "refused Callsign's credentials (401). Check this upstream's api_key.";
-      return this.#error("upstreamRefused", hint, { code });
+      return this.#trouble("unfit", "upstreamRefused", hint, { code });
     }
-    if (status === 429) return this.#trouble("busy", fault, { code, retryAfter });
+    if (status === 429)
+      return this.#trouble("busy", "upstreamRateLimit", fault, { code, retryAfter });
     if (CONTEXT_OVERFLOW.test(`${code} ${type} ${message}`)) return this.overflow(message);
     if (status === 408 || status === 504) return this.slow(fault);
     if (REJECTED_MEDIA.test(message)) {
@@ -178,7 +182,7 @@ export class UpstreamErrors {
       return new RemediableError("drop_old_media", "upstreamRefused", sentence, { code, param });
     }
     if (status >= 500 && !REJECTED_BY_TEMPLATE.test(message)) {
-      return this.#trouble("failed", fault, { code, retryAfter });
+      return this.#trouble("failed", "upstreamFailed", fault, { code, retryAfter });
     }
 
     if (REJECTED_STATE.test(`${code} ${message}`)) {
@@ -189,8 +193,8 @@ export class UpstreamErrors {
     return this.#error("upstreamRefused", fault, { code, param });
   }
 
-  #trouble(trouble: Trouble, fault: string, details?: ErrorDetails): ApiError {
-    return new WorkerFault(trouble, this.#sentence(fault), details);
+  #trouble(trouble: Trouble, kind: ErrorKind, fault: string, details?: ErrorDetails): ApiError {
+    return new WorkerFault(trouble, kind, this.#sentence(fault), details);
   }
 
   #error(kind: ErrorKind, fault: string, details?: ErrorDetails): ApiError {

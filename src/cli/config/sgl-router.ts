@@ -166,8 +166,14 @@ function dropUnused(flags: Flags, isGrpc: boolean, note: (text: string) => void)
 }
 
 function checkHistory(flags: Flags): void {
-  if (flags.get("history-backend") === "postgres" && !flags.get("postgres-db-url")) {
+  const [backend, url] = [flags.get("history-backend"), flags.get("postgres-db-url")];
+  if (backend === "postgres" && !url) {
     throw new Error("--history-backend postgres needs --postgres-db-url.");
+  }
+
+  const isElsewhere = backend === "memory" || backend === "none";
+  if ([isElsewhere, url, flags.get("db")].filter(Boolean).length > 1) {
+    throw new Error("--db, --postgres-db-url and --history-backend disagree. Name one database.");
   }
 }
 

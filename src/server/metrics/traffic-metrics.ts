@@ -67,6 +67,10 @@ export class TrafficMetrics {
     this.#requests.inc(route ? { method, route, status } : { method: "", route: "", status });
   }
 
+  turnRefused(upstream: string): void {
+    this.#responses.inc({ upstream, status: "failed" });
+  }
+
   turnEnded(upstream: string, { status, usage }: ResponseObject, firstOutputMs?: number): void {
     this.#responses.inc({ upstream, status });
     if (firstOutputMs !== undefined) this.#firstToken.observe({ upstream }, firstOutputMs / 1000);

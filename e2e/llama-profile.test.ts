@@ -15,6 +15,20 @@ describeWith(["llama-server"], "the llama.cpp profile, on llama-server", (paths)
   const connect = (settings = {}) =>
     startCallsign({ upstreams: [{ urls: [llama.url], profile: "llama.cpp", ...settings }] });
 
+  it("counts a prompt's tokens as the engine then does", async () => {
+    const callsign = await connect();
+    const input = [user("Weather in Paris?"), call("a"), output("a")];
+    const body = { model: "m", input, instructions: "Be brief.", tools: [WEATHER] };
+    const { headers, body: counted } = await callsign.request(
+      "POST",
+      "/v1/responses/input_tokens",
+      body,
+    );
+
+    expect(headers.get("x-callsign-token-count")).toBe("exact");
+    expect(counted.input_tokens).toBe((await callsign.create(body)).usage.input_tokens);
+  });
+
   it("passes engine options on under the names that it reads", async () => {
     const { response } = await (await connect()).stream({
       input: "Hi",

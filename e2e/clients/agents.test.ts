@@ -46,6 +46,30 @@ describeOnLlama("the Agents SDK", (connect) => {
     },
   );
 
+  it.each(["previous_response_id", "input"])(
+    "goes on in a session that was compacted by %s",
+    async (compactionMode) => {
+      const { Agent, OpenAIResponsesCompactionSession, client, run, cities, weather } = await load(
+        await connect(),
+      );
+      const agent = new Agent({ name: "Forecaster", instructions: "Be brief.", tools: [weather] });
+      // The session takes only the names of OpenAI's models.
+      const options = {
+        client,
+        compactionMode,
+        model: "gpt-5.5",
+        shouldTriggerCompaction: () => true,
+      };
+      const session = new OpenAIResponsesCompactionSession(options);
+
+      expect((await run(agent, "Weather in Paris?", { session })).finalOutput).toBe(ANSWER);
+      expect(typesOf(await session.getItems())).toEqual(["message", "compaction"]);
+      // The result is out of its sight now, so the model calls again.
+      expect((await run(agent, "And tomorrow?", { session })).finalOutput).toBe(ANSWER);
+      expect(cities).toEqual(["Paris", "Paris"]);
+    },
+  );
+
   it.each(["replay", "a conversation"])("hands off, with its state in %s", async (state) => {
     // Every call from this engine has the same id, which the SDK would throw on.
     const engine = await startEngine(

@@ -45,12 +45,7 @@ describe("a request that cannot be served", () => {
 
     [{ background: true }, UNSUPPORTED, "background", "Stream"],
     [{ prompt: { id: "pmpt_1" } }, UNSUPPORTED, "prompt", "instructions"],
-    [
-      { context_management: [{ type: "compaction" }] },
-      UNSUPPORTED,
-      "context_management",
-      "Shorten",
-    ],
+    [{ context_management: [{ type: "trim" }] }, VALUE, "context_management[0].type", "'trim'"],
     [
       { previous_response_id: "resp_9" },
       "previous_response_not_found",

@@ -1,4 +1,5 @@
 import type { Backend, Ending, ModelCall, Reply } from "../../turn/backend.ts";
+import { withoutOldMedia } from "../../turn/old-media.ts";
 import { invalidReply } from "../../turn/tools/check-calls.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import type { Upstream } from "../upstream.ts";
@@ -11,6 +12,9 @@ import { Output } from "./output.ts";
 import { refuseUntokenizable, stopStringsOf } from "./refusals.ts";
 import { resolveSampling, samplingIn } from "./sampling.ts";
 import { TokenReader } from "./token-reader.ts";
+
+/** A prompt is counted up to this many tokens, or twice the window. A longer one is estimated. */
+const COUNTED_TOKENS = 1_000_000;
 
 export interface TokenUpstream {
   upstream: Upstream;
@@ -32,9 +36,21 @@ export function tokenBackend(parts: TokenUpstream): Backend {
     },
     listModels: () => catalog.listNames(),
     generate: (call, reply) => generate(call, reply, parts),
+    countTokens: (call) => countTokens(call, parts),
     checkHealth: () => engine.checkHealth(),
     close: () => engine.close(),
   };
+}
+
+async function countTokens(call: ModelCall, { upstream, engine, catalog }: TokenUpstream) {
+  // The turn itself would show a notice for an old image.
+  const shown = { ...call, steps: withoutOldMedia(call.steps) ?? call.steps };
+  refuseUntokenizable(shown, upstream.name);
+
+  const { model, format } = await catalog.find(call.model);
+  const maxTokens = Math.max(COUNTED_TOKENS, 2 * (model.window ?? 0));
+  const { ids } = await format.render(shown, { maxTokens, notation: engine.notation }, () => {});
+  return ids.count > maxTokens ? undefined : ids.count;
 }
 
 async function generate(call: ModelCall, reply: Reply, parts: TokenUpstream): Promise<Ending> {

@@ -84,9 +84,11 @@ function checkResponseId(snapshots: readonly StreamEvent[], report: Report): voi
 function checkTerminalStatus(snapshots: readonly StreamEvent[], report: Report): void {
   for (const { type, position, body } of snapshots) {
     const expected = TERMINAL_STATUS.get(type);
-    const { status } = objectOf(body.response);
+    const { status, background } = objectOf(body.response);
+    // The API has no event for a cancelled background run, and a failure is what no client misses.
+    const isCancelled = expected === "failed" && status === "cancelled" && background === true;
 
-    if (expected !== undefined && status !== expected) {
+    if (expected !== undefined && status !== expected && !isCancelled) {
       report("terminal-status", position, `${type} carries the status ${show(status)}`);
     }
   }

@@ -21,7 +21,9 @@ export const RULES = {
   "response-id-stable": fault("Every snapshot of the response has the same id."),
   "terminal-present": fault("A stream has a terminal event."),
   "terminal-last": fault("Nothing follows the terminal event, not even another one."),
-  "terminal-status": fault("The terminal response has the status that its event names."),
+  "terminal-status": fault(
+    "The terminal response has the status that its event names. A cancelled background one fails.",
+  ),
 
   "error-then-failed": fault("An error event is followed at once by response.failed."),
   "failed-after-error": fault("An error event comes before response.failed."),

@@ -7,7 +7,8 @@ import { connectUpstreams } from "../routing/connect-upstreams.ts";
 import { Admission } from "../server/admission.ts";
 import { buildApp, buildMetricsApp } from "../server/app.ts";
 import { authenticator, byProviderKey } from "../server/auth.ts";
-import { idleCloser } from "../server/connections.ts";
+import { BackgroundRuns, type Pulse } from "../server/background/background-runs.ts";
+import { watchConnections } from "../server/connections.ts";
 import { Metrics } from "../server/metrics/metrics.ts";
 import { RunningTurns } from "../server/running-turns.ts";
 import type { Reloadable, Services } from "../server/services.ts";
@@ -36,7 +37,7 @@ export async function startRouter(
   config: Config,
   store: Store,
   log: Logger,
-  pacing: Partial<Pacing> = {},
+  { beatMs, ...pacing }: Partial<Pacing & Pulse> = {},
 ): Promise<Router> {
   const metrics = new Metrics(log);
   const turns = new RunningTurns();
@@ -45,6 +46,7 @@ export async function startRouter(
     storesResponses: config.store_responses,
     metrics,
     turns,
+    background: new BackgroundRuns(store, log, { beatMs }),
     admission: new Admission(metrics.traffic.limited),
     current: await connect(config, metrics),
     limits: config.limits,
@@ -52,26 +54,30 @@ export async function startRouter(
     dialect: DIALECTS[config.dialect],
     unansweredCalls: config.unanswered_calls,
     pacing: { ...STANDARD_PACING, stallMs: config.timeouts.unread * 1000, ...pacing },
+    socketLifetimeMs: config.timeouts.websocket * 1000,
   };
   store.watch(metrics.traffic.stored);
   metrics.traffic.countWaiting = () => services.admission.waiting;
 
   const app = buildApp(services, log);
   const metricsApp = config.metrics_port === undefined ? undefined : buildMetricsApp(services);
-  const closeIdle = idleCloser(app.server);
+  const { closeIdle, closeAll } = watchConnections(app.server);
 
   async function close(): Promise<void> {
     // A connection whose turn ends would otherwise be kept alive for another request.
     const sweep = setInterval(closeIdle, IDLE_SWEEP_MS);
     await app.close().finally(() => clearInterval(sweep));
     await turns.ended();
+    await services.background.stop();
     await Promise.all([services.current.models.close(), metricsApp?.close()]);
   }
 
   async function listenAll(): Promise<string> {
     const { host, port, metrics_port = 0 } = config;
     if (metricsApp) await listen(metricsApp, host, metrics_port, "--metrics-port");
-    return listen(app, host, port, "--port");
+    const url = await listen(app, host, port, "--port");
+    services.background.start();
+    return url;
   }
 
   return {
@@ -89,7 +95,7 @@ export async function startRouter(
 
     interrupt() {
       turns.failAll();
-      setTimeout(() => app.server.closeAllConnections(), LAST_WORDS_MS).unref();
+      setTimeout(closeAll, LAST_WORDS_MS).unref();
     },
   };
 }

@@ -31,7 +31,15 @@ export function addUsage(one: Usage | undefined, other: Usage | undefined): Usag
   };
 }
 
-export type ResponseStatus = "in_progress" | "completed" | "incomplete" | "failed" | "cancelled";
+/** Only a background response is stored with one of these. */
+export const RUNNING_STATUSES = ["queued", "in_progress"] as const;
+
+export type ResponseStatus =
+  (typeof RUNNING_STATUSES)[number] | "completed" | "incomplete" | "failed" | "cancelled";
+
+export function isRunning(status: string): boolean {
+  return RUNNING_STATUSES.some((running) => running === status);
+}
 
 /** Holds every field that OpenAI's schema or the Open Responses schema requires. */
 export interface ResponseObject {
@@ -97,7 +105,7 @@ export function beginResponse(request: CreateRequest): ResponseObject {
     previous_response_id: request.previous_response_id ?? null,
     conversation: request.conversation ? { id: request.conversation } : null,
     store: request.store ?? true,
-    background: false,
+    background: request.background ?? false,
 
     tools: request.tools?.map(withoutCredentials) ?? [],
     tool_choice: request.tool_choice ?? "auto",
@@ -125,6 +133,11 @@ export function beginResponse(request: CreateRequest): ResponseObject {
     prompt_cache_key: request.prompt_cache_key ?? null,
     prompt_cache_retention: request.prompt_cache_retention ?? null,
   };
+}
+
+/** A background response as it is first shown. */
+export function asQueued(response: ResponseObject): ResponseObject {
+  return { ...response, status: "queued" };
 }
 
 function echoFormat(format: TextFormat = { type: "text" }): TextFormat {

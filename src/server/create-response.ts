@@ -1,5 +1,7 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { parseCreateRequest } from "../protocol/request.ts";
+import { followRun } from "./background/follow-run.ts";
+import { startRun } from "./background/start-run.ts";
 import { EventStream } from "./event-stream.ts";
 import { whileAwaited } from "./model-request.ts";
 import { sendError } from "./send-error.ts";
@@ -14,8 +16,16 @@ export function createResponse(request: FastifyRequest, reply: FastifyReply, ser
   const body = parseCreateRequest(request.body, limits);
 
   return whileAwaited(request, reply, async (asker) => {
-    const stream = body.stream ? new EventStream(reply, dialect, pacing) : undefined;
     const toolsOmitted = (types: string | undefined) => nameOmittedTools(reply, types);
+
+    if (body.background) {
+      const queued = await startRun(body, asker, services, toolsOmitted);
+      if (body.stream) await followRun({ id: queued.id }, asker, reply, services);
+      else reply.send(dialect.response(queued));
+      return;
+    }
+
+    const stream = body.stream ? new EventStream(reply, dialect, pacing) : undefined;
     const result = await serveTurn(body, asker, services, { stream, toolsOmitted });
 
     if (stream) stream.end();

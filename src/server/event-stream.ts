@@ -5,6 +5,8 @@ import type { Pacing } from "../turn/heartbeat.ts";
 import type { EventSink } from "../turn/run-turn.ts";
 import { RawReply } from "./raw-reply.ts";
 
+const CONTENT_TYPE = "text/event-stream; charset=utf-8";
+
 /** The done events each repeat a whole text, and together could outgrow a string. */
 const MAX_BATCH_LENGTH = 1024 * 1024;
 
@@ -24,8 +26,14 @@ export class EventStream implements EventSink {
     this.#dialect = dialect;
   }
 
+  /** Answers with a 200 now, though the first event may be long in coming. */
+  open(): void {
+    this.#reply.begin(CONTENT_TYPE);
+    this.#reply.write("");
+  }
+
   send(event: StreamEvent): void {
-    if (!this.#reply.hasBegun) this.#reply.begin("text/event-stream; charset=utf-8");
+    if (!this.#reply.hasBegun) this.#reply.begin(CONTENT_TYPE);
     if (this.#pending === "") process.nextTick(this.#flush);
 
     const spelt = this.#dialect.event(event);
@@ -35,6 +43,12 @@ export class EventStream implements EventSink {
 
   backlog(): Promise<void> | undefined {
     return this.#reply.backlog();
+  }
+
+  /** Writes what is pending, and settles once the client can take more. */
+  async sent(): Promise<void> {
+    this.#flush();
+    await this.backlog();
   }
 
   end(): void {

@@ -1,9 +1,10 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { itemList, pageQuery } from "../protocol/paging.ts";
 import { parseOrRefuse } from "../protocol/parse.ts";
-import { unsupported } from "../protocol/request.ts";
+import { followQuery, followRun } from "./background/follow-run.ts";
 import { addContextRoutes } from "./context-routes.ts";
 import { createResponse } from "./create-response.ts";
+import { whileAwaited } from "./model-request.ts";
 import type { Services } from "./services.ts";
 
 interface ById {
@@ -20,17 +21,28 @@ export function addResponseRoutes(api: FastifyInstance, services: Services): voi
     createResponse(request, reply, services),
   );
 
-  api.get<ById>("/responses/:id", async (request) => {
-    const response = await storeOf(request).getResponse(request.params.id);
-    if (request.query.stream === "true") {
-      throw unsupported("stream", "A stored response is returned whole.");
+  api.get<ById>("/responses/:id", async (request, reply) => {
+    const { id } = request.params;
+    if (request.query.stream !== "true") {
+      return services.dialect.response(await storeOf(request).getResponse(id));
     }
+
+    const { starting_after: after } = parseOrRefuse(followQuery, request.query);
+    return whileAwaited(request, reply, (asker) =>
+      followRun({ id, after }, asker, reply, services),
+    );
+  });
+
+  api.post<ById>("/responses/:id/cancel", async (request) => {
+    const response = await storeOf(request).cancelRun(request.params.id);
+    services.background.abort(response.id);
     return services.dialect.response(response);
   });
 
   api.delete<ById>("/responses/:id", async (request) => {
     const { id } = request.params;
     await storeOf(request).deleteResponse(id);
+    services.background.abort(id);
     return { id, object: "response", deleted: true };
   });
 

@@ -7,6 +7,7 @@ import type { UnansweredCalls } from "../turn/pair-calls.ts";
 import type { Store } from "../turn/store.ts";
 import type { Admission, TenantLimits } from "./admission.ts";
 import type { Authenticate } from "./auth.ts";
+import type { BackgroundRuns } from "./background/background-runs.ts";
 import type { Metrics } from "./metrics/metrics.ts";
 import type { RunningTurns } from "./running-turns.ts";
 import type { Sites } from "./site-guard.ts";
@@ -22,7 +23,9 @@ export interface Services {
   dialect: Dialect;
   unansweredCalls: UnansweredCalls;
   pacing: Pacing;
+  socketLifetimeMs: number;
   turns: RunningTurns;
+  background: BackgroundRuns;
   admission: Admission;
   /** A reload replaces this, so read it anew for each request. */
   current: Reloadable;

@@ -11,6 +11,8 @@ const LARGE_COLUMNS = {
   conversations: ["metadata"],
   responses: ["body"],
   items: ["body", "native"],
+  runs: ["id"],
+  journal: ["body"],
 } as const;
 
 export async function countRows(db: Db, table: keyof Tables): Promise<number> {

@@ -1,4 +1,5 @@
 import { sql } from "kysely";
+import { RUNNING_STATUSES } from "../protocol/response.ts";
 import type { Expired } from "../turn/store.ts";
 import { deleteConversation } from "./conversations.ts";
 import type { Lock, Locks } from "./locks.ts";
@@ -47,14 +48,13 @@ export async function expireBatch(
 }
 
 function selectOld(db: Db, table: Table, before: number) {
-  return (
-    db
-      .selectFrom(table)
-      .select(["tenant", "id"])
-      // A literal, as in the partial index, or a planner could not tell that the index applies.
-      .where("deleted", "=", sql.lit(0))
-      .where(AGING[table].age, "<", before)
-  );
+  const old = db
+    .selectFrom(table)
+    .select(["tenant", "id"])
+    // A literal, as in the partial index, or a planner could not tell that the index applies.
+    .where("deleted", "=", sql.lit(0))
+    .where(AGING[table].age, "<", before);
+  return table === "responses" ? old.where("status", "not in", RUNNING_STATUSES) : old;
 }
 
 async function remove(

@@ -15,7 +15,7 @@ type Schema = Kysely<unknown>["schema"];
 type Migration = (schema: Schema, dialect: SchemaDialect) => Promise<void>;
 
 /** A database's version is the number of these that it has had. A released one never changes. */
-export const MIGRATIONS: Migration[] = [createTables, createSecrets, trackAge];
+export const MIGRATIONS: Migration[] = [createTables, createSecrets, trackAge, createRuns];
 
 /** Throws for a database that has had migrations which this release does not know. */
 export function refuseNewer(version: number): void {
@@ -95,4 +95,26 @@ async function trackAge(schema: Schema): Promise<void> {
       .where(sql.ref("deleted"), "=", 0)
       .execute();
   }
+}
+
+async function createRuns(schema: Schema, dialect: SchemaDialect): Promise<void> {
+  const table = (name: string) =>
+    dialect
+      .withSequence(schema.createTable(name))
+      .addColumn("tenant", "text", (column) => column.notNull())
+      .addColumn("response", "bigint", (column) => column.notNull().references("responses.seq"));
+
+  await table("runs")
+    .addColumn("id", "text", (column) => column.notNull())
+    .addColumn("beats", "bigint", (column) => column.notNull().defaultTo(0))
+    .addColumn("journalled", "bigint", (column) => column.notNull().defaultTo(0))
+    .addUniqueConstraint("runs_id", ["id"])
+    .addUniqueConstraint("runs_response", ["response"])
+    .execute();
+
+  await table("journal")
+    .addColumn("last_event", "bigint", (column) => column.notNull())
+    .addColumn("body", "text", (column) => column.notNull())
+    .addUniqueConstraint("journal_order", ["response", "last_event"])
+    .execute();
 }

@@ -1,6 +1,6 @@
-import { notFound } from "../protocol/errors.ts";
+import { ApiError, notFound, quote } from "../protocol/errors.ts";
 import type { Page, PageQuery } from "../protocol/paging.ts";
-import type { ResponseObject } from "../protocol/response.ts";
+import { isRunning, type ResponseObject } from "../protocol/response.ts";
 import type { Entry } from "../turn/entry.ts";
 import type { FinishedTurn } from "../turn/store.ts";
 import { eraseConversationIfUnused, touchConversation } from "./conversations.ts";
@@ -26,9 +26,14 @@ function selectOwnItems(scope: Scope, response: number, role: ItemRole) {
 }
 
 export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<void> {
+  await insertTurn(scope, turn);
+}
+
+/** Returns the response's `seq`. */
+export async function insertTurn(scope: Scope, turn: FinishedTurn): Promise<number> {
   const { id, created_at, status } = turn.response;
   const links = await linksOf(scope, turn.response);
-  const body = JSON.stringify({ ...turn.response, output: [] });
+  const body = bodyOf(turn.response);
 
   const { seq: response } = await scope.db
     .insertInto("responses")
@@ -39,10 +44,26 @@ export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<void
   if (!links) {
     await insertItems(scope, turn.stored, { response, conversation: null, role: "inherited" });
   }
-  const joins = status === "completed" || status === "incomplete";
-  const conversation = joins ? (links?.conversation ?? null) : null;
+  const conversation = joinsConversation(turn.response) ? (links?.conversation ?? null) : null;
   await insertItems(scope, turn.input, { response, conversation, role: "input" });
   await insertItems(scope, turn.output, { response, conversation, role: "output" });
+  return response;
+}
+
+export function joinsConversation({ status }: ResponseObject): boolean {
+  return status === "completed" || status === "incomplete";
+}
+
+function bodyOf(response: ResponseObject): string {
+  return JSON.stringify({ ...response, output: [] });
+}
+
+export async function updateResponse({ db }: Scope, seq: number, response: ResponseObject) {
+  await db
+    .updateTable("responses")
+    .set({ status: response.status, body: bodyOf(response) })
+    .where("seq", "=", seq)
+    .execute();
 }
 
 /** Where a response's history lies. Undefined if it has none, or if that has just been deleted. */
@@ -83,8 +104,15 @@ export async function loadChain(
   id: string,
   maxBytes: number,
 ): Promise<Entry[] | undefined> {
-  const last = await selectResponse(scope, id).executeTakeFirst();
+  const last = await selectResponse(scope, id).select("status").executeTakeFirst();
   if (!last) return undefined;
+  if (isRunning(last.status)) {
+    throw new ApiError(
+      "invalidValue",
+      `Response ${quote(id)} is still running. Wait until it has ended, or cancel it.`,
+      { param: "previous_response_id" },
+    );
+  }
 
   const columns = ["r.seq", "r.parent", "r.conversation", "r.conversation_mark"] as const;
   const members = scope.db
@@ -120,6 +148,9 @@ export async function deleteResponse(scope: Scope, id: string): Promise<void> {
   const row = await selectResponse(scope, id).executeTakeFirst();
   if (!row) throw notFound("Response", id);
 
+  // The run goes first: that waits for a write in flight, and keeps out all later ones.
+  await scope.db.deleteFrom("runs").where("response", "=", row.seq).execute();
+  await scope.db.deleteFrom("journal").where("response", "=", row.seq).execute();
   await scope.db
     .updateTable("responses")
     .set({ deleted: 1, body: "{}" })

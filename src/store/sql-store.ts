@@ -5,8 +5,10 @@ import * as conversations from "./conversations.ts";
 import type { SqlDatabase } from "./database.ts";
 import { expireBatch } from "./expire.ts";
 import { findItems, loadHistory, loadPage } from "./items.ts";
+import { readJournal } from "./journal.ts";
 import type { Lock, Locks } from "./locks.ts";
 import * as responses from "./responses.ts";
+import * as runs from "./runs.ts";
 import { loadSealKey } from "./seal-key.ts";
 import type { Scope } from "./tables.ts";
 import { storageFailure, Transactions } from "./transactions.ts";
@@ -33,6 +35,7 @@ export async function sqlStore(database: SqlDatabase): Promise<Store> {
     },
     watch: (listener) => transactions.watch(listener),
     expire: (before) => expireBatch(transactions, locks, before),
+    listRuns: (ids) => transactions.read((db) => runs.listRuns(db, ids)),
     close: () => database.close(),
   };
 }
@@ -74,6 +77,14 @@ function tenantStore(
     listInputItems: read(responses.listInputItems),
     loadChain: read(responses.loadChain),
     findItems: read(findItems),
+
+    openRun: write(runs.openRun, applied.hasRun),
+    journalEvents: write(runs.journalEvents),
+    finishRun: write(runs.finishRun, applied.hasFinishedRun),
+    cancelRun: write(runs.cancelRun),
+    failRun: write(runs.failRun),
+    renewRuns: write(runs.renewRuns),
+    readJournal: read(readJournal),
 
     createConversation: write(conversations.createConversation, applied.hasConversation),
     getConversation,

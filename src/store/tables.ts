@@ -48,17 +48,42 @@ export interface ItemRow {
   native: string | null;
 }
 
+/** A background response that has not ended. Whoever writes to its journal locks this row first. */
+interface RunRow {
+  seq: Generated<number>;
+  tenant: string;
+  /** The response's. */
+  id: string;
+  response: number;
+  beats: Generated<number>;
+  /** How many events its journal holds. */
+  journalled: Generated<number>;
+}
+
+/** Consecutive events of a background response. */
+interface JournalRow {
+  seq: Generated<number>;
+  tenant: string;
+  response: number;
+  /** The sequence number of the last of them. */
+  last_event: number;
+  /** `{"events": […]}` */
+  body: string;
+}
+
 export interface Tables {
   conversations: ConversationRow;
   responses: ResponseRow;
   items: ItemRow;
+  runs: RunRow;
+  journal: JournalRow;
   secrets: { name: string; value: string };
   /** Only in PostgreSQL. */
   leases: { conversation: string; token: string; expires_at: Date };
 }
 
 /** The tables whose rows have a `seq`. Each refers only to itself and to those before it. */
-export const DATA_TABLES = ["conversations", "responses", "items"] as const;
+export const DATA_TABLES = ["conversations", "responses", "items", "runs", "journal"] as const;
 export type DataTable = (typeof DATA_TABLES)[number];
 
 export type Db = Kysely<Tables>;

@@ -148,11 +148,11 @@ class Run {
   }
 
   async #commit(
-    { response, output }: Settled,
+    { response, output, closing }: Settled,
     store: TenantStore = this.#setting.store,
   ): Promise<void> {
     if (!response.store) return;
-    await store.commitTurn({ response, ...this.#history.context, output });
+    await store.commitTurn({ response, ...this.#history.context, output, closing });
   }
 
   async #answer(): Promise<Ending> {

@@ -1,4 +1,6 @@
 import type { Conversation } from "../protocol/conversation.ts";
+import type { ApiError } from "../protocol/errors.ts";
+import type { StreamEvent } from "../protocol/events.ts";
 import type { Item } from "../protocol/items.ts";
 import type { Metadata } from "../protocol/metadata.ts";
 import type { Page, PageQuery } from "../protocol/paging.ts";
@@ -16,6 +18,8 @@ export interface Store {
   watch(listener: LatencyListener): void;
   /** Deletes one small batch of what is older than a Unix time, for all tenants. */
   expire(before: number): Promise<Expired>;
+  /** The background runs that have not ended, of all tenants and replicas, or those among `ids`. */
+  listRuns(ids?: string[]): Promise<OpenRun[]>;
   close(): Promise<void>;
 }
 
@@ -33,6 +37,52 @@ export interface FinishedTurn {
   /** What the request added. */
   input: Entry[];
   output: Entry[];
+  /** The events that will announce the turn's end, once it is stored. */
+  closing?(): StreamEvent[];
+}
+
+export interface OpenRun {
+  tenant: string;
+  /** Its response's. */
+  id: string;
+  /** Rises for as long as the run's process lives. */
+  beats: number;
+}
+
+/** An event on its way to a journal. */
+export interface WrittenEvent {
+  sequence: number;
+  json: string;
+}
+
+export function written(event: StreamEvent): WrittenEvent {
+  return { sequence: event.sequence_number, json: JSON.stringify(event) };
+}
+
+export interface JournalPage {
+  events: StreamEvent[];
+  /** What comes after them: more at once, more when the run has written it, or nothing. */
+  next: "more" | "later" | "end";
+}
+
+/**
+ * Background runs and their journals. Whichever ends a run first decides its status and writes its
+ * last events, in one transaction. From then on, nothing changes either.
+ */
+export interface RunStore {
+  /** Stores a response as `queued`, with its input. */
+  openRun(turn: Omit<FinishedTurn, "output">): Promise<void>;
+  /** Adds the events that the journal lacks. False if the run has ended. */
+  journalEvents(id: string, events: WrittenEvent[]): Promise<boolean>;
+  /** Stores the turn and its last events. False, with nothing stored, if the run has ended. */
+  finishRun(turn: FinishedTurn, events: WrittenEvent[]): Promise<boolean>;
+  /** Ends a run with the output that its journal holds, unless it has ended. */
+  cancelRun(id: string): Promise<ResponseObject>;
+  /** Does so with an error. False if the run has ended, or its heart has beaten again. */
+  failRun(run: OpenRun, error: ApiError): Promise<boolean>;
+  renewRuns(ids: string[]): Promise<void>;
+  /** A bounded number of the events after a sequence number. */
+  readJournal(id: string, after: number): Promise<JournalPage>;
 }
 
 export interface Lease {
@@ -47,7 +97,7 @@ export interface Lease {
  * A fault of the database is a `storageFailed` error, and leaves nothing half written.
  * More than `maxBytes` of items is a `limitExceeded` error, before any of them is loaded.
  */
-export interface TenantStore {
+export interface TenantStore extends RunStore {
   /** Stores a turn. Unless it failed or was cancelled, its items also join its conversation. */
   commitTurn(turn: FinishedTurn): Promise<void>;
   getResponse(id: string): Promise<ResponseObject>;

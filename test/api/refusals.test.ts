@@ -43,7 +43,7 @@ describe("a request that cannot be served", () => {
     [{ tool_choice: { type: "function", name: "other" } }, VALUE, "tool_choice", "'other'"],
     [{ text: { format: { type: "xml" } } }, VALUE, "text.format.type", "'xml'"],
 
-    [{ background: true }, UNSUPPORTED, "background", "Stream"],
+    [{ background: true, store: false }, UNSUPPORTED, "background", "store: true"],
     [{ prompt: { id: "pmpt_1" } }, UNSUPPORTED, "prompt", "instructions"],
     [
       { context_management: [{ type: "compaction" }] },

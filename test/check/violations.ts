@@ -58,7 +58,13 @@ export const STREAM_VIOLATIONS = {
     ["two terminal events", repeat("completed")(text)],
     ["a late keepalive", insertAfter("completed", KEEPALIVE)(text)],
   ],
-  "terminal-status": [["a false success", set("completed", "response.status", "failed")(text)]],
+  "terminal-status": [
+    ["a false success", set("completed", "response.status", "failed")(text)],
+    [
+      "a cancelled response that is not background",
+      set("failed", "response.status", "cancelled")(failed),
+    ],
+  ],
 
   "error-then-failed": [["two errors", repeat("error")(failed)]],
   "failed-after-error": [["a failure without an error", drop("error")(failed)]],

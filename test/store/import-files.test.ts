@@ -25,6 +25,10 @@ describe("an import", () => {
     ["UTF-16", (text) => utf16(text.replaceAll("\n", "\r\n"))],
     ["big-endian UTF-16", (text) => utf16(text).swap16()],
     ["blank lines", (text) => `\n${text.replaceAll("\n", "\n \n")}`],
+    [
+      "the format before background runs",
+      (text) => text.replace('"version":2', '"version":1').replace(',"runs":0,"journal":0', ""),
+    ],
     ["no final newline", (text) => text.trimEnd()],
   ])("reads a file with %s", async (_, edit) => {
     const { source, file, target } = await edited(edit);
@@ -48,7 +52,7 @@ describe("an import", () => {
     ["is empty", /line 1: it is empty/, () => ""],
     ["is another program's", /line 1: it is not a Callsign export/, () => '{"prompt":"Hi"}\n'],
     ["is compressed", /line 1: .*compressed/, gzipSync],
-    ["is newer", /line 1: a newer Callsign/, (text) => text.replace('"version":1', '"version":2')],
+    ["is newer", /line 1: a newer Callsign/, (text) => text.replace('"version":2', '"version":3')],
   ])("refuses a file that %s, before it creates a database", async (_, reason, edit) => {
     const { file, target } = await edited(edit);
 

@@ -1,3 +1,4 @@
+import { beginResponse } from "../../src/protocol/response.ts";
 import { commit, converse, LONG_AGO, numbered, WHOLE_PAGE } from "./turns.ts";
 
 const AFTER = { ...WHOLE_PAGE, after: "q" };
@@ -13,6 +14,13 @@ export async function prepareOperations(root) {
   return { root, store, conversation, inside, child };
 }
 
+async function openRun(store, previous_response_id) {
+  const response = beginResponse({ model: "m", background: true, previous_response_id });
+  const turn = { response, stored: [], input: [], output: [] };
+  await store.openRun(turn);
+  return { ...turn, response: { ...response, status: "completed" } };
+}
+
 /** Between them, these run the store's queries, for tests of their plans. */
 export const OPERATIONS = Object.entries({
   "a commit to a chain": ({ store, child }) => commit(store, { previous_response_id: child }),
@@ -26,6 +34,16 @@ export const OPERATIONS = Object.entries({
     store.listConversationItems(conversation, AFTER),
   deleteConversationItem: ({ store, conversation }) =>
     store.deleteConversationItem(conversation, "q"),
+  "a background run": async ({ store, child }) => {
+    const [finished, cancelled] = [await openRun(store, child), await openRun(store, child)];
+    await store.journalEvents(finished.response.id, [
+      { sequence: 0, json: '{"sequence_number":0}' },
+    ]);
+    await store.renewRuns([finished.response.id]);
+    await store.finishRun(finished, []);
+    await store.cancelRun(cancelled.response.id);
+    await store.readJournal(cancelled.response.id, 99);
+  },
   expiry: ({ root }) => root.expire(LONG_AGO + 1),
   "erasing a conversation and its chain": async ({ store, conversation, inside, child }) => {
     await store.deleteConversation(conversation);

@@ -6,13 +6,20 @@ import { SEAL_KEY_BYTES } from "../../turn/seal.ts";
 // An export is JSON Lines: a header, the rows of each table in turn, and a trailer that counts them.
 
 export const FORMAT = "callsign-export";
-export const VERSION = 1;
+export const VERSION = 2;
 
 export const TABLES = ["secrets", ...DATA_TABLES] as const;
 export type Table = (typeof TABLES)[number];
 export type Counts = Record<Table, number>;
 
-export const noRows = (): Counts => ({ secrets: 0, conversations: 0, responses: 0, items: 0 });
+export const noRows = (): Counts => ({
+  secrets: 0,
+  conversations: 0,
+  responses: 0,
+  items: 0,
+  runs: 0,
+  journal: 0,
+});
 
 /** The columns that hold JSON text. An export embeds it, so that tools such as jq can read it. */
 const JSON_COLUMNS = new Set(["metadata", "body", "native"]);
@@ -37,7 +44,8 @@ export const header = z.object({
   rows: z.int().optional().catch(undefined),
 });
 
-export const trailer = z.object({ end: z.record(z.enum(TABLES), z.int()) });
+/** Version 1 had no background runs, and counts none. */
+export const trailer = z.object({ end: z.record(z.enum(TABLES), z.int().default(0)) });
 
 const seq = z.int().positive();
 const name = z.string().regex(/^[^\0\p{Cs}]+$/u, "expected text without NUL characters");
@@ -78,6 +86,21 @@ export const row = z.discriminatedUnion("table", [
     role: z.enum(["inherited", "input", "output"]),
     body: embedded,
     native: z.null().or(embedded),
+  }),
+  z.strictObject({
+    table: z.literal("runs"),
+    ...owned,
+    response: seq,
+    beats: z.int().nonnegative(),
+    journalled: z.int().nonnegative(),
+  }),
+  z.strictObject({
+    table: z.literal("journal"),
+    seq,
+    tenant: name,
+    response: seq,
+    last_event: z.int().nonnegative(),
+    body: embedded,
   }),
 ]);
 

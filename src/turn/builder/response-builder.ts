@@ -15,6 +15,7 @@ import type {
 import type { Entry, NativeState } from "../entry.ts";
 import { CallDraft } from "./call-draft.ts";
 import { type Draft, emitItem, type Outcome, type Slot } from "./draft.ts";
+import { failureOf, openingEvents, terminalEvents } from "./lifecycle.ts";
 import { OtherDraft, type PublicIds } from "./other-draft.ts";
 import { type ReasoningManner, TextDraft } from "./text-draft.ts";
 
@@ -40,6 +41,8 @@ export interface Source {
 export interface Settled {
   response: ResponseObject;
   output: Entry[];
+  /** The events that `announce` would send now, for a journal to store with the turn. */
+  closing(): StreamEvent[];
 }
 
 /**
@@ -59,6 +62,7 @@ export class ResponseBuilder {
   #keptCount = 0;
   #sequence = 0;
   #hasBegun = false;
+  #rehearsed: EventFields[] | undefined;
 
   constructor(options: BuilderOptions) {
     this.#options = options;
@@ -76,8 +80,7 @@ export class ResponseBuilder {
   begin(): void {
     if (this.#hasBegun) return;
     this.#hasBegun = true;
-    this.#emit({ type: "response.created", response: this.#response });
-    this.#emit({ type: "response.in_progress", response: this.#response });
+    for (const event of openingEvents(this.#response)) this.#emit(event);
   }
 
   keepAlive(): void {
@@ -130,12 +133,7 @@ export class ResponseBuilder {
   /** May follow `finish`, when the finished turn could not be stored. */
   fail(error: ApiError): Settled {
     this.#error = error;
-    return this.#settle("failed", {
-      status: "failed",
-      completed_at: null,
-      incomplete_details: null,
-      error: { code: error.body.code ?? "server_error", message: error.message },
-    });
+    return this.#settle("failed", failureOf(error));
   }
 
   cancel(): Settled {
@@ -146,14 +144,16 @@ export class ResponseBuilder {
     const response = this.#response;
     if (response.status === "cancelled") return;
 
-    if (this.#error) {
-      // Some clients read the flat fields and some the nested ones.
-      const { body } = this.#error;
-      this.#emit({ ...body, type: "error", error: body });
-    } else {
-      for (const draft of this.#drafts) draft.release();
-    }
-    this.#emit({ type: `response.${response.status}`, response });
+    if (!this.#error) for (const draft of this.#drafts) draft.release();
+    for (const event of terminalEvents(response, this.#error)) this.#emit(event);
+  }
+
+  #rehearse(): StreamEvent[] {
+    const events: EventFields[] = [];
+    this.#rehearsed = events;
+    this.announce();
+    this.#rehearsed = undefined;
+    return events.map((event, at) => ({ ...event, sequence_number: this.#sequence + at }));
   }
 
   #open<Opened extends Draft>(create: (slot: Slot) => Opened): Opened {
@@ -196,7 +196,7 @@ export class ResponseBuilder {
       return { item: draft.snapshot(), native: draft.native };
     });
     this.#response = { ...this.#response, ...changes, output: output.map(({ item }) => item) };
-    return { response: this.#response, output };
+    return { response: this.#response, output, closing: () => this.#rehearse() };
   }
 
   /** A hosted item keeps its id where it can, because later items refer to it by that id. */
@@ -217,6 +217,7 @@ export class ResponseBuilder {
   }
 
   readonly #emit = (event: EventFields): void => {
-    this.#options.send?.(Object.assign(event, { sequence_number: this.#sequence++ }));
+    if (this.#rehearsed) this.#rehearsed.push(event);
+    else this.#options.send?.(Object.assign(event, { sequence_number: this.#sequence++ }));
   };
 }

@@ -1,0 +1,74 @@
+import { setTimeout as pause } from "node:timers/promises";
+import type { FastifyReply } from "fastify";
+import { z } from "zod";
+import { toApiError } from "../../protocol/errors.ts";
+import type { JournalPage } from "../../turn/store.ts";
+import { EventStream } from "../event-stream.ts";
+import type { Asker } from "../model-request.ts";
+import type { Services } from "../services.ts";
+
+const POLL_MS = 100;
+
+/** How long a stream that has begun waits for a database that is down. */
+const OUTAGE_MS = 30_000;
+const OUTAGE_POLL_MS = 250;
+
+const BEFORE_ALL = -1;
+
+export const followQuery = z.object({
+  starting_after: z
+    .preprocess(
+      (text) => (typeof text === "string" && /^-?\d+$/.test(text) ? Number(text) : text),
+      z.int().min(BEFORE_ALL),
+    )
+    .optional(),
+});
+
+interface Position {
+  id: string;
+  /** The sequence number of the last event that the client has. */
+  after?: number;
+}
+
+/**
+ * Streams a background response from its journal, a page at a time and as fast as the client reads.
+ * If the journal is deleted or stays out of reach, it throws, and the connection is cut.
+ */
+export async function followRun(
+  { id, after = BEFORE_ALL }: Position,
+  { tenant, controller: { signal } }: Asker,
+  reply: FastifyReply,
+  { store, background, dialect, pacing }: Services,
+): Promise<void> {
+  const stream = new EventStream(reply, dialect, pacing);
+  const read = () => store.forTenant(tenant).readJournal(id, after);
+
+  // Asked for before each read, so that a write in between is not missed.
+  let news = background.news(id);
+  let page = await read();
+  stream.open();
+
+  for (;;) {
+    for (const event of page.events) stream.send(event);
+    after = page.events.at(-1)?.sequence_number ?? after;
+    if (page.next === "end") return stream.end();
+
+    await stream.sent();
+    if (page.next === "later") await (news ?? pause(POLL_MS));
+    news = background.news(id);
+    page = await despiteOutage(read, signal);
+  }
+}
+
+async function despiteOutage(read: () => Promise<JournalPage>, signal: AbortSignal) {
+  const deadline = performance.now() + OUTAGE_MS;
+  for (;;) {
+    signal.throwIfAborted();
+    try {
+      return await read();
+    } catch (error) {
+      if (toApiError(error).kind !== "storageFailed" || performance.now() > deadline) throw error;
+      await pause(OUTAGE_POLL_MS);
+    }
+  }
+}

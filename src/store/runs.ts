@@ -1,0 +1,125 @@
+import { ApiError, quote } from "../protocol/errors.ts";
+import { asQueued, type ResponseObject } from "../protocol/response.ts";
+import { Salvage, type Salvaged } from "../turn/builder/salvage.ts";
+import { type FinishedTurn, type OpenRun, type WrittenEvent, written } from "../turn/store.ts";
+import { touchConversation } from "./conversations.ts";
+import { insertItems } from "./items.ts";
+import { insertEvents, loadEvents } from "./journal.ts";
+import { getResponse, insertTurn, joinsConversation, updateResponse } from "./responses.ts";
+import type { Db, Scope } from "./tables.ts";
+
+type LockedRun = NonNullable<Awaited<ReturnType<typeof lockRun>>>;
+
+export function listRuns(db: Db, ids?: string[]): Promise<OpenRun[]> {
+  const all = db.selectFrom("runs").select(["tenant", "id", "beats"]);
+  return (ids ? all.where("id", "in", ids) : all).execute();
+}
+
+/** Undefined once the run has ended. Until the transaction ends, its other writers wait. */
+export function lockRun({ db, tenant }: Scope, id: string) {
+  return db
+    .updateTable("runs")
+    .set((row) => ({ beats: row.ref("beats") }))
+    .where((row) => row.and({ id, tenant }))
+    .returning(["seq", "id", "response", "beats", "journalled"])
+    .executeTakeFirst();
+}
+
+export async function openRun(scope: Scope, turn: Omit<FinishedTurn, "output">): Promise<void> {
+  const queued = asQueued(turn.response);
+  const response = await insertTurn(scope, { ...turn, response: queued, output: [] });
+  await scope.db
+    .insertInto("runs")
+    .values({ tenant: scope.tenant, id: queued.id, response })
+    .execute();
+}
+
+export async function renewRuns({ db, tenant }: Scope, ids: string[]): Promise<void> {
+  await db
+    .updateTable("runs")
+    .set((row) => ({ beats: row("beats", "+", 1) }))
+    .where("tenant", "=", tenant)
+    .where("id", "in", ids)
+    .execute();
+}
+
+export async function journalEvents(scope: Scope, id: string, events: WrittenEvent[]) {
+  const run = await lockRun(scope, id);
+  if (!run) return false;
+
+  const journalled = await append(scope, run, events);
+  await scope.db.updateTable("runs").set({ journalled }).where("seq", "=", run.seq).execute();
+  if (run.journalled === 0) {
+    const response = await getResponse(scope, id);
+    await updateResponse(scope, run.response, { ...response, status: "in_progress" });
+  }
+  return true;
+}
+
+export async function finishRun(scope: Scope, turn: FinishedTurn, events: WrittenEvent[]) {
+  const run = await lockRun(scope, turn.response.id);
+  if (!run) return false;
+
+  const named = joinsConversation(turn.response) ? turn.response.conversation : null;
+  const joined = named && (await touchConversation(scope, named.id));
+  const owners = { response: run.response, conversation: joined?.seq ?? null };
+
+  // The input is stored anew, because an item's `seq` is also its place in the conversation.
+  await scope.db
+    .deleteFrom("items")
+    .where((row) => row.and({ response: run.response, role: "input" }))
+    .execute();
+  await insertItems(scope, turn.input, { ...owners, role: "input" });
+  await insertItems(scope, turn.output, { ...owners, role: "output" });
+  await close(scope, run, turn.response, events);
+  return true;
+}
+
+export async function cancelRun(scope: Scope, id: string): Promise<ResponseObject> {
+  const run = await lockRun(scope, id);
+  if (run) return endFromJournal(scope, run, (salvage) => salvage.cancel());
+
+  const response = await getResponse(scope, id);
+  if (response.background) return response;
+  throw new ApiError(
+    "invalidValue",
+    `Response ${quote(id)} cannot be cancelled: it was not created with 'background: true'.`,
+  );
+}
+
+export async function failRun(scope: Scope, { id, beats }: OpenRun, error: ApiError) {
+  const run = await lockRun(scope, id);
+  if (run?.beats !== beats) return false;
+
+  await endFromJournal(scope, run, (salvage) => salvage.fail(error));
+  return true;
+}
+
+async function endFromJournal(scope: Scope, run: LockedRun, end: (salvage: Salvage) => Salvaged) {
+  const salvage = new Salvage(await getResponse(scope, run.id));
+  for (let after = -1, hasMore = true; hasMore; ) {
+    const page = await loadEvents(scope, run.response, after);
+    for (const event of page.events) salvage.replay(event);
+    after = page.events.at(-1)?.sequence_number ?? after;
+    hasMore = page.hasMore;
+  }
+
+  const { response, events } = end(salvage);
+  const output = response.output.map((item) => ({ item }));
+  await insertItems(scope, output, { response: run.response, conversation: null, role: "output" });
+  await close(scope, run, response, events.map(written));
+  return response;
+}
+
+async function close(scope: Scope, run: LockedRun, response: ResponseObject, last: WrittenEvent[]) {
+  await append(scope, run, last);
+  await updateResponse(scope, run.response, response);
+  await scope.db.deleteFrom("runs").where("seq", "=", run.seq).execute();
+}
+
+/** A batch whose commit went unanswered is sent again. Returns the journal's new length. */
+async function append(scope: Scope, run: LockedRun, events: WrittenEvent[]): Promise<number> {
+  const fresh = events.filter(({ sequence }) => sequence >= run.journalled);
+  await insertEvents(scope, run.response, fresh);
+  return run.journalled + fresh.length;
+}

@@ -47,8 +47,15 @@ function refuseEmptied(current: Config, next: Config): void {
 
 function needingRestart(first: Config, next: Config): string[] {
   // The time-outs of upstreams are reloaded with them.
-  const fixedOf = ({ timeouts: { drain, unread }, ...config }: Config) =>
-    new Map(Object.entries({ ...config, "timeouts.drain": drain, "timeouts.unread": unread }));
+  const fixedOf = ({ timeouts: { drain, unread, websocket }, ...config }: Config) =>
+    new Map(
+      Object.entries({
+        ...config,
+        "timeouts.drain": drain,
+        "timeouts.unread": unread,
+        "timeouts.websocket": websocket,
+      }),
+    );
 
   const [before, after] = [fixedOf(first), fixedOf(next)];
   return [...new Set([...before.keys(), ...after.keys()])].filter(

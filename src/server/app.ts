@@ -23,6 +23,8 @@ import {
 } from "./send-error.ts";
 import type { Services } from "./services.ts";
 import { refuseForeignSites } from "./site-guard.ts";
+import { addSocketRoute } from "./socket/socket-route.ts";
+import { routeUpgrades } from "./socket/upgrades.ts";
 
 declare module "fastify" {
   interface FastifyRequest {
@@ -93,6 +95,7 @@ export function buildApp(services: Services, log: FastifyBaseLogger): FastifyIns
     request.log.info({ ...describe(request), status, ms: Math.round(elapsedTime) }, "Served");
   });
 
+  routeUpgrades(app);
   addOperatorRoutes(app, services);
   app.register(
     async (api) => {
@@ -101,6 +104,7 @@ export function buildApp(services: Services, log: FastifyBaseLogger): FastifyIns
         request.identity = services.current.authenticate(request.headers.authorization);
       });
       addResponseRoutes(api, services);
+      addSocketRoute(api, services);
       addConversationRoutes(api, services);
       addModelRoutes(api, services);
       addRelayRoutes(api, services);

@@ -22,8 +22,11 @@ export async function parseJsonBody(
   limits: Limits,
 ): Promise<unknown> {
   if (bytes.length === 0) return undefined;
-  const text = decode(encoding ? await decompress(bytes, encoding, limits) : bytes);
+  return parseJsonBytes(encoding ? await decompress(bytes, encoding, limits) : bytes, limits);
+}
 
+export function parseJsonBytes(bytes: Buffer, limits: Limits): unknown {
+  const text = decode(bytes);
   if (new JsonNesting().feed(text).deepest > limits.json_depth) {
     throw new ApiError(
       "limitExceeded",

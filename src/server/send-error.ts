@@ -69,11 +69,6 @@ export function pathOf({ url }: FastifyRequest): string {
 }
 
 export function unknownRoute(request: FastifyRequest): ApiError {
-  // After a 404 Codex tries its WebSocket six more times. After a 426 it turns to HTTP at once.
-  if (request.headers.upgrade?.toLowerCase() === "websocket") {
-    return new ApiError("noWebSocket", "Callsign serves no WebSocket. Use POST /v1/responses.");
-  }
-
   const path = pathOf(request);
   const hint = path.startsWith("/v1/")
     ? "Callsign serves responses, conversations, models, chat/completions, completions and embeddings."

@@ -47,6 +47,8 @@ export async function startCallsign(settings = {}, { pacing } = {}) {
     logs,
     reload: (next) => router.reload(parseSettings(next, formatPath)),
     stop,
+    /** Stops as a first signal does: running turns may end. */
+    drain: () => router.close(),
     withKey: (key) => clientFor(router.url, key),
 
     /** How often each kind of repair has been counted. */

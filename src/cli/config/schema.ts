@@ -13,6 +13,7 @@ export const timeoutsSchema = z.strictObject({
   idle: seconds.default(600),
   unread: seconds.default(300),
   drain: seconds.default(30),
+  websocket: seconds.default(3600),
 });
 
 const port = z.int().min(0).max(65_535);

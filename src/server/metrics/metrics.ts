@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import { Registry } from "prom-client";
+import { SocketMetrics } from "./socket-metrics.ts";
 import { TrafficMetrics } from "./traffic-metrics.ts";
 import { UpstreamMetrics } from "./upstream-metrics.ts";
 import { WorkerMetrics } from "./worker-metrics.ts";
@@ -8,6 +9,7 @@ import { WorkerMetrics } from "./worker-metrics.ts";
 export class Metrics {
   readonly registry = new Registry();
   readonly traffic = new TrafficMetrics(this.registry);
+  readonly sockets = new SocketMetrics(this.registry);
   readonly upstreams: UpstreamMetrics;
   readonly workers: WorkerMetrics;
 

@@ -18,7 +18,7 @@ export class TrafficMetrics {
     const registers = [registry];
     this.#requests = new Counter({
       name: "callsign_requests_total",
-      help: "HTTP requests that were answered",
+      help: "HTTP requests that were answered, and creates over a WebSocket",
       labelNames: ["method", "route", "status"],
       registers,
     });

@@ -1,0 +1,58 @@
+import { type IncomingMessage, type Server, ServerResponse } from "node:http";
+import type { FastifyInstance } from "fastify";
+
+/** As lenient about slashes as the router is. */
+const SOCKET_PATH = /^\/+v1\/+responses\/*(\?|$)/;
+
+const handshakes = new WeakSet<IncomingMessage>();
+
+/** Whether the request's connection has left HTTP, and may become a WebSocket. */
+export function isHandshake(request: IncomingMessage): boolean {
+  return handshakes.has(request);
+}
+
+/** Sends handshakes through the app, so that they meet the same guards as any other request. */
+export function routeUpgrades(app: FastifyInstance): void {
+  app.server.on("upgrade", (request, _, head) => {
+    const { method, url = "", headers, socket } = request;
+    if (head.length > 0) socket.unshift(head);
+
+    const wantsSocket = method === "GET" && headers.upgrade?.toLowerCase() === "websocket";
+    if (wantsSocket && SOCKET_PATH.test(url)) routeHandshake(app, request);
+    else serveAsHttp(app.server, request);
+  });
+}
+
+function routeHandshake(app: FastifyInstance, request: IncomingMessage): void {
+  const { socket } = request;
+  socket.on("error", () => socket.destroy());
+
+  const refusal = new ServerResponse(request);
+  refusal.shouldKeepAlive = false;
+  refusal.once("finish", () => socket.destroySoon());
+  try {
+    refusal.assignSocket(socket);
+  } catch {
+    // The reply to an earlier, pipelined request is still being written.
+    socket.destroy();
+    return;
+  }
+
+  handshakes.add(request);
+  app.routing(request, refusal);
+}
+
+/**
+ * Node hands over every request with an `Upgrade` header, its body unread. Java's client offers
+ * `h2c` on ordinary requests, so those go back to the server without the offer.
+ */
+function serveAsHttp(server: Server, request: IncomingMessage): void {
+  const { method, url, httpVersion, rawHeaders, socket } = request;
+  const fields = rawHeaders.flatMap((name, at) =>
+    at % 2 === 0 && name.toLowerCase() !== "upgrade" ? [`${name}:${rawHeaders[at + 1]}`] : [],
+  );
+
+  const head = [`${method} ${url} HTTP/${httpVersion}`, ...fields, "", ""].join("\r\n");
+  socket.unshift(Buffer.from(head, "latin1"));
+  server.emit("connection", socket);
+}

@@ -1,0 +1,108 @@
+import type { Socket } from "node:net";
+import type { WebSocket } from "ws";
+import type { Pacing } from "../../turn/heartbeat.ts";
+
+/** How long a peer gets to answer our close, once it has been sent. */
+const CLOSE_WAIT_MS = 500;
+
+export interface WireListener {
+  message(bytes: Buffer): void;
+  /** A message is past the limit. One last frame can be sent. */
+  oversized(): void;
+  /** Nothing more can be sent. It may be said more than once. */
+  gone(): void;
+}
+
+/** JSON frames over a WebSocket. It drops a peer that has died, or that has stopped reading. */
+export class Wire {
+  readonly #socket: WebSocket;
+  readonly #connection: Socket;
+  readonly #stallMs: number;
+  #backlog: Promise<void> | undefined;
+
+  constructor(socket: WebSocket, connection: Socket, { keepaliveMs, stallMs }: Pacing) {
+    this.#socket = socket;
+    this.#connection = connection;
+    this.#stallMs = stallMs;
+
+    let unanswered: NodeJS.Timeout | undefined;
+    const pings = setInterval(() => {
+      unanswered ??= setTimeout(() => socket.terminate(), stallMs);
+      socket.ping();
+    }, keepaliveMs);
+    const heard = () => {
+      clearTimeout(unanswered);
+      unanswered = undefined;
+    };
+
+    connection.on("data", () => {
+      heard();
+      this.#holdWhileBehind();
+    });
+    socket.once("close", () => {
+      heard();
+      clearInterval(pings);
+    });
+  }
+
+  listen({ message, oversized, gone }: WireListener): void {
+    this.#socket.on("message", (data) => {
+      if (Buffer.isBuffer(data)) message(data);
+    });
+    this.#socket.on("oversized", oversized).on("close", gone);
+    // After a breach of the protocol, `ws` has begun to close, and the peer may never finish.
+    this.#socket.on("error", () => {
+      gone();
+      this.#hangUpSoon();
+    });
+  }
+
+  /** The frames of one upstream read go out in one write. */
+  send(frame: object): void {
+    if (this.#socket.readyState !== this.#socket.OPEN) return;
+    if (this.#connection.writableCorked === 0) {
+      this.#connection.cork();
+      process.nextTick(() => this.#connection.uncork());
+    }
+    this.#socket.send(JSON.stringify(frame));
+  }
+
+  /** While the client is behind, a promise that settles once it has caught up. */
+  backlog(): Promise<void> | undefined {
+    if (this.#connection.writableNeedDrain) this.#backlog ??= this.#drain();
+    return this.#backlog;
+  }
+
+  close(code: number): void {
+    this.#socket.close(code);
+    this.#hangUpSoon();
+  }
+
+  async #hangUpSoon(): Promise<void> {
+    await this.backlog();
+    setTimeout(() => this.#socket.terminate(), CLOSE_WAIT_MS).unref();
+  }
+
+  /** Whatever a client sends is answered, so one that does not read is not read either. */
+  #holdWhileBehind(): void {
+    const backlog = this.backlog();
+    if (!backlog) return;
+    this.#socket.pause();
+    void backlog.then(() => this.#socket.resume());
+  }
+
+  #drain(): Promise<void> {
+    const connection = this.#connection;
+    const stall = setTimeout(() => this.#socket.terminate(), this.#stallMs).unref();
+
+    return new Promise((resolve) => {
+      const caughtUp = () => {
+        clearTimeout(stall);
+        connection.off("drain", caughtUp).off("close", caughtUp);
+        this.#backlog = undefined;
+        resolve();
+      };
+      connection.on("drain", caughtUp).on("close", caughtUp);
+    });
+  }
+}

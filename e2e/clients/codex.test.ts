@@ -27,7 +27,10 @@ vi.setConfig({ testTimeout: 120_000 });
 
 // The scripted model knows one function, and is too slow for Codex's prompt. So a mock plays it.
 describeWith(["clients"], "the Codex CLI, on a Chat Completions engine", ({ clients: codex }) => {
-  async function runCodex(answers, { model = "my-model", usesCatalog = false } = {}) {
+  async function runCodex(
+    answers,
+    { model = "my-model", usesCatalog = false, provider = "" } = {},
+  ) {
     const engine = await startEngine((response, body) =>
       body
         ? response.end(toSse(answers.shift()))
@@ -38,7 +41,7 @@ describeWith(["clients"], "the Codex CLI, on a Chat Completions engine", ({ clie
 
     const setup = pointedAt(router.baseURL, setupsIn("toml")[0]).replace("my-model", model);
     const catalog = usesCatalog ? `model_catalog_url = "${router.baseURL}/models"\n` : "";
-    writeFileSync(join(home, "config.toml"), OFFLINE + setup + catalog);
+    writeFileSync(join(home, "config.toml"), OFFLINE + setup + catalog + provider);
 
     const args = ["exec", "--skip-git-repo-check", "--json", "--sandbox", "workspace-write"];
     const env = { HOME: home, CODEX_HOME: home, CALLSIGN_KEY: "unused" };
@@ -53,7 +56,7 @@ describeWith(["clients"], "the Codex CLI, on a Chat Completions engine", ({ clie
       .flatMap((line) => JSON.parse(line).item ?? []);
     expect(items.at(-1)).toMatchObject({ type: "agent_message", text: "Sunny." });
     const bodies = engine.requests.flatMap(({ body }) => body ?? []);
-    return { items, bodies, workspace, engine, run };
+    return { items, bodies, workspace, engine, run, router };
   }
 
   it("runs shell commands, shows the reasoning, and sends it back", async () => {
@@ -76,6 +79,28 @@ describeWith(["clients"], "the Codex CLI, on a Chat Completions engine", ({ clie
     // The engine's prompt cache needs the second request to begin with the first.
     expect(second.tools).toEqual(first.tools);
     expect(second.messages.slice(0, first.messages.length)).toEqual(first.messages);
+  });
+
+  it("runs a tool loop over a WebSocket, sending only what is new", async () => {
+    const thought = delta({ reasoning: "Add them up." });
+    const answers = [[thought, ...callsReply(echo("20+1"))], callsReply(echo("40+2")), textReply()];
+    const provider = "supports_websockets = true\n";
+    const { bodies, router } = await runCodex(answers, { provider });
+
+    expect(resultsIn(bodies[2])).toEqual([
+      expect.stringContaining("SUM-21"),
+      expect.stringContaining("SUM-42"),
+    ]);
+    expect(bodies[2].messages.at(-4).reasoning).toBe("Add them up.");
+    expect(router.requests().filter(({ method }) => method === "POST")).toEqual([]);
+
+    const [{ sent, received }, ...others] = router.sockets;
+    expect([others, received.filter(({ type }) => type === "error")]).toEqual([[], []]);
+    expect(sent.at(-1)).toMatchObject({
+      store: false,
+      previous_response_id: expect.stringMatching(/^resp_/),
+      input: [{ type: "function_call_output" }],
+    });
   });
 
   it("runs a tool of a namespace, and brings a call's signature back", async () => {

@@ -36,6 +36,7 @@ export async function serve(...flags: string[]) {
     origin,
     baseURL: `${proxy.url}/v1`,
     requests: proxy.requests,
+    sockets: proxy.sockets,
     output: () => server.output(),
     stop: (signal) => server.stop(signal),
     signal: (name) => process.kill(server.pid, name),

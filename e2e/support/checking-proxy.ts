@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer, request as forward } from "node:http";
 import { onTestFinished } from "vitest";
 import { expectSoundStream } from "../../test/support/client.ts";
+import { passSockets } from "./socket-proxy.ts";
 
 /**
  * Stands between a real client and the router for one test, and holds every stream that passes to
@@ -29,6 +30,7 @@ export async function startCheckingProxy(target: string) {
     onward.on("error", () => response.destroy());
     request.on("data", (chunk) => exchange.sent.push(chunk)).pipe(onward);
   });
+  const sockets = passSockets(server, target);
   await once(server.listen(0, "127.0.0.1"), "listening");
 
   onTestFinished(() => {
@@ -41,6 +43,8 @@ export async function startCheckingProxy(target: string) {
 
   return {
     url: `http://127.0.0.1:${server.address().port}`,
+    /** For each WebSocket, the frames that the client has `sent` and `received`. */
+    sockets,
     /** What the client has sent so far, and the status that each request got. */
     requests: () =>
       exchanges.map(({ method, url, status, sent }) => ({

@@ -70,9 +70,14 @@ describe("a steer is refused", () => {
     await expectRefused(await openSocket(callsign.url), latest.id, "response_not_found");
   });
 
-  it("when its target is in a conversation, or is a warm-up", async () => {
+  it("when its target is in a conversation, is a warm-up, or may compact", async () => {
     const { socket, callsign } = await startWithSocket([textReply()]);
-    for (const body of [{ conversation: await converse(callsign) }, { generate: false }]) {
+    const bodies = [
+      { conversation: await converse(callsign) },
+      { generate: false },
+      { context_management: [{ type: "compaction" }] },
+    ];
+    for (const body of bodies) {
       const { id } = await socket.turn({ input: "First", ...body });
       await expectRefused(socket, id, "steering_not_supported");
     }

@@ -109,6 +109,21 @@ describe("a connection's memory", () => {
     expect(promptOf(engine)).toEqual(["First", "Sunny.", "Next"]);
   });
 
+  it("holds only what a compaction has left", async () => {
+    const answers = [
+      textReply("x".repeat(3000)),
+      textReply("Summary."),
+      textReply("y".repeat(3000)),
+    ];
+    const { socket, engine } = await startWithSocket(answers, { limits: { history_bytes: 6000 } });
+    const first = await socket.turn(FIRST);
+    const compacted = await socket.turn(after(first, { input: [{ type: "compaction_trigger" }] }));
+    await socket.turn(after(await socket.turn(after(compacted))));
+
+    expect(promptOf(engine).join()).toMatch(/Summary\.\W+Next,y+,Next$/);
+    expect(promptOf(engine).join()).not.toContain("xxx");
+  });
+
   it("refuses a history past limits.history_bytes by that name", async () => {
     const { socket } = await startWithSocket([textReply()], { limits: { history_bytes: 2000 } });
     const first = await socket.turn({ ...FIRST, input: "x".repeat(2000) });

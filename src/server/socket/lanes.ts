@@ -1,5 +1,7 @@
+import { isCompaction } from "../../protocol/items.ts";
 import { historyTooLarge } from "../../protocol/limits.ts";
 import type { Entry } from "../../turn/entry.ts";
+import { isFromClient } from "../../turn/pair-calls.ts";
 import type { TurnResult } from "../../turn/run-turn.ts";
 import type { TenantStore } from "../../turn/store.ts";
 import type { Lane, Order } from "./frames.ts";
@@ -55,7 +57,7 @@ export class Lanes {
     };
 
     if (!response.store) {
-      const history = entries();
+      const history = sinceCompaction(entries());
       const bytes = history.reduce((sum, entry) => sum + sizeOf(entry), 0);
       const fits = bytes <= this.#maxBytes;
       kept.history = fits ? history : "too large";
@@ -93,6 +95,13 @@ export class Lanes {
       total -= bytes;
     }
   }
+}
+
+/** A compaction stands for all before it, except the client's messages that lead up to it. */
+function sinceCompaction(entries: Entry[]): Entry[] {
+  const at = entries.findLastIndex(({ item }) => isCompaction(item));
+  const before = entries.slice(0, Math.max(at, 0));
+  return entries.slice(before.findLastIndex(({ item }) => !isFromClient(item)) + 1);
 }
 
 function sizeOf(entry: Entry): number {

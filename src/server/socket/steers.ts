@@ -1,6 +1,6 @@
 import { messageOf, quote } from "../../protocol/errors.ts";
 import { mintId } from "../../protocol/ids.ts";
-import type { InputItem } from "../../protocol/items.ts";
+import { type InputItem, isCompactionTrigger } from "../../protocol/items.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import type { Services } from "../services.ts";
 import type { Lane, Order } from "./frames.ts";
@@ -147,9 +147,7 @@ function notHere(id: string): Fault {
 }
 
 function unsteerable({ request, isWarmUp }: Order): Fault | undefined {
-  const compacts =
-    request.context_management?.length ||
-    request.input?.some(({ type }) => type.startsWith("compaction_trigger"));
+  const compacts = request.context_management?.length || request.input?.some(isCompactionTrigger);
   const trait =
     (isWarmUp && "has 'generate: false'") ||
     (request.conversation && "belongs to a conversation") ||

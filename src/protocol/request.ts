@@ -125,7 +125,9 @@ export function parseCreateRequest(body: unknown, limits: Limits): CreateRequest
       "'conversation' and 'previous_response_id' are mutually exclusive. Send only one of them.",
     );
   }
-  if (request.background) throw unsupported("background", "Stream the response instead.");
+  if (request.background && request.store === false) {
+    throw unsupported("background", "It is read from the store, so it needs 'store: true'.");
+  }
   if (request.prompt) throw unsupported("prompt", "Send the template's text as 'instructions'.");
 
   const trigger = request.input?.slice(0, -1).findIndex(isCompactionTrigger) ?? -1;

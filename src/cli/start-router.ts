@@ -1,5 +1,6 @@
 import type { FastifyInstance } from "fastify";
 import type { Logger } from "pino";
+import { mcpHost } from "../mcp/mcp-host.ts";
 import { DIALECTS } from "../protocol/dialects.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { isJsonObject } from "../protocol/json.ts";
@@ -44,6 +45,7 @@ export async function startRouter(
   const services: Services = {
     store,
     storesResponses: config.store_responses,
+    toolHost: mcpHost(config.mcp),
     metrics,
     turns,
     background: new BackgroundRuns(store, log, { beatMs }),

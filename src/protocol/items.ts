@@ -3,7 +3,7 @@ import { type ContentPart, textOrParts } from "./content.ts";
 import { mintItemId } from "./ids.ts";
 import { isJsonObject } from "./json.ts";
 import { dispatch, listOf, type OtherType, optional, otherType, typeOf } from "./schema.ts";
-import { tools } from "./tools.ts";
+import { tools, withoutCredentials } from "./tools.ts";
 
 // Items are parsed loosely: fields that Callsign does not know are stored and listed as they came.
 
@@ -89,7 +89,7 @@ const itemReference = z
 const OTHER_ITEM_TYPES =
   /_call$|_output$|^mcp_|^compaction|^(additional_tools|configuration_update|program)$|:/;
 
-const otherItemType = otherType(
+export const otherItemType = otherType(
   OTHER_ITEM_TYPES,
   "expected an item type such as 'message', 'function_call' or 'function_call_output'",
 );
@@ -108,7 +108,9 @@ function withId(item: z.output<typeof otherFields>): OtherItem {
 
 const otherItem = otherFields.transform(withId);
 const otherCallOrOutput = otherFields.extend({ call_id: clientId }).transform(withId);
-const toolCarrier = otherFields.extend({ tools }).transform(withId);
+const toolCarrier = otherFields
+  .extend({ tools: tools.transform((list) => list.map(withoutCredentials)) })
+  .transform(withId);
 
 /** The calls that a client runs, and the items with which it answers them. */
 const OUTPUT_TYPES = new Map<unknown, string>([

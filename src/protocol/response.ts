@@ -2,7 +2,7 @@ import { mintId } from "./ids.ts";
 import type { Item } from "./items.ts";
 import type { Metadata } from "./metadata.ts";
 import type { CreateRequest, TextFormat } from "./request.ts";
-import type { Tool, ToolChoice } from "./tools.ts";
+import { type Tool, type ToolChoice, withoutCredentials } from "./tools.ts";
 
 export interface Usage {
   input_tokens: number;
@@ -142,11 +142,4 @@ export function asQueued(response: ResponseObject): ResponseObject {
 
 function echoFormat(format: TextFormat = { type: "text" }): TextFormat {
   return format.type === "json_schema" ? { ...format, strict: format.strict ?? false } : format;
-}
-
-/** An MCP tool carries its server's credentials, which are never stored or echoed. */
-function withoutCredentials(tool: Tool): Tool {
-  if (tool.type === "function") return tool;
-  const { authorization: _authorization, headers: _headers, ...rest } = tool;
-  return rest;
 }

@@ -94,6 +94,14 @@ export function isHosted(tool: Tool): boolean {
   return !BUILT_IN_TYPES.test(type);
 }
 
+/** An MCP tool carries its server's credentials, which are never stored or echoed. */
+export function withoutCredentials(tool: Tool): Tool {
+  if (tool.type === "function") return tool;
+  const { authorization: _authorization, headers: _headers, ...rest } = tool;
+  const url = tool.server_url;
+  return typeof url === "string" ? { ...rest, server_url: url.replace(/[?#].*/s, "") } : rest;
+}
+
 const namedFunction = z.preprocess(
   flatten,
   z.looseObject({ type: z.literal("function"), name: z.string(), namespace: optional(z.string()) }),

@@ -69,11 +69,12 @@ export function serveTurn(
 export function settingFor(
   itinerary: Dispatch,
   { tenant }: Asker,
-  { store, metrics, limits, unansweredCalls }: Services,
+  { store, metrics, limits, unansweredCalls, toolHost }: Services,
   repairs = new Set<Repair>(),
 ): TurnSetting {
   return {
     itinerary,
+    toolHost,
     store: store.forTenant(tenant),
     seal: new Seal(store.sealKey, tenant),
     limits,

@@ -3,6 +3,7 @@ import type { Limits } from "../protocol/limits.ts";
 import type { ModelTable } from "../routing/model-table.ts";
 import type { Failover } from "../routing/settings.ts";
 import type { Pacing } from "../turn/heartbeat.ts";
+import type { ToolHost } from "../turn/hosted/tool-host.ts";
 import type { UnansweredCalls } from "../turn/pair-calls.ts";
 import type { Store } from "../turn/store.ts";
 import type { Admission, TenantLimits } from "./admission.ts";
@@ -17,6 +18,7 @@ export interface Services {
   store: Store;
   /** False when no response is to be stored, whatever its request says. */
   storesResponses: boolean;
+  toolHost: ToolHost;
   metrics: Metrics;
   limits: Limits;
   sites: Sites;

@@ -13,6 +13,7 @@ const LARGE_COLUMNS = {
   items: ["body", "native"],
   runs: ["id"],
   journal: ["body"],
+  approvals: ["id"],
 } as const;
 
 export async function countRows(db: Db, table: keyof Tables): Promise<number> {

@@ -15,7 +15,13 @@ type Schema = Kysely<unknown>["schema"];
 type Migration = (schema: Schema, dialect: SchemaDialect) => Promise<void>;
 
 /** A database's version is the number of these that it has had. A released one never changes. */
-export const MIGRATIONS: Migration[] = [createTables, createSecrets, trackAge, createRuns];
+export const MIGRATIONS: Migration[] = [
+  createTables,
+  createSecrets,
+  trackAge,
+  createRuns,
+  createApprovals,
+];
 
 /** Throws for a database that has had migrations which this release does not know. */
 export function refuseNewer(version: number): void {
@@ -116,5 +122,14 @@ async function createRuns(schema: Schema, dialect: SchemaDialect): Promise<void>
     .addColumn("last_event", "bigint", (column) => column.notNull())
     .addColumn("body", "text", (column) => column.notNull())
     .addUniqueConstraint("journal_order", ["response", "last_event"])
+    .execute();
+}
+
+async function createApprovals(schema: Schema, dialect: SchemaDialect): Promise<void> {
+  await dialect
+    .withSequence(schema.createTable("approvals"))
+    .addColumn("tenant", "text", (column) => column.notNull())
+    .addColumn("id", "text", (column) => column.notNull())
+    .addUniqueConstraint("approvals_id", ["id"])
     .execute();
 }

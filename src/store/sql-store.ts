@@ -1,6 +1,7 @@
 import { ApiError, quote } from "../protocol/errors.ts";
 import type { Store, TenantStore } from "../turn/store.ts";
 import * as applied from "./applied.ts";
+import { claimApproval } from "./approvals.ts";
 import * as conversations from "./conversations.ts";
 import type { SqlDatabase } from "./database.ts";
 import { expireBatch } from "./expire.ts";
@@ -85,6 +86,8 @@ function tenantStore(
     failRun: write(runs.failRun),
     renewRuns: write(runs.renewRuns),
     readJournal: read(readJournal),
+
+    claimApproval: write(claimApproval),
 
     createConversation: write(conversations.createConversation, applied.hasConversation),
     getConversation,

@@ -77,13 +77,22 @@ export interface Tables {
   items: ItemRow;
   runs: RunRow;
   journal: JournalRow;
+  /** The approvals that have been used. */
+  approvals: { seq: Generated<number>; tenant: string; id: string };
   secrets: { name: string; value: string };
   /** Only in PostgreSQL. */
   leases: { conversation: string; token: string; expires_at: Date };
 }
 
 /** The tables whose rows have a `seq`. Each refers only to itself and to those before it. */
-export const DATA_TABLES = ["conversations", "responses", "items", "runs", "journal"] as const;
+export const DATA_TABLES = [
+  "conversations",
+  "responses",
+  "items",
+  "runs",
+  "journal",
+  "approvals",
+] as const;
 export type DataTable = (typeof DATA_TABLES)[number];
 
 export type Db = Kysely<Tables>;

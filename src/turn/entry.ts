@@ -13,6 +13,10 @@ export interface NativeState {
   field?: string;
   /** Fields to send back untouched, such as signatures. It is replaced, never changed. */
   opaque?: JsonObject;
+  /** Callsign ran this tool itself. To the upstream, it was a function. */
+  isHosted?: true;
+  /** What such a tool returned, if its item has no field for that. */
+  result?: string;
   /** On an empty reasoning item: the state of other items, by their `call_id` or else their id. */
   carried?: Record<string, NativeState>;
 }

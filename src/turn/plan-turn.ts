@@ -2,6 +2,11 @@ import { ApiError } from "../protocol/errors.ts";
 import type { Limits } from "../protocol/limits.ts";
 import type { CreateRequest } from "../protocol/request.ts";
 import { keepOwnState, loadContext } from "./history.ts";
+import { checkApprovals } from "./hosted/approvals.ts";
+import { lowerHosted } from "./hosted/hosted-history.ts";
+import { findHostedTools, foreignLabels } from "./hosted/hosted-tools.ts";
+import type { Hosting } from "./hosted/rounds.ts";
+import type { ToolHost } from "./hosted/tool-host.ts";
 import type { Itinerary, Route } from "./itinerary.ts";
 import { expandCompaction } from "./long-context/compaction-item.ts";
 import { type Context, pairCalls, type Step, type UnansweredCalls } from "./pair-calls.ts";
@@ -14,6 +19,7 @@ import { unseal } from "./unseal.ts";
 
 export interface TurnSetting {
   itinerary: Itinerary;
+  toolHost: ToolHost;
   store: TenantStore;
   seal: Seal;
   limits: Limits;
@@ -27,6 +33,8 @@ export interface History {
   /** The truth, which is what gets stored. */
   context: Context;
   steps: Step[];
+  /** Present when the request has tools that Callsign runs itself. */
+  hosting?: Hosting;
 }
 
 /** A turn as one upstream is to see it. */
@@ -39,9 +47,16 @@ export interface Plan extends ToolPlan {
 
 export async function readHistory(request: CreateRequest, setting: TurnSetting): Promise<History> {
   const { store, seal, limits, unansweredCalls, repaired } = setting;
+  const tools = findHostedTools(request, setting.toolHost);
   const context = await loadContext(request, store, limits);
-  const shown = unseal(expandCompaction(context, seal), seal, repaired);
-  return { context, steps: pairCalls(shown, unansweredCalls, repaired) };
+
+  const foreign = foreignLabels(request);
+  const opened = unseal(expandCompaction(context, seal), seal, repaired);
+  const { context: shown, past } = lowerHosted(opened, (label) => foreign.has(label));
+  const approved = checkApprovals(past.approved, tools, seal);
+
+  const steps = pairCalls(shown, unansweredCalls, repaired);
+  return { context, steps, hosting: tools && { tools, lists: past.lists, approved } };
 }
 
 export function planTurn(

@@ -7,6 +7,7 @@ import type { Ending } from "./backend.ts";
 import { ResponseBuilder, type Settled } from "./builder/response-builder.ts";
 import type { Entry } from "./entry.ts";
 import { Heartbeat, type Pacing } from "./heartbeat.ts";
+import { Rounds } from "./hosted/rounds.ts";
 import { compactIfDue } from "./long-context/compact.ts";
 import type { Step } from "./pair-calls.ts";
 import { type History, readHistory, type TurnSetting } from "./plan-turn.ts";
@@ -83,7 +84,7 @@ class Run {
     this.#setting = setting;
     this.#history = history;
     this.#client = client;
-    this.#question = this.#questionOf(history.steps);
+    this.#question = this.#questionOf(this.#bareRequest, history.steps);
 
     const { stream } = client;
     const { stored, input } = history.context;
@@ -161,26 +162,43 @@ class Run {
     await store.commitTurn({ response, ...this.#history.context, output, closing });
   }
 
+  /** The request without the tools that Callsign runs, whose credentials no upstream may see. */
+  get #bareRequest(): CreateRequest {
+    return this.#history.hosting?.tools.bare ?? this.#request;
+  }
+
   async #answer(): Promise<Ending> {
     const occasion = {
-      request: this.#request,
+      request: this.#bareRequest,
       setting: this.#setting,
       signal: this.#client.signal,
     };
     const compaction = await compactIfDue(this.#history.steps, occasion);
-    if (!compaction) return this.#question.ask(this.#listener());
+    if (!compaction) return this.#ask(this.#history.steps);
 
     const { item, usage, steps } = compaction;
     this.#builder.openOther(item).close(item);
     this.#builder.keepOutput();
     if (!steps) return { reason: "stop", usage };
 
-    const ending = await this.#questionOf(steps).ask(this.#listener());
+    const ending = await this.#ask(steps);
     return { ...ending, usage: addUsage(usage, ending.usage) };
   }
 
-  #questionOf(steps: Step[]): Question {
-    return new Question(this.#request, steps, this.#setting, ({ omitted }) =>
+  #ask(steps: Step[]): Promise<Ending> {
+    const { hosting } = this.#history;
+    const [request, listener] = [this.#request, this.#listener()];
+    if (hosting) {
+      const turn = { request, listener, setting: this.#setting, builder: this.#builder };
+      return new Rounds({ ...turn, questionOf: this.#questionOf.bind(this) }, hosting).run(steps);
+    }
+
+    const isAsPlanned = steps === this.#history.steps;
+    return (isAsPlanned ? this.#question : this.#questionOf(request, steps)).ask(listener);
+  }
+
+  #questionOf(request: CreateRequest, steps: Step[]): Question {
+    return new Question(request, steps, this.#setting, ({ omitted }) =>
       this.#client.toolsOmitted(omitted),
     );
   }

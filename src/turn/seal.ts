@@ -1,4 +1,10 @@
-import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
+import {
+  createCipheriv,
+  createDecipheriv,
+  createHmac,
+  randomBytes,
+  timingSafeEqual,
+} from "node:crypto";
 import type { Item } from "../protocol/items.ts";
 import type { Entry, NativeState } from "./entry.ts";
 
@@ -60,6 +66,19 @@ export class Seal {
 
   openCompacted(text: string): Compacted | undefined {
     return this.#decrypt(text, COMPACTION);
+  }
+
+  /** An id that vouches for a subject, so that nothing has to be stored to check it later. */
+  voucher(prefix: string, subject: string, nonce = randomBytes(8).toString("hex")): string {
+    const signed = JSON.stringify(["voucher", this.#tenant, prefix, nonce, subject]);
+    const signature = createHmac("sha256", this.#key).update(signed).digest("hex");
+    return `${prefix}_${nonce}${signature.slice(0, 32)}`;
+  }
+
+  isVoucher(id: string, prefix: string, subject: string): boolean {
+    const nonce = id.slice(prefix.length + 1, prefix.length + 17);
+    const [given, right] = [Buffer.from(id), Buffer.from(this.voucher(prefix, subject, nonce))];
+    return given.length === right.length && timingSafeEqual(given, right);
   }
 
   #encrypt(contents: object, { version, purpose }: Kind): string {

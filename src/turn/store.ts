@@ -109,6 +109,9 @@ export interface TenantStore extends RunStore {
   /** The newest visible item under each of these ids. Unknown ids are left out. */
   findItems(ids: string[], maxBytes: number): Promise<Map<string, Entry>>;
 
+  /** True for the first to ask about this approval, and for nobody after. */
+  claimApproval(id: string): Promise<boolean>;
+
   createConversation(conversation: Conversation, entries: Entry[]): Promise<void>;
   getConversation(id: string): Promise<Conversation>;
   updateConversation(id: string, metadata: Metadata): Promise<Conversation>;

@@ -16,7 +16,14 @@ export function withDatabase(path, work) {
   }
 }
 
-export const NO_ROWS = { conversations: [], responses: [], items: [], runs: [], journal: [] };
+export const NO_ROWS = {
+  conversations: [],
+  responses: [],
+  items: [],
+  runs: [],
+  journal: [],
+  approvals: [],
+};
 
 /** Every row of every table. */
 export function rowsOf(path) {
@@ -28,7 +35,7 @@ export function rowsOf(path) {
 }
 
 /** Turns a file into what storage version 2 would have written. */
-export const BACK_TO_VERSION_2 = `drop table runs; drop table journal;
+export const BACK_TO_VERSION_2 = `drop table approvals; drop table runs; drop table journal;
   drop index responses_age; drop index conversations_age;
   alter table conversations drop column updated_at; pragma user_version = 2`;
 

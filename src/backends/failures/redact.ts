@@ -5,11 +5,14 @@ const TELLING_LENGTH = 8;
 
 /** Returns the function that takes an upstream's credentials out of what it has said. */
 export function redactor({ apiKey, headers, urls }: Upstream): (text: string) => string {
-  const extras = [
-    ...Object.values(headers).flatMap((value) => value.split(" ")),
-    ...urls.flatMap(({ searchParams }) => [...searchParams.values()]),
-  ].filter((value) => value.length >= TELLING_LENGTH);
-  const given = apiKey ? [apiKey, ...extras] : extras;
+  const query = urls.flatMap(({ searchParams }) => [...searchParams.values()]);
+  return secretHider([...Object.values(headers), ...query], apiKey);
+}
+
+/** `values` may hold secrets, and `key` is one however short it is. */
+export function secretHider(values: string[], key?: string): (text: string) => string {
+  const words = values.flatMap((value) => value.split(" "));
+  const given = [key ?? [], words.filter(({ length }) => length >= TELLING_LENGTH)].flat();
   const secrets = given.flatMap((value) => [value, encodeURIComponent(value)]);
 
   return (text) => secrets.reduce(hideSecret, text);

@@ -9,7 +9,16 @@ import { suggest } from "./suggest.ts";
 type Issue = z.core.$ZodIssue;
 
 /** Settings whose values may hold a key, and so are never shown. */
-const SECRETS = new Set<PropertyKey>(["keys", "api_key", "urls", "db", "headers", "query", "body"]);
+const SECRETS = new Set<PropertyKey>([
+  "keys",
+  "api_key",
+  "urls",
+  "db",
+  "headers",
+  "query",
+  "body",
+  "mcp",
+]);
 
 /** Only these may be left empty. A blank `tenant:` must not fall back to everyone's default. */
 const SECTIONS = new Set<string>(["array", "object", "record"]);

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { mcpSchema } from "../../mcp/settings.ts";
 import { DIALECT_NAMES } from "../../protocol/dialects.ts";
 import { limitsSchema } from "../../protocol/limits.ts";
 import type { RoutedUpstream } from "../../routing/connect-upstreams.ts";
@@ -76,6 +77,7 @@ export const settingsSchema = z.strictObject({
   tenant_limits: tenantLimitsSchema.prefault({}),
   tenants: z.record(name, ownLimitsSchema).default({}),
   failover: failoverSchema.prefault({}),
+  mcp: mcpSchema.prefault({}),
   upstreams: z.array(upstreamSchema).default([]),
   dialect: z.enum(DIALECT_NAMES).default("openai"),
   unanswered_calls: z.enum(["reject", "interrupt"]).default("reject"),

@@ -34,13 +34,14 @@ const LACKING: [flags: RegExp, instead: string][] = [
     /^(cache-|balance-|eviction-|max-tree-size|max-idle|assignment-|prefix-)/,
     "Its policies need no tuning.",
   ],
+  [/^mcp-/, "Name the servers under 'mcp' in the file."],
   [/^worker-startup-/, "It starts without waiting for workers."],
   [/^(oracle-|redis-|postgres-pool-)/, "It stores in SQLite or PostgreSQL: see --db."],
   [/^(tls-|client-cert|client-key|ca-cert)/, "Put a proxy in front of it for TLS."],
   [/^(log-dir|log-json|json-log)/, "It logs JSON to standard output."],
   [/^(enable-trace|otlp-)/, "It passes 'traceparent' on, and makes no spans."],
   [
-    /^(dp-|mcp-|jwt-|control-plane-|mesh-|enable-(wasm|mesh)|tokenizer-cache-|request-id-|routing-key-|storage-|disable-audit)/,
+    /^(dp-|jwt-|control-plane-|mesh-|enable-(wasm|mesh)|tokenizer-cache-|request-id-|routing-key-|storage-|disable-audit)/,
     "",
   ],
 ];

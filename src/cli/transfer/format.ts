@@ -19,6 +19,7 @@ export const noRows = (): Counts => ({
   items: 0,
   runs: 0,
   journal: 0,
+  approvals: 0,
 });
 
 /** The columns that hold JSON text. An export embeds it, so that tools such as jq can read it. */
@@ -44,7 +45,7 @@ export const header = z.object({
   rows: z.int().optional().catch(undefined),
 });
 
-/** Version 1 had no background runs, and counts none. */
+/** Version 1 had no background runs or approvals, and counts none. */
 export const trailer = z.object({ end: z.record(z.enum(TABLES), z.int().default(0)) });
 
 const seq = z.int().positive();
@@ -102,6 +103,7 @@ export const row = z.discriminatedUnion("table", [
     last_event: z.int().nonnegative(),
     body: embedded,
   }),
+  z.strictObject({ table: z.literal("approvals"), ...owned }),
 ]);
 
 export type Row = z.output<typeof row>;

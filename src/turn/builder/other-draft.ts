@@ -62,6 +62,6 @@ export class OtherDraft implements Draft, OtherWriter {
   }
 }
 
-function asksClientToAct(type: string): boolean {
+export function asksClientToAct(type: string): boolean {
   return isCallType(type) || type === "mcp_approval_request";
 }

@@ -99,6 +99,11 @@ export class ResponseBuilder {
     return this.#open((slot) => new OtherDraft(slot, fields, this.#publicIds(fields)));
   }
 
+  /** The output as it stands. */
+  entries(): Entry[] {
+    return this.#drafts.map((draft) => ({ item: draft.snapshot(), native: draft.native }));
+  }
+
   /** False once the client has seen some output. */
   get canStartOver(): boolean {
     return !this.#options.send || this.#drafts.length === this.#keptCount;
@@ -191,10 +196,8 @@ export class ResponseBuilder {
   }
 
   #settle(outcome: Outcome, changes: Partial<ResponseObject>): Settled {
-    const output = this.#drafts.map((draft) => {
-      draft.settle(outcome);
-      return { item: draft.snapshot(), native: draft.native };
-    });
+    for (const draft of this.#drafts) draft.settle(outcome);
+    const output = this.entries();
     this.#response = { ...this.#response, ...changes, output: output.map(({ item }) => item) };
     return { response: this.#response, output, closing: () => this.#rehearse() };
   }

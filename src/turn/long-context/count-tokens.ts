@@ -10,7 +10,9 @@ export async function countInputTokens(
   setting: TurnSetting,
   signal: AbortSignal,
 ) {
-  const { steps } = await readHistory(request, setting);
+  const { steps, hosting } = await readHistory(request, setting);
+  // Only its server knows what tools it would add.
+  if (hosting) return { count: estimateTokens(hosting.tools.bare, steps), isExact: false };
 
   const exact = await new Question(request, steps, setting).countTokens(signal).catch((error) => {
     // A client that asks in order to stay within a window is better served by a guess than a 5xx.

@@ -1,0 +1,79 @@
+import { once } from "node:events";
+import { setTimeout as pause } from "node:timers/promises";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import {
+  StreamableHTTPClientTransport,
+  StreamableHTTPError,
+} from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import { type Guard, guardedFetch } from "./guarded-fetch.ts";
+import type { ServerSettings } from "./settings.ts";
+
+export interface Connection {
+  client: Client;
+  close(): Promise<void>;
+}
+
+/** How long a server gets to hear that its session has ended. */
+const FAREWELL_MS = 1000;
+
+/** Connects by whichever transport the server has. `signal` ends the attempt, and nothing later. */
+export async function connect(
+  server: ServerSettings,
+  guard: Guard,
+  signal: AbortSignal,
+): Promise<Connection> {
+  const { url = "", headers, command, args, env } = server;
+  if (command) {
+    // The process gets only the variables that it is given, and a few such as PATH: none of our keys.
+    return over(
+      new StdioClientTransport({
+        command,
+        args,
+        env,
+        stderr: "ignore",
+        maxBufferSize: guard.maxBytes,
+      }),
+      signal,
+    );
+  }
+
+  const options = { requestInit: { headers }, fetch: guardedFetch(guard) };
+  try {
+    return await over(new StreamableHTTPClientTransport(new URL(url), options), signal);
+  } catch (error) {
+    // This is how the specification says that a server of the older transport is found.
+    const isOlder =
+      error instanceof StreamableHTTPError && [400, 404, 405].includes(error.code ?? 0);
+    if (!isOlder) throw error;
+    return over(new SSEClientTransport(new URL(url), options), signal);
+  }
+}
+
+async function over(transport: Transport, signal: AbortSignal): Promise<Connection> {
+  const client = new Client({ name: "callsign", version: "1" });
+
+  async function close(): Promise<void> {
+    if (transport instanceof StreamableHTTPClientTransport) {
+      const farewell = transport.terminateSession().catch(() => {});
+      await Promise.race([farewell, pause(FAREWELL_MS, undefined, { ref: false })]);
+    }
+    await client.close();
+  }
+
+  try {
+    // The older transport waits for its first event with no regard for a signal.
+    await Promise.race([client.connect(transport), rejectionOn(signal)]);
+    return { client, close };
+  } catch (error) {
+    void transport.close();
+    throw error;
+  }
+}
+
+async function rejectionOn(signal: AbortSignal): Promise<never> {
+  if (!signal.aborted) await once(signal, "abort");
+  throw signal.reason;
+}

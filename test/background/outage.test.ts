@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { expect, it } from "vitest";
 import { eventually, gateCommits, startNetwork } from "../store/replicas.ts";
 import { callReply, finish, say } from "../support/chat-frames.ts";
@@ -51,6 +52,19 @@ describeWithPostgres("a background response whose database fails", (server) => {
     const response = await stream.end();
     expect([response.status, callsOf(response)]).toEqual(["failed", []]);
     expect(await here.get(pathOf(response.id))).toEqual(response);
+  });
+
+  it("lets its upstream go, and fails, if the outage lasts too long", async () => {
+    const started = await startBehindNetwork(server, { beatMs: 50, stallMs: 50 });
+    const { network, stream, upstream, logged } = started;
+    network.state = "down";
+    upstream.write(toSse(Array.from({ length: 3000 }, () => say("word ".repeat(100)))));
+    await once(upstream, "close");
+    await logged("Response not stored");
+
+    network.state = "up";
+    const response = await stream.end();
+    expect([response.status, textOf(response)]).toEqual(["failed", "Sun"]);
   });
 
   it("shows its last events only with its turn, which a waiting cancel leaves alone", async () => {

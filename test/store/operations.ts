@@ -1,5 +1,4 @@
-import { beginResponse } from "../../src/protocol/response.ts";
-import { commit, converse, LONG_AGO, numbered, WHOLE_PAGE } from "./turns.ts";
+import { commit, converse, keepalives, LONG_AGO, numbered, turnOf, WHOLE_PAGE } from "./turns.ts";
 
 const AFTER = { ...WHOLE_PAGE, after: "q" };
 
@@ -15,10 +14,9 @@ export async function prepareOperations(root) {
 }
 
 async function openRun(store, previous_response_id) {
-  const response = beginResponse({ model: "m", background: true, previous_response_id });
-  const turn = { response, stored: [], input: [], output: [] };
+  const turn = turnOf({ background: true, previous_response_id });
   await store.openRun(turn);
-  return { ...turn, response: { ...response, status: "completed" } };
+  return turn;
 }
 
 /** Between them, these run the store's queries, for tests of their plans. */
@@ -36,9 +34,7 @@ export const OPERATIONS = Object.entries({
     store.deleteConversationItem(conversation, "q"),
   "a background run": async ({ store, child }) => {
     const [finished, cancelled] = [await openRun(store, child), await openRun(store, child)];
-    await store.journalEvents(finished.response.id, [
-      { sequence: 0, json: '{"sequence_number":0}' },
-    ]);
+    await store.journalEvents(finished.response.id, keepalives(0));
     await store.renewRuns([finished.response.id]);
     await store.finishRun(finished, []);
     await store.cancelRun(cancelled.response.id);

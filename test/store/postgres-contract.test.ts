@@ -9,7 +9,7 @@ describeWithPostgres("PostgreSQL", (server) => {
   describeStoreContract("a server", async () => {
     await query(
       server.url(),
-      "truncate callsign.items, callsign.responses, callsign.conversations",
+      "truncate callsign.items, callsign.responses, callsign.conversations cascade",
     );
     return openStore(server.url());
   });

@@ -20,6 +20,8 @@ const FILL = `
   insert into callsign.items (tenant, id, role, body, response, conversation)
     select tenant, 'item_' || seq, 'input', repeat('x', 200), seq, conversation
     from callsign.responses order by seq;
+  insert into callsign.journal (tenant, response, last_event, body)
+    select tenant, seq, 9, '{"events":[]}' from callsign.responses;
   analyze`;
 
 /** The statements that `work` runs, each with the steps of its plan. */
@@ -43,7 +45,8 @@ const stepsOf = ({ Plans = [], ...step }) => [step, ...Plans.flatMap(stepsOf)];
 
 /** Whether a step reads rows in proportion to a whole table. */
 function isWide(step) {
-  if (step["Relation Name"] === "leases") return false;
+  // These hold only what is running.
+  if (["leases", "runs"].includes(step["Relation Name"])) return false;
   const walksIndex = "Index Name" in step && !("Index Cond" in step);
   return step["Node Type"] === "Seq Scan" || walksIndex || step["Plan Rows"] > ROWS / 10;
 }

@@ -11,6 +11,7 @@ import {
   textReply,
 } from "../../test/support/chat-frames.ts";
 import { startEngine, status, toSse } from "../../test/support/engine.ts";
+import { typesOf } from "../../test/support/items.ts";
 import { serve } from "../support/built-command.ts";
 import { describeWith } from "../support/programs.ts";
 import { runProgram } from "../support/run-program.ts";
@@ -23,13 +24,19 @@ const echo = (sum) => ["exec_command", { cmd: `echo SUM-$((${sum}))`, login: fal
 const resultsIn = ({ messages }) =>
   messages.filter(({ role }) => role === "tool").map(({ content }) => content);
 
+/** The same reply, from an engine that counted this many tokens in the prompt. */
+function withPromptTokens(prompt_tokens, frames) {
+  const usage = { prompt_tokens, completion_tokens: 5, total_tokens: prompt_tokens + 5 };
+  return frames.map((frame) => (frame.usage ? { ...frame, usage } : frame));
+}
+
 vi.setConfig({ testTimeout: 120_000 });
 
 // The scripted model knows one function, and is too slow for Codex's prompt. So a mock plays it.
 describeWith(["clients"], "the Codex CLI, on a Chat Completions engine", ({ clients: codex }) => {
   async function runCodex(
     answers,
-    { model = "my-model", usesCatalog = false, provider = "" } = {},
+    { model = "my-model", usesCatalog = false, settings = "", provider = "" } = {},
   ) {
     const engine = await startEngine((response, body) =>
       body
@@ -41,7 +48,7 @@ describeWith(["clients"], "the Codex CLI, on a Chat Completions engine", ({ clie
 
     const setup = pointedAt(router.baseURL, setupsIn("toml")[0]).replace("my-model", model);
     const catalog = usesCatalog ? `model_catalog_url = "${router.baseURL}/models"\n` : "";
-    writeFileSync(join(home, "config.toml"), OFFLINE + setup + catalog + provider);
+    writeFileSync(join(home, "config.toml"), OFFLINE + settings + setup + catalog + provider);
 
     const args = ["exec", "--skip-git-repo-check", "--json", "--sandbox", "workspace-write"];
     const env = { HOME: home, CODEX_HOME: home, CALLSIGN_KEY: "unused" };
@@ -101,6 +108,48 @@ describeWith(["clients"], "the Codex CLI, on a Chat Completions engine", ({ clie
       previous_response_id: expect.stringMatching(/^resp_/),
       input: [{ type: "function_call_output" }],
     });
+  });
+
+  it("goes on with a tool loop over a WebSocket after a compaction", async () => {
+    const answers = [
+      callsReply(echo("20+1")),
+      withPromptTokens(60_000, callsReply(echo("40+2"))),
+      textReply("THE SUMMARY"),
+      callsReply(echo("60+3")),
+      textReply(),
+    ];
+    const { items, bodies, router } = await runCodex(answers, {
+      settings: "model_auto_compact_token_limit = 50000\n",
+      provider: setupsIn("toml")[1],
+    });
+    expect(bodies).toHaveLength(5);
+    const [first, , summarising, resumed, last] = bodies;
+
+    expect(summarising.messages.at(-1).content).toContain("Write that summary");
+    expect(resultsIn(summarising)).toEqual([
+      expect.stringContaining("SUM-21"),
+      expect.stringContaining("SUM-42"),
+    ]);
+
+    for (const { messages, tools } of [resumed, last]) {
+      expect(JSON.stringify(messages)).toContain("THE SUMMARY");
+      expect(JSON.stringify(messages)).not.toMatch(/SUM-21|SUM-42/);
+      expect([messages[0], tools]).toEqual([first.messages[0], first.tools]);
+    }
+    expect(resultsIn(last)).toEqual([expect.stringContaining("SUM-63")]);
+    expect(JSON.stringify(items)).not.toContain("THE SUMMARY");
+
+    // Codex falls back to HTTP by itself, so finishing alone would prove nothing about the socket.
+    expect(router.requests().filter(({ method }) => method === "POST")).toEqual([]);
+    const [{ sent, received }, ...others] = router.sockets;
+    expect([others, received.filter(({ type }) => type === "error")]).toEqual([[], []]);
+
+    const [trigger, fresh, continued] = sent.slice(-3);
+    const { item } = received.findLast((frame) => frame.item?.type === "compaction");
+    expect(typesOf(trigger.input).at(-1)).toBe("compaction_trigger");
+    expect(fresh).not.toHaveProperty("previous_response_id");
+    expect(fresh.input.at(-1)).toMatchObject({ encrypted_content: item.encrypted_content });
+    expect(typesOf(continued.input)).toEqual(["function_call_output"]);
   });
 
   it("runs a tool of a namespace, and brings a call's signature back", async () => {

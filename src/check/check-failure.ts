@@ -1,14 +1,14 @@
 import { show } from "./describe.ts";
 import type { Report } from "./finding.ts";
 import { isName, objectOf } from "./json.ts";
-import type { StreamEvent } from "./read-events.ts";
+import { isKeepalive, type StreamEvent } from "./read-events.ts";
 
 const FLAT_FIELDS = ["code", "message", "param"];
 const NESTED_FIELDS = ["type", ...FLAT_FIELDS];
 
 /** Some clients raise only on `error` and others only on `response.failed`, so both are due. */
 export function checkFailure(events: readonly StreamEvent[], report: Report): void {
-  const spoken = events.filter(({ type }) => type !== "keepalive");
+  const spoken = events.filter(({ type }) => !isKeepalive(type));
 
   for (const [index, event] of spoken.entries()) {
     if (event.type === "error") {

@@ -1,7 +1,7 @@
 import { show } from "./describe.ts";
 import type { Report } from "./finding.ts";
 import { isEmptyList, isName, objectOf } from "./json.ts";
-import type { StreamEvent } from "./read-events.ts";
+import { isKeepalive, type StreamEvent } from "./read-events.ts";
 
 const OPENING_TYPES = new Set(["response.created", "response.queued", "response.in_progress"]);
 
@@ -31,7 +31,7 @@ export function checkLifecycle(events: readonly StreamEvent[], report: Report): 
   if (first) checkFirst(first, report);
 
   for (const { type, position } of events) {
-    if (!type.startsWith("response.") && type !== "error" && type !== "keepalive") {
+    if (!type.startsWith("response.") && type !== "error" && !isKeepalive(type)) {
       report("event-known", position, `${show(type)} is not an event of the Responses API`);
     }
   }

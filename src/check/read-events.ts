@@ -49,3 +49,8 @@ function fitsDepth(value: unknown, depth: number): boolean {
 
   return depth > 0 && Object.values(value).every((child) => fitsDepth(child, depth - 1));
 }
+
+/** Under Open Responses a keepalive is an extension, and so has a prefix. */
+export function isKeepalive(type: string): boolean {
+  return type === "keepalive" || type.endsWith(":keepalive");
+}

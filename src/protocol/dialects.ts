@@ -1,35 +1,48 @@
 import type { StreamEvent } from "./events.ts";
+import { COMPACTION } from "./items.ts";
+import { isJsonObject } from "./json.ts";
 import type { ResponseObject } from "./response.ts";
 
 /** How responses and events are spelt on the wire. Inside, and in storage, it is OpenAI's way. */
 export interface Dialect {
   response(response: ResponseObject): object;
+  item(item: unknown): unknown;
   event(event: StreamEvent): { type: string };
 }
 
 const OPEN_RESPONSES_EVENTS = new Map([
   ["response.reasoning_text.delta", "response.reasoning.delta"],
   ["response.reasoning_text.done", "response.reasoning.done"],
+  // An event that is not in that specification has to carry its maker's prefix.
+  ["keepalive", "callsign:keepalive"],
 ]);
 
+/** That specification gives every item a status. OpenAI gives a compaction none. */
+function withStatus(item: unknown, status = "completed"): unknown {
+  return isJsonObject(item) && item.type === COMPACTION ? { status, ...item } : item;
+}
+
 function toOpenResponses(response: ResponseObject): object {
+  const output = response.output.map((item) => withStatus(item));
   const { format } = response.text;
-  if (format.type !== "json_schema") return response;
+  if (format.type !== "json_schema") return { ...response, output };
 
   // That specification requires a description, and allows nothing but null for the schema.
   const echoed = { ...format, description: format.description ?? null, schema: null };
-  return { ...response, text: { ...response.text, format: echoed } };
+  return { ...response, output, text: { ...response.text, format: echoed } };
 }
 
 export const DIALECT_NAMES = ["openai", "open-responses"] as const;
 
 export const DIALECTS: Record<(typeof DIALECT_NAMES)[number], Dialect> = {
-  openai: { response: (response) => response, event: (event) => event },
+  openai: { response: (response) => response, item: (item) => item, event: (event) => event },
   "open-responses": {
     response: toOpenResponses,
+    item: withStatus,
     event: (event) => ({
       ...event,
       type: OPEN_RESPONSES_EVENTS.get(event.type) ?? event.type,
+      item: withStatus(event.item, event.type.endsWith(".added") ? "in_progress" : "completed"),
       response: event.response && toOpenResponses(event.response),
     }),
   },

@@ -33,7 +33,7 @@ export function addContextRoutes(api: FastifyInstance, services: Services): void
         id,
         object: "response.compaction",
         created_at,
-        output,
+        output: output.map((item) => services.dialect.item(item)),
         usage: usage ?? toUsage({}),
       });
     });

@@ -121,7 +121,7 @@ describeOnBoth("a background response", (database) => {
     const { here, there } = await startReplicas(await database(), [answer], settings);
     const stream = await here.begin();
     await stream.until("response.reasoning.delta");
-    await stream.until("keepalive");
+    await stream.until("callsign:keepalive");
     answer.release();
     await stream.end();
 

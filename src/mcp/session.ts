@@ -45,6 +45,8 @@ export class Session implements ToolServer {
   readonly address: string;
   readonly #plan: SessionPlan;
   readonly #hide: (text: string) => string;
+  /** One for each listing or call that is waiting for its answer. */
+  readonly #waiting = new Set<AbortController>();
   #connection: Promise<Connection> | undefined;
 
   constructor(plan: SessionPlan) {
@@ -78,7 +80,9 @@ export class Session implements ToolServer {
   }
 
   async close(): Promise<void> {
-    await this.#connection?.then(({ close }) => close()).catch(() => {});
+    const connection = this.#connection;
+    this.#connection = undefined;
+    await connection?.then(({ close }) => close()).catch(() => {});
   }
 
   async #use<Result>(use: Use<Result>, outer: AbortSignal): Promise<Result> {
@@ -90,6 +94,7 @@ export class Session implements ToolServer {
       timeout,
     );
     const signal = AbortSignal.any([outer, limit.signal]);
+    this.#waiting.add(limit);
 
     try {
       this.#connection ??= this.#connect(signal);
@@ -99,6 +104,7 @@ export class Session implements ToolServer {
       throw limit.signal.reason ?? error;
     } finally {
       clearTimeout(timer);
+      this.#waiting.delete(limit);
     }
   }
 
@@ -109,6 +115,10 @@ export class Session implements ToolServer {
       mayRedirectTo,
       credentials: Object.keys(server.headers),
       maxBytes: settings.reply_bytes,
+      overflowed: (error: Error) => {
+        for (const limit of this.#waiting) limit.abort(error);
+        void this.close();
+      },
     };
     return connect(server, guard, signal);
   }

@@ -1,5 +1,4 @@
 import type { StreamEvent } from "./events.ts";
-import { COMPACTION } from "./items.ts";
 import { isJsonObject } from "./json.ts";
 import type { ResponseObject } from "./response.ts";
 
@@ -17,9 +16,9 @@ const OPEN_RESPONSES_EVENTS = new Map([
   ["keepalive", "callsign:keepalive"],
 ]);
 
-/** That specification gives every item a status. OpenAI gives a compaction none. */
+/** That specification gives every item a status. OpenAI gives some none, such as a compaction. */
 function withStatus(item: unknown, status = "completed"): unknown {
-  return isJsonObject(item) && item.type === COMPACTION ? { status, ...item } : item;
+  return isJsonObject(item) ? { status, ...item } : item;
 }
 
 function toOpenResponses(response: ResponseObject): object {

@@ -31,9 +31,6 @@ const ITEM_PREFIXES = new Map([
   ["shell_call", "sh"],
   ["local_shell_call", "lsh"],
   ["tool_search_call", "tsc"],
-  ["mcp_list_tools", "mcpl"],
-  ["mcp_call", "mcp"],
-  ["web_search_call", "ws"],
   ["compaction", COMPACTION_PREFIX],
 ]);
 

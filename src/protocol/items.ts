@@ -108,6 +108,9 @@ function withId(item: z.output<typeof otherFields>): OtherItem {
 
 const otherItem = otherFields.transform(withId);
 const otherCallOrOutput = otherFields.extend({ call_id: clientId }).transform(withId);
+const approvalResponse = otherFields
+  .extend({ approval_request_id: z.string(), approve: z.boolean(), reason: z.string().nullish() })
+  .transform(withId);
 const toolCarrier = otherFields
   .extend({ tools: tools.transform((list) => list.map(withoutCredentials)) })
   .transform(withId);
@@ -146,6 +149,8 @@ const inputItem = dispatch((value) => {
     case "additional_tools":
     case "tool_search_output":
       return toolCarrier;
+    case "mcp_approval_response":
+      return approvalResponse;
     default:
       return needsCallId(type) ? otherCallOrOutput : otherItem;
   }

@@ -130,6 +130,6 @@ async function createApprovals(schema: Schema, dialect: SchemaDialect): Promise<
     .withSequence(schema.createTable("approvals"))
     .addColumn("tenant", "text", (column) => column.notNull())
     .addColumn("id", "text", (column) => column.notNull())
-    .addUniqueConstraint("approvals_id", ["id"])
+    .addUniqueConstraint("approvals_id", ["tenant", "id"])
     .execute();
 }

@@ -8,13 +8,14 @@ import { message, replyOf, weatherCall } from "../support/responses-frames.ts";
 
 const FILES = listCorpus("clients").filter((name) => name.endsWith(".json"));
 
-/** WebSocket, background runs, compaction, token counting and Chat Completions are not served. */
-function isServed({ method, path, body }) {
+/**
+ * The rest need what a capture cannot bring back: a socket, a run in progress, or a compaction
+ * sealed with our key. Those are tested with the real clients.
+ */
+function isReplayable({ method, path, body }) {
   if (!/^(GET|POST|DELETE)$/.test(method)) return false;
-  if (/\/(cancel|compact|input_tokens|completions)$|stream=true/.test(path)) return false;
-  const hasCompaction =
-    Array.isArray(body?.input) && body.input.some(({ type }) => /^compaction/.test(type));
-  return !body?.background && !hasCompaction;
+  if (/\/(cancel|completions)$|stream=true/.test(path)) return false;
+  return !(Array.isArray(body?.input) && body.input.some(({ type }) => type === "compaction"));
 }
 
 const PROTOCOLS = {
@@ -70,15 +71,16 @@ describeWithCorpus.each(Object.keys(PROTOCOLS))(
       const { scenarios } = JSON.parse(readCorpus("clients", file));
 
       for (const [name, requests] of Object.entries(scenarios)) {
-        for (const captured of requests.filter(isServed)) {
+        for (const captured of requests.filter(isReplayable)) {
           const { path, body } = await revive(captured, started, PROTOCOLS[protocol]);
           if (path.startsWith("/models"))
             started.engine.answer(status(200, { data: [{ id: "m" }] }));
 
           const reply = await started.callsign.request(captured.method, `/v1${path}`, body);
           expect(reply.status, `${name}: ${path}: ${reply.text}`).toBe(200);
-          if (path === "/responses")
-            expect((reply.response ?? reply.body).status).toBe("completed");
+          if (path !== "/responses") continue;
+          const expected = body.background && !body.stream ? "queued" : "completed";
+          expect((reply.response ?? reply.body).status).toBe(expected);
         }
       }
     });

@@ -27,7 +27,10 @@ describe("an import", () => {
     ["blank lines", (text) => `\n${text.replaceAll("\n", "\n \n")}`],
     [
       "the format before background runs",
-      (text) => text.replace('"version":2', '"version":1').replace(',"runs":0,"journal":0', ""),
+      (text) =>
+        text
+          .replace('"version":2', '"version":1')
+          .replace(',"runs":0,"journal":0,"approvals":0', ""),
     ],
     ["no final newline", (text) => text.trimEnd()],
   ])("reads a file with %s", async (_, edit) => {

@@ -29,6 +29,13 @@ export class OtherDraft implements Draft, OtherWriter {
 
   relay(event: EventFields): void {
     if (this.#isClosed) return;
+    // An item that is cut must hold what its deltas said.
+    if (event.type === "response.mcp_call_arguments.delta") {
+      this.#fields = {
+        ...this.#fields,
+        arguments: `${this.#fields.arguments ?? ""}${event.delta}`,
+      };
+    }
 
     const addressed = { ...event, item_id: this.#ids.id, output_index: this.#slot.index };
     if (this.#held && event.type.endsWith(".done")) this.#held.push(addressed);

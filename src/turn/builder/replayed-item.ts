@@ -64,6 +64,7 @@ export class ReplayedItem {
         break;
       case "response.function_call_arguments.delta":
       case "response.custom_tool_call_input.delta":
+      case "response.mcp_call_arguments.delta":
         this.#input += deltaEvent.parse(event).delta;
         break;
       case "response.output_item.done":
@@ -104,7 +105,7 @@ export class ReplayedItem {
       case "custom_tool_call":
         return { ...item, status, input: this.#input };
       default:
-        return { ...item, status };
+        return { ...item, status, ...(this.#input && { arguments: this.#input }) };
     }
   }
 }

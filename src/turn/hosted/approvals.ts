@@ -3,10 +3,11 @@ import { parseJsonObject } from "../../protocol/json.ts";
 import type { ApprovalRequest } from "../../protocol/mcp.ts";
 import type { Seal } from "../seal.ts";
 import type { TenantStore } from "../store.ts";
+import { PREFIXES } from "./hosted-calls.ts";
 import { type HostedTools, type NamedServer, subjectOf } from "./hosted-tools.ts";
 import type { ToolResult } from "./tool-host.ts";
 
-export const APPROVAL_PREFIX = "mcpr";
+export const APPROVAL_PREFIX = PREFIXES.mcp_approval_request;
 
 export interface ApprovedCall {
   request: ApprovalRequest;

@@ -1,4 +1,4 @@
-import { mintItemId } from "../../protocol/ids.ts";
+import { mintId } from "../../protocol/ids.ts";
 import { otherItemType } from "../../protocol/items.ts";
 import { parseJsonObject } from "../../protocol/json.ts";
 import type { ApprovalRequest, McpListedTool } from "../../protocol/mcp.ts";
@@ -15,8 +15,19 @@ export type Open = Reply["openOther"];
 /** A call that the model has written whole. */
 export type Job = (signal: AbortSignal) => Promise<void>;
 
-function openItem(open: Open, type: string, fields: object) {
-  const item: OtherFields = { type: otherItemType.parse(type), id: mintItemId(type), ...fields };
+export const PREFIXES = {
+  mcp_list_tools: "mcpl",
+  mcp_call: "mcp",
+  mcp_approval_request: "mcpr",
+  web_search_call: "ws",
+};
+
+function openItem(open: Open, type: keyof typeof PREFIXES, fields: object) {
+  const item: OtherFields = {
+    type: otherItemType.parse(type),
+    id: mintId(PREFIXES[type]),
+    ...fields,
+  };
   const writer = open(item);
   writer.native.isHosted = true;
 

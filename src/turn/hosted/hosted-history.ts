@@ -1,6 +1,6 @@
 import { ApiError, quote } from "../../protocol/errors.ts";
 import type { Item } from "../../protocol/items.ts";
-import { isJsonObject } from "../../protocol/json.ts";
+import { isJsonObject, parseJsonObject } from "../../protocol/json.ts";
 import {
   type ApprovalRequest,
   type McpItem,
@@ -124,9 +124,11 @@ function readApprovals(items: McpItem[], past: HostedPast): Map<string, string> 
   return denials;
 }
 
-function resultOf({ output, error }: Extract<McpItem, { type: "mcp_call" }>): string {
-  if (!error) return output ?? "The call was interrupted before it returned a result.";
-  return describeError(error);
+/** Undefined for a call that was cut before it was whole, and so was never made. */
+function resultOf(call: Extract<McpItem, { type: "mcp_call" }>): string | undefined {
+  if (call.error) return describeError(call.error);
+  if (typeof call.output === "string") return call.output;
+  return parseJsonObject(call.arguments) && "The call was interrupted before it returned a result.";
 }
 
 export function describeError(error: unknown): string {

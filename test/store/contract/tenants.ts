@@ -47,7 +47,7 @@ export function tenantContract(open) {
 
   it("has a case here for every method", async () => {
     const { owner } = await twoTenants();
-    const others = ["commitTurn", "loadChain", "findItems", "createConversation"];
+    const others = ["commitTurn", "loadChain", "findItems", "createConversation", "claimApproval"];
     const ofRuns = ["openRun", "journalEvents", "finishRun", "failRun", "renewRuns"];
     expect(Object.keys(owner).sort()).toEqual(
       [...Object.keys(REFUSING), ...others, ...ofRuns].sort(),
@@ -69,6 +69,13 @@ export function tenantContract(open) {
       await expectUntouched(owner, ids);
     },
   );
+
+  it("lets each tenant claim an approval once", async () => {
+    const { owner, other } = await twoTenants();
+    const claims = [];
+    for (const store of [owner, other, owner]) claims.push(await store.claimApproval("mcpr_1"));
+    expect(claims).toEqual([true, true, false]);
+  });
 
   it("loads no chain and finds no item of another tenant", async () => {
     const { owner, other, ids } = await twoTenants();

@@ -36,12 +36,14 @@ it.each(["openai-6", "openai-7"])("%s approves an MCP call after a crash", async
   expect(promptLines(engine).at(-1)).toBe("tool: bought tea");
 
   await callsign.restart();
-  expect((await ask({ previous_response_id: first.id, input })).output[0].status).toBe("failed");
+  expect((await ask({ previous_response_id: first.id, input })).output[0].output).toBe(
+    "bought tea",
+  );
   expect(shop.calls).toEqual([["buy", { item: "tea" }]]);
 });
 
 it("serves the Agents SDK's hosted MCP tool, with its approvals", async () => {
-  const { shop, callsign } = await startShopping();
+  const { shop, engine, callsign } = await startShopping();
   const { Agent, hostedMcpTool, OpenAIProvider, Runner } = await import("@openai/agents");
   const modelProvider = new OpenAIProvider({ baseURL: callsign.baseURL, apiKey: "unused" });
   const runner = new Runner({ modelProvider, tracingDisabled: true });
@@ -56,6 +58,26 @@ it("serves the Agents SDK's hosted MCP tool, with its approvals", async () => {
   expect([interruptions.length, shop.calls]).toEqual([1, []]);
   state.approve(interruptions[0]);
 
-  expect((await runner.run(agent, state)).finalOutput).toBe("Bought.");
+  const { finalOutput, history } = await runner.run(agent, state);
+  expect(finalOutput).toBe("Bought.");
+  await runner.run(agent, [...history, { role: "user", content: "Thanks." }]);
+  expect(promptLines(engine)).toContain("tool: bought tea");
   expect(shop.calls).toEqual([["buy", { item: "tea" }]]);
+});
+
+it("serves the AI SDK's MCP tool", async () => {
+  const { shop, callsign } = await startShopping();
+  const [{ generateText }, { createOpenAI }] = await Promise.all([
+    import("ai"),
+    import("@ai-sdk/openai"),
+  ]);
+  const openai = createOpenAI({ baseURL: callsign.baseURL, apiKey: "unused" });
+  const mcp = openai.tools.mcp({
+    serverLabel: "shop",
+    serverUrl: shop.url,
+    requireApproval: "never",
+  });
+
+  const { text } = await generateText({ model: openai("any"), tools: { mcp }, prompt: "Buy tea." });
+  expect([text, shop.calls]).toEqual(["Bought.", [["buy", { item: "tea" }]]]);
 });

@@ -2,7 +2,6 @@ import { once } from "node:events";
 import { setTimeout as pause } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import {
   StreamableHTTPClientTransport,
   StreamableHTTPError,
@@ -10,6 +9,7 @@ import {
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type Guard, guardedFetch } from "./guarded-fetch.ts";
 import type { ServerSettings } from "./settings.ts";
+import { startProcess } from "./start-process.ts";
 
 export interface Connection {
   client: Client;
@@ -25,19 +25,10 @@ export async function connect(
   guard: Guard,
   signal: AbortSignal,
 ): Promise<Connection> {
-  const { url = "", headers, command, args, env } = server;
+  const { url = "", headers, command } = server;
   if (command) {
-    // The process gets only the variables that it is given, and a few such as PATH: none of our keys.
-    return over(
-      new StdioClientTransport({
-        command,
-        args,
-        env,
-        stderr: "ignore",
-        maxBufferSize: guard.maxBytes,
-      }),
-      signal,
-    );
+    const { transport, stop } = await startProcess(command, server, guard.maxBytes);
+    return over(transport, signal, stop);
   }
 
   const options = { requestInit: { headers }, fetch: guardedFetch(guard) };
@@ -52,7 +43,11 @@ export async function connect(
   }
 }
 
-async function over(transport: Transport, signal: AbortSignal): Promise<Connection> {
+async function over(
+  transport: Transport,
+  signal: AbortSignal,
+  stop = async () => {},
+): Promise<Connection> {
   const client = new Client({ name: "callsign", version: "1" });
 
   async function close(): Promise<void> {
@@ -61,6 +56,7 @@ async function over(transport: Transport, signal: AbortSignal): Promise<Connecti
       await Promise.race([farewell, pause(FAREWELL_MS, undefined, { ref: false })]);
     }
     await client.close();
+    await stop();
   }
 
   try {
@@ -68,7 +64,7 @@ async function over(transport: Transport, signal: AbortSignal): Promise<Connecti
     await Promise.race([client.connect(transport), rejectionOn(signal)]);
     return { client, close };
   } catch (error) {
-    void transport.close();
+    void transport.close().then(stop);
     throw error;
   }
 }

@@ -6,7 +6,7 @@ export interface Guard {
   credentials: string[];
   maxBytes: number;
   /** The SDK does not fail a request whose stream has broken, but waits on for its answer. */
-  overflowed(error: Error): void;
+  broke(error: unknown): void;
 }
 
 /** A URL as `mcp.allow` knows it. Its query, which may hold a key, does not count. */
@@ -25,7 +25,7 @@ export function guardedFetch(guard: Guard) {
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const response = await fetch(url, { ...init, headers, redirect: "manual" });
       const location = response.headers.get("location");
-      if (response.status < 300 || response.status >= 400) return bounded(response, guard);
+      if (response.status < 300 || response.status >= 400) return bounded(response, init, guard);
       await response.body?.cancel();
 
       const next = new URL(location ?? "", url);
@@ -38,17 +38,27 @@ export function guardedFetch(guard: Guard) {
   };
 }
 
-function bounded(response: Response, { maxBytes, overflowed }: Guard): Response {
+function bounded(response: Response, init: RequestInit, { maxBytes, broke }: Guard): Response {
+  const reader = response.body?.getReader();
+  if (!reader) return response;
   let bytes = 0;
-  const counter = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, controller) {
-      bytes += chunk.length;
-      if (bytes <= maxBytes) return controller.enqueue(chunk);
+
+  const body = new ReadableStream<Uint8Array>({
+    cancel: (reason) => reader.cancel(reason),
+    async pull(controller) {
+      const { value } = await reader.read().catch((error) => {
+        // The stream of a GET may be the optional one, on which no answer depends.
+        if (init.method === "POST" && !init.signal?.aborted) broke(error);
+        throw error;
+      });
+      if (!value) return controller.close();
+      bytes += value.length;
+      if (bytes <= maxBytes) return controller.enqueue(value);
 
       const error = new Error(`it sent more than mcp.reply_bytes (${maxBytes}) allows`);
-      overflowed(error);
+      broke(error);
       throw error;
     },
   });
-  return response.body ? new Response(response.body.pipeThrough(counter), response) : response;
+  return new Response(body, response);
 }

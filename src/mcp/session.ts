@@ -1,6 +1,6 @@
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { z } from "zod";
-import { secretHider } from "../backends/failures/redact.ts";
+import { secretHider, TELLING_LENGTH } from "../backends/failures/redact.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { isJsonObject, type JsonObject } from "../protocol/json.ts";
 import type { McpListedTool } from "../protocol/mcp.ts";
@@ -115,7 +115,7 @@ export class Session implements ToolServer {
       mayRedirectTo,
       credentials: Object.keys(server.headers),
       maxBytes: settings.reply_bytes,
-      overflowed: (error: Error) => {
+      broke: (error: unknown) => {
         for (const limit of this.#waiting) limit.abort(error);
         void this.close();
       },
@@ -126,7 +126,7 @@ export class Session implements ToolServer {
   /** Other headers and variables may be plain words, and hiding those would garble a result. */
   #hideToken(text: string): string {
     const token = this.#plan.server.headers.authorization?.split(" ").at(-1);
-    return token ? text.replaceAll(token, "[redacted]") : text;
+    return token && token.length >= TELLING_LENGTH ? text.replaceAll(token, "[redacted]") : text;
   }
 
   #explain(error: unknown): string {
@@ -143,7 +143,8 @@ const listAll: Use<McpListedTool[]> = async (client, options) => {
 
   for (let pages = 0; pages < MAX_PAGES; pages++) {
     const page = await client.listTools({ cursor }, options);
-    for (const { name, description = null, inputSchema, annotations = null } of page.tools) {
+    // The AI SDK takes these fields absent, but not null.
+    for (const { name, description, inputSchema, annotations } of page.tools) {
       tools.push({ name, description, input_schema: inputSchema, annotations });
     }
     if (tools.length > MAX_TOOLS) break;

@@ -54,10 +54,15 @@ export const mcpItem = z.discriminatedUnion("type", [
     type: z.literal("mcp_call"),
     ...addressed,
     approval_request_id: z.string().nullish(),
+    status: z.unknown().optional(),
     output: z.string().nullish(),
     error: z.unknown().optional(),
   }),
-  z.object({ type: z.literal("mcp_approval_request"), ...addressed }),
+  z.object({
+    type: z.literal("mcp_approval_request"),
+    ...addressed,
+    status: z.unknown().optional(),
+  }),
   z.object({
     type: z.literal("mcp_approval_response"),
     approval_request_id: z.string(),
@@ -69,6 +74,9 @@ export const mcpItem = z.discriminatedUnion("type", [
 export type McpItem = z.output<typeof mcpItem>;
 export type ApprovalRequest = Extract<McpItem, { type: "mcp_approval_request" }>;
 
-export type McpError =
-  | { type: "mcp_tool_execution_error"; content: string }
-  | { type: "mcp_protocol_error"; code: number; message: string };
+export const mcpError = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("mcp_tool_execution_error"), content: z.string() }),
+  z.object({ type: z.literal("mcp_protocol_error"), code: z.number(), message: z.string() }),
+]);
+
+export type McpError = z.output<typeof mcpError>;

@@ -29,7 +29,8 @@ export function createResponse(request: FastifyRequest, reply: FastifyReply, ser
     const result = await serveTurn(body, asker, services, { stream, toolsOmitted });
 
     if (stream) stream.end();
-    else if (result.error) sendError(reply, result.error);
+    // SDKs send a request again after a 429 or a 5xx, which would call its tools again.
+    else if (result.error && !result.hasActed) sendError(reply, result.error);
     else reply.send(dialect.response(result.response));
   });
 }

@@ -17,6 +17,10 @@ export interface NativeState {
   isHosted?: true;
   /** What such a tool returned, if its item has no field for that. */
   result?: string;
+  /** The id of the last item of the reply that made such a call. Its result follows that item. */
+  replyEnd?: string;
+  /** On a list of tools: a digest of the server's address and of the filter on the list. */
+  scope?: string;
   /** On an empty reasoning item: the state of other items, by their `call_id` or else their id. */
   carried?: Record<string, NativeState>;
 }

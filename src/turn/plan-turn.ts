@@ -4,7 +4,8 @@ import type { CreateRequest } from "../protocol/request.ts";
 import { keepOwnState, loadContext } from "./history.ts";
 import { checkApprovals } from "./hosted/approvals.ts";
 import { lowerHosted } from "./hosted/hosted-history.ts";
-import { findHostedTools, foreignLabels } from "./hosted/hosted-tools.ts";
+import { findHostedTools, foreignLabels, usableLists } from "./hosted/hosted-tools.ts";
+import { recall } from "./hosted/recall.ts";
 import type { Hosting } from "./hosted/rounds.ts";
 import type { ToolHost } from "./hosted/tool-host.ts";
 import type { Itinerary, Route } from "./itinerary.ts";
@@ -48,15 +49,19 @@ export interface Plan extends ToolPlan {
 export async function readHistory(request: CreateRequest, setting: TurnSetting): Promise<History> {
   const { store, seal, limits, unansweredCalls, repaired } = setting;
   const tools = findHostedTools(request, setting.toolHost);
-  const context = await loadContext(request, store, limits);
+  const { stored, input } = await loadContext(request, store, limits);
+  const context = { stored, input: await recall(input, store, limits.history_bytes) };
 
-  const foreign = foreignLabels(request);
   const opened = unseal(expandCompaction(context, seal), seal, repaired);
-  const { context: shown, past } = lowerHosted(opened, (label) => foreign.has(label));
-  const approved = checkApprovals(past.approved, tools, seal);
+  const { context: shown, past } = lowerHosted(opened, foreignLabels(request), setting);
+  const approved = checkApprovals(past.approved, request, tools, seal);
 
   const steps = pairCalls(shown, unansweredCalls, repaired);
-  return { context, steps, hosting: tools && { tools, lists: past.lists, approved } };
+  return {
+    context,
+    steps,
+    hosting: tools && { tools, lists: usableLists(tools, past.lists), approved },
+  };
 }
 
 export function planTurn(

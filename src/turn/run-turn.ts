@@ -45,6 +45,8 @@ export interface TurnResult {
   entries(): Entry[];
   /** Why the response failed. */
   error?: ApiError;
+  /** Callsign has called a tool for it, so to send the request again is not harmless. */
+  hasActed: boolean;
   /** Why a failed or cancelled response could not be stored. */
   unstored?: unknown;
 }
@@ -151,7 +153,10 @@ class Run {
 
   #resultOf({ response, output }: Settled): TurnResult {
     const { stored, input } = this.#history.context;
-    return { response, entries: () => [...stored, ...input, ...output] };
+    const hasActed = output.some(
+      ({ item, native }) => native?.replyEnd && `${item.type}` === "mcp_call",
+    );
+    return { response, hasActed, entries: () => [...stored, ...input, ...output] };
   }
 
   async #commit(

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { describeOnBoth } from "../background/replicas.ts";
-import { textReply } from "../support/chat-frames.ts";
+import { finish, fragment, textReply } from "../support/chat-frames.ts";
+import { status } from "../support/engine.ts";
 import { typesOf, user } from "../support/items.ts";
 import { promptLines, shopTool, startShop, startWithShop, uses } from "../support/mcp-server.ts";
 
@@ -66,8 +67,34 @@ describeOnBoth("an approval", (freshDatabase) => {
     const { callsign, shop, chained, answer } = await askToBuy({ db: await freshDatabase() });
     const responses = await Promise.all([1, 2, 3].map(() => callsign.create(chained(answer()))));
 
-    const statuses = responses.map(({ output }) => output[0].status);
-    expect(statuses.sort()).toEqual(["completed", "failed", "failed"]);
+    expect(responses.map(({ output }) => output[0].output)).toContain("bought tea");
+    expect((await callsign.create(chained(answer()))).output[0].output).toBe("bought tea");
+    expect(shop.calls).toHaveLength(1);
+  });
+
+  it("gives its result to the next try of a turn that failed after the call", async () => {
+    const makeFields = async (callsign) => ({
+      conversation: (await callsign.post("/v1/conversations", {})).id,
+    });
+    const { callsign, engine, shop, ask, fields, answer } = await askToBuy(
+      { db: await freshDatabase() },
+      makeFields,
+    );
+    const body = ask({ ...fields, input: [answer()] });
+    engine.answer(status(400, "No."), textReply());
+
+    expect((await callsign.create(body)).status).toBe("failed");
+    expect((await callsign.create(body)).status).toBe("completed");
+    expect(promptLines(engine)).toEqual([...ASKED, "tool: bought tea"]);
+    expect(shop.calls).toHaveLength(1);
+  });
+
+  it("says that it is spent, if its result was not stored", async () => {
+    const { callsign, shop, chained, answer } = await askToBuy({ db: await freshDatabase() });
+    const body = { ...chained(answer()), store: false };
+    await callsign.create(body);
+
+    expect((await callsign.create(body)).output[0].error.content).toContain("already made");
     expect(shop.calls).toHaveLength(1);
   });
 });
@@ -116,7 +143,7 @@ describe("an answer to an approval request", () => {
     expect(shop.calls).toEqual([]);
   });
 
-  it("is refused if it is missing, unknown, doubled or without its server", async () => {
+  it("is refused, with nothing run, if it or its request is faulty", async () => {
     const { callsign, shop, request, chained, answer } = await askToBuy();
     const cases = [
       [chained(user("Well?")), request.id],
@@ -124,12 +151,82 @@ describe("an answer to an approval request", () => {
       [chained(answer(), answer()), request.id],
       [{ ...chained(answer()), tools: [] }, "'tools'"],
       [chained(answer({ approve: "yes" })), "approve"],
+      [chained(answer(), { type: "compaction_trigger" }), "compact"],
+      [{ ...chained(answer()), tool_choice: { type: "function", name: "none" } }, "tool_choice"],
+      [{ ...chained(answer()), tool_choice: { type: "mcp", server_label: "none" } }, "tool_choice"],
     ];
     for (const [body, named] of cases) {
       const { status, error } = await callsign.attempt(body);
       expect([status, error.message]).toEqual([400, expect.stringContaining(named)]);
     }
     expect(shop.calls).toEqual([]);
+  });
+});
+
+describe("an approval request", () => {
+  it("needs no answer under 'unanswered_calls: interrupt'", async () => {
+    const { callsign, engine, chained } = await askToBuy({ unanswered_calls: "interrupt" });
+    await callsign.create(chained(user("Well?")));
+    expect(promptLines(engine)).toEqual([
+      ...ASKED,
+      "tool: The user did not approve this call.",
+      "user: Well?",
+    ]);
+  });
+
+  it("needs none if it was cut", async () => {
+    const { callsign, engine, ask, request } = await askToBuy();
+    await callsign.create(
+      ask({ input: [user("Go"), { ...request, status: "incomplete" }, user("Well?")] }),
+    );
+    expect(promptLines(engine).join()).not.toContain("buy");
+  });
+
+  it("can be deleted from its conversation once it is answered", async () => {
+    const makeFields = async (callsign) => ({
+      conversation: (await callsign.post("/v1/conversations", {})).id,
+    });
+    const { callsign, ask, fields, request, answer } = await askToBuy({}, makeFields);
+    await callsign.create(ask({ ...fields, input: [answer()] }));
+    await callsign.delete(`/v1/conversations/${fields.conversation}/items/${request.id}`);
+    expect((await callsign.create(ask(fields))).status).toBe("completed");
+  });
+
+  it("is compacted together with its refusal", async () => {
+    const { callsign, ask, request, answer } = await askToBuy();
+    const history = [user("Go"), request, answer({ approve: false })];
+    const { output } = await callsign.create(
+      ask({ input: [...history, { type: "compaction_trigger" }] }),
+    );
+    const later = await callsign.create(ask({ input: [...history, ...output, user("More")] }));
+    expect(later.status).toBe("completed");
+  });
+
+  it("keeps its call's signature for the turn that runs it", async () => {
+    const extra_content = { google: { thought_signature: "signed" } };
+    const signed = fragment({
+      index: 0,
+      id: "a",
+      name: "mcp__shop__buy",
+      args: "{}",
+      extra_content,
+    });
+    const { callsign, engine, ask } = await startWithShop(
+      [[signed, ...finish("tool_calls")], textReply()],
+      {
+        upstream: { profile: "gemini" },
+      },
+    );
+    const asking = (fields) => callsign.create(ask(fields, { require_approval: "always" }));
+    const { id, output } = await asking();
+    const answer = {
+      type: "mcp_approval_response",
+      approval_request_id: output[1].id,
+      approve: true,
+    };
+
+    await asking({ previous_response_id: id, input: [answer] });
+    expect(engine.lastBody.messages[1].tool_calls[0].extra_content).toEqual(extra_content);
   });
 });
 

@@ -1,12 +1,13 @@
 import { describe, expect, it } from "vitest";
 import { describeOnBoth } from "../background/replicas.ts";
 import { eventually } from "../store/replicas.ts";
-import { callsReply, finish, fragment, textReply, think } from "../support/chat-frames.ts";
+import { callsReply, finish, fragment, say, textReply, think } from "../support/chat-frames.ts";
 import { describeWithCorpus } from "../support/corpus.ts";
 import { status } from "../support/engine.ts";
 import { callsOf, output, textOf, typesOf, user, WEATHER } from "../support/items.ts";
 import { offeredBy, promptLines, startWithShop, uses } from "../support/mcp-server.ts";
 import { expectValidEvents } from "../support/schemas.ts";
+import { OpenAI } from "../support/sdk.ts";
 
 const TEA = { item: "tea" };
 const PRICED = ["user: Go", 'assistant: mcp__shop__price{"item":"tea"}', "tool: tea costs 3"];
@@ -91,6 +92,64 @@ describe("a call to an MCP tool", () => {
     expect(shop.calls).toHaveLength(1);
   });
 
+  it("is not run again by an SDK that retries, when the next round fails", async () => {
+    const { callsign, shop, ask } = await startWithShop([
+      uses("buy", TEA),
+      status(429, "Slow down."),
+    ]);
+    const { responses } = new OpenAI({ baseURL: `${callsign.url}/v1`, apiKey: "unused" });
+    const response = await responses.create({ model: "any", ...ask() });
+
+    expect(response).toMatchObject({ status: "failed", output: [{}, { output: "bought tea" }] });
+    expect(shop.calls).toHaveLength(1);
+  });
+
+  it("has its result after the whole reply that made it, and before the next", async () => {
+    const [call, ...end] = uses("price", TEA);
+    const answers = [
+      [call, say("Let me see."), ...end],
+      uses("buy", TEA),
+      uses("fail"),
+      textReply(),
+    ];
+    const { callsign, engine, ask } = await startWithShop(answers);
+    const first = await callsign.create(ask());
+    const { messages } = engine.lastBody;
+    expect(messages.map(({ role }) => role).join()).toBe(`user${",assistant,tool".repeat(3)}`);
+    expect(messages[1].content).toBe("Let me see.");
+
+    for (const link of [
+      { previous_response_id: first.id },
+      { input: [user("Go"), ...first.output, user("Go")] },
+    ]) {
+      await callsign.create(ask(link));
+      expect(engine.lastBody.messages.slice(0, messages.length)).toEqual(messages);
+    }
+  });
+
+  it("is dropped with its round by 'truncation: auto', when a later round overflows", async () => {
+    const overflow = status(400, {
+      error: { code: "context_length_exceeded", message: "Too long." },
+    });
+    const answers = [uses("flood"), uses("price", TEA), overflow, textReply()];
+    const { callsign, engine, ask } = await startWithShop(answers);
+
+    expect((await callsign.create(ask({ truncation: "auto" }))).status).toBe("completed");
+    expect(promptLines(engine)).toEqual(PRICED);
+  });
+
+  it("has its result again, however often it is replayed without it", async () => {
+    const { callsign, engine, ask } = await startWithShop(priceThenAnswer());
+    const { output: _, ...bare } = (await callsign.create(ask())).output[1];
+    const resultOf = async (call) => {
+      await callsign.create(ask({ input: [user("Go"), call] }));
+      return promptLines(engine).at(-1);
+    };
+
+    expect([await resultOf(bare), await resultOf(bare)]).toEqual([PRICED[2], PRICED[2]]);
+    expect(await resultOf({ ...bare, id: "mcp_unknown" })).toContain("succeeded");
+  });
+
   it("ends with its turn when the client leaves", async () => {
     const { callsign, shop, ask } = await startWithShop([uses("hang")]);
     const stream = await callsign.open(ask());
@@ -105,6 +164,7 @@ describe("a call to an MCP tool", () => {
   it.each([
     ["fail", "mcp_tool_execution_error", "out of stock"],
     ["hang", "mcp_protocol_error", "did not answer in 1 s"],
+    ["drop", "mcp_protocol_error", "closed"],
     ["flood", "mcp_protocol_error", "mcp.reply_bytes"],
   ])("gives the model an error for '%s', and loses no turn", async (name, type, said) => {
     const mcp = { timeout: 1, reply_bytes: 100_000 };
@@ -133,6 +193,23 @@ describe("the tools that the model is offered", () => {
       expect(offeredBy(engine.requests[0])).toEqual(["mcp__shop__price"]);
     },
   );
+
+  it.each([true, false])("are listed anew for another filter, with 'store: %s'", async (store) => {
+    const { callsign, engine, ask } = await startWithShop([textReply()]);
+    const { output } = await callsign.create(ask({ store }, { allowed_tools: ["price"] }));
+    await callsign.create(
+      ask({ input: [user("Go"), ...output, user("Go")] }, { allowed_tools: ["buy"] }),
+    );
+    expect(offeredBy(engine.requests[1])).toEqual(["mcp__shop__buy"]);
+  });
+
+  it("count as input tokens, once they are listed", async () => {
+    const { callsign, ask } = await startWithShop([textReply()]);
+    const body = { model: "any", previous_response_id: (await callsign.create(ask())).id };
+    const count = async (fields) =>
+      (await callsign.post("/v1/responses/input_tokens", fields)).input_tokens;
+    expect(await count(ask(body))).toBeGreaterThan((await count({ ...body, input: "Go" })) + 100);
+  });
 
   it("are the only ones that it can run", async () => {
     const { callsign, shop, ask } = await startWithShop([uses("buy", TEA)]);

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, it, vi } from "vitest";
 import { eventually } from "../store/replicas.ts";
 import { startCallsign, startWithEngine } from "../support/callsign.ts";
@@ -14,6 +15,18 @@ import {
   startWithShop,
   uses,
 } from "../support/mcp-server.ts";
+
+/** In a container, an orphan that has ended may stay listed as a zombie. */
+function isRunning(pid) {
+  try {
+    process.kill(pid, 0);
+    return (
+      process.platform !== "linux" || !readFileSync(`/proc/${pid}/stat`, "utf8").includes(") Z")
+    );
+  } catch {
+    return false;
+  }
+}
 
 const redirectTo = ({ url }) => listen((_, reply) => reply.writeHead(307, { location: url }).end());
 
@@ -105,6 +118,13 @@ describe("a server's credentials", () => {
     expect(JSON.stringify([text, bodies, callsign.logs, rowsOf(db)])).not.toContain("secret-");
   });
 
+  it("garble no result if they are a short placeholder", async () => {
+    const { callsign, ask } = await startWithShop([uses("price", { item: "tea" }), textReply()]);
+    expect((await callsign.create(ask({}, { authorization: "t" }))).output[1].output).toBe(
+      "tea costs 3",
+    );
+  });
+
   it("are hidden in its error, and in a refusal", async () => {
     const echo = await listen((request, reply) =>
       reply.writeHead(401).end(`Bad ${request.headers.authorization}`),
@@ -130,7 +150,23 @@ describe("a server in the configuration", () => {
 
     const { pid, env } = JSON.parse(response.output[1].output);
     expect([env.SHOP, env.ROUTER_SECRET]).toEqual(["open", undefined]);
-    await eventually(() => expect(() => process.kill(pid, 0)).toThrow());
+    await eventually(() => expect(isRunning(pid)).toBe(false));
+  });
+
+  it("is ended even behind a wrapper", async () => {
+    const args = ["-c", '"$0" "$1"; true', SHOP_COMMAND.command, ...SHOP_COMMAND.args];
+    const mcp = { servers: { shop: { command: "sh", args } } };
+    const { callsign } = await startWithEngine([uses("process"), textReply()], { mcp });
+    const { output } = await callsign.create({ input: "Go", tools: [shopTool({})] });
+
+    await eventually(() => expect(isRunning(JSON.parse(output[1].output).pid)).toBe(false));
+  });
+
+  it("that exits during a call fails the call", async () => {
+    const mcp = { servers: { shop: SHOP_COMMAND } };
+    const { callsign } = await startWithEngine([uses("drop"), textReply()], { mcp });
+    const { output } = await callsign.create({ input: "Go", tools: [shopTool({})] });
+    expect(output[1].error.message).toContain("closed");
   });
 
   it("is the only kind that can be a process", async () => {

@@ -35,7 +35,7 @@ export async function startShop(transport = "http") {
 
   async function overHttp(request, response) {
     const own = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
-    await shopServer(calls).connect(own);
+    await shopServer(calls, () => response.destroy()).connect(own);
     await own.handleRequest(request, response);
   }
 

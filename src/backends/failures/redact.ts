@@ -1,7 +1,7 @@
 import type { Upstream } from "../upstream.ts";
 
 /** A shorter value of a header or a query is no key, and hiding it would garble the message. */
-const TELLING_LENGTH = 8;
+export const TELLING_LENGTH = 8;
 
 /** Returns the function that takes an upstream's credentials out of what it has said. */
 export function redactor({ apiKey, headers, urls }: Upstream): (text: string) => string {

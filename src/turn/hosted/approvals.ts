@@ -1,33 +1,47 @@
 import { ApiError, quote } from "../../protocol/errors.ts";
+import { isCompactionTrigger } from "../../protocol/items.ts";
 import { parseJsonObject } from "../../protocol/json.ts";
-import type { ApprovalRequest } from "../../protocol/mcp.ts";
+import { mcpError, mcpItem } from "../../protocol/mcp.ts";
+import type { CreateRequest } from "../../protocol/request.ts";
+import type { Entry } from "../entry.ts";
+import type { TurnSetting } from "../plan-turn.ts";
 import type { Seal } from "../seal.ts";
-import type { TenantStore } from "../store.ts";
 import { PREFIXES } from "./hosted-calls.ts";
 import { type HostedTools, type NamedServer, subjectOf } from "./hosted-tools.ts";
+import type { Approved } from "./read-approvals.ts";
 import type { ToolResult } from "./tool-host.ts";
 
 export const APPROVAL_PREFIX = PREFIXES.mcp_approval_request;
 
-export interface ApprovedCall {
-  request: ApprovalRequest;
+const SPENT =
+  "This call was already made for an earlier request, and its result is unknown. It was not repeated.";
+
+export interface ApprovedCall extends Approved {
   named: NamedServer;
 }
 
 /** Refuses an approval for anything but the very call that was shown, on the very same server. */
 export function checkApprovals(
-  approved: ApprovalRequest[],
+  approved: Approved[],
+  { input }: CreateRequest,
   tools: HostedTools | undefined,
   seal: Seal,
 ): ApprovedCall[] {
-  return approved.map((request) => {
+  if (approved.length > 0 && input?.some(isCompactionTrigger)) {
+    const message =
+      "An approved call has yet to run. Send the approval first, and compact after it.";
+    throw new ApiError("inconsistentItems", message, { param: "input" });
+  }
+
+  return approved.map(({ request, native }) => {
     const { id, server_label } = request;
     const named = tools?.servers.get(server_label);
     if (!named) {
       const message = `The approval ${quote(id)} is for the MCP server ${quote(server_label)}. Send that in 'tools' again.`;
       throw new ApiError("invalidValue", message, { param: "tools" });
     }
-    if (seal.isVoucher(id, APPROVAL_PREFIX, subjectOf(named, request))) return { request, named };
+    if (seal.isVoucher(id, APPROVAL_PREFIX, subjectOf(named, request)))
+      return { request, native, named };
 
     throw new ApiError(
       "inconsistentItems",
@@ -37,15 +51,38 @@ export function checkApprovals(
   });
 }
 
-/** A request that is sent twice, or a chain that forks, must not make the call twice. */
-export async function runOnce(
+/** An approved call, ready to be shown: its item's id, if it needs a certain one, and its result. */
+export interface Claimed {
+  id?: string;
+  run(signal: AbortSignal): Promise<ToolResult>;
+}
+
+/**
+ * A request that is sent twice, or a chain that forks, must not make the call twice. The call that
+ * is made takes its id from the approval, so that a repeat can find its stored result.
+ */
+export async function claim(
   { request, named }: ApprovedCall,
-  store: TenantStore,
-  signal: AbortSignal,
-): Promise<ToolResult> {
+  { store, limits }: TurnSetting,
+): Promise<Claimed> {
+  const id = request.id.replace(APPROVAL_PREFIX, PREFIXES.mcp_call);
   if (await store.claimApproval(request.id)) {
-    return named.server.call(request.name, parseJsonObject(request.arguments) ?? {}, signal);
+    const given = parseJsonObject(request.arguments) ?? {};
+    return { id, run: (signal) => named.server.call(request.name, given, signal) };
   }
-  const content = "This call was already run for an earlier request, and was not run again.";
-  return { error: { type: "mcp_tool_execution_error", content } };
+
+  const earlier = (await store.findItems([id], limits.history_bytes)).get(id);
+  const result = (earlier && resultOf(earlier)) ?? {
+    error: { type: "mcp_tool_execution_error", content: SPENT },
+  };
+  return { run: async () => result };
+}
+
+function resultOf({ item, native }: Entry): ToolResult | undefined {
+  const call = native?.isHosted && mcpItem.safeParse(item).data;
+  if (call?.type !== "mcp_call") return undefined;
+
+  const error = mcpError.safeParse(call.error).data;
+  const output = call.output ?? native?.result;
+  return error ? { error } : output === undefined ? undefined : { output };
 }

@@ -5,7 +5,7 @@ import type { ApprovalRequest, McpListedTool } from "../../protocol/mcp.ts";
 import type { CallWriter, OtherFields, Reply } from "../backend.ts";
 import type { NativeState } from "../entry.ts";
 import { describeError } from "./hosted-history.ts";
-import { isAllowed, type NamedServer } from "./hosted-tools.ts";
+import { isAllowed, type NamedServer, scopeOf } from "./hosted-tools.ts";
 import type { Searcher, ToolResult } from "./tool-host.ts";
 
 // The items of hosted tools, each with its events.
@@ -22,14 +22,11 @@ export const PREFIXES = {
   web_search_call: "ws",
 };
 
-function openItem(open: Open, type: keyof typeof PREFIXES, fields: object) {
-  const item: OtherFields = {
-    type: otherItemType.parse(type),
-    id: mintId(PREFIXES[type]),
-    ...fields,
-  };
+function openItem(open: Open, type: keyof typeof PREFIXES, fields: object, native?: NativeState) {
+  const item: OtherFields = { type: otherItemType.parse(type), ...fields };
+  item.id ??= mintId(PREFIXES[type]);
   const writer = open(item);
-  writer.native.isHosted = true;
+  Object.assign(writer.native, native, { isHosted: true });
 
   const report = (stage: string) => writer.relay({ type: `response.${type}.${stage}` });
   return { writer, report, close: (last: object = {}) => writer.close({ ...item, ...last }) };
@@ -37,13 +34,15 @@ function openItem(open: Open, type: keyof typeof PREFIXES, fields: object) {
 
 export async function listTools(
   open: Open,
-  { tool, server }: NamedServer,
+  named: NamedServer,
   signal: AbortSignal,
 ): Promise<McpListedTool[]> {
-  const { report, close } = openItem(open, "mcp_list_tools", {
+  const { tool, server } = named;
+  const { writer, report, close } = openItem(open, "mcp_list_tools", {
     server_label: tool.server_label,
     tools: [],
   });
+  writer.native.scope = scopeOf(named);
   report("in_progress");
 
   const { tools: all, error } = await server.list(signal);
@@ -56,7 +55,7 @@ export async function listTools(
 /** `run` gives the result. It is called only once the model's reply is known to be sound. */
 export function openMcpCall(
   open: Open,
-  fields: { server_label: string; name: string; approval_request_id?: string },
+  fields: { id?: string; server_label: string; name: string; approval_request_id?: string },
   run: (text: string, signal: AbortSignal) => Promise<ToolResult>,
   whole: (job: Job) => void,
 ): CallWriter {
@@ -82,18 +81,18 @@ export function openMcpCall(
   };
 }
 
-export function openApprovalRequest(open: Open, request: Omit<ApprovalRequest, "type">): void {
-  openItem(open, "mcp_approval_request", request).close();
+export function openApprovalRequest(
+  open: Open,
+  request: Omit<ApprovalRequest, "type">,
+  native: NativeState,
+): void {
+  openItem(open, "mcp_approval_request", request, native).close();
 }
 
 export function openSearch(open: Open, searcher: Searcher, text: string, native: NativeState): Job {
   const query = String(parseJsonObject(text)?.query ?? "");
-  const { writer, report, close } = openItem(open, "web_search_call", {
-    status: "in_progress",
-    action: { type: "search", query },
-  });
-  const { origin: _, ...ofCall } = native;
-  Object.assign(writer.native, ofCall);
+  const begun = { status: "in_progress", action: { type: "search", query } };
+  const { writer, report, close } = openItem(open, "web_search_call", begun, native);
   report("in_progress");
 
   return async (signal) => {
@@ -106,8 +105,11 @@ export function openSearch(open: Open, searcher: Searcher, text: string, native:
 }
 
 /** Gathers a call's arguments, for an item that can be shown only once they are whole. */
-export function gathering(whole: (text: string, native: NativeState) => void): CallWriter {
-  const native = { origin: "" };
+export function gathering(
+  origin: string,
+  whole: (text: string, native: NativeState) => void,
+): CallWriter {
+  const native = { origin };
   let text = "";
   return {
     native,

@@ -1,24 +1,24 @@
-import { ApiError, quote } from "../../protocol/errors.ts";
 import type { Item } from "../../protocol/items.ts";
 import { isJsonObject, parseJsonObject } from "../../protocol/json.ts";
-import {
-  type ApprovalRequest,
-  type McpItem,
-  type McpListedTool,
-  mcpItem,
-} from "../../protocol/mcp.ts";
+import { type McpItem, type McpListedTool, mcpItem } from "../../protocol/mcp.ts";
 import type { Entry } from "../entry.ts";
 import type { Context } from "../pair-calls.ts";
 import { Toolbox } from "../tools/lowering/toolbox.ts";
+import { type Approved, type Leniency, readApprovals } from "./read-approvals.ts";
 
 export const SEARCH_FUNCTION = "web_search";
+
+/** A server's tools, as the history last listed them. */
+export interface PastList {
+  tools: McpListedTool[];
+  scope: string | undefined;
+}
 
 /** What a history says of the servers, beyond what the model is shown. */
 export interface HostedPast {
   /** By the server's label. */
-  lists: Map<string, McpListedTool[]>;
-  /** Calls that have been approved, and not yet run. */
-  approved: ApprovalRequest[];
+  lists: Map<string, PastList>;
+  approved: Approved[];
 }
 
 interface Exchange {
@@ -37,39 +37,49 @@ export function functionName(label: string, name: string): string {
 
 /**
  * Rewrites the calls that Callsign ran as function calls with their outputs, which every upstream
- * knows. The items of a server that an upstream runs itself, as `isForeign` tells, stay as they are.
+ * knows. The items of a server that an upstream runs itself, whose label is `foreign`, stay as they are.
  */
-export function lowerHosted(context: Context, isForeign: (label: string) => boolean) {
-  const own = ownItems([...context.stored, ...context.input], isForeign);
-  const past: HostedPast = { lists: new Map(), approved: [] };
-  const denials = readApprovals([...own.values()], past);
+export function lowerHosted(context: Context, foreign: Set<unknown>, leniency: Leniency) {
+  const own = ownItems([...context.stored, ...context.input], foreign);
+  const stored = new Set(own.size > 0 ? context.stored : []);
+  const { approved, denials } = readApprovals(own, stored, leniency);
+  const past: HostedPast = { lists: new Map(), approved };
 
   function exchangeOf(entry: Entry): Exchange | undefined {
     const item = own.get(entry);
     if (item?.type === "mcp_list_tools" && !item.error)
-      past.lists.set(item.server_label, item.tools);
+      past.lists.set(item.server_label, { tools: item.tools, scope: entry.native?.scope });
     if (item?.type !== "mcp_call" && item?.type !== "mcp_approval_request") return searchIn(entry);
 
-    const result = item.type === "mcp_call" ? resultOf(item) : denials.get(item.id);
+    const result = item.type === "mcp_call" ? resultOf(item, entry) : denials.get(item.id);
+    if (result === undefined) return undefined;
     const name = functionName(item.server_label, item.name);
-    return result === undefined
-      ? undefined
-      : { id: item.id, name, arguments: item.arguments, result };
+    return { id: item.id, name, arguments: item.arguments, result };
   }
 
+  /** Outputs follow the reply that made their calls. If its end is unknown, the last of the calls. */
   function lower(entries: Entry[]): Entry[] {
     const lowered: Entry[] = [];
-    // Calls that stand together were made together, and their outputs follow the last of them.
     const outputs: Entry[] = [];
+    let ids: Set<string> | undefined;
+    let end: string | undefined;
+
     for (const entry of entries) {
       const exchange = exchangeOf(entry);
       if (exchange) {
         lowered.push({ item: callOf(exchange), native: entry.native });
         outputs.push({ item: outputOf(exchange) });
+        ids ??= new Set(entries.map(({ item }) => item.id));
+        end = entry.native?.replyEnd;
+        if (end !== undefined && !ids.has(end)) end = undefined;
       } else if (!own.has(entry)) {
-        if (entry.item.type !== "function_call") lowered.push(...outputs.splice(0));
+        if (end === undefined && entry.item.type !== "function_call")
+          lowered.push(...outputs.splice(0));
         lowered.push(entry);
       }
+      if (entry.item.id !== end) continue;
+      lowered.push(...outputs.splice(0));
+      end = undefined;
     }
     return [...lowered, ...outputs];
   }
@@ -77,7 +87,7 @@ export function lowerHosted(context: Context, isForeign: (label: string) => bool
   return { context: { stored: lower(context.stored), input: lower(context.input) }, past };
 }
 
-function ownItems(entries: Entry[], isForeign: (label: string) => boolean): Map<Entry, McpItem> {
+function ownItems(entries: Entry[], foreign: Set<unknown>): Map<Entry, McpItem> {
   const own = new Map<Entry, McpItem>();
   const foreignIds = new Set<string>();
 
@@ -87,47 +97,23 @@ function ownItems(entries: Entry[], isForeign: (label: string) => boolean): Map<
     const isOwn =
       item?.type === "mcp_approval_response"
         ? !foreignIds.has(item.approval_request_id)
-        : item && !isForeign(item.server_label) && (!entry.native || entry.native.isHosted);
+        : item && !foreign.has(item.server_label) && (!entry.native || entry.native.isHosted);
     if (item && isOwn) own.set(entry, item);
     else foreignIds.add(entry.item.id);
   }
   return own;
 }
 
-/** Pairs requests with their answers. Returns what the model is told of each that was refused. */
-function readApprovals(items: McpItem[], past: HostedPast): Map<string, string> {
-  const unanswered = new Map<string, ApprovalRequest>();
-  const approved = new Map<string, ApprovalRequest>();
-  const denials = new Map<string, string>();
-
-  for (const item of items) {
-    if (item.type === "mcp_approval_request") unanswered.set(item.id, item);
-    if (item.type === "mcp_call") approved.delete(item.approval_request_id ?? "");
-    if (item.type !== "mcp_approval_response") continue;
-
-    const request = unanswered.get(item.approval_request_id);
-    if (!request)
-      throw inconsistent(
-        `No unanswered approval request has the id ${quote(item.approval_request_id)}.`,
-      );
-    unanswered.delete(request.id);
-    if (item.approve) approved.set(request.id, request);
-    else denials.set(request.id, `The user did not approve this call. ${item.reason ?? ""}`.trim());
-  }
-
-  const [open] = unanswered.keys();
-  if (open)
-    throw inconsistent(
-      `The approval request ${quote(open)} has no 'mcp_approval_response'. Send one.`,
-    );
-  past.approved.push(...approved.values());
-  return denials;
-}
-
 /** Undefined for a call that was cut before it was whole, and so was never made. */
-function resultOf(call: Extract<McpItem, { type: "mcp_call" }>): string | undefined {
+function resultOf(
+  call: Extract<McpItem, { type: "mcp_call" }>,
+  { native }: Entry,
+): string | undefined {
   if (call.error) return describeError(call.error);
   if (typeof call.output === "string") return call.output;
+  if (native?.result !== undefined) return native.result;
+  if (call.status === "completed") return "The call succeeded. Its result is no longer at hand.";
+  if (call.status === "failed") return "The call failed.";
   return parseJsonObject(call.arguments) && "The call was interrupted before it returned a result.";
 }
 
@@ -156,8 +142,4 @@ function outputOf({ id, result }: Exchange): Item {
     output: result,
     status: "completed",
   };
-}
-
-function inconsistent(message: string): ApiError {
-  return new ApiError("inconsistentItems", message, { param: "input" });
 }

@@ -3,7 +3,13 @@ import type { McpListedTool } from "../../protocol/mcp.ts";
 import type { FunctionTool, ToolChoice, ToolReference } from "../../protocol/tools.ts";
 import { badChoice } from "../tools/list-tools.ts";
 import { functionName, SEARCH_FUNCTION } from "./hosted-history.ts";
-import { type HostedTools, isAllowed, isSearch, type NamedServer } from "./hosted-tools.ts";
+import {
+  forcesClientTool,
+  type HostedTools,
+  isAllowed,
+  isSearch,
+  type NamedServer,
+} from "./hosted-tools.ts";
 
 /** A hosted tool, as the function that the model is offered. */
 export interface Offered {
@@ -58,6 +64,7 @@ export function lowerChoice(
   const relaxed = <Mode>(mode: Mode) => (hasCalled && mode === "required" ? "auto" : mode);
   if (typeof choice === "string") return relaxed(choice);
 
+  if (forcesClientTool(choice)) return choice;
   if (choice.type !== "allowed_tools") {
     if (hasCalled) return "auto";
     const tools = lowerReference(choice, offered);

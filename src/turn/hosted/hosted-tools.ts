@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { ApiError, quote } from "../../protocol/errors.ts";
 import {
   type ApprovalRequest,
@@ -7,8 +8,9 @@ import {
   type ToolFilter,
 } from "../../protocol/mcp.ts";
 import type { CreateRequest } from "../../protocol/request.ts";
-import type { Tool } from "../../protocol/tools.ts";
+import type { Tool, ToolChoice } from "../../protocol/tools.ts";
 import { family } from "../tools/list-tools.ts";
+import type { PastList } from "./hosted-history.ts";
 import type { Searcher, ToolHost, ToolServer } from "./tool-host.ts";
 
 export interface NamedServer {
@@ -50,7 +52,32 @@ export function findHostedTools(request: CreateRequest, host: ToolHost): HostedT
   if (servers.size === 0 && !searcher) return undefined;
 
   const rest = tools.filter((tool) => !isOurs(tool) && !(searcher && isSearch(tool)));
-  return { servers, searcher, bare: { ...request, tools: rest, tool_choice: undefined } };
+  const tool_choice = forcesClientTool(request.tool_choice) ? request.tool_choice : undefined;
+  return { servers, searcher, bare: { ...request, tools: rest, tool_choice } };
+}
+
+export function forcesClientTool(choice: ToolChoice | undefined): boolean {
+  return (
+    typeof choice === "object" && !/^(allowed_tools|mcp)$/.test(choice.type) && !isSearch(choice)
+  );
+}
+
+export function scopeOf({ server, tool }: NamedServer): string {
+  const scope = JSON.stringify([server.address, tool.allowed_tools]);
+  return createHash("sha256").update(scope).digest("base64url");
+}
+
+/** The lists of the history, other than those made for another address or another filter. */
+export function usableLists({ servers }: HostedTools, past: Map<string, PastList>) {
+  const lists = new Map<string, McpListedTool[]>();
+  for (const [label, named] of servers) {
+    const { tools, scope } = past.get(label) ?? {};
+    const wanted = named.tool.allowed_tools?.tool_names ?? [];
+    const isListed = (name: string) => tools?.some((listed) => listed.name === name);
+    if (tools && (scope ? scope === scopeOf(named) : wanted.every(isListed)))
+      lists.set(label, tools);
+  }
+  return lists;
 }
 
 /** It names the field and not its value, which may be a credential. */

@@ -10,7 +10,7 @@ import { pairCalls, type Step } from "../pair-calls.ts";
 import type { TurnSetting } from "../plan-turn.ts";
 import type { Listener, Question } from "../question.ts";
 import { SUPPRESSED } from "../tools/tool-policy.ts";
-import { APPROVAL_PREFIX, type ApprovedCall, runOnce } from "./approvals.ts";
+import { APPROVAL_PREFIX, type ApprovedCall, claim } from "./approvals.ts";
 import {
   gathering,
   type Job,
@@ -73,7 +73,7 @@ export class Rounds {
     const { servers, searcher } = this.#hosting.tools;
     const start = this.#turn.builder.entries().length;
     try {
-      await this.#prepare();
+      await this.#prepare(steps);
       return await this.#askUntilAnswered(() => this.#followedBy(steps, start));
     } finally {
       for (const { server } of servers.values()) void server.close();
@@ -82,9 +82,9 @@ export class Rounds {
   }
 
   /** Lists the tools of each server that the history has no list of, and runs what was approved. */
-  async #prepare(): Promise<void> {
+  async #prepare(steps: Step[]): Promise<void> {
     const { tools, lists, approved } = this.#hosting;
-    const { listener, setting } = this.#turn;
+    const { listener, setting, questionOf } = this.#turn;
 
     const unlisted = [...tools.servers].filter(([label]) => !lists.has(label));
     const listings = unlisted.map(async ([label, named]) => {
@@ -92,16 +92,15 @@ export class Rounds {
     });
     await Promise.all(listings);
     this.#offered = offerHosted(tools, lists);
+    // Whatever would refuse the question must do so before an approval is spent.
+    if (approved.length > 0) questionOf(this.#offer(true), steps);
 
     for (const call of approved) {
       const { id: approval_request_id, server_label, name } = call.request;
-      const run = (_: string, signal: AbortSignal) => runOnce(call, setting.store, signal);
-      const writer = openMcpCall(
-        this.#open,
-        { server_label, name, approval_request_id },
-        run,
-        this.#queue,
-      );
+      const { id, run } = await claim(call, setting);
+      const fields = { id, server_label, name, approval_request_id };
+      const writer = openMcpCall(this.#open, fields, (_, signal) => run(signal), this.#queue);
+      Object.assign(writer.native, call.native, { replyEnd: undefined });
       writer.write(call.request.arguments);
       writer.close();
     }
@@ -157,7 +156,7 @@ export class Rounds {
         round.wasRefused ||= this.#calls + round.opened >= this.#maxCalls;
         if (round.wasRefused) return SUPPRESSED;
         round.opened++;
-        return this.#openHosted(offered, reply.openOther);
+        return this.#openHosted(offered, reply.openOther, source.origin);
       },
       openOther(item) {
         round.needsClient ||= asksClientToAct(item.type);
@@ -166,10 +165,11 @@ export class Rounds {
     };
   }
 
-  #openHosted({ source }: Offered, open: Open): CallWriter {
+  #openHosted({ source }: Offered, open: Open, origin: string): CallWriter {
     const { searcher } = this.#hosting.tools;
     if (!source) {
       return gathering(
+        origin,
         (text, native) => searcher && this.#queue(openSearch(open, searcher, text, native)),
       );
     }
@@ -183,10 +183,10 @@ export class Rounds {
     }
 
     this.#round.needsClient = true;
-    return gathering((text) => {
+    return gathering(origin, (text, native) => {
       const call = { ...fields, arguments: text };
       const id = this.#turn.setting.seal.voucher(APPROVAL_PREFIX, subjectOf(named, call));
-      openApprovalRequest(open, { id, ...call });
+      openApprovalRequest(open, { id, ...call }, native);
     });
   }
 
@@ -200,6 +200,7 @@ export class Rounds {
     const { jobs } = this.#round;
     listener.signal.throwIfAborted();
     builder.keepOutput();
+    this.#markReplyEnd();
     this.#calls += jobs.length;
 
     // All must have ended before a failure ends the response, or one would write after its end.
@@ -209,11 +210,19 @@ export class Rounds {
     listener.signal.throwIfAborted();
   }
 
+  /** Nothing in the items themselves says where one reply of the model ends and the next begins. */
+  #markReplyEnd(): void {
+    const entries = this.#turn.builder.entries();
+    for (const { native } of entries) {
+      if (native?.isHosted) native.replyEnd ??= entries.at(-1)?.item.id;
+    }
+  }
+
   /** The history and then this response's output, just as a later turn will find them. */
   #followedBy(history: Step[], start: number): Step[] {
     const { builder, setting } = this.#turn;
     const input = builder.entries().slice(start);
-    const { context } = lowerHosted({ stored: [], input }, () => false);
+    const { context } = lowerHosted({ stored: [], input }, new Set(), setting);
     const [first, ...later] = pairCalls(context, "reject", setting.repaired);
     if (!first) return history;
 

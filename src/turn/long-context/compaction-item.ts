@@ -62,7 +62,9 @@ function messagesBefore(entries: Entry[], at: number): Entry[] {
   const isKept = ({ item }: Entry) =>
     isFromClient(item) && !isCompaction(item) && !isCompactionTrigger(item);
   const before = entries.slice(0, at);
-  return before.slice(before.findLastIndex((entry) => !isKept(entry)) + 1);
+  const window = before.slice(before.findLastIndex((entry) => !isKept(entry)) + 1);
+  // An answer to an approval request goes the way of that request, into the summary.
+  return window.filter(({ item }) => `${item.type}` !== "mcp_approval_response");
 }
 
 /** Clients change the ids of what they send again. */

@@ -1,5 +1,6 @@
 import { ApiError } from "../../protocol/errors.ts";
 import type { CreateRequest } from "../../protocol/request.ts";
+import { offerHosted } from "../hosted/hosted-offer.ts";
 import { readHistory, type TurnSetting } from "../plan-turn.ts";
 import { Question } from "../question.ts";
 import { estimateTokens } from "./estimate.ts";
@@ -11,8 +12,13 @@ export async function countInputTokens(
   signal: AbortSignal,
 ) {
   const { steps, hosting } = await readHistory(request, setting);
-  // Only its server knows what tools it would add.
-  if (hosting) return { count: estimateTokens(hosting.tools.bare, steps), isExact: false };
+  if (hosting) {
+    // Counting contacts no MCP server, so it knows only the tools that the history lists.
+    const { tools, lists } = hosting;
+    const offered = [...offerHosted(tools, lists).values()].map(({ declared }) => declared);
+    const whole = { ...tools.bare, tools: [...(tools.bare.tools ?? []), ...offered] };
+    return { count: estimateTokens(whole, steps), isExact: false };
+  }
 
   const exact = await new Question(request, steps, setting).countTokens(signal).catch((error) => {
     // A client that asks in order to stay within a window is better served by a guess than a 5xx.

@@ -39,7 +39,8 @@ export async function connect(
     const isOlder =
       error instanceof StreamableHTTPError && [400, 404, 405].includes(error.code ?? 0);
     if (!isOlder) throw error;
-    return over(new SSEClientTransport(new URL(url), options), signal);
+    const fetch = guardedFetch({ ...guard, isSse: true });
+    return over(new SSEClientTransport(new URL(url), { ...options, fetch }), signal);
   }
 }
 

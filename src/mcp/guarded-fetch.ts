@@ -5,6 +5,8 @@ export interface Guard {
   /** The names of the headers that hold credentials, which go only to the origin that they are for. */
   credentials: string[];
   maxBytes: number;
+  /** With the older transport, every answer comes on the stream of a GET. Otherwise that is optional. */
+  isSse?: boolean;
   /** The SDK does not fail a request whose stream has broken, but waits on for its answer. */
   broke(error: unknown): void;
 }
@@ -38,7 +40,11 @@ export function guardedFetch(guard: Guard) {
   };
 }
 
-function bounded(response: Response, init: RequestInit, { maxBytes, broke }: Guard): Response {
+function bounded(
+  response: Response,
+  init: RequestInit,
+  { maxBytes, isSse, broke }: Guard,
+): Response {
   const reader = response.body?.getReader();
   if (!reader) return response;
   let bytes = 0;
@@ -47,8 +53,7 @@ function bounded(response: Response, init: RequestInit, { maxBytes, broke }: Gua
     cancel: (reason) => reader.cancel(reason),
     async pull(controller) {
       const { value } = await reader.read().catch((error) => {
-        // The stream of a GET may be the optional one, on which no answer depends.
-        if (init.method === "POST" && !init.signal?.aborted) broke(error);
+        if ((isSse || init.method === "POST") && !init.signal?.aborted) broke(error);
         throw error;
       });
       if (!value) return controller.close();

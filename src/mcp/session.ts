@@ -101,6 +101,8 @@ export class Session implements ToolServer {
       // The SDK's own time-out would otherwise come after a minute.
       return await use((await this.#connection).client, { signal, timeout: 2 * timeout });
     } catch (error) {
+      // The server has forgotten the session, so the next call must begin another.
+      if (isJsonObject(error) && error.code === 404) void this.close();
       throw limit.signal.reason ?? error;
     } finally {
       clearTimeout(timer);

@@ -23,7 +23,11 @@ export async function startProcess(command: string, server: ServerSettings, maxB
 
   const transport = new StdioServerTransport(child.stdout, child.stdin, { maxBufferSize });
   const closed = new Promise((resolve) => child.once("close", () => resolve(true)));
-  void closed.then(() => transport.close());
+  void closed.then(() => {
+    // What it has started, such as a browser, may still be running.
+    signalGroup("SIGTERM");
+    return transport.close();
+  });
   child.stdin.on("error", () => transport.close());
 
   function signalGroup(signal: NodeJS.Signals): void {

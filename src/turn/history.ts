@@ -2,6 +2,7 @@ import { ApiError, notFound, quote } from "../protocol/errors.ts";
 import type { InputItem } from "../protocol/items.ts";
 import { checkItemCount, type Limits } from "../protocol/limits.ts";
 import type { Entry } from "./entry.ts";
+import { recall } from "./hosted/recall.ts";
 import type { Context, Step } from "./pair-calls.ts";
 import type { TenantStore } from "./store.ts";
 
@@ -23,7 +24,8 @@ export async function loadContext(
   checkItemCount(stored.length + items.length, limits, "context_items", param);
   checkUniqueIds(stored, items, param);
 
-  return { stored, input: await resolveReferences(items, store, limits.history_bytes, param) };
+  const input = await resolveReferences(items, store, limits.history_bytes, param);
+  return { stored, input: await recall(input, store, limits.history_bytes) };
 }
 
 async function loadStored(

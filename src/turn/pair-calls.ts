@@ -40,7 +40,7 @@ interface Exchange {
   answeredAt?: number;
 }
 
-const INTERRUPTED = "The call was interrupted before it returned a result.";
+export const INTERRUPTED = "The call was interrupted before it returned a result.";
 
 /** Pairs outputs with calls by `call_id`, and groups the context into steps. */
 export function pairCalls(

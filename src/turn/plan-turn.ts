@@ -1,11 +1,11 @@
 import { ApiError } from "../protocol/errors.ts";
 import type { Limits } from "../protocol/limits.ts";
 import type { CreateRequest } from "../protocol/request.ts";
+import type { Entry } from "./entry.ts";
 import { keepOwnState, loadContext } from "./history.ts";
 import { checkApprovals } from "./hosted/approvals.ts";
 import { lowerHosted } from "./hosted/hosted-history.ts";
 import { findHostedTools, foreignLabels, usableLists } from "./hosted/hosted-tools.ts";
-import { recall } from "./hosted/recall.ts";
 import type { Hosting } from "./hosted/rounds.ts";
 import type { ToolHost } from "./hosted/tool-host.ts";
 import type { Itinerary, Route } from "./itinerary.ts";
@@ -49,19 +49,23 @@ export interface Plan extends ToolPlan {
 export async function readHistory(request: CreateRequest, setting: TurnSetting): Promise<History> {
   const { store, seal, limits, unansweredCalls, repaired } = setting;
   const tools = findHostedTools(request, setting.toolHost);
-  const { stored, input } = await loadContext(request, store, limits);
-  const context = { stored, input: await recall(input, store, limits.history_bytes) };
+  const context = await loadContext(request, store, limits);
 
   const opened = unseal(expandCompaction(context, seal), seal, repaired);
-  const { context: shown, past } = lowerHosted(opened, foreignLabels(request), setting);
+  const foreign = foreignLabels(request);
+  const { context: shown, past } = lowerHosted(opened, foreign, setting);
   const approved = checkApprovals(past.approved, request, tools, seal);
-
   const steps = pairCalls(shown, unansweredCalls, repaired);
-  return {
-    context,
-    steps,
-    hosting: tools && { tools, lists: usableLists(tools, past.lists), approved },
-  };
+  if (!tools) return { context, steps };
+
+  function stepsWith(calls: Entry[]): Step[] {
+    const uncounted = { unansweredCalls, repaired: () => {} };
+    const longer = { stored: opened.stored, input: [...opened.input, ...calls] };
+    const lowered = lowerHosted(longer, foreign, uncounted).context;
+    return pairCalls(lowered, unansweredCalls, uncounted.repaired);
+  }
+  const lists = usableLists(tools, past.lists);
+  return { context, steps, hosting: { tools, lists, approved, stepsWith } };
 }
 
 export function planTurn(

@@ -173,6 +173,9 @@ class Run {
   }
 
   async #answer(): Promise<Ending> {
+    // A summary written now would lack the results that are about to come.
+    if (this.#history.hosting?.approved.length) return this.#ask(this.#history.steps);
+
     const occasion = {
       request: this.#bareRequest,
       setting: this.#setting,

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { describeOnBoth } from "../background/replicas.ts";
-import { finish, fragment, textReply } from "../support/chat-frames.ts";
+import { callsReply, finish, fragment, textReply, think } from "../support/chat-frames.ts";
 import { status } from "../support/engine.ts";
 import { typesOf, user } from "../support/items.ts";
 import { promptLines, shopTool, startShop, startWithShop, uses } from "../support/mcp-server.ts";
@@ -169,9 +169,52 @@ describe("an approval request", () => {
     await callsign.create(chained(user("Well?")));
     expect(promptLines(engine)).toEqual([
       ...ASKED,
-      "tool: The user did not approve this call.",
+      "tool: The call was interrupted before it returned a result.",
       "user: Well?",
     ]);
+  });
+
+  it("stays in its reply, in its order and with its reasoning, however it is answered", async () => {
+    const calls = ["a", "b", "c"].map((item) => ["mcp__shop__buy", { item }]);
+    const { callsign, engine, ask } = await startWithShop([
+      [think("All."), ...callsReply(...calls)],
+      textReply(),
+    ]);
+    const asking = (fields) => callsign.create(ask(fields, { require_approval: "always" }));
+    const { id, output } = await asking();
+    const input = output.slice(2).map(({ id }, at) => ({
+      type: "mcp_approval_response",
+      approval_request_id: id,
+      approve: at !== 1,
+    }));
+
+    const second = await asking({ previous_response_id: id, input: input.reverse() });
+    const lines = promptLines(engine);
+    expect(lines.slice(2)).toEqual([
+      "tool: bought a",
+      "tool: The user did not approve this call.",
+      "tool: bought c",
+    ]);
+    expect(engine.lastBody.messages[1]).toMatchObject({
+      reasoning_content: "All.",
+      tool_calls: [{}, {}, {}],
+    });
+
+    await asking({ previous_response_id: second.id });
+    expect(promptLines(engine)).toEqual([...lines, "assistant: Sunny.", "user: Go"]);
+  });
+
+  it("whose call failed is never repeated as a success", async () => {
+    const { callsign, ask } = await startWithShop([uses("fail"), textReply()]);
+    const asking = (fields) => callsign.create(ask(fields, { require_approval: "always" }));
+    const { id, output } = await asking();
+    const input = [
+      { type: "mcp_approval_response", approval_request_id: output[1].id, approve: true },
+    ];
+    const [call] = (await asking({ previous_response_id: id, input })).output;
+
+    await asking({ input: [user("Go"), { ...call, error: undefined }] });
+    expect((await asking({ previous_response_id: id, input })).output[0].status).toBe("failed");
   });
 
   it("needs none if it was cut", async () => {

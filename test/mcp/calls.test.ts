@@ -147,6 +147,9 @@ describe("a call to an MCP tool", () => {
     };
 
     expect([await resultOf(bare), await resultOf(bare)]).toEqual([PRICED[2], PRICED[2]]);
+    const { id } = await callsign.post("/v1/conversations", { items: [bare] });
+    await callsign.post(`/v1/conversations/${id}/items`, { items: [user("More")] });
+    expect(await resultOf(bare)).toBe(PRICED[2]);
     expect(await resultOf({ ...bare, id: "mcp_unknown" })).toContain("succeeded");
   });
 

@@ -98,6 +98,15 @@ describe("a request's server_url", () => {
   });
 });
 
+describe("a session that is lost", () => {
+  it("fails its call at once over SSE, and the next call begins another", async () => {
+    const answers = [uses("drop"), uses("price", { item: "tea" }), textReply()];
+    const { callsign, ask } = await startWithShop(answers, { transport: "sse" });
+    const { output } = await callsign.create(ask());
+    expect(output.slice(1, 3)).toMatchObject([{ status: "failed" }, { output: "tea costs 3" }]);
+  });
+});
+
 describe("a server's credentials", () => {
   it.each([{}, { background: true }])("reach it and nothing else, with %j", async (fields) => {
     const db = temporaryDatabase();
@@ -160,6 +169,20 @@ describe("a server in the configuration", () => {
     const { output } = await callsign.create({ input: "Go", tools: [shopTool({})] });
 
     await eventually(() => expect(isRunning(JSON.parse(output[1].output).pid)).toBe(false));
+  });
+
+  it("leaves no helper behind when it exits by itself", async () => {
+    const script = 'sleep 60 >/dev/null </dev/null & HELPER=$! exec "$0" "$1"';
+    const args = ["-c", script, SHOP_COMMAND.command, ...SHOP_COMMAND.args];
+    const mcp = { servers: { shop: { command: "sh", args } } };
+    const { callsign } = await startWithEngine([uses("process"), uses("drop"), textReply()], {
+      mcp,
+    });
+    const { output } = await callsign.create({ input: "Go", tools: [shopTool({})] });
+
+    const helper = Number(JSON.parse(output[1].output).env.HELPER);
+    expect(helper).toBeGreaterThan(1);
+    await eventually(() => expect(isRunning(helper)).toBe(false));
   });
 
   it("that exits during a call fails the call", async () => {

@@ -43,7 +43,7 @@ export async function startShop(transport = "http") {
     if (request.method === "GET") {
       const own = new SSEServerTransport("/messages", response);
       streams.set(`/messages?sessionId=${own.sessionId}`, own);
-      return shopServer(calls).connect(own);
+      return shopServer(calls, () => response.destroy()).connect(own);
     }
     const own = streams.get(request.url);
     return own ? own.handlePostMessage(request, response) : response.writeHead(405).end();

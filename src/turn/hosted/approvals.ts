@@ -83,6 +83,10 @@ function resultOf({ item, native }: Entry): ToolResult | undefined {
   if (call?.type !== "mcp_call") return undefined;
 
   const error = mcpError.safeParse(call.error).data;
-  const output = call.output ?? native?.result;
-  return error ? { error } : output === undefined ? undefined : { output };
+  if (error) return { error };
+
+  const text = call.output ?? native?.result;
+  if (text === undefined) return undefined;
+  if (call.status !== "failed") return { output: text };
+  return { error: { type: "mcp_tool_execution_error", content: text } };
 }

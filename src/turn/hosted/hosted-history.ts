@@ -2,7 +2,7 @@ import type { Item } from "../../protocol/items.ts";
 import { isJsonObject, parseJsonObject } from "../../protocol/json.ts";
 import { type McpItem, type McpListedTool, mcpItem } from "../../protocol/mcp.ts";
 import type { Entry } from "../entry.ts";
-import type { Context } from "../pair-calls.ts";
+import { type Context, INTERRUPTED } from "../pair-calls.ts";
 import { Toolbox } from "../tools/lowering/toolbox.ts";
 import { type Approved, type Leniency, readApprovals } from "./read-approvals.ts";
 
@@ -44,6 +44,7 @@ export function lowerHosted(context: Context, foreign: Set<unknown>, leniency: L
   const stored = new Set(own.size > 0 ? context.stored : []);
   const { approved, denials } = readApprovals(own, stored, leniency);
   const past: HostedPast = { lists: new Map(), approved };
+  const { results, moved } = approvedResults(own);
 
   function exchangeOf(entry: Entry): Exchange | undefined {
     const item = own.get(entry);
@@ -51,8 +52,11 @@ export function lowerHosted(context: Context, foreign: Set<unknown>, leniency: L
       past.lists.set(item.server_label, { tools: item.tools, scope: entry.native?.scope });
     if (item?.type !== "mcp_call" && item?.type !== "mcp_approval_request") return searchIn(entry);
 
-    const result = item.type === "mcp_call" ? resultOf(item, entry) : denials.get(item.id);
-    if (result === undefined) return undefined;
+    const result =
+      item.type === "mcp_call"
+        ? resultOf(item, entry)
+        : (results.get(item.id) ?? denials.get(item.id));
+    if (result === undefined || moved.has(entry)) return undefined;
     const name = functionName(item.server_label, item.name);
     return { id: item.id, name, arguments: item.arguments, result };
   }
@@ -104,6 +108,24 @@ function ownItems(entries: Entry[], foreign: Set<unknown>): Map<Entry, McpItem> 
   return own;
 }
 
+/**
+ * An approved call is shown where the model asked for it, with that reply's reasoning and its other
+ * calls. This gives the results by the requests' ids, and the calls that they were taken from.
+ */
+function approvedResults(own: Map<Entry, McpItem>) {
+  const requests = new Set<unknown>();
+  const results = new Map<unknown, string | undefined>();
+  const moved = new Set<Entry>();
+
+  for (const [entry, item] of own) {
+    if (item.type === "mcp_approval_request") requests.add(item.id);
+    if (item.type !== "mcp_call" || !requests.has(item.approval_request_id)) continue;
+    results.set(item.approval_request_id, resultOf(item, entry));
+    moved.add(entry);
+  }
+  return { results, moved };
+}
+
 /** Undefined for a call that was cut before it was whole, and so was never made. */
 function resultOf(
   call: Extract<McpItem, { type: "mcp_call" }>,
@@ -114,7 +136,7 @@ function resultOf(
   if (native?.result !== undefined) return native.result;
   if (call.status === "completed") return "The call succeeded. Its result is no longer at hand.";
   if (call.status === "failed") return "The call failed.";
-  return parseJsonObject(call.arguments) && "The call was interrupted before it returned a result.";
+  return parseJsonObject(call.arguments) && INTERRUPTED;
 }
 
 export function describeError(error: unknown): string {

@@ -1,7 +1,7 @@
 import { ApiError, quote } from "../../protocol/errors.ts";
 import type { ApprovalRequest, McpItem } from "../../protocol/mcp.ts";
 import type { Entry, NativeState } from "../entry.ts";
-import type { UnansweredCalls } from "../pair-calls.ts";
+import { INTERRUPTED, type UnansweredCalls } from "../pair-calls.ts";
 import type { CountRepair } from "../repairs.ts";
 
 /** A call that has been approved, and not yet run. */
@@ -54,7 +54,8 @@ export function readApprovals(
         `The approval request ${quote(id)} has no 'mcp_approval_response'. Send one.`,
       );
     repaired("call_interrupted");
-    denials.set(id, REFUSED);
+    // It may have been approved and run, in a turn that failed and so left no trace here.
+    denials.set(id, INTERRUPTED);
   }
   return { approved: [...approved.values()], denials };
 }

@@ -6,6 +6,7 @@ import { addUsage, type Usage } from "../../protocol/response.ts";
 import type { CallWriter, Ending } from "../backend.ts";
 import { asksClientToAct } from "../builder/other-draft.ts";
 import type { ResponseBuilder, Source } from "../builder/response-builder.ts";
+import type { Entry } from "../entry.ts";
 import { pairCalls, type Step } from "../pair-calls.ts";
 import type { TurnSetting } from "../plan-turn.ts";
 import type { Listener, Question } from "../question.ts";
@@ -37,6 +38,8 @@ export interface Hosting {
   tools: HostedTools;
   lists: Map<string, McpListedTool[]>;
   approved: ApprovedCall[];
+  /** The history's steps, with the results of these approved calls in their places. */
+  stepsWith(calls: Entry[]): Step[];
 }
 
 /** What one reply of the model has asked for. */
@@ -70,11 +73,13 @@ export class Rounds {
   }
 
   async run(steps: Step[]): Promise<Ending> {
-    const { servers, searcher } = this.#hosting.tools;
-    const start = this.#turn.builder.entries().length;
+    const { tools, approved, stepsWith } = this.#hosting;
+    const { servers, searcher } = tools;
     try {
       await this.#prepare(steps);
-      return await this.#askUntilAnswered(() => this.#followedBy(steps, start));
+      const prepared = this.#turn.builder.entries();
+      const history = approved.length > 0 ? stepsWith(prepared) : steps;
+      return await this.#askUntilAnswered(() => [...history, ...this.#stepsFrom(prepared.length)]);
     } finally {
       for (const { server } of servers.values()) void server.close();
       void searcher?.close();
@@ -218,23 +223,12 @@ export class Rounds {
     }
   }
 
-  /** The history and then this response's output, just as a later turn will find them. */
-  #followedBy(history: Step[], start: number): Step[] {
+  /** The rounds so far, just as a later turn will find them. */
+  #stepsFrom(start: number): Step[] {
     const { builder, setting } = this.#turn;
     const input = builder.entries().slice(start);
     const { context } = lowerHosted({ stored: [], input }, new Set(), setting);
-    const [first, ...later] = pairCalls(context, "reject", setting.repaired);
-    if (!first) return history;
-
-    // An approved call belongs to the turn in which the model asked for it.
-    const last = history.at(-1);
-    if (last?.type !== "model" || last.outputs.length > 0 || first.type !== "model")
-      return [...history, first, ...later];
-    return [
-      ...history.slice(0, -1),
-      { ...first, entries: [...last.entries, ...first.entries] },
-      ...later,
-    ];
+    return pairCalls(context, "reject", setting.repaired);
   }
 }
 

@@ -51,8 +51,7 @@ describeWithPostgres("a background response whose database fails", (server) => {
     network.state = "up";
     const response = await stream.end();
     expect(response.status).toBe("failed");
-    // A batch that was still being retried may have brought the start of the call to the journal.
-    expect(callsOf(response).filter(({ status }) => status !== "incomplete")).toEqual([]);
+    expect(callsOf(response)).toEqual([]);
     const done = stream.events.filter(({ type }) => type.endsWith(".done"));
     expect(JSON.stringify(done)).not.toContain("Paris");
     expect(await here.get(pathOf(response.id))).toEqual(response);

@@ -27,6 +27,8 @@ export class Journal implements EventSink {
   #pendingLength = 0;
   #lastWrite: Promise<unknown> = Promise.resolve();
   #isFlushing = false;
+  /** From the first commit on, events reach the journal only together with the run's end. */
+  #isEnding = false;
   #isClosed = false;
   #failingSince: number | undefined;
   #news: Promise<void> | undefined;
@@ -72,6 +74,7 @@ export class Journal implements EventSink {
    */
   async commit(store: TenantStore, turn: FinishedTurn): Promise<void> {
     if (this.#isClosed) return this.#giveWay(turn);
+    this.#isEnding = true;
 
     // Taken together: a keepalive that comes later has the number of the first closing event.
     const events = [...this.#pending, ...(turn.closing?.() ?? []).map(written)];
@@ -103,7 +106,7 @@ export class Journal implements EventSink {
 
   async #flushAll(): Promise<void> {
     this.#isFlushing = true;
-    while (this.#pending.length > 0) {
+    while (this.#pending.length > 0 && !this.#isEnding) {
       await this.#inOrder(() => this.#flush());
       await pause(BATCH_MS);
     }
@@ -112,7 +115,7 @@ export class Journal implements EventSink {
 
   async #flush(): Promise<void> {
     const batch = [...this.#pending];
-    if (batch.length === 0) return;
+    if (batch.length === 0 || this.#isEnding) return;
 
     try {
       if (!(await this.#store.journalEvents(this.#id, batch))) return this.abort();

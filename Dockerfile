@@ -4,6 +4,7 @@ WORKDIR /app
 COPY package.json package-lock.json tsconfig.json ./
 COPY scripts scripts
 COPY src src
+COPY console console
 RUN npm ci --include=dev && npm prune --omit=dev --ignore-scripts
 
 FROM node:20-bookworm-slim

@@ -66,6 +66,8 @@ check_install() {
 
   wait_for_health "http://127.0.0.1:$port"
   expect_completed_response "http://127.0.0.1:$port"
+  request --fail --output /dev/null "http://127.0.0.1:$port/console/console.js" ||
+    fail "The console is missing."
   stop_server
   echo "check-install: the install from $name works"
 }

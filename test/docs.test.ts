@@ -11,7 +11,9 @@ import { temporaryFolder } from "./support/callsign.ts";
 
 const urlOf = (path) => new URL(`../${path}`, import.meta.url);
 const read = (path) => readFileSync(urlOf(path), "utf8");
-const PAGES = ["README.md", ...readdirSync(urlOf("docs")).map((name) => `docs/${name}`)];
+const PAGES = ["README.md", ...readdirSync(urlOf("docs")).map((name) => `docs/${name}`)].filter(
+  (path) => path.endsWith(".md"),
+);
 
 const matches = (text, pattern) => [...text.matchAll(pattern)].map((match) => match[1]);
 const sectionOf = (page, heading) => read(page).split(`\n## ${heading}\n`)[1].split("\n## ")[0];
@@ -26,7 +28,8 @@ describe("the docs", () => {
   });
 
   it("list every repair", () => {
-    expect(firstColumn(sectionOf("docs/engines.md", "Repairs"))).toEqual(REPAIRS);
+    const rows = Object.entries(REPAIRS).map(([kind, words]) => `\`${kind}\` | ${words}`);
+    expect(matches(sectionOf("docs/engines.md", "Repairs"), /^\| (`.*) \|$/gm)).toEqual(rows);
   });
 
   it("list every profile and quirk", () => {

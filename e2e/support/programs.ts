@@ -46,6 +46,11 @@ const PROGRAMS = {
     commands: ["postgres"],
     howToGet: "Install PostgreSQL's server (apt-get install postgresql, or from Homebrew)",
   },
+  chromium: {
+    variable: "CHROMIUM",
+    commands: ["chromium", "chromium-browser", "google-chrome"],
+    howToGet: "Install Chromium (apt-get install chromium)",
+  },
   clients: {
     folder: "e2e/node_modules/.bin",
     commands: ["codex"],

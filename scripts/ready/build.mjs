@@ -12,6 +12,7 @@ import { join } from "node:path";
 import { announce, runStep } from "./run-step.mjs";
 
 const COMPILER = "node_modules/typescript/bin/tsc";
+const BUNDLER = "node_modules/vite/bin/vite.js";
 const COMMAND = "dist/cli/main.js";
 /** Written last, so it exists only after a good build. */
 const FINGERPRINT = "dist/.fingerprint";
@@ -38,14 +39,20 @@ export function build() {
 
   rmSync("dist", { recursive: true, force: true });
   runStep("The build", process.execPath, [COMPILER]);
+  runStep("The console's build", process.execPath, [
+    BUNDLER,
+    "build",
+    "console",
+    "--logLevel=warn",
+  ]);
   chmodSync(COMMAND, 0o755);
   writeFileSync(FINGERPRINT, fingerprint);
 }
 
 /** Contents rather than times, which copying disturbs and which do not show a deleted file. */
 function fingerprintSources() {
-  const sources = readdirSync("src", { recursive: true })
-    .map((path) => join("src", path))
+  const sources = ["src", "console"]
+    .flatMap((folder) => readdirSync(folder, { recursive: true }).map((path) => join(folder, path)))
     .filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile())
     .sort();
 

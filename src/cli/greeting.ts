@@ -15,6 +15,7 @@ export function greeting(url: string, database: string, config: Config): string 
     "",
     ...describeUpstreams(config),
     `  Database  ${database}`,
+    `  Console   ${url}/console/`,
     "",
     ...suggestRequests(url, config),
   ];

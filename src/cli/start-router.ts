@@ -1,5 +1,6 @@
 import type { FastifyInstance } from "fastify";
 import type { Logger } from "pino";
+import { secretsOf } from "../backends/failures/redact.ts";
 import { mcpHost } from "../mcp/mcp-host.ts";
 import { DIALECTS } from "../protocol/dialects.ts";
 import { messageOf } from "../protocol/errors.ts";
@@ -13,6 +14,7 @@ import { watchConnections } from "../server/connections.ts";
 import { Metrics } from "../server/metrics/metrics.ts";
 import { RunningTurns } from "../server/running-turns.ts";
 import type { Reloadable, Services } from "../server/services.ts";
+import { TraceKeeper } from "../server/traces/trace-keeper.ts";
 import { type Pacing, STANDARD_PACING } from "../turn/heartbeat.ts";
 import type { Store } from "../turn/store.ts";
 import type { Config } from "./config/schema.ts";
@@ -51,6 +53,7 @@ export async function startRouter(
     background: new BackgroundRuns(store, log, { beatMs }),
     admission: new Admission(metrics.traffic.limited),
     current: await connect(config, metrics),
+    traces: new TraceKeeper(config.traces, store, log),
     limits: config.limits,
     sites: config,
     dialect: DIALECTS[config.dialect],
@@ -70,7 +73,7 @@ export async function startRouter(
     const sweep = setInterval(closeIdle, IDLE_SWEEP_MS);
     await app.close().finally(() => clearInterval(sweep));
     await turns.ended();
-    await services.background.stop();
+    await Promise.all([services.background.stop(), services.traces.stop()]);
     await Promise.all([services.current.models.close(), metricsApp?.close()]);
   }
 
@@ -117,6 +120,7 @@ async function connect(config: Config, metrics: Metrics): Promise<Reloadable> {
     models,
     failover,
     hasKeys: keys.length > 0,
+    secrets: [...keys.map(({ key }) => key), ...upstreams.flatMap(secretsOf)],
     authenticate: upstreams.some(({ forwardsKey }) => forwardsKey) ? byProviderKey : byOurKeys,
     authenticateOperator: byOurKeys,
     limitsOf: (tenant) => limits.get(tenant) ?? tenant_limits,

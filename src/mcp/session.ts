@@ -1,6 +1,6 @@
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { z } from "zod";
-import { secretHider, TELLING_LENGTH } from "../backends/failures/redact.ts";
+import { secretHider, secretsAmong, TELLING_LENGTH } from "../backends/failures/redact.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { isJsonObject, type JsonObject } from "../protocol/json.ts";
 import type { McpListedTool } from "../protocol/mcp.ts";
@@ -54,7 +54,9 @@ export class Session implements ToolServer {
     const query = url ? [...new URL(url).searchParams.values()] : [];
     this.address = plan.address;
     this.#plan = plan;
-    this.#hide = secretHider([...Object.values(headers), ...Object.values(env), ...query]);
+    this.#hide = secretHider(
+      secretsAmong([...Object.values(headers), ...Object.values(env), ...query]),
+    );
   }
 
   list(signal: AbortSignal) {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { type ContentPart, textOrParts } from "./content.ts";
 import { mintItemId } from "./ids.ts";
-import { isJsonObject } from "./json.ts";
+import { isJsonObject, type JsonObject } from "./json.ts";
 import { dispatch, listOf, type OtherType, optional, otherType, typeOf } from "./schema.ts";
 import { tools, withoutCredentials } from "./tools.ts";
 
@@ -172,7 +172,7 @@ function needsCallId(type: unknown): boolean {
 export const inputItems = listOf(inputItem);
 
 export type ItemStatus = z.output<typeof itemStatus>;
-export type Message = z.output<typeof message>;
+export type Message = z.output<typeof message> & JsonObject;
 export type Reasoning = z.output<typeof reasoning>;
 export type FunctionCall = z.output<typeof functionCall>;
 export type FunctionCallOutput = z.output<typeof functionCallOutput>;

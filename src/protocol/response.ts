@@ -34,8 +34,15 @@ export function addUsage(one: Usage | undefined, other: Usage | undefined): Usag
 /** Only a background response is stored with one of these. */
 export const RUNNING_STATUSES = ["queued", "in_progress"] as const;
 
-export type ResponseStatus =
-  (typeof RUNNING_STATUSES)[number] | "completed" | "incomplete" | "failed" | "cancelled";
+export const STATUSES = [
+  ...RUNNING_STATUSES,
+  "completed",
+  "incomplete",
+  "failed",
+  "cancelled",
+] as const;
+
+export type ResponseStatus = (typeof STATUSES)[number];
 
 export function isRunning(status: string): boolean {
   return RUNNING_STATUSES.some((running) => running === status);

@@ -102,6 +102,21 @@ export function withoutCredentials(tool: Tool): Tool {
   return typeof url === "string" ? { ...rest, server_url: url.replace(/[?#].*/s, "") } : rest;
 }
 
+/** All that `withoutCredentials` takes from these tools. */
+export function credentialsIn(tools: Tool[]): string[] {
+  return tools.flatMap((tool) => {
+    if (tool.type === "function") return [];
+    const { authorization, headers, server_url: url } = tool;
+    const query = typeof url === "string" ? url.split(/[?#&]/).slice(1) : [];
+    const values = [
+      authorization,
+      ...Object.values(isJsonObject(headers) ? headers : {}),
+      ...query.map((pair) => pair.replace(/^[^=]*=/, "")),
+    ];
+    return values.filter((value) => typeof value === "string");
+  });
+}
+
 const namedFunction = z.preprocess(
   flatten,
   z.looseObject({ type: z.literal("function"), name: z.string(), namespace: optional(z.string()) }),

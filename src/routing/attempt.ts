@@ -1,4 +1,4 @@
-import type { Forwarded, Reply } from "../turn/backend.ts";
+import type { Forwarded, Reply, Tap } from "../turn/backend.ts";
 import type { Route, Stop } from "../turn/itinerary.ts";
 import type { Worker } from "./worker.ts";
 
@@ -7,6 +7,7 @@ export interface Attempt {
   worker: Worker;
   route: Route;
   headers: Forwarded;
+  tap?: Tap;
   /** Adds to a signal that it aborts if the worker is found dead while this still waits for it. */
   guard(signal: AbortSignal): AbortSignal;
   /** The worker has begun to produce output. */
@@ -14,7 +15,7 @@ export interface Attempt {
 }
 
 /** An attempt as the run loop knows it. */
-export function toStop({ worker, route, headers, guard, heard }: Attempt): Stop {
+export function toStop({ worker, route, headers, tap, guard, heard }: Attempt): Stop {
   const { backend } = worker.connection;
 
   function hearing<Start, Writer>(open: (start: Start) => Writer) {
@@ -34,7 +35,7 @@ export function toStop({ worker, route, headers, guard, heard }: Attempt): Stop 
     route,
     workerId: worker.id,
     generate: (call, reply) =>
-      backend.generate({ ...call, headers, signal: guard(call.signal) }, watched(reply)),
+      backend.generate({ ...call, headers, tap, signal: guard(call.signal) }, watched(reply)),
     countTokens: async (call) => backend.countTokens?.({ ...call, headers }),
   };
 }

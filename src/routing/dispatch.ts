@@ -1,6 +1,7 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { type Trouble, WorkerFault } from "../backends/failures/worker-fault.ts";
 import { ApiError } from "../protocol/errors.ts";
+import type { Tap } from "../turn/backend.ts";
 import type { Itinerary, Journey, Route } from "../turn/itinerary.ts";
 import { type Affinity, affinityOfTurn } from "./affinity.ts";
 import { type Attempt, toStop } from "./attempt.ts";
@@ -52,6 +53,8 @@ export class Dispatch implements Itinerary {
   route: Route;
   /** That of the latest attempt. */
   worker: Worker | undefined;
+  /** Set for a turn that is traced. */
+  overhear: ((upstream: string, worker: string) => Tap) | undefined;
   readonly #legs: Leg[];
   readonly #circumstances: Circumstances;
   readonly #tried = new Map<Worker, Trouble>();
@@ -100,6 +103,7 @@ export class Dispatch implements Itinerary {
         worker,
         route: leg.route,
         headers: headersFor(leg.pool, caller),
+        tap: this.overhear?.(leg.route.name, worker.id),
         guard: (own) => (hasElsewhere ? AbortSignal.any([own, rescue.signal]) : own),
         heard() {
           hasOutput = true;

@@ -7,6 +7,7 @@ import Fastify, {
 } from "fastify";
 import { mintId } from "../protocol/ids.ts";
 import type { Identity } from "./auth.ts";
+import { addConsoleRoutes } from "./console/console-routes.ts";
 import { addConversationRoutes } from "./conversation-routes.ts";
 import { parseJsonBody } from "./json-body.ts";
 import { addModelRoutes } from "./model-routes.ts";
@@ -102,6 +103,7 @@ export function buildApp(services: Services, log: FastifyBaseLogger): FastifyIns
 
   routeUpgrades(app);
   addOperatorRoutes(app, services);
+  app.register(async (pages) => addConsoleRoutes(pages, services), { prefix: "/console" });
   app.register(
     async (api) => {
       api.decorateRequest("identity");

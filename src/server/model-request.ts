@@ -12,6 +12,7 @@ const TRACESTATE = /^[ -~]{1,512}$/;
 /** Whoever wants something of a model, over whatever transport. */
 export interface Asker {
   tenant: string;
+  requestId: string;
   caller: Caller;
   log: FastifyBaseLogger;
   /** Aborted when it is no longer wanted, or with an `ApiError` to fail it. */
@@ -40,6 +41,7 @@ export function withModel<Result>(
     try {
       return await admission.run(tenant, limitsOf(tenant), signal, () => work(dispatch));
     } finally {
+      metrics.activity.requestEnded(dispatch.worker);
       asker.whereabouts = { model, upstream: dispatch.route.name, worker: dispatch.worker?.label };
     }
   });
@@ -70,6 +72,7 @@ export async function whileAwaited(
 export function askerOf(request: FastifyRequest, controller: AbortController): Asker {
   return {
     tenant: request.identity.tenant,
+    requestId: request.id,
     caller: callerOf(request),
     log: request.log,
     controller,

@@ -1,13 +1,12 @@
-import { toApiError } from "../protocol/errors.ts";
 import { type CreateRequest, unsupported } from "../protocol/request.ts";
 import type { Dispatch } from "../routing/dispatch.ts";
 import type { TurnSetting } from "../turn/plan-turn.ts";
-import type { Repair } from "../turn/repairs.ts";
+import type { CountRepair } from "../turn/repairs.ts";
 import { type Client, runTurn, type TurnResult } from "../turn/run-turn.ts";
 import { Seal } from "../turn/seal.ts";
 import { type Asker, withModel } from "./model-request.ts";
-import { logError } from "./send-error.ts";
 import type { Services } from "./services.ts";
+import { TurnWatch } from "./turn-watch.ts";
 
 const MAX_OMITTED_LENGTH = 1000;
 
@@ -30,38 +29,25 @@ export function serveTurn(
   const request = services.storesResponses ? given : withoutStorage(given);
 
   return withModel(request.model, asker, services, async (dispatch) => {
-    const repairs = new Set<Repair>();
-    const setting = settingFor(dispatch, asker, services, repairs);
+    const watch = new TurnWatch({ request, asker, dispatch, startedAt }, services);
+    const setting = settingFor(dispatch, asker, services, watch.repaired);
 
-    let omitted: string | undefined;
-    let firstOutputMs: number | undefined;
     const result = await runTurn(request, adapt?.(setting) ?? setting, {
       signal: asker.controller.signal,
-      stream,
+      stream: watch.overhearing(stream),
       admitted,
+      outputBegan: watch.outputBegan,
+      report: watch.report,
       toolsOmitted(types) {
-        omitted = types.join(", ").slice(0, MAX_OMITTED_LENGTH) || undefined;
-        toolsOmitted?.(omitted);
-      },
-      outputBegan() {
-        firstOutputMs ??= performance.now() - startedAt;
+        watch.omittedTools = types.join(", ").slice(0, MAX_OMITTED_LENGTH) || undefined;
+        toolsOmitted?.(watch.omittedTools);
       },
     }).catch((error: unknown) => {
-      // An outage fails requests before their responses begin, and must show all the same.
-      if (toApiError(error).status >= 429)
-        services.metrics.traffic.turnRefused(dispatch.route.name);
+      watch.refused(error);
       throw error;
     });
 
-    const upstream = dispatch.route.name;
-    services.metrics.traffic.turnEnded(upstream, result.response, firstOutputMs);
-    logTurn(asker, result, {
-      upstream,
-      worker: dispatch.worker?.label,
-      ms: Math.round(performance.now() - startedAt),
-      repairs: repairs.size > 0 ? [...repairs] : undefined,
-      omitted_tools: omitted,
-    });
+    watch.ended(result);
     return result;
   });
 }
@@ -70,7 +56,7 @@ export function settingFor(
   itinerary: Dispatch,
   { tenant }: Asker,
   { store, metrics, limits, unansweredCalls, toolHost }: Services,
-  repairs = new Set<Repair>(),
+  repaired?: CountRepair,
 ): TurnSetting {
   return {
     itinerary,
@@ -80,7 +66,7 @@ export function settingFor(
     limits,
     unansweredCalls,
     repaired(kind) {
-      repairs.add(kind);
+      repaired?.(kind);
       metrics.upstreams.repaired(itinerary.route.name, kind);
     },
   };
@@ -92,20 +78,4 @@ function withoutStorage(request: CreateRequest): CreateRequest {
     throw unsupported("conversation", `${way} Send the history as 'input'.`);
   if (request.background) throw unsupported("background", `${way} Stream the response instead.`);
   return { ...request, store: false };
-}
-
-function logTurn({ log, tenant }: Asker, result: TurnResult, details: object): void {
-  const { response, error, unstored } = result;
-  const fields = {
-    response_id: response.id,
-    tenant,
-    model: response.model,
-    input_tokens: response.usage?.input_tokens,
-    output_tokens: response.usage?.output_tokens,
-    ...details,
-  };
-
-  if (error) logError(log, error, fields);
-  else log.info(fields, `Response ${response.status}`);
-  if (unstored) log.error({ response_id: response.id, err: unstored }, "Response not stored");
 }

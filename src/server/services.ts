@@ -12,6 +12,7 @@ import type { BackgroundRuns } from "./background/background-runs.ts";
 import type { Metrics } from "./metrics/metrics.ts";
 import type { RunningTurns } from "./running-turns.ts";
 import type { Sites } from "./site-guard.ts";
+import type { TraceKeeper } from "./traces/trace-keeper.ts";
 
 /** All that the routes work with. */
 export interface Services {
@@ -20,6 +21,7 @@ export interface Services {
   storesResponses: boolean;
   toolHost: ToolHost;
   metrics: Metrics;
+  traces: TraceKeeper;
   limits: Limits;
   sites: Sites;
   dialect: Dialect;
@@ -37,6 +39,8 @@ export interface Reloadable {
   models: ModelTable;
   failover: Failover;
   hasKeys: boolean;
+  /** The clients' keys and the upstreams' credentials, which no trace may hold. */
+  secrets: string[];
   /** For the API. */
   authenticate: Authenticate;
   authenticateOperator: Authenticate;

@@ -15,7 +15,7 @@ export function findConversation({ db, tenant }: Scope, id: string) {
     .executeTakeFirst();
 }
 
-async function requireConversation(scope: Scope, id: string) {
+export async function requireConversation(scope: Scope, id: string) {
   const row = await findConversation(scope, id);
   if (!row) throw notFound("Conversation", id);
   return row;

@@ -5,6 +5,7 @@ import { type Item, isCompaction } from "../protocol/items.ts";
 import { historyTooLarge } from "../protocol/limits.ts";
 import type { Page, PageQuery } from "../protocol/paging.ts";
 import type { Entry } from "../turn/entry.ts";
+import { callKeyOf } from "./search-keys.ts";
 import type { ItemRow, Scope, Tables } from "./tables.ts";
 
 /** Keeps a statement within every database's limit on parameters. */
@@ -24,6 +25,7 @@ export async function insertItems({ db, tenant }: Scope, entries: Entry[], owner
       ...owners,
       tenant,
       id: item.id,
+      call_id: callKeyOf(item),
       body: JSON.stringify(item),
       native: native ? JSON.stringify(native) : null,
     }));
@@ -122,7 +124,7 @@ export async function findItems(scope: Scope, ids: string[], maxBytes: number) {
 }
 
 /** Look-ups, not joins: for a thousand items, PostgreSQL would join by reading whole tables. */
-function hasVisibleOwner(item: ExpressionBuilder<Tables, "items">) {
+export function hasVisibleOwner(item: ExpressionBuilder<Tables, "items">) {
   const response = item.selectFrom("responses as r").whereRef("r.seq", "=", "items.response");
   const conversation = item
     .selectFrom("conversations as c")

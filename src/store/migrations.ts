@@ -1,5 +1,9 @@
-import { type CreateIndexBuilder, type CreateTableBuilder, type Kysely, sql } from "kysely";
+import { type CreateIndexBuilder, type CreateTableBuilder, sql } from "kysely";
+import type { JsonObject } from "../protocol/json.ts";
 import { unixTime } from "../protocol/response.ts";
+import { readBatches } from "./bulk.ts";
+import { callKeyOf, modelKeyOf } from "./search-keys.ts";
+import type { Db } from "./tables.ts";
 
 /** The little that the databases spell differently. */
 export interface SchemaDialect {
@@ -11,8 +15,7 @@ export interface SchemaDialect {
   byItemId(index: CreateIndexBuilder): { execute(): Promise<void> };
 }
 
-type Schema = Kysely<unknown>["schema"];
-type Migration = (schema: Schema, dialect: SchemaDialect) => Promise<void>;
+type Migration = (db: Db, dialect: SchemaDialect) => Promise<void>;
 
 /** A database's version is the number of these that it has had. A released one never changes. */
 export const MIGRATIONS: Migration[] = [
@@ -21,6 +24,8 @@ export const MIGRATIONS: Migration[] = [
   trackAge,
   createRuns,
   createApprovals,
+  addSearchKeys,
+  createTraces,
 ];
 
 /** Throws for a database that has had migrations which this release does not know. */
@@ -32,7 +37,7 @@ export function refuseNewer(version: number): void {
   );
 }
 
-async function createTables(schema: Schema, dialect: SchemaDialect): Promise<void> {
+async function createTables({ schema }: Db, dialect: SchemaDialect): Promise<void> {
   const table = (name: string) =>
     dialect
       .withSequence(schema.createTable(name))
@@ -77,7 +82,7 @@ async function createTables(schema: Schema, dialect: SchemaDialect): Promise<voi
   await dialect.byItemId(schema.createIndex("items_id").on("items")).execute();
 }
 
-async function createSecrets(schema: Schema): Promise<void> {
+async function createSecrets({ schema }: Db): Promise<void> {
   await schema
     .createTable("secrets")
     .addColumn("name", "text", (column) => column.primaryKey())
@@ -85,7 +90,7 @@ async function createSecrets(schema: Schema): Promise<void> {
     .execute();
 }
 
-async function trackAge(schema: Schema): Promise<void> {
+async function trackAge({ schema }: Db): Promise<void> {
   // Nothing tells when items were last appended, so existing conversations count as active now.
   await schema
     .alterTable("conversations")
@@ -103,7 +108,7 @@ async function trackAge(schema: Schema): Promise<void> {
   }
 }
 
-async function createRuns(schema: Schema, dialect: SchemaDialect): Promise<void> {
+async function createRuns({ schema }: Db, dialect: SchemaDialect): Promise<void> {
   const table = (name: string) =>
     dialect
       .withSequence(schema.createTable(name))
@@ -125,11 +130,85 @@ async function createRuns(schema: Schema, dialect: SchemaDialect): Promise<void>
     .execute();
 }
 
-async function createApprovals(schema: Schema, dialect: SchemaDialect): Promise<void> {
+async function createApprovals({ schema }: Db, dialect: SchemaDialect): Promise<void> {
   await dialect
     .withSequence(schema.createTable("approvals"))
     .addColumn("tenant", "text", (column) => column.notNull())
     .addColumn("id", "text", (column) => column.notNull())
     .addUniqueConstraint("approvals_id", ["tenant", "id"])
     .execute();
+}
+
+async function addSearchKeys(db: Db): Promise<void> {
+  const { schema } = db;
+  await schema.alterTable("responses").addColumn("model", "text").execute();
+  await schema.alterTable("responses").addColumn("report", "text").execute();
+  await schema.alterTable("items").addColumn("call_id", "text").execute();
+
+  // Not in SQL: PostgreSQL's JSON functions refuse a body that holds an escaped NUL.
+  await fillKeys(db, "responses", "model", modelKeyOf);
+  await fillKeys(db, "items", "call_id", callKeyOf);
+
+  await schema
+    .createIndex("responses_list")
+    .on("responses")
+    .columns(["tenant", "seq", "status", "model"])
+    .where(sql.ref("deleted"), "=", 0)
+    .execute();
+  await schema
+    .createIndex("conversations_list")
+    .on("conversations")
+    .columns(["tenant", "seq"])
+    .execute();
+  await schema
+    .createIndex("items_call")
+    .on("items")
+    .columns(["call_id", "tenant"])
+    .where("call_id", "is not", null)
+    .execute();
+}
+
+async function fillKeys(
+  db: Db,
+  table: "responses" | "items",
+  column: string,
+  keyOf: (body: JsonObject) => string | null,
+): Promise<void> {
+  for await (const rows of readBatches(db, table)) {
+    const keys = rows.flatMap(({ seq, body }) => {
+      const key = keyOf(JSON.parse(body));
+      return key === null ? [] : [sql`(${sql.lit(seq)}, ${key})`];
+    });
+    if (keys.length === 0) continue;
+
+    await db
+      .updateTable(table)
+      .from(sql`(values ${sql.join(keys)})`.as("keys"))
+      .set(sql.ref(column), sql.ref("keys.column2"))
+      .whereRef("seq", "=", sql.ref("keys.column1"))
+      .execute();
+  }
+}
+
+async function createTraces({ schema }: Db, dialect: SchemaDialect): Promise<void> {
+  await dialect
+    .withSequence(schema.createTable("traces"))
+    .addColumn("tenant", "text", (column) => column.notNull())
+    .addColumn("id", "text", (column) => column.notNull())
+    .addColumn("request_id", "text", (column) => column.notNull())
+    .addColumn("created_at", "bigint", (column) => column.notNull())
+    .addColumn("bytes", "bigint", (column) => column.notNull())
+    .addColumn("head", "text", (column) => column.notNull())
+    .addColumn("body", "text", (column) => column.notNull())
+    .addUniqueConstraint("traces_id", ["id"])
+    .execute();
+
+  const indexes = {
+    list: ["tenant", "seq"],
+    request: ["request_id"],
+    age: ["created_at", "seq", "bytes"],
+  };
+  for (const [name, columns] of Object.entries(indexes)) {
+    await schema.createIndex(`traces_${name}`).on("traces").columns(columns).execute();
+  }
 }

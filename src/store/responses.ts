@@ -12,6 +12,7 @@ import {
   releaseItems,
   selectItems,
 } from "./items.ts";
+import { modelKeyOf } from "./search-keys.ts";
 import type { ItemRole, Scope } from "./tables.ts";
 
 export function selectResponse({ db, tenant }: Scope, id: string) {
@@ -31,13 +32,12 @@ export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<void
 
 /** Returns the response's `seq`. */
 export async function insertTurn(scope: Scope, turn: FinishedTurn): Promise<number> {
-  const { id, created_at, status } = turn.response;
+  const { id, created_at } = turn.response;
   const links = await linksOf(scope, turn.response);
-  const body = bodyOf(turn.response);
 
   const { seq: response } = await scope.db
     .insertInto("responses")
-    .values({ tenant: scope.tenant, id, created_at, status, body, ...links })
+    .values({ tenant: scope.tenant, id, created_at, ...columnsOf(turn), ...links })
     .returning("seq")
     .executeTakeFirstOrThrow();
 
@@ -54,16 +54,19 @@ export function joinsConversation({ status }: ResponseObject): boolean {
   return status === "completed" || status === "incomplete";
 }
 
-function bodyOf(response: ResponseObject): string {
-  return JSON.stringify({ ...response, output: [] });
+export type Outcome = Pick<FinishedTurn, "response" | "report">;
+
+function columnsOf({ response, report }: Outcome) {
+  return {
+    status: response.status,
+    model: modelKeyOf(response),
+    report: report ? JSON.stringify(report) : null,
+    body: JSON.stringify({ ...response, output: [] }),
+  };
 }
 
-export async function updateResponse({ db }: Scope, seq: number, response: ResponseObject) {
-  await db
-    .updateTable("responses")
-    .set({ status: response.status, body: bodyOf(response) })
-    .where("seq", "=", seq)
-    .execute();
+export async function updateResponse({ db }: Scope, seq: number, outcome: Outcome) {
+  await db.updateTable("responses").set(columnsOf(outcome)).where("seq", "=", seq).execute();
 }
 
 /** Where a response's history lies. Undefined if it has none, or if that has just been deleted. */
@@ -153,9 +156,10 @@ export async function deleteResponse(scope: Scope, id: string): Promise<void> {
   await scope.db.deleteFrom("journal").where("response", "=", row.seq).execute();
   await scope.db
     .updateTable("responses")
-    .set({ deleted: 1, body: "{}" })
+    .set({ deleted: 1, model: null, report: null, body: "{}" })
     .where("seq", "=", row.seq)
     .execute();
+  await scope.db.deleteFrom("traces").where("id", "=", id).execute();
 
   let next: number | null = row.seq;
   while (next !== null) next = await eraseIfUnused(scope, next);

@@ -5,7 +5,13 @@ import { type FinishedTurn, type OpenRun, type WrittenEvent, written } from "../
 import { touchConversation } from "./conversations.ts";
 import { insertItems } from "./items.ts";
 import { insertEvents, loadEvents } from "./journal.ts";
-import { getResponse, insertTurn, joinsConversation, updateResponse } from "./responses.ts";
+import {
+  getResponse,
+  insertTurn,
+  joinsConversation,
+  type Outcome,
+  updateResponse,
+} from "./responses.ts";
 import type { Db, Scope } from "./tables.ts";
 
 type LockedRun = NonNullable<Awaited<ReturnType<typeof lockRun>>>;
@@ -51,7 +57,7 @@ export async function journalEvents(scope: Scope, id: string, events: WrittenEve
   await scope.db.updateTable("runs").set({ journalled }).where("seq", "=", run.seq).execute();
   if (run.journalled === 0) {
     const response = await getResponse(scope, id);
-    await updateResponse(scope, run.response, { ...response, status: "in_progress" });
+    await updateResponse(scope, run.response, { response: { ...response, status: "in_progress" } });
   }
   return true;
 }
@@ -71,7 +77,7 @@ export async function finishRun(scope: Scope, turn: FinishedTurn, events: Writte
     .execute();
   await insertItems(scope, turn.input, { ...owners, role: "input" });
   await insertItems(scope, turn.output, { ...owners, role: "output" });
-  await close(scope, run, turn.response, events);
+  await close(scope, run, turn, events);
   return true;
 }
 
@@ -107,13 +113,13 @@ async function endFromJournal(scope: Scope, run: LockedRun, end: (salvage: Salva
   const { response, events } = end(salvage);
   const output = response.output.map((item) => ({ item }));
   await insertItems(scope, output, { response: run.response, conversation: null, role: "output" });
-  await close(scope, run, response, events.map(written));
+  await close(scope, run, { response }, events.map(written));
   return response;
 }
 
-async function close(scope: Scope, run: LockedRun, response: ResponseObject, last: WrittenEvent[]) {
+async function close(scope: Scope, run: LockedRun, outcome: Outcome, last: WrittenEvent[]) {
   await append(scope, run, last);
-  await updateResponse(scope, run.response, response);
+  await updateResponse(scope, run.response, outcome);
   await scope.db.deleteFrom("runs").where("seq", "=", run.seq).execute();
 }
 

@@ -5,19 +5,15 @@ import { claimApproval } from "./approvals.ts";
 import * as conversations from "./conversations.ts";
 import type { SqlDatabase } from "./database.ts";
 import { expireBatch } from "./expire.ts";
+import { sqlInspector } from "./inspect/sql-inspector.ts";
 import { findItems, loadHistory, loadPage } from "./items.ts";
 import { readJournal } from "./journal.ts";
 import type { Lock, Locks } from "./locks.ts";
 import * as responses from "./responses.ts";
 import * as runs from "./runs.ts";
 import { loadSealKey } from "./seal-key.ts";
-import type { Scope } from "./tables.ts";
+import { pruneTraces } from "./traces.ts";
 import { storageFailure, Transactions } from "./transactions.ts";
-
-type Work<Parameters extends unknown[], Result> = (
-  scope: Scope,
-  ...parameters: Parameters
-) => Promise<Result>;
 
 /** The store, over any database. Each method is one transaction. */
 export async function sqlStore(database: SqlDatabase): Promise<Store> {
@@ -31,11 +27,13 @@ export async function sqlStore(database: SqlDatabase): Promise<Store> {
   return {
     sealKey,
     forTenant: (tenant) => tenantStore(transactions, locks, tenant),
+    inspect: (tenant) => sqlInspector(transactions, tenant),
     async ping() {
       await transactions.read((db) => db.selectFrom("secrets").select("name").execute());
     },
     watch: (listener) => transactions.watch(listener),
     expire: (before) => expireBatch(transactions, locks, before),
+    pruneTraces: (before, maxBytes) => pruneTraces(transactions, before, maxBytes),
     listRuns: (ids) => transactions.read((db) => runs.listRuns(db, ids)),
     close: () => database.close(),
   };
@@ -47,27 +45,7 @@ function tenantStore(
   tenant: string,
   lock?: Lock,
 ): TenantStore {
-  const read =
-    <Parameters extends unknown[], Result>(work: Work<Parameters, Result>) =>
-    (...parameters: Parameters) =>
-      transactions.read((db) => work({ db, tenant }, ...parameters));
-
-  const change =
-    (kind: "write" | "erase") =>
-    <Parameters extends unknown[], Result>(
-      apply: Work<Parameters, Result>,
-      isApplied?: Work<NoInfer<Parameters>, boolean>,
-    ) =>
-    (...parameters: Parameters) =>
-      transactions[kind]({
-        tenant,
-        lock,
-        apply: (scope) => apply(scope, ...parameters),
-        isApplied: isApplied && ((scope) => isApplied(scope, ...parameters)),
-      });
-  const write = change("write");
-  const erase = change("erase");
-
+  const { read, write, erase } = transactions.onBehalfOf(tenant, lock);
   const getConversation = read(conversations.getConversation);
   const readItems = conversations.readConversationItems;
 

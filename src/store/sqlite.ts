@@ -88,10 +88,10 @@ async function emptyLog(db: Db, file: Database.Database): Promise<void> {
 async function migrate(db: Db, file: Database.Database): Promise<void> {
   if (readVersion(file) === MIGRATIONS.length) return;
 
-  await db.transaction().execute(async ({ schema }) => {
+  await db.transaction().execute(async (transaction) => {
     // Read again under the write lock, in case another process has just migrated.
     for (const migration of MIGRATIONS.slice(readVersion(file))) {
-      await migration(schema, SCHEMA_DIALECT);
+      await migration(transaction, SCHEMA_DIALECT);
     }
     file.pragma(`application_id = ${APPLICATION_ID}`);
     file.pragma(`user_version = ${MIGRATIONS.length}`);

@@ -1,4 +1,5 @@
 import type { Generated, Kysely } from "kysely";
+import type { ResponseStatus } from "../protocol/response.ts";
 
 // Whatever a user wrote is kept as JSON text. Its escapes carry NUL characters and lone
 // surrogates, which text columns would refuse or replace.
@@ -21,7 +22,10 @@ interface ResponseRow {
   tenant: string;
   id: string;
   created_at: number;
-  status: string;
+  status: ResponseStatus;
+  /** A search key. Null once the response is deleted. */
+  model: string | null;
+  report: string | null;
   parent: number | null;
   conversation: number | null;
   /** The last item that the conversation held when this response was made in it. */
@@ -41,6 +45,8 @@ export interface ItemRow {
   tenant: string;
   /** Not a key: clients send the same ids again and again. */
   id: string;
+  /** A search key, on calls and their answers. */
+  call_id: string | null;
   response: number | null;
   conversation: number | null;
   role: ItemRole;
@@ -71,6 +77,20 @@ interface JournalRow {
   body: string;
 }
 
+/** Traces are short-lived, and may hold turns that were not to be stored. No export has them. */
+interface TraceRow {
+  seq: Generated<number>;
+  tenant: string;
+  id: string;
+  request_id: string;
+  created_at: number;
+  bytes: number;
+  /** The first line of `body`. */
+  head: string;
+  /** JSON Lines. */
+  body: string;
+}
+
 export interface Tables {
   conversations: ConversationRow;
   responses: ResponseRow;
@@ -79,12 +99,13 @@ export interface Tables {
   journal: JournalRow;
   /** The approvals that have been used. */
   approvals: { seq: Generated<number>; tenant: string; id: string };
+  traces: TraceRow;
   secrets: { name: string; value: string };
   /** Only in PostgreSQL. */
   leases: { conversation: string; token: string; expires_at: Date };
 }
 
-/** The tables whose rows have a `seq`. Each refers only to itself and to those before it. */
+/** The tables that an export holds. Each refers only to itself and to those before it. */
 export const DATA_TABLES = [
   "conversations",
   "responses",

@@ -24,6 +24,11 @@ export interface Change<Result> {
   isApplied?(scope: Scope): Promise<boolean>;
 }
 
+type Work<Parameters extends unknown[], Result> = (
+  scope: Scope,
+  ...parameters: Parameters
+) => Promise<Result>;
+
 /** Runs the store's transactions: times them, repeats them, and words their failures. */
 export class Transactions {
   readonly #database: SqlDatabase;
@@ -36,6 +41,29 @@ export class Transactions {
 
   watch(listener: LatencyListener): void {
     this.#listeners.push(listener);
+  }
+
+  /** Gives the functions that turn work on a tenant's data into a method that is one transaction. */
+  onBehalfOf(tenant: string, lock?: Lock) {
+    const read =
+      <Parameters extends unknown[], Result>(work: Work<Parameters, Result>) =>
+      (...parameters: Parameters) =>
+        this.read((db) => work({ db, tenant }, ...parameters));
+
+    const change =
+      (kind: "write" | "erase") =>
+      <Parameters extends unknown[], Result>(
+        apply: Work<Parameters, Result>,
+        isApplied?: Work<NoInfer<Parameters>, boolean>,
+      ) =>
+      (...parameters: Parameters) =>
+        this[kind]({
+          tenant,
+          lock,
+          apply: (scope) => apply(scope, ...parameters),
+          isApplied: isApplied && ((scope) => isApplied(scope, ...parameters)),
+        });
+    return { read, write: change("write"), erase: change("erase") };
   }
 
   read<Result>(work: (db: Db) => Promise<Result>): Promise<Result> {

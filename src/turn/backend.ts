@@ -54,6 +54,14 @@ export interface ModelCall {
   policy: ToolPolicy;
   signal: AbortSignal;
   headers?: Forwarded;
+  tap?: Tap;
+}
+
+/** Overhears one attempt on one worker, for a trace. It is told no header. */
+export interface Tap {
+  sent(request: { protocol: string; path: string; body: string | Buffer }): void;
+  answered(status: number): void;
+  received(chunk: Buffer): void;
 }
 
 /** Every form of `tool_choice` comes down to a mode and, perhaps, the only tools that count. */

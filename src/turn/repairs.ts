@@ -1,56 +1,62 @@
-/** Everything that Callsign mends on an upstream's behalf. A test holds the docs to this list. */
-export const REPAIRS = [
+/**
+ * Everything that Callsign mends on an upstream's behalf. The console shows these words, and a
+ * test holds the docs to them.
+ */
+export const REPAIRS = {
   // In a Responses stream
-  "ids_changed",
-  "calls_reordered",
-  "arguments_extended",
-  "arguments_respelt",
-  "text_extended",
-  "item_unannounced",
-  "item_only_in_terminal",
-  "terminal_without_calls",
+  ids_changed: "An item's ids changed within a stream",
+  calls_reordered: "The terminal response listed calls in another order",
+  arguments_extended: "Final arguments went on past the deltas",
+  arguments_respelt: "Final arguments were the same JSON, written differently",
+  text_extended: "Final text went on past the deltas",
+  item_unannounced: "An item had no `added` event",
+  item_only_in_terminal: "An item was never streamed",
+  terminal_without_calls: "The terminal response listed none of the streamed calls",
 
   // In Chat Completions fragments
-  "call_index_missing",
-  "call_index_reused",
-  "call_index_changed",
-  "call_id_missing",
-  "call_id_reused",
-  "arguments_repeated",
-  "arguments_cumulative",
+  call_index_missing: "A call's fragments had no `index`",
+  call_index_reused: "Two calls had one `index`",
+  call_index_changed: "One call's fragments had several",
+  call_id_missing: "A call had no id",
+  call_id_reused: "Two calls had one id",
+  arguments_repeated: "Arguments were sent twice, or after a `{}`",
+  arguments_cumulative: "Each fragment repeated the arguments so far",
 
   // In a model's own tokens
-  "header_malformed",
-  "output_overran",
+  header_malformed: "A Harmony message lacked a marker, or had one too many",
+  output_overran: "The model went on past a stop token, or spoke as another role, and was stopped",
 
   // In any reply
-  "arguments_empty",
-  "cut_unreported",
-  "call_suppressed",
-  "name_qualified",
-  "input_misnamed",
-  "reasoning_in_tags",
+  arguments_empty: "A call had no arguments, and got `{}`",
+  cut_unreported: "The token limit cut a reply that was reported as finished",
+  call_suppressed: "A call broke `tool_choice` or `parallel_tool_calls`",
+  name_qualified: "A tool was called as `namespace.name`",
+  input_misnamed: "A custom tool's text came under another name than `input`",
+  reasoning_in_tags: "Reasoning was taken out of the content",
 
   // In the history that is rendered for an upstream
-  "output_orphaned",
-  "call_interrupted",
-  "history_arguments_invalid",
-  "history_name_invalid",
-  "history_item_omitted",
-  "history_text_invalid",
-  "reasoning_unsealable",
-  "reasoning_filled",
-  "signature_filled",
-  "assistant_inserted",
-  "user_inserted",
+  output_orphaned: "A stored output's call had been deleted, so it was left out",
+  call_interrupted: 'A stored call without an output got an "interrupted" result',
+  history_arguments_invalid: "Old arguments were not a JSON object, and were wrapped in one",
+  history_name_invalid: "An old call's name had characters that providers refuse",
+  history_item_omitted: "An old item, or an image given by `file_id`, has no form in this protocol",
+  history_text_invalid: "Half a character was replaced",
+  reasoning_unsealable:
+    "Replayed `encrypted_content` was not this server's, or not this tenant's, and its item was left out",
+  reasoning_filled: "`missing_reasoning` was sent",
+  signature_filled: "`missing_signature` was sent",
+  assistant_inserted: "`assistant_after_tool` added a message",
+  user_inserted: "`user_after_assistant` added a message",
 
   // By a second attempt
-  "retried",
-  "reasoning_rejected",
-  "media_rejected",
-  "history_truncated",
-] as const;
+  retried: "The model was called a second time",
+  reasoning_rejected: "The upstream refused its own reasoning, and was called again without it",
+  media_rejected:
+    "The upstream refused an image or a file, and was called again with a notice in place of all but those in the last message",
+  history_truncated:
+    'The context overflowed under `truncation: "auto"`, and was sent again without its oldest turns',
+};
 
-export type Repair = (typeof REPAIRS)[number];
+export type Repair = keyof typeof REPAIRS;
 
 export type CountRepair = (kind: Repair) => void;

@@ -1,4 +1,5 @@
 import { setTimeout as pause } from "node:timers/promises";
+import type { TurnReport } from "../protocol/console.ts";
 import { ApiError, toApiError } from "../protocol/errors.ts";
 import type { StreamEvent } from "../protocol/events.ts";
 import { type CreateRequest, wantsSealedText } from "../protocol/request.ts";
@@ -31,6 +32,8 @@ export interface Client {
   toolsOmitted(types: string[]): void;
   /** Called when the model has begun to write. */
   outputBegan(): void;
+  /** How the turn has gone, to be stored with it. */
+  report(): TurnReport;
 }
 
 export interface EventSink {
@@ -164,7 +167,8 @@ class Run {
     store: TenantStore = this.#setting.store,
   ): Promise<void> {
     if (!response.store) return;
-    await store.commitTurn({ response, ...this.#history.context, output, closing });
+    const report = this.#client.report();
+    await store.commitTurn({ response, ...this.#history.context, output, report, closing });
   }
 
   /** The request without the tools that Callsign runs, whose credentials no upstream may see. */

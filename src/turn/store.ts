@@ -1,3 +1,4 @@
+import type { TurnReport } from "../protocol/console.ts";
 import type { Conversation } from "../protocol/conversation.ts";
 import type { ApiError } from "../protocol/errors.ts";
 import type { StreamEvent } from "../protocol/events.ts";
@@ -6,10 +7,12 @@ import type { Metadata } from "../protocol/metadata.ts";
 import type { Page, PageQuery } from "../protocol/paging.ts";
 import type { ResponseObject } from "../protocol/response.ts";
 import type { Entry } from "./entry.ts";
+import type { Inspector } from "./inspector.ts";
 
 export interface Store {
-  /** The only way to the data, so that a query without a tenant cannot be written. */
+  /** These two are the only ways to the data, so a query without a tenant cannot be written. */
   forTenant(tenant: string): TenantStore;
+  inspect(tenant: string): Inspector;
   /** Made with the database, so that what it seals opens after a restart and on every replica. */
   readonly sealKey: Buffer;
   /** Rejects with a `storageFailed` error unless the database answers. */
@@ -18,6 +21,8 @@ export interface Store {
   watch(listener: LatencyListener): void;
   /** Deletes one small batch of what is older than a Unix time, for all tenants. */
   expire(before: number): Promise<Expired>;
+  /** Does so for traces, and for the oldest while they take more room. Returns how many. */
+  pruneTraces(before: number, maxBytes: number): Promise<number>;
   /** The background runs that have not ended, of all tenants and replicas, or those among `ids`. */
   listRuns(ids?: string[]): Promise<OpenRun[]>;
   close(): Promise<void>;
@@ -37,6 +42,7 @@ export interface FinishedTurn {
   /** What the request added. */
   input: Entry[];
   output: Entry[];
+  report?: TurnReport;
   /** The events that will announce the turn's end, once it is stored. */
   closing?(): StreamEvent[];
 }

@@ -29,7 +29,8 @@ describe("an import", () => {
       "the format before background runs",
       (text) =>
         text
-          .replace('"version":2', '"version":1')
+          .replace('"version":3', '"version":1')
+          .replaceAll(',"report":null', "")
           .replace(',"runs":0,"journal":0,"approvals":0', ""),
     ],
     ["no final newline", (text) => text.trimEnd()],
@@ -55,7 +56,7 @@ describe("an import", () => {
     ["is empty", /line 1: it is empty/, () => ""],
     ["is another program's", /line 1: it is not a Callsign export/, () => '{"prompt":"Hi"}\n'],
     ["is compressed", /line 1: .*compressed/, gzipSync],
-    ["is newer", /line 1: a newer Callsign/, (text) => text.replace('"version":2', '"version":3')],
+    ["is newer", /line 1: a newer Callsign/, (text) => text.replace('"version":3', '"version":4')],
   ])("refuses a file that %s, before it creates a database", async (_, reason, edit) => {
     const { file, target } = await edited(edit);
 

@@ -58,7 +58,7 @@ describeWithPostgres("opening PostgreSQL", (server) => {
   it("migrates an older version whole", async () => {
     const url = await server.freshDatabase();
     const id = await converse(await openReplica(url), ["seed"]);
-    const back = BACK_TO_VERSION_2.replace(
+    const back = BACK_TO_VERSION_2.replaceAll(
       "pragma user_version",
       "update storage_version set version",
     );

@@ -35,7 +35,7 @@ export function clientFor(url, key) {
       const events = expectSoundStream(text);
       return { status, headers, text, events, response: events.at(-1).response };
     }
-    const body = headers.get("content-type")?.includes("json") ? JSON.parse(text) : text;
+    const body = /json(;|$)/.test(headers.get("content-type")) ? JSON.parse(text) : text;
     return { status, headers, text, body, error: body.error ?? undefined };
   }
 

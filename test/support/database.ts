@@ -34,8 +34,13 @@ export function rowsOf(path) {
   );
 }
 
-/** Turns a file into what storage version 2 would have written. */
-export const BACK_TO_VERSION_2 = `drop table approvals; drop table runs; drop table journal;
+/** These turn a file into what an older storage version would have written. */
+export const BACK_TO_VERSION_5 = `drop table traces; drop index responses_list;
+  drop index conversations_list; drop index items_call; alter table items drop column call_id;
+  alter table responses drop column model; alter table responses drop column report;
+  pragma user_version = 5`;
+
+export const BACK_TO_VERSION_2 = `${BACK_TO_VERSION_5}; drop table approvals; drop table runs; drop table journal;
   drop index responses_age; drop index conversations_age;
   alter table conversations drop column updated_at; pragma user_version = 2`;
 

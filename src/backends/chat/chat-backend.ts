@@ -24,10 +24,10 @@ export function chatBackend(client: WorkerClient, watcher: UpstreamWatcher): Bac
     close: () => client.close(),
 
     async generate(call, reply) {
-      const { signal, headers } = call;
+      const { signal, headers, tap } = call;
       const body = renderRequest(call, upstream, reply.repaired);
       const reader = new CompletionReader(call, { reply, errors, profile });
-      await client.post("chat/completions", body, { signal, headers, reply, reader });
+      await client.post("chat/completions", body, { signal, headers, tap, reply, reader });
 
       const ending = reader.end();
       const characters = lengthIfCut(body.messages, body.tools, ending.usage);

@@ -3,30 +3,55 @@ import type { Upstream } from "../upstream.ts";
 /** A shorter value of a header or a query is no key, and hiding it would garble the message. */
 export const TELLING_LENGTH = 8;
 
-/** Returns the function that takes an upstream's credentials out of what it has said. */
-export function redactor({ apiKey, headers, urls }: Upstream): (text: string) => string {
+const HIDDEN = "[redacted]";
+
+/** Names under which a setting of an upstream's `body` is taken for a credential. */
+const CREDENTIAL_NAME = /key|secret|password|auth|token$/i;
+
+export function secretsOf({ apiKey, headers, urls, body }: Upstream): string[] {
   const query = urls.flatMap(({ searchParams }) => [...searchParams.values()]);
-  return secretHider([...Object.values(headers), ...query], apiKey);
+  const fields = Object.entries(body).flatMap(([name, value]) =>
+    typeof value === "string" && CREDENTIAL_NAME.test(name) ? [value] : [],
+  );
+  return secretsAmong([...Object.values(headers), ...query, ...fields], apiKey);
 }
 
 /** `values` may hold secrets, and `key` is one however short it is. */
-export function secretHider(values: string[], key?: string): (text: string) => string {
+export function secretsAmong(values: string[], key?: string): string[] {
   const words = values.flatMap((value) => value.split(" "));
-  const given = [key ?? [], words.filter(({ length }) => length >= TELLING_LENGTH)].flat();
-  const secrets = given.flatMap((value) => [value, encodeURIComponent(value)]);
+  const given = [key || [], words.filter(({ length }) => length >= TELLING_LENGTH)].flat();
+  return given.flatMap((value) => [value, encodeURIComponent(value.replace(/\p{Cs}/gu, ""))]);
+}
 
+/** Returns the function that takes secrets out of a message. */
+export function secretHider(secrets: string[]): (text: string) => string {
   return (text) => secrets.reduce(hideSecret, text);
 }
 
-/** Hides the start of a secret too, because the text may have been cut in the middle of one. */
+/**
+ * Hides the start of a secret too, because the text may have been cut in the middle of one. The
+ * whole word goes, right or wrong: else a client whose text is quoted could guess letter by letter.
+ */
 export function hideSecret(text: string, secret: string): string {
-  const remainder = secret.slice(TELLING_LENGTH);
-  const [before = "", ...pieces] = text.split(secret.slice(0, TELLING_LENGTH));
+  const rest = secret.length > TELLING_LENGTH ? `[\\w${literally(`-${secret}`)}]*` : "";
+  return text.replace(new RegExp(literally(secret.slice(0, TELLING_LENGTH)) + rest, "g"), HIDDEN);
+}
 
-  const rests = pieces.map((piece) => {
-    let length = 0;
-    while (length < remainder.length && piece[length] === remainder[length]) length++;
-    return piece.slice(length);
-  });
-  return [before, ...rests].join("[redacted]");
+/** Returns the function that takes whole secrets, and nothing else, out of JSON or other text. */
+export function exactHider(secrets: string[]): (text: string) => string {
+  const spellings = new Set(secrets.flatMap((each) => [each, JSON.stringify(each).slice(1, -1)]));
+  if (spellings.size === 0) return (text) => text;
+
+  const patterns = [...spellings]
+    .sort((one, other) => other.length - one.length)
+    // A short key, such as "x", is also a part of many words.
+    .map((each) =>
+      each.length < TELLING_LENGTH ? `(?<![\\w\\\\])${literally(each)}(?!\\w)` : literally(each),
+    );
+  const pattern = new RegExp(patterns.join("|"), "g");
+  return (text) => text.replace(pattern, HIDDEN);
+}
+
+function literally(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|-]/g, "\\$&");
 }

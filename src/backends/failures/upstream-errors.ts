@@ -12,7 +12,7 @@ import { formatPath } from "../../protocol/parse.ts";
 import { RemediableError } from "../../turn/backend.ts";
 import type { Upstream } from "../upstream.ts";
 import { type Complaint, readComplaint } from "./complaint.ts";
-import { redactor } from "./redact.ts";
+import { secretHider, secretsOf } from "./redact.ts";
 import { type Trouble, WorkerFault } from "./worker-fault.ts";
 
 const MAX_MESSAGE_LENGTH = 1000;
@@ -67,7 +67,7 @@ export class UpstreamErrors {
   constructor(upstream: Upstream, limits: Limits) {
     this.#limits = limits;
     this.#upstream = upstream;
-    this.#redact = redactor(upstream);
+    this.#redact = secretHider(secretsOf(upstream));
   }
 
   /** An answer with an error status. `body` is parsed JSON, or else text. */

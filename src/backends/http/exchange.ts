@@ -1,6 +1,6 @@
 import type { Dispatcher } from "undici";
 import { parseJson } from "../../protocol/json.ts";
-import type { Reply } from "../../turn/backend.ts";
+import type { Reply, Tap } from "../../turn/backend.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 
 const MAX_ERROR_BYTES = 64 * 1024;
@@ -24,6 +24,7 @@ export interface ExchangeOptions {
   reply: Pick<Reply, "backlog"> & { accepted(headers: Headers): void };
   sink: ByteSink;
   errors: UpstreamErrors;
+  tap?: Tap;
 }
 
 type Headers = Record<string, string | string[] | undefined>;
@@ -58,12 +59,14 @@ export class Exchange implements Dispatcher.DispatchHandler {
   onResponseStart(_: Dispatcher.DispatchController, status: number, headers: Headers): void {
     if (status < 200) return;
     this.#status = status;
+    this.#options.tap?.answered(status);
     this.#retryAfter = headers["retry-after"]?.toString();
     if (this.#isAccepted) this.#options.reply.accepted(headers);
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
     if (this.#isSettled) return;
+    this.#options.tap?.received(chunk);
     if (!this.#isAccepted) {
       this.#errorBody = Buffer.concat([this.#errorBody, chunk]);
       if (this.#errorBody.length > MAX_ERROR_BYTES) this.#fail(this.#refusal());

@@ -14,7 +14,7 @@ const modelList = z.object({ data: z.array(z.object({ id: z.string() })) });
 
 const DISCARD: ExchangeOptions["sink"] = { write() {}, end() {}, isDone: false, isWhole: false };
 
-interface Sending extends Pick<ExchangeOptions, "signal" | "reply"> {
+interface Sending extends Pick<ExchangeOptions, "signal" | "reply" | "tap"> {
   headers?: Forwarded;
 }
 
@@ -66,6 +66,7 @@ export class WorkerClient {
     const onMended = () => sending.reply.repaired("history_text_invalid");
     const json = serialize(shapeBody(body, this.upstream), onMended);
     const sink = new ReplyDecoder(reader, this.#limits, this.errors);
+    sending.tap?.sent({ protocol: this.upstream.protocol, path, body: json });
     return this.#send(path, json, { ...sending, sink }).ended;
   }
 

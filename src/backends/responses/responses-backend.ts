@@ -45,7 +45,7 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
     },
 
     async generate(call, reply) {
-      const { signal, headers } = call;
+      const { signal, headers, tap } = call;
       const hasTools = call.tools.length > 0;
       const manner = {
         stream: !hasTools || (profile.stream_tools && toolStreaming.isOn),
@@ -55,7 +55,7 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
       const reader = new ResponseReader(call, { reply, errors: client.errors });
 
       try {
-        await client.post("responses", body, { signal, headers, reply, reader });
+        await client.post("responses", body, { signal, headers, tap, reply, reader });
         return reader.end();
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;

@@ -1,4 +1,4 @@
-import type { Forwarded, Reply } from "../../turn/backend.ts";
+import type { Forwarded, Reply, Tap } from "../../turn/backend.ts";
 import type { Constraint } from "./constraints/constraint.ts";
 import type { Notation, WrittenIds } from "./encoding/notation.ts";
 import type { Sampling, SamplingDefaults } from "./sampling.ts";
@@ -44,6 +44,7 @@ export interface Generation {
 export interface Listener extends Pick<Reply, "backlog"> {
   signal: AbortSignal;
   headers: Forwarded | undefined;
+  tap?: Tap;
   /** Takes the next tokens. What it throws ends the generation. */
   tokens(ids: number[]): void;
   /** Takes the text of `count` tokens, from an engine that does not report all their ids. */

@@ -126,6 +126,7 @@ async function readAll(
     return await engine.generate(generation, {
       signal: stopper.signal,
       headers: call.headers,
+      tap: call.tap,
       backlog: reply.backlog,
       tokens: (ids) => hear(() => reader.tokens(ids)),
       spelt: (text, count, lastId) => hear(() => reader.spelt(text, count, lastId)),

@@ -3,6 +3,7 @@ import { TOKEN_PROTOCOLS } from "../../backends/upstream.ts";
 import { limitsSchema } from "../../protocol/limits.ts";
 import { failoverSchema, POLICY_NAMES } from "../../routing/settings.ts";
 import { tenantLimitsSchema } from "../../server/admission.ts";
+import { tracesSchema } from "../../server/traces/settings.ts";
 import { timeoutsSchema } from "./schema.ts";
 
 /** A setting that a flag and a variable can give, as well as the file. */
@@ -91,6 +92,23 @@ export const OPTIONS: Option[] = [
     help: "delete what is older, such as 30d (default: keep everything)",
     path: ["retention"],
   },
+  {
+    name: "traces",
+    value: "<which>",
+    help: "record both sides of turns: off (default), problems or all",
+    path: ["traces", "capture"],
+  },
+  {
+    name: "traces-unstored",
+    help: "also trace turns with store: false, such as Codex's",
+    path: ["traces", "unstored"],
+  },
+  { name: "traces-max-age", value: "<age>", help: "(default: 24h)", path: ["traces", "max_age"] },
+  ...section(
+    "traces",
+    "<number>",
+    tracesSchema.pick({ turn_bytes: true, total_bytes: true }).parse({}),
+  ),
   { name: "host", value: "<address>", help: "(default: 127.0.0.1)", path: ["host"] },
   { name: "port", value: "<number>", help: "(default: 30000)", path: ["port"] },
   {

@@ -1,11 +1,13 @@
 import { z } from "zod";
 import { mcpSchema } from "../../mcp/settings.ts";
 import { DIALECT_NAMES } from "../../protocol/dialects.ts";
+import { duration } from "../../protocol/duration.ts";
 import { limitsSchema } from "../../protocol/limits.ts";
 import type { RoutedUpstream } from "../../routing/connect-upstreams.ts";
 import { failoverSchema, seconds } from "../../routing/settings.ts";
 import { ownLimitsSchema, tenantLimitsSchema } from "../../server/admission.ts";
 import { DEFAULT_TENANT } from "../../server/auth.ts";
+import { tracesSchema } from "../../server/traces/settings.ts";
 import { name, secret, toUpstream, upstreamSchema } from "./upstream-schema.ts";
 
 export const timeoutsSchema = z.strictObject({
@@ -18,16 +20,6 @@ export const timeoutsSchema = z.strictObject({
 });
 
 const port = z.int().min(0).max(65_535);
-
-const SECONDS_IN = new Map(Object.entries({ s: 1, m: 60, h: 3600, d: 86_400 }));
-const DURATION = /^[1-9]\d{0,8} ?[smhd]$/;
-
-const duration = z
-  .custom<string>(
-    (value) => typeof value === "string" && DURATION.test(value),
-    "expected a number and s, m, h or d, such as 30d",
-  )
-  .transform((text) => Number.parseInt(text, 10) * (SECONDS_IN.get(text.slice(-1)) ?? 1));
 
 const hostName = z
   .string()
@@ -70,6 +62,7 @@ export const settingsSchema = z.strictObject({
     .default("./callsign.db"),
   store_responses: z.boolean().default(true),
   retention: duration.optional(),
+  traces: tracesSchema.prefault({}),
   keys: z.array(key).default([]),
   allow_anonymous: z.boolean().default(false),
   allowed_hosts: z.array(hostName).default([]),

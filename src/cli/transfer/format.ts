@@ -1,12 +1,14 @@
 import { z } from "zod";
-import { isJsonObject } from "../../protocol/json.ts";
+import { isJsonObject, type JsonObject } from "../../protocol/json.ts";
+import { STATUSES } from "../../protocol/response.ts";
+import { callKeyOf, modelKeyOf } from "../../store/search-keys.ts";
 import { DATA_TABLES } from "../../store/tables.ts";
 import { SEAL_KEY_BYTES } from "../../turn/seal.ts";
 
 // An export is JSON Lines: a header, the rows of each table in turn, and a trailer that counts them.
 
 export const FORMAT = "callsign-export";
-export const VERSION = 2;
+export const VERSION = 3;
 
 export const TABLES = ["secrets", ...DATA_TABLES] as const;
 export type Table = (typeof TABLES)[number];
@@ -23,7 +25,10 @@ export const noRows = (): Counts => ({
 });
 
 /** The columns that hold JSON text. An export embeds it, so that tools such as jq can read it. */
-const JSON_COLUMNS = new Set(["metadata", "body", "native"]);
+const JSON_COLUMNS = new Set(["metadata", "body", "native", "report"]);
+
+/** These only repeat a part of `body`, and an import works them out anew. */
+const SEARCH_KEYS = new Set(["model", "call_id"]);
 
 export const headerLine = (counts: Counts) =>
   `${JSON.stringify({ format: FORMAT, version: VERSION, rows: totalOf(counts) })}\n`;
@@ -31,9 +36,9 @@ export const headerLine = (counts: Counts) =>
 export const trailerLine = (counts: Counts) => `${JSON.stringify({ end: counts })}\n`;
 
 export function rowLine(table: Table, row: object): string {
-  const fields = Object.entries(row).map(
-    ([name, value]) => `"${name}":${JSON_COLUMNS.has(name) ? value : JSON.stringify(value)}`,
-  );
+  const fields = Object.entries(row)
+    .filter(([name]) => !SEARCH_KEYS.has(name))
+    .map(([name, value]) => `"${name}":${JSON_COLUMNS.has(name) ? value : JSON.stringify(value)}`);
   return `{"table":"${table}",${fields.join(",")}}\n`;
 }
 
@@ -50,10 +55,8 @@ export const trailer = z.object({ end: z.record(z.enum(TABLES), z.int().default(
 
 const seq = z.int().positive();
 const name = z.string().regex(/^[^\0\p{Cs}]+$/u, "expected text without NUL characters");
-const embedded = z
-  .unknown()
-  .refine(isJsonObject, "expected an object")
-  .transform((value) => JSON.stringify(value));
+const object = z.custom<JsonObject>(isJsonObject, "expected an object");
+const embedded = object.transform((value) => JSON.stringify(value));
 
 const owned = { seq, tenant: name, id: name };
 const deletable = { ...owned, created_at: z.int(), deleted: z.literal([0, 1]) };
@@ -70,24 +73,38 @@ export const row = z.discriminatedUnion("table", [
     updated_at: z.int(),
     metadata: embedded,
   }),
-  z.strictObject({
-    table: z.literal("responses"),
-    ...deletable,
-    status: name,
-    parent: seq.nullable(),
-    conversation: seq.nullable(),
-    conversation_mark: z.int().nonnegative().nullable(),
-    body: embedded,
-  }),
-  z.strictObject({
-    table: z.literal("items"),
-    ...owned,
-    response: seq.nullable(),
-    conversation: seq.nullable(),
-    role: z.enum(["inherited", "input", "output"]),
-    body: embedded,
-    native: z.null().or(embedded),
-  }),
+  z
+    .strictObject({
+      table: z.literal("responses"),
+      ...deletable,
+      status: z.enum(STATUSES),
+      parent: seq.nullable(),
+      conversation: seq.nullable(),
+      conversation_mark: z.int().nonnegative().nullable(),
+      // Versions 1 and 2 had none.
+      report: z.null().or(embedded).default(null),
+      body: object,
+    })
+    .transform(({ body, ...rest }) => ({
+      ...rest,
+      body: JSON.stringify(body),
+      model: modelKeyOf(body),
+    })),
+  z
+    .strictObject({
+      table: z.literal("items"),
+      ...owned,
+      response: seq.nullable(),
+      conversation: seq.nullable(),
+      role: z.enum(["inherited", "input", "output"]),
+      body: object,
+      native: z.null().or(embedded),
+    })
+    .transform(({ body, ...rest }) => ({
+      ...rest,
+      body: JSON.stringify(body),
+      call_id: callKeyOf(body),
+    })),
   z.strictObject({
     table: z.literal("runs"),
     ...owned,

@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import { Registry } from "prom-client";
+import { Activity } from "./activity.ts";
 import { SocketMetrics } from "./socket-metrics.ts";
 import { TrafficMetrics } from "./traffic-metrics.ts";
 import { UpstreamMetrics } from "./upstream-metrics.ts";
@@ -10,6 +11,7 @@ export class Metrics {
   readonly registry = new Registry();
   readonly traffic = new TrafficMetrics(this.registry);
   readonly sockets = new SocketMetrics(this.registry);
+  readonly activity = new Activity();
   readonly upstreams: UpstreamMetrics;
   readonly workers: WorkerMetrics;
 

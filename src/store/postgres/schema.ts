@@ -34,7 +34,7 @@ export function migrate(db: Db, use: Use): Promise<void> {
     if (!hasSchema) await createSchema(transaction);
     if (version === 0) await createOwnTables(transaction);
     for (const migration of MIGRATIONS.slice(version)) {
-      await migration(transaction.schema, SCHEMA_DIALECT);
+      await migration(transaction, SCHEMA_DIALECT);
     }
     await sql`update ${VERSION_TABLE} set version = ${MIGRATIONS.length}`.execute(transaction);
   });

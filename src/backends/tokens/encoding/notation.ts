@@ -47,3 +47,16 @@ export function asProtobufField(number: number, content: Uint8Array): Buffer {
 function varint(value: number): number[] {
   return value < 0x80 ? [value] : [(value & 0x7f) | 0x80, ...varint(value >>> 7)];
 }
+
+export function readVarints({ bytes }: WrittenIds): number[] {
+  const ids: number[] = [];
+  let [id, shift] = [0, 0];
+  for (const byte of bytes) {
+    id |= (byte & 0x7f) << shift;
+    shift += 7;
+    if (byte >= 0x80) continue;
+    ids.push(id);
+    [id, shift] = [0, 0];
+  }
+  return ids;
+}

@@ -22,7 +22,7 @@ export interface FrameReader<Frame> {
 export async function streamTokens<Frame>(
   client: WorkerClient,
   { path, body }: { path: string; body: JsonObject },
-  { signal, headers, backlog }: Listener,
+  { signal, headers, tap, backlog }: Listener,
   { schema, read, isCumulative }: FrameReader<Frame>,
 ): Promise<Finish> {
   const { errors } = client;
@@ -38,6 +38,7 @@ export async function streamTokens<Frame>(
   await client.post(path, body, {
     signal,
     headers,
+    tap,
     reply: { accepted() {}, repaired() {}, backlog },
     reader: {
       frame,

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { parseJson } from "../../../protocol/json.ts";
 import { unsupported } from "../../../protocol/request.ts";
 import { toStructuralTag } from "../constraints/structural-tag.ts";
-import { asProtobufField } from "../encoding/notation.ts";
+import { asProtobufField, readVarints } from "../encoding/notation.ts";
 import type { Engine, Finish, Generation, ServedModel } from "../engine.ts";
 import { samplingIn } from "../sampling.ts";
 import type { GrpcClient } from "./grpc-client.ts";
@@ -107,6 +107,7 @@ export function sglangGrpc(client: GrpcClient): Engine {
       let finish: Finish | undefined;
 
       function onMessage(message: unknown): void {
+        listener.tap?.received(Buffer.from(`${JSON.stringify(message)}\n`));
         const { chunk, complete } = generateResponse.parse(message);
         // After chunks, the last message only repeats the ids of the last one.
         const fresh = chunk?.token_ids ?? (hasStreamed ? [] : (complete?.output_ids ?? []));
@@ -126,8 +127,17 @@ export function sglangGrpc(client: GrpcClient): Engine {
         asProtobufField(INPUT_IDS, generation.prompt.bytes),
       );
       const options = { ...listener, onMessage, moreFields, patience: "first_byte" } as const;
+      const request = { request_id, ...requestOf(generation) };
+      listener.tap?.sent({
+        protocol: upstream.protocol,
+        path: "Generate",
+        body: JSON.stringify({
+          ...request,
+          tokenized: { input_ids: readVarints(generation.prompt) },
+        }),
+      });
       try {
-        await client.call("Generate", { request_id, ...requestOf(generation) }, options);
+        await client.call("Generate", request, options);
       } catch (error) {
         if (finish) return finish;
         // Cancelling the call should be enough, so whether this arrives does not matter.

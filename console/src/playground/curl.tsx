@@ -1,0 +1,49 @@
+import { useState } from "preact/hooks";
+import { apiKey } from "../api.ts";
+import { RESPONSES_PATH } from "./stream-turn.ts";
+
+/** Between single quotes, a shell takes everything as it is but the quote itself. */
+const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
+
+function asCurl(request: object): string {
+  return [
+    `curl -N ${quoted(new URL(RESPONSES_PATH, location.href).href)}`,
+    ...(apiKey.get() ? ['-H "Authorization: Bearer $CALLSIGN_API_KEY"'] : []),
+    "-H 'Content-Type: application/json'",
+    `-d ${quoted(JSON.stringify(request))}`,
+  ].join(" \\\n  ");
+}
+
+/** `request` throws if there is none to be made. */
+export function CopyAsCurl({ request }: { request(): object }) {
+  const [result, setResult] = useState<{ note: string; command?: string }>();
+
+  async function copy(): Promise<void> {
+    let command: string | undefined;
+    try {
+      command = asCurl(request());
+      await navigator.clipboard.writeText(command);
+      setResult({ note: "Copied.", command });
+    } catch (error) {
+      // Browsers offer their clipboard only to localhost and to HTTPS.
+      const fault = error instanceof Error ? error.message : "";
+      setResult({ note: command ? "Select this to copy it." : fault, command });
+    }
+  }
+
+  return (
+    <>
+      <button type="button" onClick={copy}>
+        Copy as curl
+      </button>
+      {result && (
+        <div class="curl">
+          <p class="quiet" role="status">
+            {result.note}
+          </p>
+          {result.command && <pre>{result.command}</pre>}
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,70 @@
+import { useEffect } from "preact/hooks";
+import { useLoad } from "../use-load.ts";
+import type { Chat } from "./use-chat.ts";
+
+export function Settings({ form, edit }: Pick<Chat, "form" | "edit">) {
+  const { data, refusal } = useLoad<{ data: { id: string }[] }>("../v1/models");
+  const models = data?.data.map(({ id }) => id) ?? [];
+
+  useEffect(() => {
+    if (form.model === "" && models[0]) edit({ model: models[0] });
+  }, [data]);
+
+  return (
+    <div class="card settings">
+      <label>
+        Model
+        <input
+          list="models"
+          required
+          value={form.model}
+          onInput={(event) => edit({ model: event.currentTarget.value })}
+        />
+      </label>
+      <datalist id="models">
+        {models.map((model) => (
+          <option key={model} value={model} />
+        ))}
+      </datalist>
+      {refusal && <p class="notice warn">The models could not be listed. {refusal.message}</p>}
+      <TextField
+        name="Instructions"
+        value={form.instructions}
+        onTyped={(instructions) => edit({ instructions })}
+      />
+      <TextField
+        name="Tools, as JSON"
+        value={form.tools}
+        onTyped={(tools) => edit({ tools })}
+        isCode
+      />
+    </div>
+  );
+}
+
+interface TextFieldProps {
+  name: string;
+  value: string;
+  onTyped(text: string): void;
+  isRequired?: boolean;
+  isCode?: boolean;
+}
+
+export function TextField({ name, value, onTyped, isRequired, isCode }: TextFieldProps) {
+  return (
+    <label>
+      {name}
+      <textarea
+        class={isCode ? "code" : undefined}
+        rows={isCode ? 18 : 3}
+        spellcheck={!isCode}
+        required={isRequired}
+        value={value}
+        onInput={(event) => onTyped(event.currentTarget.value)}
+        onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) => {
+          if (key === "Enter" && (ctrlKey || metaKey)) currentTarget.form?.requestSubmit();
+        }}
+      />
+    </label>
+  );
+}

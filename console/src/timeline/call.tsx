@@ -1,0 +1,71 @@
+import type { ComponentChildren } from "preact";
+import type { ShownItem } from "../../../src/protocol/console.ts";
+import { shortId } from "../format.ts";
+import { linkTo } from "../route.ts";
+import { inputOf, outputOf } from "./item-text.ts";
+
+interface Props {
+  shown: ShownItem;
+  askFor?(call: ShownItem): ComponentChildren;
+}
+
+/** A call, and beside it its output. */
+export function Call({ shown, askFor }: Props) {
+  const { item } = shown;
+  const name = [item.server_label, item.namespace, item.name ?? item.type]
+    .filter(Boolean)
+    .join(".");
+
+  return (
+    <div class="call">
+      <div class="half">
+        <div class="facts">
+          <strong>{name}</strong>
+          {`${item.type}` === "mcp_approval_request" && <span class="badge">needs approval</span>}
+          <code class="quiet">{`${item.call_id ?? item.id}`}</code>
+        </div>
+        <pre>{inputOf(item)}</pre>
+      </div>
+      {askFor?.(shown) || <Answer {...shown} />}
+    </div>
+  );
+}
+
+function Answer({ item, answer }: ShownItem) {
+  if (answer === null) return <Unanswered status={item.status} />;
+
+  // A call that Callsign ran itself holds its own result.
+  const { item: output, response } = answer ?? { item };
+  return (
+    <div class="half">
+      <div class="facts">
+        <strong>{output.error ? "Error" : "Output"}</strong>
+        {response && (
+          <a href={linkTo("responses", response)} title={response}>
+            <code>{shortId(response)}</code>
+          </a>
+        )}
+      </div>
+      <pre>{outputOf(output)}</pre>
+    </div>
+  );
+}
+
+function Unanswered({ status }: { status: unknown }) {
+  if (status === "in_progress") return <div class="half quiet">The call is being written…</div>;
+  if (status === "incomplete") {
+    return (
+      <div class="half">
+        <span class="badge warn">cut short</span>
+        <p class="quiet">This call was never finished, and needs no output.</p>
+      </div>
+    );
+  }
+
+  return (
+    <div class="half unanswered">
+      <span class="badge bad">unanswered</span>
+      <p class="quiet">Nothing stored answers this call. The next turn must send its output.</p>
+    </div>
+  );
+}

@@ -1,0 +1,37 @@
+import type { ContentPart } from "../../../src/protocol/content.ts";
+import type { Item } from "../../../src/protocol/items.ts";
+import { asText } from "../format.ts";
+
+/** Images and files are named, and never fetched. */
+export function textOfParts(parts: ContentPart[]): string {
+  return parts.map(textOfPart).join("\n");
+}
+
+function textOfPart(part: ContentPart): string {
+  switch (part.type) {
+    case "input_text":
+    case "output_text":
+      return part.text;
+    case "refusal":
+      return part.refusal;
+    case "input_image":
+      return "[an image]";
+    case "input_file":
+      return `[${part.filename ?? "a file"}]`;
+  }
+}
+
+/** What a call of any kind asks for, exactly as the model wrote it. */
+export function inputOf(call: Item): string {
+  return asText(call.arguments ?? call.input ?? call.action ?? call.operation ?? "");
+}
+
+export function outputOf(answer: Item): string {
+  if (answer.type === "function_call_output" || answer.type === "custom_tool_call_output") {
+    return typeof answer.output === "string" ? answer.output : textOfParts(answer.output);
+  }
+  if (typeof answer.approve === "boolean") {
+    return `${answer.approve ? "Approved" : "Refused"}. ${answer.reason ?? ""}`;
+  }
+  return asText(answer.error ?? answer.output ?? answer.tools ?? answer.status ?? "");
+}

@@ -1,0 +1,44 @@
+import type { ResponseRow } from "../../../src/protocol/console.ts";
+import { count, duration } from "../format.ts";
+import { Filters } from "../parts/filters.tsx";
+import { RepairCount, Status, Time } from "../parts/labels.tsx";
+import { type Column, List } from "../parts/list.tsx";
+import { Empty } from "../parts/loaded.tsx";
+import { Page } from "../parts/page.tsx";
+import { linkTo, type Query } from "../route.ts";
+
+const COLUMNS: Column<ResponseRow>[] = [
+  {
+    name: "Status",
+    show: ({ status, report }) => (
+      <>
+        <Status word={status} /> <RepairCount repairs={report?.repairs} />
+      </>
+    ),
+  },
+  { name: "Last input", kind: "wide", show: ({ preview }) => preview },
+  { name: "Model", show: ({ model }) => model },
+  {
+    name: "Tokens",
+    kind: "number",
+    show: ({ usage }) => usage && `${count(usage.input_tokens)} → ${count(usage.output_tokens)}`,
+  },
+  { name: "Took", kind: "number", show: ({ report }) => report && duration(report.total_ms) },
+  { name: "Created", kind: "number", show: ({ created_at }) => <Time seconds={created_at} /> },
+];
+
+export function Responses({ query }: { query: Query }) {
+  const whenEmpty = (
+    <Empty title="No responses yet">
+      Point a client at this server, or try the <a href={linkTo("playground")}>playground</a>. Turns
+      with <code>store: false</code>, such as Codex's, are not kept, but can be{" "}
+      <a href={linkTo("traces")}>traced</a>.
+    </Empty>
+  );
+
+  return (
+    <Page title="Responses" controls={<Filters view="responses" query={query} />}>
+      <List view="responses" query={query} columns={COLUMNS} whenEmpty={whenEmpty} />
+    </Page>
+  );
+}

@@ -1,0 +1,147 @@
+import { useState } from "preact/hooks";
+import type { TraceHead } from "../../../src/protocol/console.ts";
+import type { StreamEvent } from "../../../src/protocol/events.ts";
+import { asText, duration, plural } from "../format.ts";
+import { DownloadTrace } from "../parts/download-trace.tsx";
+import { Repairs, Status, Time } from "../parts/labels.tsx";
+import { Loaded } from "../parts/loaded.tsx";
+import { Page } from "../parts/page.tsx";
+import { linkTo, pathTo } from "../route.ts";
+import { Folded } from "../timeline/folded.tsx";
+import { useLoad } from "../use-load.ts";
+
+const EVENTS_AT_ONCE = 200;
+
+interface TraceLine {
+  ms: number;
+  kind: string;
+  upstream?: string;
+  path?: string;
+  status?: number;
+  text?: string;
+  body?: object;
+  event?: StreamEvent;
+  response?: object;
+}
+
+/** The lines from one request to an upstream up to the next. */
+interface Exchange {
+  request: TraceLine;
+  reply: TraceLine[];
+}
+
+async function read(reply: Response) {
+  const lines = (await reply.text()).trimEnd().split("\n");
+  const head: TraceHead = JSON.parse(lines[0] ?? "");
+  const exchanges: Exchange[] = [];
+  const told: TraceLine[] = [];
+
+  for (const line of lines.slice(1).map((text): TraceLine => JSON.parse(text))) {
+    if (line.kind === "upstream_request") exchanges.push({ request: line, reply: [] });
+    else if (line.kind.startsWith("upstream_")) exchanges.at(-1)?.reply.push(line);
+    else if (line.kind !== "repair") told.push(line);
+  }
+  return { head, exchanges, told };
+}
+
+export function Trace({ id }: { id: string }) {
+  const load = useLoad(`api/${pathTo("traces", id)}`, { read });
+
+  return (
+    <Page title="Trace" id={id} controls={load.data && <DownloadTrace id={id} />}>
+      <Loaded load={load} whenMissing="Traces are kept for a limited time.">
+        {({ head, exchanges, told }) => (
+          <>
+            <Outcome head={head} />
+            <div class="sides">
+              <section class="card">
+                <h2>With the upstream</h2>
+                {exchanges.map((exchange, at) => (
+                  <Attempt key={at} {...exchange} />
+                ))}
+                {exchanges.length === 0 && <p class="quiet">Nothing was sent to an upstream.</p>}
+              </section>
+              <Told lines={told} />
+            </div>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Outcome({ head }: { head: TraceHead }) {
+  return (
+    <section class="card">
+      <p class="facts">
+        <Status word={head.status} />
+        <span>{head.model}</span>
+        <Time seconds={head.created_at} />
+        <code>{head.request_id}</code>
+        {head.stored && <a href={linkTo("responses", head.id)}>Open the response</a>}
+      </p>
+      {head.error && <p class="notice bad">{head.error}</p>}
+      <Repairs repairs={head.repairs} />
+      {head.cut && (
+        <p class="notice">This trace reached its size limit, and lacks some of the turn.</p>
+      )}
+      <p class="quiet">
+        To check its streams, download it and run <code>callsign check {head.id}.jsonl</code>
+      </p>
+    </section>
+  );
+}
+
+function Attempt({ request, reply }: Exchange) {
+  const status = reply.find((line) => line.status)?.status;
+  const text = reply.map((line) => line.text ?? "").join("");
+  const { upstream, path, ms, body } = request;
+
+  return (
+    <>
+      <Folded summary={`Request to ${upstream}, ${path}, at ${duration(ms)}`}>
+        <pre>{asText(body ?? request.text)}</pre>
+      </Folded>
+      {reply[0] ? (
+        <Folded summary={`Reply${status ? ` ${status}` : ""}, at ${duration(reply[0].ms)}`} isOpen>
+          <pre>{text}</pre>
+        </Folded>
+      ) : (
+        <p class="quiet">No reply came.</p>
+      )}
+    </>
+  );
+}
+
+function Told({ lines }: { lines: TraceLine[] }) {
+  const [shown, setShown] = useState(EVENTS_AT_ONCE);
+
+  return (
+    <section class="card">
+      <h2>To the client</h2>
+      {lines.length === 0 && (
+        <p class="quiet">The turn failed before its response began, so the client got an error.</p>
+      )}
+      <div>
+        {lines.slice(0, shown).map(({ event, response, text }, at) => (
+          <Folded key={at} summary={event ? <Gist {...event} /> : "The response"} isOpen={!event}>
+            <pre>{asText(event ?? response ?? text)}</pre>
+          </Folded>
+        ))}
+      </div>
+      {lines.length > shown && (
+        <button type="button" onClick={() => setShown(shown + EVENTS_AT_ONCE)}>
+          Show more of {plural(lines.length, "event")}
+        </button>
+      )}
+    </section>
+  );
+}
+
+function Gist({ sequence_number, type, delta }: StreamEvent) {
+  return (
+    <code>
+      {sequence_number} {type} {delta !== undefined && JSON.stringify(delta).slice(0, 60)}
+    </code>
+  );
+}

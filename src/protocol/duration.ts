@@ -1,0 +1,12 @@
+import { z } from "zod";
+
+const SECONDS_IN = new Map(Object.entries({ s: 1, m: 60, h: 3600, d: 86_400 }));
+const DURATION = /^[1-9]\d{0,8} ?[smhd]$/;
+
+/** Such as `30d`, in seconds. */
+export const duration = z
+  .custom<string>(
+    (value) => typeof value === "string" && DURATION.test(value),
+    "expected a number and s, m, h or d, such as 30d",
+  )
+  .transform((text) => Number.parseInt(text, 10) * (SECONDS_IN.get(text.slice(-1)) ?? 1));

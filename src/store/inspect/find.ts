@@ -1,0 +1,60 @@
+import type { Match } from "../../protocol/console.ts";
+import { findConversation } from "../conversations.ts";
+import { hasVisibleOwner, selectItems } from "../items.ts";
+import { selectResponse } from "../responses.ts";
+import { searchKey } from "../search-keys.ts";
+import type { Scope } from "../tables.ts";
+
+/** The oldest, since the first place where an id occurs is where it was made. */
+const MAX_ROWS = 20;
+
+export async function find(scope: Scope, id: string): Promise<Match[]> {
+  if (await selectResponse(scope, id).executeTakeFirst()) return [{ kind: "response", id }];
+  if (await findConversation(scope, id)) return [{ kind: "conversation", id }];
+
+  const matches = [
+    ...(await ownersOfItems(scope, "call_id", searchKey(id))),
+    ...(await ownersOfItems(scope, "id", id)),
+    ...(await tracesBy(scope, "id", id)),
+    ...(await tracesBy(scope, "request_id", id)),
+  ];
+  return [...new Map(matches.map((match) => [match.id, match])).values()];
+}
+
+async function ownersOfItems(scope: Scope, column: "id" | "call_id", key: string) {
+  const rows = await selectItems(scope)
+    .where(column, "=", key)
+    .where("role", "!=", "inherited")
+    .where(hasVisibleOwner)
+    .select(({ selectFrom }) => [
+      selectFrom("responses as r")
+        .select("r.id")
+        .whereRef("r.seq", "=", "items.response")
+        .where("r.deleted", "=", 0)
+        .as("response"),
+      selectFrom("conversations as c")
+        .select("c.id")
+        .whereRef("c.seq", "=", "items.conversation")
+        .as("conversation"),
+    ])
+    .orderBy("seq")
+    .limit(MAX_ROWS)
+    .execute();
+
+  return rows.map(
+    ({ response, conversation }): Match =>
+      response
+        ? { kind: "response", id: response }
+        : { kind: "conversation", id: `${conversation}` },
+  );
+}
+
+async function tracesBy({ db, tenant }: Scope, column: "id" | "request_id", key: string) {
+  const rows = await db
+    .selectFrom("traces")
+    .select("id")
+    .where((row) => row.and({ [column]: key, tenant }))
+    .limit(MAX_ROWS)
+    .execute();
+  return rows.map(({ id }): Match => ({ kind: "trace", id }));
+}

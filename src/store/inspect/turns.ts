@@ -1,0 +1,72 @@
+import { sql } from "kysely";
+import type { Turn, TurnSummary } from "../../protocol/console.ts";
+import type { ResponseObject } from "../../protocol/response.ts";
+import type { Scope } from "../tables.ts";
+
+/** A page shows many rows, so it does without the details of one that is larger. */
+const SMALL_BYTES = 256 * 1024;
+
+const MAX_CONTINUATIONS = 20;
+
+export const bodyIfSmall = sql<string | null>`
+  case when octet_length(body) <= ${sql.lit(SMALL_BYTES)} then body end`.as("body");
+
+export type StoredTurn = Awaited<ReturnType<typeof readTurns>>[number];
+
+/** Oldest first, without those that are deleted. */
+export async function readTurns({ db, tenant }: Scope, wanted: { seq: number }[]) {
+  if (wanted.length === 0) return [];
+  const seqs = wanted.map(({ seq }) => seq);
+
+  const rows = await db
+    .selectFrom("responses")
+    .select(["seq", "tenant", "deleted", "id", "created_at", "status", "model", "report"])
+    .select(bodyIfSmall)
+    .where("seq", "in", seqs)
+    .orderBy("seq")
+    .execute();
+  return rows
+    .filter((row) => row.tenant === tenant && !row.deleted)
+    .map(({ body, ...row }) => {
+      const response: Partial<ResponseObject> = JSON.parse(body ?? "{}");
+      return { ...row, response };
+    });
+}
+
+export function summaryOf(turn: StoredTurn): TurnSummary {
+  const { id, created_at, status, model, report, response } = turn;
+  return {
+    id,
+    created_at,
+    status,
+    model: model ?? "",
+    reason: response.error?.message ?? response.incomplete_details?.reason,
+    usage: response.usage ?? undefined,
+    report: report === null ? undefined : JSON.parse(report),
+  };
+}
+
+export async function describeTurn({ db, tenant }: Scope, turn: StoredTurn): Promise<Turn> {
+  const { instructions, tools = [], conversation } = turn.response;
+  const children = await db
+    .selectFrom("responses")
+    .select("id")
+    .where((row) => row.and({ parent: turn.seq, deleted: 0 }))
+    .orderBy("seq")
+    .limit(MAX_CONTINUATIONS)
+    .execute();
+  const trace = await db
+    .selectFrom("traces")
+    .select("seq")
+    .where((row) => row.and({ id: turn.id, tenant }))
+    .executeTakeFirst();
+
+  return {
+    ...summaryOf(turn),
+    instructions: instructions ?? undefined,
+    tools: tools.map(({ name, type }) => (typeof name === "string" ? name : type)),
+    conversation: conversation?.id,
+    has_trace: trace !== undefined,
+    continuations: children.map(({ id }) => id),
+  };
+}

@@ -1,0 +1,84 @@
+import type { Listing, ListQuery, TraceHead, TraceRow } from "../protocol/console.ts";
+import { notFound } from "../protocol/errors.ts";
+import { listingOf, PAGE_ROWS, seqOfCursor } from "./inspect/listing.ts";
+import type { Scope } from "./tables.ts";
+import type { Transactions } from "./transactions.ts";
+
+const BATCH_ROWS = 100;
+const BATCH_BYTES = 1024 * 1024;
+
+export async function saveTrace({ db, tenant }: Scope, head: TraceHead, text: string) {
+  const { id, request_id, created_at } = head;
+  if (head.stored) {
+    // A write that changes nothing, so that a deletion comes wholly before this or wholly after.
+    const response = await db
+      .updateTable("responses")
+      .set("created_at", (row) => row.ref("created_at"))
+      .where((row) => row.and({ id, tenant, deleted: 0 }))
+      .returning("seq")
+      .executeTakeFirst();
+    if (!response) return;
+  }
+
+  const content = { bytes: Buffer.byteLength(text), head: JSON.stringify(head), body: text };
+  await db
+    .insertInto("traces")
+    .values({ tenant, id, request_id, created_at, ...content })
+    .onConflict((conflict) => conflict.column("id").doNothing())
+    .execute();
+}
+
+export async function listTraces(scope: Scope, { before }: ListQuery): Promise<Listing<TraceRow>> {
+  const rows = await scope.db
+    .selectFrom("traces")
+    .select(["head", "bytes"])
+    .where("tenant", "=", scope.tenant)
+    .where("seq", "<", await seqOfCursor(scope, "traces", before))
+    .orderBy("seq", "desc")
+    .limit(PAGE_ROWS + 1)
+    .execute();
+  return listingOf(rows.map(({ head, bytes }): TraceRow => ({ ...JSON.parse(head), bytes })));
+}
+
+export async function getTrace({ db, tenant }: Scope, id: string): Promise<string> {
+  const row = await db
+    .selectFrom("traces")
+    .select("body")
+    .where((row) => row.and({ id, tenant }))
+    .executeTakeFirst();
+  if (!row) throw notFound("Trace", id);
+  return row.body;
+}
+
+/** Deletes one small batch of the oldest traces, of all tenants. Returns how many. */
+export async function pruneTraces(transactions: Transactions, before: number, maxBytes: number) {
+  const doomed = await transactions.read(async (db) => {
+    const traces = db.selectFrom("traces");
+    const { total } = await traces
+      .select(({ fn }) => fn.sum("bytes").as("total"))
+      .executeTakeFirstOrThrow();
+    const oldest = await traces
+      .select(["seq", "created_at", "bytes"])
+      .orderBy("created_at")
+      .orderBy("seq")
+      .limit(BATCH_ROWS)
+      .execute();
+
+    const seqs: number[] = [];
+    let freed = 0;
+    for (const { seq, created_at, bytes } of oldest) {
+      const isDue = created_at < before || Number(total) - freed > maxBytes;
+      if (!isDue || freed >= BATCH_BYTES) break;
+      seqs.push(seq);
+      freed += bytes;
+    }
+    return seqs;
+  });
+  if (doomed.length === 0) return 0;
+
+  await transactions.erase({
+    tenant: "",
+    apply: ({ db }) => db.deleteFrom("traces").where("seq", "in", doomed).execute(),
+  });
+  return doomed.length;
+}

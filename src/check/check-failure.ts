@@ -1,24 +1,31 @@
 import { show } from "./describe.ts";
 import type { Report } from "./finding.ts";
 import { isName, objectOf } from "./json.ts";
-import { isKeepalive, type StreamEvent } from "./read-events.ts";
+import { type Extent, isKeepalive, type StreamEvent } from "./read-events.ts";
 
 const FLAT_FIELDS = ["code", "message", "param"];
 const NESTED_FIELDS = ["type", ...FLAT_FIELDS];
 
 /** Some clients raise only on `error` and others only on `response.failed`, so both are due. */
-export function checkFailure(events: readonly StreamEvent[], report: Report): void {
+export function checkFailure(
+  events: readonly StreamEvent[],
+  report: Report,
+  { isResumed, isCut }: Extent,
+): void {
   const spoken = events.filter(({ type }) => !isKeepalive(type));
 
   for (const [index, event] of spoken.entries()) {
     if (event.type === "error") {
       checkErrorFields(event, report);
 
-      const next = spoken[index + 1]?.type ?? "the end of the stream";
-      if (next !== "response.failed") {
-        report("error-then-failed", event.position, `expected response.failed next, got ${next}`);
+      const next = spoken[index + 1]?.type;
+      if (next === undefined ? !isCut : next !== "response.failed") {
+        const message = `expected response.failed next, got ${next ?? "the end of the stream"}`;
+        report("error-then-failed", event.position, message);
       }
     }
+
+    if (isResumed && index === 0) continue;
 
     if (event.type === "response.failed" && !spoken.some(({ type }) => type === "error")) {
       const previous = spoken[index - 1]?.type ?? "nothing";

@@ -1,3 +1,4 @@
+import { checkOpeningFields } from "./check-response.ts";
 import { show } from "./describe.ts";
 import type { Report } from "./finding.ts";
 import { isEmptyList, isName, objectOf } from "./json.ts";
@@ -10,6 +11,10 @@ const TERMINAL_STATUS = new Map([
   ["response.incomplete", "incomplete"],
   ["response.failed", "failed"],
 ]);
+
+export function isTerminal(type: unknown): boolean {
+  return typeof type === "string" && TERMINAL_STATUS.has(type);
+}
 
 /** Clients stop reading at the first terminal event, so the other rules stop there too. */
 export function splitAtTerminal(
@@ -26,9 +31,13 @@ export function splitAtTerminal(
   return { events: events.slice(0, end), terminal };
 }
 
-export function checkLifecycle(events: readonly StreamEvent[], report: Report): void {
+export function checkLifecycle(
+  events: readonly StreamEvent[],
+  report: Report,
+  isResumed = false,
+): void {
   const [first] = events;
-  if (first) checkFirst(first, report);
+  if (first && !isResumed) checkFirst(first, report);
 
   for (const { type, position } of events) {
     if (!type.startsWith("response.") && type !== "error" && !isKeepalive(type)) {
@@ -46,13 +55,18 @@ export function checkLifecycle(events: readonly StreamEvent[], report: Report): 
 }
 
 function checkFirst({ type, position, body }: StreamEvent, report: Report): void {
-  const { output } = objectOf(body.response);
+  const response = objectOf(body.response);
+  const { output } = response;
 
   if (type !== "response.created") {
     report("created-first", position, `expected response.created first, got ${type}`);
-  } else if (!isEmptyList(output)) {
+    return;
+  }
+
+  if (!isEmptyList(output)) {
     report("created-first", position, `expected output [], got ${show(output)}`);
   }
+  checkOpeningFields(response, position, report);
 }
 
 /** The OpenAI SDK's stream helper takes a repeated snapshot for a restart. */

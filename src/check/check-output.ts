@@ -1,21 +1,26 @@
-import { findDifference, show } from "./describe.ts";
+import { checkClosingFields, checkComplete } from "./check-response.ts";
+import { type Excuse, findDifference, show } from "./describe.ts";
 import type { Report } from "./finding.ts";
-import { type JsonObject, listOf, objectOf } from "./json.ts";
+import type { FollowedOutput } from "./follow-items.ts";
+import { isEmptyList, type JsonObject, listOf, objectOf } from "./json.ts";
 import type { StreamEvent } from "./read-events.ts";
 import { IDENTITY_FIELDS, type StreamedItem } from "./streamed-item.ts";
 
 /** Some clients keep the done items and others the terminal output; both must get the same. */
 export function checkOutput(
-  items: readonly StreamedItem[],
+  { items, length }: FollowedOutput,
   terminal: StreamEvent,
   report: Report,
 ): void {
-  const { output } = objectOf(terminal.body.response);
+  const response = objectOf(terminal.body.response);
+  const { output } = response;
   const listed = listOf(output).map(objectOf);
 
-  if (!Array.isArray(output) || listed.length !== items.length) {
+  checkClosingFields(response, terminal.position, report);
+
+  if (!Array.isArray(output) || listed.length !== (length ?? listed.length)) {
     const actual = Array.isArray(output) ? `lists ${listed.length}` : `is ${show(output)}`;
-    const message = `${items.length} items were announced, but the output ${actual}`;
+    const message = `${length ?? items.length} items were announced, but the output ${actual}`;
     report("output-length", terminal.position, message);
   }
 
@@ -33,9 +38,8 @@ export function checkOutput(
     if (item.done) compareWithDone(item.label, item.done.item, final, terminal, report);
     else compareWithDeltas(item, final, terminal, report);
 
-    if (terminal.type === "response.completed" && final.status === "incomplete") {
-      const message = `${item.label} is incomplete, but the response is completed`;
-      report("output-complete", terminal.position, message);
+    if (terminal.type === "response.completed") {
+      checkComplete(item.label, final, response.status, terminal.position, report);
     }
   }
 }
@@ -57,19 +61,32 @@ function compareWithDone(
   const fields = Object.keys({ ...done, ...final });
 
   for (const field of fields.filter((name) => !IDENTITY_FIELDS.includes(name))) {
-    const difference = findDifference(`${label}.${field}`, done[field], final[field]);
+    const compare = (excuse?: Excuse) =>
+      findDifference(label, { [field]: done[field] }, { [field]: final[field] }, excuse);
+
+    const harmful = compare(isHarmless);
+    const difference = harmful ?? compare();
     if (!difference) continue;
 
-    // OpenAI encrypts the same reasoning afresh for each event. Losing it is another matter.
-    const resealed =
-      field === "encrypted_content" &&
-      typeof done[field] === "string" &&
-      typeof final[field] === "string";
-
+    const resealed = isResealed(field, done[field], final[field]);
+    const harmless = resealed ? "output-encrypted-content" : "output-same-fields";
     const { path, before, after } = difference;
     const message = `${path} was ${before} when done, but is ${after} in ${type}`;
-    report(resealed ? "output-encrypted-content" : "output-matches-done", position, message);
+    report(harmful ? "output-matches-done" : harmless, position, message);
   }
+}
+
+/** Clients ignore a field that is added to an item, and do not miss one that was empty. */
+export const isHarmless: Excuse = (field, before, after) => {
+  const wasEmpty = before === null || before === "" || isEmptyList(before);
+  const isGone = after === undefined || after === null;
+
+  return before === undefined || (wasEmpty && isGone) || isResealed(field, before, after);
+};
+
+/** OpenAI encrypts the same reasoning afresh for each event. Losing it is another matter. */
+function isResealed(field: string, before: unknown, after: unknown): boolean {
+  return field === "encrypted_content" && typeof before === "string" && typeof after === "string";
 }
 
 function compareWithDeltas(

@@ -1,8 +1,13 @@
 import { show } from "./describe.ts";
 import type { Report } from "./finding.ts";
+import { numberOf } from "./json.ts";
 import type { StreamEvent } from "./read-events.ts";
 
-export function checkSequence(events: readonly StreamEvent[], report: Report): void {
+export function checkSequence(
+  events: readonly StreamEvent[],
+  report: Report,
+  isResumed = false,
+): void {
   const unnumbered = events.filter(({ body }) => body.sequence_number === undefined);
   const [first] = unnumbered;
 
@@ -12,7 +17,7 @@ export function checkSequence(events: readonly StreamEvent[], report: Report): v
   }
 
   // Counting resumes from each jump, so that one lost event is one finding.
-  let offset = 0;
+  let offset = isResumed ? (numberOf(events[0]?.body.sequence_number) ?? 0) : 0;
 
   for (const { position, body } of events) {
     const actual = body.sequence_number;

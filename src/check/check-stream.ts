@@ -6,7 +6,7 @@ import { checkSequence } from "./check-sequence.ts";
 import { show } from "./describe.ts";
 import { collectFindings, type Finding, type Report } from "./finding.ts";
 import { followItems } from "./follow-items.ts";
-import { readEvents } from "./read-events.ts";
+import { type Extent, readEvents } from "./read-events.ts";
 
 export type { Finding } from "./finding.ts";
 
@@ -18,19 +18,19 @@ export function checkStream(events: readonly unknown[]): Finding[] {
   return collectFindings((report) => checkEvents(events, report));
 }
 
-export function checkEvents(values: readonly unknown[], report: Report): void {
+export function checkEvents(values: readonly unknown[], report: Report, extent: Extent = {}): void {
   const { events, terminal } = splitAtTerminal(readEvents(values, report), report);
 
-  checkSequence(events, report);
-  checkLifecycle(events, report);
-  checkFailure(events, report);
+  checkSequence(events, report, extent.isResumed);
+  checkLifecycle(events, report, extent.isResumed);
+  checkFailure(events, report, extent);
 
-  const items = followItems(events, report);
-  checkCalls(items, events, report);
+  const output = followItems(events, report, extent.isResumed);
+  checkCalls(output.items, events, report);
 
   if (terminal) {
-    checkOutput(items, terminal, report);
-  } else {
+    checkOutput(output, terminal, report);
+  } else if (!extent.isCut) {
     const message = `expected a terminal event, but the last is ${show(events.at(-1)?.type)}`;
     report("terminal-present", values.length, message);
   }

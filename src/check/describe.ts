@@ -1,14 +1,33 @@
 import { isJsonObject } from "../protocol/json.ts";
+import { fitsDepth } from "./json.ts";
 
 const LONGEST_QUOTE = 100;
 const LEAD_IN = 30;
 
 /** Quotes a JSON value for a finding's message. */
 export function show(value: unknown): string {
-  const text = JSON.stringify(value) ?? "missing";
+  const text = toJson(typeof value === "string" ? value.slice(0, LONGEST_QUOTE) : value);
 
   return text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text;
 }
+
+/** Many events may conflict with one large value, which must not be serialised for each. */
+const serialised = new WeakMap<object, string>();
+
+function toJson(value: unknown): string {
+  if (typeof value !== "object" || value === null) return JSON.stringify(value) ?? "missing";
+
+  const text = serialised.get(value) ?? (fitsDepth(value) ? JSON.stringify(value) : "deep JSON");
+  serialised.set(value, text);
+  return text;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Whether a field may differ so. It is asked of the fields of objects, at every depth. */
+export type Excuse = (field: string, before: unknown, after: unknown) => boolean;
 
 export interface Difference {
   path: string;
@@ -21,6 +40,7 @@ export function findDifference(
   path: string,
   before: unknown,
   after: unknown,
+  excuse?: Excuse,
 ): Difference | undefined {
   if (before === after) return undefined;
 
@@ -31,18 +51,22 @@ export function findDifference(
     return { path, before: quote(before), after: quote(after) };
   }
 
-  const children = pairChildren(before, after);
+  const children = pairChildren(before, after, excuse);
   if (!children) return { path, before: show(before), after: show(after) };
 
   for (const [step, childBefore, childAfter] of children) {
-    const difference = findDifference(path + step, childBefore, childAfter);
+    const difference = findDifference(path + step, childBefore, childAfter, excuse);
     if (difference) return difference;
   }
 
   return undefined;
 }
 
-function pairChildren(before: unknown, after: unknown): [string, unknown, unknown][] | undefined {
+function pairChildren(
+  before: unknown,
+  after: unknown,
+  excuse?: Excuse,
+): [string, unknown, unknown][] | undefined {
   if (Array.isArray(before) && Array.isArray(after)) {
     const length = Math.max(before.length, after.length);
 
@@ -50,7 +74,9 @@ function pairChildren(before: unknown, after: unknown): [string, unknown, unknow
   }
 
   if (isJsonObject(before) && isJsonObject(after)) {
-    return Object.keys({ ...before, ...after }).map((key) => [`.${key}`, before[key], after[key]]);
+    return Object.keys({ ...before, ...after })
+      .filter((key) => !excuse?.(key, before[key], after[key]))
+      .map((key) => [`.${key}`, before[key], after[key]]);
   }
 
   return undefined;

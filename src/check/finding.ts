@@ -10,12 +10,21 @@ export interface Finding {
 
 export type Report = (rule: Rule, position: number, message: string) => void;
 
+/** Values are quoted short, but an event's type and a field's name may have any length. */
+const LONGEST_MESSAGE = 600;
+
+export function toFinding(rule: Rule, event: number, text: string): Finding {
+  const message = text.length > LONGEST_MESSAGE ? `${text.slice(0, LONGEST_MESSAGE)}…` : text;
+
+  return { rule, severity: RULES[rule].severity, event, message };
+}
+
 /** Runs a check and returns what it reported, in stream order. */
 export function collectFindings(check: (report: Report) => void): Finding[] {
   const findings: Finding[] = [];
 
   check((rule, event, message) => {
-    findings.push({ rule, severity: RULES[rule].severity, event, message });
+    findings.push(toFinding(rule, event, message));
   });
 
   return findings.sort((first, second) => first.event - second.event);

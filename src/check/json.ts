@@ -19,3 +19,16 @@ export function isEmptyList(value: unknown): boolean {
 export function isName(value: unknown): value is string {
   return typeof value === "string" && value !== "";
 }
+
+export function numberOf(value: unknown): number | undefined {
+  return typeof value === "number" ? value : undefined;
+}
+
+/** Well above any real response, and well below what would overflow the stack in a comparison. */
+export const MAX_DEPTH = 512;
+
+export function fitsDepth(value: unknown, depth = MAX_DEPTH): boolean {
+  if (typeof value !== "object" || value === null) return true;
+
+  return depth > 0 && Object.values(value).every((child) => fitsDepth(child, depth - 1));
+}

@@ -1,7 +1,7 @@
 import { isJsonObject } from "../protocol/json.ts";
 import { show } from "./describe.ts";
 import type { Report } from "./finding.ts";
-import type { JsonObject } from "./json.ts";
+import { fitsDepth, type JsonObject, MAX_DEPTH } from "./json.ts";
 
 export interface StreamEvent {
   position: number;
@@ -9,8 +9,11 @@ export interface StreamEvent {
   body: JsonObject;
 }
 
-/** Well above any real response, and well below what would overflow the stack in a comparison. */
-const MAX_DEPTH = 512;
+/** Which ends of a stream its recording may lack. */
+export interface Extent {
+  isResumed?: boolean;
+  isCut?: boolean;
+}
 
 /**
  * Reads each event as a client would receive it. All that leaves here is plain JSON of bounded
@@ -38,16 +41,10 @@ function copyAsJson(value: unknown): unknown {
   try {
     const copy: unknown = JSON.parse(JSON.stringify(value));
 
-    return fitsDepth(copy, MAX_DEPTH) ? copy : undefined;
+    return fitsDepth(copy) ? copy : undefined;
   } catch {
     return undefined;
   }
-}
-
-function fitsDepth(value: unknown, depth: number): boolean {
-  if (typeof value !== "object" || value === null) return true;
-
-  return depth > 0 && Object.values(value).every((child) => fitsDepth(child, depth - 1));
 }
 
 /** Under Open Responses a keepalive is an extension, and so has a prefix. */

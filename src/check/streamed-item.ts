@@ -1,3 +1,4 @@
+import { checkWholeItem } from "./check-whole-item.ts";
 import { findDifference, show } from "./describe.ts";
 import type { Report } from "./finding.ts";
 import type { ItemEvent, PartListName } from "./item-events.ts";
@@ -45,6 +46,13 @@ export class StreamedItem {
     };
   }
 
+  /** An item that is known only as it ended. */
+  static whole(index: number, done: Snapshot, report: Report): StreamedItem {
+    const item = new StreamedItem(index, done, report);
+    item.done = done;
+    return item;
+  }
+
   get label(): string {
     return `output[${this.index}]`;
   }
@@ -87,7 +95,7 @@ export class StreamedItem {
 
     this.compareIdentity(item, event);
     this.compareContent(item, event);
-    this.#checkStatus(item, event);
+    checkWholeItem(this.label, { position: event.position, item }, this.#report);
 
     for (const parts of Object.values(this.#parts)) parts.expectClosedBefore(event);
     if (item.status !== "incomplete") this.input?.expectDoneBefore(event);
@@ -129,14 +137,5 @@ export class StreamedItem {
 
     if (event.body.name !== undefined) this.compareIdentity(event.body, event, ["name"]);
     this.input?.accept(event);
-  }
-
-  #checkStatus({ type, status }: JsonObject, { position }: StreamEvent): void {
-    const needsStatus = type === "message" || type === "function_call";
-
-    if (needsStatus && status !== "completed" && status !== "incomplete") {
-      const message = `expected ${this.label} to be completed or incomplete, got ${show(status)}`;
-      this.#report("item-status", position, message);
-    }
   }
 }

@@ -106,13 +106,19 @@ export class StreamedParts {
   #findOpen(event: StreamEvent, partType: unknown): Part | undefined {
     const { type, position, body } = event;
     const index = body[`${this.#name}_index`];
-    const part = typeof index === "number" ? this.#parts[index] : undefined;
+    // Without an index the latest part is meant, so that its text still adds up.
+    const part = typeof index === "number" ? this.#parts[index] : this.#parts.at(-1);
 
     if (!part) {
       const announced = `${this.#parts.length} parts were announced`;
       const message = `${this.#name}_index in ${type} is ${show(index)}, but ${announced}`;
       this.#report("part-announced", position, message);
       return undefined;
+    }
+
+    if (typeof index !== "number") {
+      const expected = `${this.#name}_index ${this.#parts.length - 1}`;
+      this.#report("part-index", position, `expected ${expected} in ${type}, got ${show(index)}`);
     }
 
     if (part.doneAt !== undefined) {

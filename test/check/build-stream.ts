@@ -155,7 +155,14 @@ export function stream(
   items: ItemScript[],
   events = items.flatMap(played),
 ): WireEvent[] {
-  const response = { id: "resp_1", status: "in_progress", output: [] };
+  const response = {
+    id: "resp_1",
+    object: "response",
+    created_at: 1,
+    model: "m",
+    status: "in_progress",
+    output: [],
+  };
   const output = items.map(({ final }) => final);
   const flat = { code: "upstream_failed", message: "The upstream hung up.", param: null };
   const error = { type: "error", ...flat, error: { type: "server_error", ...flat } };

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { checkSse } from "../../src/check/check-sse.ts";
 import { checkStream, type Finding } from "../../src/check/check-stream.ts";
-import { RULES } from "../../src/check/rules.ts";
+import { STREAM_RULES } from "../../src/check/rules.ts";
 import { SSE_VIOLATIONS, STREAM_VIOLATIONS } from "./violations.ts";
 
 function rulesOf(findings: Finding[]): string[] {
@@ -24,6 +24,6 @@ describe("the catalogue", () => {
   it("has no rule without a violation that proves it", () => {
     const proven = Object.keys({ ...STREAM_VIOLATIONS, ...SSE_VIOLATIONS });
 
-    expect(proven.sort()).toEqual(Object.keys(RULES).sort());
+    expect(proven.sort()).toEqual(Object.keys(STREAM_RULES).sort());
   });
 });

@@ -5,6 +5,7 @@ import {
   message,
   numbered,
   opened,
+  reasoning,
   stream,
   textPart,
   toSse,
@@ -29,6 +30,7 @@ type Violation<Input> = [description: string, input: Input];
 const whole = functionCall(0, ["{}"]);
 const cutShort = message(0, [textPart(["Hel"])], { status: "incomplete" });
 const cutDone = { type: "response.function_call_arguments.done", arguments: '{"city":"Par' };
+const counts = { input_tokens: 1, output_tokens: 1 };
 const finalItem = "response.output.0";
 
 /** For each rule, streams that break it and no other. */
@@ -49,6 +51,20 @@ export const STREAM_VIOLATIONS = {
   "response-id-stable": [
     ["a new id at the end", set("completed", "response.id", "resp_2")(text)],
     ["an empty id throughout", rename("resp_1", "")(text)],
+  ],
+  "response-fields": [
+    ["no created_at", set("created", "response.created_at", undefined)(text)],
+    ["no model", set("created", "response.model", undefined)(text)],
+    ["no object", set("completed", "response.object", undefined)(text)],
+  ],
+  "usage-fields": [
+    ["no total", set("completed", "response.usage", counts)(text)],
+    [
+      "empty details",
+      set("completed", "response.usage", { ...counts, total_tokens: 2, input_tokens_details: {} })(
+        text,
+      ),
+    ],
   ],
   "terminal-present": [
     ["a cut stream", drop("completed")(text)],
@@ -106,6 +122,18 @@ export const STREAM_VIOLATIONS = {
     ["a late hosted event", copyAfter("item.done", "call.in_progress")(hosted)],
   ],
   "item-status": [["no status", stream("completed", [message(0, [], { status: undefined })])]],
+  "item-lists": [
+    [
+      "reasoning without a summary",
+      stream("completed", [reasoning(0, [], { summary: undefined })]),
+    ],
+    [
+      "text without annotations",
+      stream("completed", [
+        message(0, [textPart([])], { content: [{ type: "output_text", text: "" }] }),
+      ]),
+    ],
+  ],
 
   "part-announced": [
     ["text with no part", drop("part.added")(text)],
@@ -115,7 +143,10 @@ export const STREAM_VIOLATIONS = {
     ],
     ["a part that was never streamed", stream("completed", [message(0, [], { content: [{}] })])],
   ],
-  "part-index": [["a first part at index 1", set("part.added", "content_index", 1)(text)]],
+  "part-index": [
+    ["a first part at index 1", set("part.added", "content_index", 1)(text)],
+    ["a delta without an index", set("delta", "content_index", undefined)(text)],
+  ],
   "part-starts-empty": [
     ["early text", set("part.added", "part.text", "Hello")(text)],
     ["null annotations", set("part.added", "part.annotations", null)(text)],
@@ -170,8 +201,14 @@ export const STREAM_VIOLATIONS = {
   ],
   "output-matches-done": [
     ["other arguments", set("completed", `${finalItem}.arguments`, "{}")(call)],
-    ["an extra field", set("completed", `${finalItem}.content.0.extra`, 1)(text)],
+    [
+      "other text beside an extra field",
+      set("completed", `${finalItem}.content.0`, { extra: 1, ...textPart(["Bye"]).whole })(text),
+    ],
     ["lost state", set("completed", `${finalItem}.encrypted_content`, undefined)(thought)],
+  ],
+  "output-same-fields": [
+    ["an extra field", set("completed", `${finalItem}.content.0.extra`, 1)(text)],
   ],
   "output-encrypted-content": [
     ["state sealed anew", set("completed", `${finalItem}.encrypted_content`, "other")(thought)],
@@ -189,12 +226,14 @@ export const SSE_VIOLATIONS = {
   "sse-data-json": [["cut JSON", `data: {"type":\n\n${body}`]],
   "sse-known-lines": [["a stray line", `Bad Gateway\n${body}`]],
   "sse-blank-line": [
-    ["one final line end", body.slice(0, -1)],
-    ["no final line end", body.trimEnd()],
+    ["one final line end", body.replace(doneFrame, "").slice(0, -1)],
+    ["no final line end", body.replace(doneFrame, "").trimEnd()],
   ],
   "sse-done-once": [
     ["no [DONE]", body.replace(doneFrame, "")],
     ["a second [DONE]", body + doneFrame],
+    ["a [DONE] with one line end", body.slice(0, -1)],
+    ["a [DONE] with no line end", body.trimEnd()],
   ],
   "sse-done-last": [["an early [DONE]", doneFrame + body.replace(doneFrame, "")]],
 } satisfies Partial<Record<Rule, Violation<string>[]>>;

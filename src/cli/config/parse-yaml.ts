@@ -1,4 +1,5 @@
 import { type ErrorCode, LineCounter, parseDocument, visit } from "yaml";
+import { decodeText } from "../decode-text.ts";
 
 const QUOTE_IT = "Put the value in quotes";
 
@@ -11,7 +12,7 @@ const FAULTS: Partial<Record<ErrorCode, string>> = {
 
 /** Parses YAML as people save it. Its errors give a position, and never quote the text. */
 export function parseYaml(bytes: Buffer): unknown {
-  const text = decode(bytes)
+  const text = decodeText(bytes)
     .replace(/\r\n?/g, "\n")
     // Text copied from a web page has no-break spaces where YAML needs plain ones.
     .replace(/(?<=^|[:,{[-])[ \u00a0]+/gm, (blanks) => " ".repeat(blanks.length));
@@ -42,20 +43,4 @@ export function parseYaml(bytes: Buffer): unknown {
     },
   });
   return document.toJS();
-}
-
-/** PowerShell and Notepad save UTF-16, or UTF-8 with a byte order mark. */
-function decode(bytes: Buffer): string {
-  try {
-    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
-  } catch {
-    throw new Error("the text is neither UTF-8 nor UTF-16. Save it as UTF-8.");
-  }
-}
-
-/** YAML's own rule: a byte order mark, or else the zero half of an ASCII first character. */
-function encodingOf(bytes: Buffer): string {
-  const start = bytes.toString("hex", 0, 2);
-  if (/^(fffe|..00)$/.test(start)) return "utf-16le";
-  return /^(feff|00..)$/.test(start) ? "utf-16be" : "utf-8";
 }

@@ -1,0 +1,44 @@
+import { linesOf, type Passage } from "../frame.ts";
+
+/** curl ends a JSON body with no line feed, so the next status line may share its line. */
+const STATUS_LINE = /(?<=^\ufeff?|[}\]])HTTP\/\d(?:\.\d)? (\d{3})(?: [^"]{0,80})?$/;
+const HEADER_LINE = /^(?!data:|event:)[\w!#$%&'*+.^`|~-]+:/;
+
+export interface HttpReply {
+  /** Absent for a body that was saved without its head. */
+  status?: number;
+  body: Passage;
+}
+
+/** Cuts the output of `curl -i` into replies. A file without a status line is one body. */
+export function* splitHttp(passage: Passage): Generator<HttpReply> {
+  const { text } = passage;
+  let reply: { status?: number; start: number; firstLine: number } = {
+    start: 0,
+    firstLine: passage.firstLine,
+  };
+  let isInHead = false;
+  let offset = 0;
+
+  const endAt = (end: number): HttpReply => ({
+    status: reply.status,
+    body: { text: text.slice(reply.start, end), firstLine: reply.firstLine },
+  });
+
+  for (const line of linesOf(passage)) {
+    const status = STATUS_LINE.exec(line.text);
+    const next = { start: offset + line.text.length + 1, firstLine: line.number + 1 };
+
+    if (status) {
+      yield endAt(offset + status.index);
+      reply = { status: Number(status[1]), ...next };
+      isInHead = true;
+    } else if (isInHead && HEADER_LINE.test(line.text)) {
+      reply = { ...reply, ...next };
+    } else {
+      isInHead = false;
+    }
+    offset = next.start;
+  }
+  yield endAt(text.length);
+}

@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { Command, Option } from "commander";
 import { messageOf } from "../protocol/errors.ts";
+import { FLAGS as CHECK_FLAGS, type Options as CheckOptions } from "./check/options.ts";
 import { OPTIONS } from "./config/options.ts";
 import type { Flags } from "./config/overrides.ts";
 import { ALIASES, explainLacking } from "./config/sgl-router.ts";
@@ -40,6 +41,26 @@ for (const { name, value, help } of OPTIONS) {
 }
 for (const alias of ALIASES) serveCommand.addOption(new Option(alias).hideHelp());
 
+const checkCommand: Command = program
+  .command("check")
+  .description("find the faults in a saved stream, or probe a live server for them")
+  .argument("<file|url>", "a trace, - for standard input, or a server's URL")
+  .addHelpText(
+    "after",
+    "\nExits with 0 without faults, 1 with faults, 2 if nothing could be checked.",
+  )
+  .configureOutput({ outputError: (text, write) => write(hideValue(text, checkCommand)) })
+  // A script must be able to tell a mistyped flag from a fault.
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
+  .action(async (target: string, options: CheckOptions) => {
+    const { check } = await import("./check/check.ts");
+    // A reader such as `head` may leave early, and the probes must still clean up.
+    process.stdout.on("error", () => {});
+    process.exitCode = await check(target, options, process);
+  });
+
+for (const [flag, help] of CHECK_FLAGS) checkCommand.option(flag, help);
+
 const TRANSFERS = [
   ["export", "exportCommand", "write a whole database to a file of JSON Lines, or to - for stdout"],
   ["import", "importCommand", "read such a file, or - for stdin, into an empty database"],
@@ -71,10 +92,12 @@ function flagsOf(command: Command): Flags {
 
 function explainUnknown(message: string): string {
   const lacking = explainLacking(/unknown option '(--[\w-]+)/.exec(message)?.[1] ?? "");
-  if (lacking) return `error: ${lacking}\n`;
+  return lacking ? `error: ${lacking}\n` : hideValue(message, serveCommand);
+}
 
-  // Commander quotes an unknown `--flag=value` whole, and the value may be a key.
-  const flags = serveCommand.options.flatMap(({ long }) => long ?? []);
+/** Commander quotes an unknown `--flag=value` whole, and the value may be a key. */
+function hideValue(message: string, command: Command): string {
+  const flags = command.options.flatMap(({ long }) => long ?? []);
   return message.replace(
     /'(--[\w-]+)=.*/s,
     (_, flag: string) => `'${flag}=…'${suggest(flag, flags)}.\n`,

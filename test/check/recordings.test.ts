@@ -1,56 +1,44 @@
 import { expect, it } from "vitest";
-import { checkSse } from "../../src/check/check-sse.ts";
-import { checkStream, type Finding } from "../../src/check/check-stream.ts";
-import { objectOf } from "../../src/check/json.ts";
 import { describeWithCorpus, readCorpus } from "../support/corpus.ts";
+import { checkText } from "./run-check.ts";
 
-function checkRecording(name: string): Finding[] {
-  const text = readCorpus("recordings", "responses", name);
-
-  return name.endsWith(".sse")
-    ? checkSse(text).findings
-    : splitResponses(text).flatMap(checkStream);
-}
-
-/** A file of one event per line may hold several responses, back to back. */
-function splitResponses(text: string): unknown[][] {
-  const responses: unknown[][] = [];
-
-  for (const line of text.trim().split("\n")) {
-    const event: unknown = JSON.parse(line);
-
-    if (objectOf(event).type === "response.created") responses.push([event]);
-    else responses.at(-1)?.push(event);
-  }
-
-  return responses;
-}
+const checkRecording = (name) => checkText(readCorpus("recordings", "responses", name));
 
 describeWithCorpus("recorded streams", () => {
   it.each([
     "azure-tool-call.jsonl",
     "deepseek-function-call.sse",
     "openai-background.sse",
+    "openai-background-resume.sse",
     "openai-conversation-text.sse",
     "openai-error-then-failed.jsonl",
     "openai-function-call-turn1.sse",
     "openai-mcp-approval-request.jsonl",
     "openai-mcp-approved-call.jsonl",
     "openai-reasoning-encrypted-tool-loop.jsonl",
-  ])("%s has no fault", (name) => {
-    expect(checkRecording(name).filter(({ severity }) => severity === "fault")).toEqual([]);
+  ])("%s has no fault", async (name) => {
+    expect(await checkRecording(name)).toMatchObject({ code: 0, broken: [] });
   });
 
   it.each([
-    ["copilot-id-rotation.jsonl", "item-identity-stable"],
-    ["lmstudio-tool-call.jsonl", "deltas-add-up"],
-    ["openai-background-resume.sse", "created-first"],
-    ["openai-error-then-failed.jsonl", "error-flat"],
-    ["openai-function-call-turn1.sse", "sequence-present"],
-    ["openai-phase.jsonl", "sequence-gap-free"],
-    ["openai-reasoning-encrypted-tool-loop.jsonl", "output-encrypted-content"],
-    ["openrouter-raw-reasoning.sse", "item-identity-stable"],
-  ])("%s is reported for %s", (name, rule) => {
-    expect(checkRecording(name).map((finding) => finding.rule)).toContain(rule);
+    ["copilot-id-rotation.jsonl", "item-identity-stable", 1],
+    ["lmstudio-tool-call.jsonl", "deltas-add-up", 1],
+    ["openai-error-then-failed.jsonl", "error-flat", 0],
+    ["openai-function-call-turn1.sse", "sequence-present", 0],
+    ["openai-phase.jsonl", "sequence-gap-free", 1],
+    ["openai-reasoning-encrypted-tool-loop.jsonl", "output-encrypted-content", 0],
+    ["openrouter-raw-reasoning.sse", "item-identity-stable", 1],
+  ])("%s is reported for %s", async (name, rule, exitCode) => {
+    const { findings, code } = await checkRecording(name);
+
+    expect(findings.map((finding) => finding.rule)).toContain(rule);
+    expect(code).toBe(exitCode);
+  });
+
+  it.each([
+    ["openai-background-resume.sse", /begins at sequence_number 1/],
+    ["openai-phase.jsonl", /Events are missing from this recording: 113, the first with \w+ 6\./],
+  ])("%s is said to lack events", async (name, note) => {
+    expect((await checkRecording(name)).notes).toMatch(note);
   });
 });

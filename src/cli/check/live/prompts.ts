@@ -1,0 +1,38 @@
+export const TOOL_NAME = "get_weather";
+
+export const TOOLS = [
+  {
+    type: "function",
+    name: TOOL_NAME,
+    description: "Gives the current weather in one city.",
+    parameters: {
+      type: "object",
+      properties: { city: { type: "string" } },
+      required: ["city"],
+      additionalProperties: false,
+    },
+  },
+];
+
+export const GREETING = "Say hello in a few words.";
+export const ONE_CITY = `What is the weather in Paris? Call ${TOOL_NAME}.`;
+export const TWO_CITIES = `What is the weather in Paris & Tokyo? Call ${TOOL_NAME} for both at once.`;
+
+/** Room for some reasoning, and an end to a model that would never stop. */
+export const AMPLE_TOKENS = 2048;
+
+/** Text whose arrival shows in a prompt's token count, whatever the model makes of it. */
+export const BALLAST = `Hourly readings: ${Array.from({ length: 150 }, (_, hour) => 10 + ((hour * 7) % 19)).join(" ")}.`;
+
+/** No tokenizer gets the ballast's 150 numbers into fewer. */
+export const BALLAST_TOKENS = 100;
+
+export const user = (content: string) => ({ type: "message", role: "user", content });
+
+export function callOf(call_id: string, city: string) {
+  return { type: "function_call", call_id, name: TOOL_NAME, arguments: JSON.stringify({ city }) };
+}
+
+export function outputOf(call_id: unknown, output = "Sunny.") {
+  return { type: "function_call_output", call_id, output };
+}

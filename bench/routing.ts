@@ -1,6 +1,6 @@
 /** How well the policies keep caches warm and load even. docs/routing.md has the method. */
 import { POLICY_NAMES } from "../src/routing/settings.ts";
-import { CLIENTS, simulate } from "./fleet-simulation.ts";
+import { CLIENTS, simulate } from "./support/fleet-simulation.ts";
 
 const [STORED] = Object.keys(CLIENTS);
 

@@ -78,7 +78,7 @@ describeWith(["chromium", "clients", "llama-server"], "the console", (paths) => 
     ]);
 
     await follow(page, "Responses");
-    await follow(page, last.id.slice(0, 14));
+    await follow(page, last.id.slice(-8));
     const halves = page.locator(".call .half");
     await sees(halves.nth(0), call_id);
     await sees(halves.nth(1), "21 degrees");
@@ -131,7 +131,7 @@ describeWith(["chromium", "clients", "llama-server"], "the console", (paths) => 
     await eventually(() => team.get(`/console/api/traces/${response.id}`));
 
     const page = await openConsole(origin, TEAM);
-    await follow(page, response.id.slice(0, 14));
+    await follow(page, response.id.slice(-8));
     await sees(page, "A call's fragments had no index");
     expect(await page.getByText("Let me look.").count()).toBe(0);
     await page.getByText("12 characters").press("Enter");

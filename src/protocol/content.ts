@@ -44,8 +44,10 @@ const contentPart = z.discriminatedUnion(
 
 const contentParts = listOf(contentPart);
 
+const plainText = z.string();
+
 /** The content of a message or of a tool's output. */
-export const textOrParts = dispatch((value) => (Array.isArray(value) ? contentParts : z.string()));
+export const textOrParts = dispatch((value) => (Array.isArray(value) ? contentParts : plainText));
 
 export type ContentPart = z.output<typeof contentPart>;
 export type MediaPart = z.output<typeof inputImage | typeof inputFile>;

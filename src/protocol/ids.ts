@@ -3,19 +3,21 @@ import { randomFillSync } from "node:crypto";
 /** The longest id that OpenAI accepts. */
 export const MAX_ID_LENGTH = 64;
 
-const ID_BYTES = 16;
+const RANDOM_BYTES = 12;
 
 // One system call for random bytes serves many ids.
-const pool = Buffer.alloc(ID_BYTES * 256);
+const pool = Buffer.alloc(RANDOM_BYTES * 256);
 let used = pool.length;
 
+/** It begins with the time, so that new ids lie together in an index, however large that is. */
 export function mintId(prefix: string): string {
   if (used === pool.length) {
     randomFillSync(pool);
     used = 0;
   }
-  used += ID_BYTES;
-  return `${prefix}_${pool.toString("hex", used - ID_BYTES, used)}`;
+  used += RANDOM_BYTES;
+  const seconds = Math.floor(Date.now() / 1000).toString(16);
+  return `${prefix}_${seconds}${pool.toString("hex", used - RANDOM_BYTES, used)}`;
 }
 
 export const COMPACTION_PREFIX = "cmp";

@@ -169,7 +169,14 @@ function needsCallId(type: unknown): boolean {
   return OUTPUT_TYPES.has(type) || ANSWERS.has(type);
 }
 
-export const inputItems = listOf(inputItem);
+const UNNAMED = new WeakSet<object>();
+
+export const inputItems = listOf(inputItem, (item, given) => {
+  if (isJsonObject(given) && !given.id) UNNAMED.add(item);
+});
+
+/** Whether this very item was given its id on its way in. */
+export const cameWithoutId = (item: Item | undefined) => item !== undefined && UNNAMED.has(item);
 
 export type ItemStatus = z.output<typeof itemStatus>;
 export type Message = z.output<typeof message> & JsonObject;

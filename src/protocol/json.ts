@@ -19,8 +19,6 @@ export function parseJsonObject(text: string): JsonObject | undefined {
   return isJsonObject(value) ? value : undefined;
 }
 
-const STRING_STOP = /["\\]/g;
-
 /** Follows the brackets of JSON text that arrives in pieces, without parsing or keeping it. */
 export class JsonNesting {
   deepest = 0;
@@ -52,17 +50,26 @@ export class JsonNesting {
       if (this.#escaped) {
         this.#escaped = false;
       } else if (this.#inString) {
-        STRING_STOP.lastIndex = at;
-        if (!STRING_STOP.test(text)) break;
-        at = STRING_STOP.lastIndex - 1;
-        if (text[at] === '"') this.#inString = false;
-        else this.#escaped = true;
+        at = this.#skipString(text, at);
       } else {
         this.#step(text[at]);
         if (stopsAtClose && this.closed) return at + 1;
       }
     }
     return text.length;
+  }
+
+  /** Goes to the next quote, or to the end of the text, and returns that place. */
+  #skipString(text: string, from: number): number {
+    const quote = text.indexOf('"', from);
+    const end = quote === -1 ? text.length : quote;
+    let backslashes = 0;
+    while (end - backslashes > from && text[end - backslashes - 1] === "\\") backslashes++;
+
+    const isEscaped = backslashes % 2 === 1;
+    if (quote === -1) this.#escaped = isEscaped;
+    else this.#inString = isEscaped;
+    return end;
   }
 
   #step(character: string | undefined): void {

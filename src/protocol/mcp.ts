@@ -7,6 +7,8 @@ const filter = z.object({ tool_names: optional(names), read_only: optional(z.boo
 const namesAsFilter = names.transform((tool_names) => ({ tool_names, read_only: undefined }));
 const filters = z.object({ always: optional(filter), never: optional(filter) });
 
+const forAll = z.enum(["always", "never"]);
+
 // These messages do not quote the value, which is a secret.
 const headerValue = z.string().regex(/^[ -~]*$/, "expected one line of ASCII text");
 
@@ -18,9 +20,7 @@ export const mcpTool = z.object({
   authorization: optional(headerValue),
   headers: optional(z.record(z.string().regex(/^[\w-]+$/), headerValue)),
   allowed_tools: optional(dispatch((value) => (Array.isArray(value) ? namesAsFilter : filter))),
-  require_approval: optional(
-    dispatch((value) => (isJsonObject(value) ? filters : z.enum(["always", "never"]))),
-  ),
+  require_approval: optional(dispatch((value) => (isJsonObject(value) ? filters : forAll))),
 });
 
 export type McpTool = z.output<typeof mcpTool>;

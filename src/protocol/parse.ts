@@ -1,14 +1,14 @@
 import type { z } from "zod";
 import { ApiError, quote } from "./errors.ts";
 import { isJsonObject } from "./json.ts";
-import { isWrongType, WITH_INPUT } from "./schema.ts";
+import { isWrongType, parseFast } from "./schema.ts";
 
 /** Parses a client's value, or throws the 400 that names its first fault. */
 export function parseOrRefuse<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,
 ): z.output<Schema> {
-  const result = schema.safeParse(value, WITH_INPUT);
+  const result = parseFast(schema, value);
   if (result.success) return result.data;
 
   const [issue] = result.error.issues;

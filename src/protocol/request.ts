@@ -42,7 +42,8 @@ const reasoningOptions = z
     summary: options.summary ?? generate_summary,
   }));
 
-const stops = listOf(z.string());
+const stop = z.string();
+const stops = listOf(stop);
 
 const conversationObject = z.object({ id: clientId }).transform(({ id }) => id);
 
@@ -90,7 +91,7 @@ const createRequest = z.object({
   top_k: optional(z.int().min(-1)),
   min_p: optional(z.number().min(0).max(1)),
   seed: optional(z.int()),
-  stop: optional(dispatch((value) => (Array.isArray(value) ? stops : z.string()))),
+  stop: optional(dispatch((value) => (Array.isArray(value) ? stops : stop))),
   repetition_penalty: optional(z.number().positive()),
   chat_template_kwargs: optional(jsonObject),
 

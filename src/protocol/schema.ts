@@ -4,6 +4,22 @@ import { isJsonObject, type JsonObject } from "./json.ts";
 /** Makes an issue carry the offending value, which error messages name. */
 export const WITH_INPUT = { reportInput: true };
 
+const COMPILED = new WeakMap<z.ZodType, z.ZodType>();
+
+/** Parses with code that zod generates for the schema at its first use, which is far faster. */
+export function parseFast<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+): z.ZodSafeParseResult<z.output<Schema>>;
+export function parseFast(schema: z.ZodType, value: unknown) {
+  let compiled = COMPILED.get(schema);
+  if (!compiled) {
+    compiled = z.compile(schema);
+    COMPILED.set(schema, compiled);
+  }
+  return compiled.safeParse(value, WITH_INPUT);
+}
+
 /** Clients write "not set" both as null and by leaving the field out. Inside, it is undefined. */
 export function optional<Schema extends z.ZodType>(schema: Schema) {
   return schema
@@ -31,21 +47,28 @@ export function isWrongType(issue: z.core.$ZodIssue): boolean {
 /** An object that is carried along as it is, such as a JSON Schema. */
 export const jsonObject = z.custom<JsonObject>(isJsonObject, wrongType("an object"));
 
-/** Picks a schema by looking at the value. Unlike a union, it reports that schema's errors alone. */
+/**
+ * Picks a schema by looking at the value. Unlike a union, it reports that schema's errors alone.
+ * `choose` must not make a schema, which would then be compiled anew for each value.
+ */
 export function dispatch<Schema extends z.ZodType>(choose: (value: unknown) => Schema) {
   return z.unknown().transform((value, context): z.output<Schema> => {
-    const result = choose(value).safeParse(value, WITH_INPUT);
+    const result = parseFast(choose(value), value);
     return result.success ? result.data : forward(result.error, context, []);
   });
 }
 
 /** An array that stops at its first bad element, so that a million of them are refused at once. */
-export function listOf<Schema extends z.ZodType>(element: Schema) {
+export function listOf<Schema extends z.ZodType>(
+  element: Schema,
+  onParsed?: (parsed: z.output<Schema>, given: unknown) => void,
+) {
   return z.custom<unknown[]>(Array.isArray, wrongType("an array")).transform((values, context) => {
     const parsed: z.output<Schema>[] = [];
     for (const [index, value] of values.entries()) {
-      const result = element.safeParse(value, WITH_INPUT);
+      const result = parseFast(element, value);
       if (!result.success) return forward(result.error, context, [index]);
+      onParsed?.(result.data, value);
       parsed.push(result.data);
     }
     return parsed;

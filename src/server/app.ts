@@ -63,6 +63,10 @@ export function buildApp(services: Services, log: FastifyBaseLogger): FastifyIns
     bodyLimit: limits.body_bytes,
     requestTimeout: REQUEST_TIMEOUT_MS,
     return503OnClosing: false,
+    // No route has a JSON Schema, and loading the compilers is a tenth of the start.
+    schemaController: {
+      compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas },
+    },
     frameworkErrors: refuse,
     clientErrorHandler: refuseConnection,
     routerOptions: {
@@ -135,6 +139,10 @@ function allowOrigins(app: FastifyInstance, origins: string[]): void {
     exposedHeaders: ["x-request-id", "retry-after", "x-callsign-omitted-tools"],
     maxAge: 600,
   });
+}
+
+function noSchemas(): never {
+  throw new Error("Requests are checked with zod, and replies are plain JSON");
 }
 
 function describe(request: FastifyRequest) {

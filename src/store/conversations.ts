@@ -4,7 +4,8 @@ import type { Item } from "../protocol/items.ts";
 import type { Metadata } from "../protocol/metadata.ts";
 import { unixTime } from "../protocol/response.ts";
 import type { Entry } from "../turn/entry.ts";
-import { type ItemQuery, insertItems, loadEntries, releaseItems, selectItems } from "./items.ts";
+import { insertItems, toRows } from "./insert-items.ts";
+import { type ItemQuery, loadEntries, releaseItems, selectItems } from "./items.ts";
 import type { Scope } from "./tables.ts";
 
 export function findConversation({ db, tenant }: Scope, id: string) {
@@ -48,7 +49,7 @@ export async function createConversation(
     .values({ tenant: scope.tenant, ...row })
     .returning("seq")
     .executeTakeFirstOrThrow();
-  await insertItems(scope, entries, { conversation: seq, response: null, role: "input" });
+  await insertItems(scope, toRows(entries, "input"), { conversation: seq, response: null });
 }
 
 export async function getConversation(scope: Scope, id: string): Promise<Conversation> {
@@ -95,7 +96,7 @@ export async function eraseConversationIfUnused(scope: Scope, seq: number): Prom
 
 export async function appendToConversation(scope: Scope, id: string, entries: Entry[]) {
   const seq = await beginChange(scope, id);
-  await insertItems(scope, entries, { conversation: seq, response: null, role: "input" });
+  await insertItems(scope, toRows(entries, "input"), { conversation: seq, response: null });
 }
 
 export async function readConversationItems<Result>(

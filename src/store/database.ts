@@ -9,6 +9,8 @@ export const NEVER_USED = "Callsign has never used it. Name the database with --
 /** A database that has had the migrations, with the little that each kind does differently. */
 export interface SqlDatabase {
   db: Db;
+  /** Where a server's write transactions go, if not to `db`. */
+  writer?: Db;
   locks: Locks;
   /** Whether a transaction that failed in this way may well succeed if it is run again. */
   isTransient?(error: unknown): boolean;

@@ -2,8 +2,8 @@ import { sql } from "kysely";
 import { RUNNING_STATUSES } from "../protocol/response.ts";
 import type { Expired } from "../turn/store.ts";
 import { deleteConversation } from "./conversations.ts";
+import { deleteResponse } from "./delete-response.ts";
 import type { Lock, Locks } from "./locks.ts";
-import { deleteResponse } from "./responses.ts";
 import type { Db } from "./tables.ts";
 import type { Transactions } from "./transactions.ts";
 

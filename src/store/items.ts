@@ -5,32 +5,15 @@ import { type Item, isCompaction } from "../protocol/items.ts";
 import { historyTooLarge } from "../protocol/limits.ts";
 import type { Page, PageQuery } from "../protocol/paging.ts";
 import type { Entry } from "../turn/entry.ts";
-import { callKeyOf } from "./search-keys.ts";
 import type { ItemRow, Scope, Tables } from "./tables.ts";
 
 /** Keeps a statement within every database's limit on parameters. */
 const BATCH_SIZE = 1000;
 
-type Owners = Pick<ItemRow, "response" | "conversation" | "role">;
-
 export type ItemQuery = SelectQueryBuilder<Tables, "items", object>;
 
 export function selectItems({ db, tenant }: Scope): ItemQuery {
   return db.selectFrom("items").where("tenant", "=", tenant);
-}
-
-export async function insertItems({ db, tenant }: Scope, entries: Entry[], owners: Owners) {
-  for (const batch of inBatches(entries)) {
-    const rows = batch.map(({ item, native }) => ({
-      ...owners,
-      tenant,
-      id: item.id,
-      call_id: callKeyOf(item),
-      body: JSON.stringify(item),
-      native: native ? JSON.stringify(native) : null,
-    }));
-    await db.insertInto("items").values(rows).execute();
-  }
 }
 
 export async function loadEntries(query: ItemQuery): Promise<Entry[]> {
@@ -129,7 +112,11 @@ export function hasVisibleOwner(item: ExpressionBuilder<Tables, "items">) {
   const conversation = item
     .selectFrom("conversations as c")
     .whereRef("c.seq", "=", "items.conversation");
-  return item(response.select("r.deleted"), "=", 0).or(conversation.select("c.deleted"), "=", 0);
+  const sharer = item.selectFrom("responses as s").whereRef("s.base", "=", "items.response");
+
+  return item(response.select("r.deleted"), "=", 0)
+    .or(conversation.select("c.deleted"), "=", 0)
+    .or(item("items.role", "=", "input").and(sharer.select("s.seq").limit(1), "is not", null));
 }
 
 /** Takes items from one of their two possible owners, and erases those that had no other. */

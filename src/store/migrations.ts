@@ -26,6 +26,7 @@ export const MIGRATIONS: Migration[] = [
   createApprovals,
   addSearchKeys,
   createTraces,
+  shareInputs,
 ];
 
 /** Throws for a database that has had migrations which this release does not know. */
@@ -210,5 +211,32 @@ async function createTraces({ schema }: Db, dialect: SchemaDialect): Promise<voi
   };
   for (const [name, columns] of Object.entries(indexes)) {
     await schema.createIndex(`traces_${name}`).on("traces").columns(columns).execute();
+  }
+}
+
+async function shareInputs({ schema }: Db): Promise<void> {
+  const responses = schema.alterTable("responses");
+  await responses
+    .addColumn("base", "bigint", (column) => column.references("responses.seq"))
+    .execute();
+  await responses.addColumn("input_digest", "text").execute();
+
+  // Most rows have none of these links, and would each cost a write for nothing.
+  const sparse = [
+    ["responses", "base"],
+    ["responses", "input_digest"],
+    ["responses", "parent"],
+    ["responses", "conversation", "seq", "deleted", "status", "model"],
+    ["items", "conversation", "seq"],
+  ] as const;
+  for (const [table, ...columns] of sparse) {
+    const name = `${table}_${columns[0]}`;
+    await schema.dropIndex(name).ifExists().execute();
+    await schema
+      .createIndex(name)
+      .on(table)
+      .columns(columns)
+      .where(columns[0], "is not", null)
+      .execute();
   }
 }

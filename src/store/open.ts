@@ -3,7 +3,7 @@ import type { Store } from "../turn/store.ts";
 import type { SqlDatabase, Use } from "./database.ts";
 import { parseLocation } from "./location.ts";
 import { sqlStore } from "./sql-store.ts";
-import { connectSqlite } from "./sqlite.ts";
+import { connectSqlite } from "./sqlite/connect.ts";
 
 /** Opens an SQLite file, `:memory:` or a PostgreSQL URL, and brings it up to date. */
 export async function openStore(location: string): Promise<Store> {

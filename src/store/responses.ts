@@ -1,19 +1,16 @@
+import { type Selectable, sql } from "kysely";
 import { ApiError, notFound, quote } from "../protocol/errors.ts";
 import type { Page, PageQuery } from "../protocol/paging.ts";
 import { isRunning, type ResponseObject } from "../protocol/response.ts";
 import type { Entry } from "../turn/entry.ts";
 import type { FinishedTurn } from "../turn/store.ts";
-import { eraseConversationIfUnused, touchConversation } from "./conversations.ts";
-import {
-  insertItems,
-  loadEntries,
-  loadHistory,
-  loadPage,
-  releaseItems,
-  selectItems,
-} from "./items.ts";
+import { touchConversation } from "./conversations.ts";
+import { insertItems, toRows } from "./insert-items.ts";
+import { loadEntries, loadHistory, loadPage, selectItems } from "./items.ts";
+import { precompiled, type Slot } from "./precompiled.ts";
 import { modelKeyOf } from "./search-keys.ts";
-import type { ItemRole, Scope } from "./tables.ts";
+import { selectInput, shareInput, UNSHARED } from "./shared-input.ts";
+import type { Scope, Tables } from "./tables.ts";
 
 export function selectResponse({ db, tenant }: Scope, id: string) {
   return db
@@ -22,32 +19,66 @@ export function selectResponse({ db, tenant }: Scope, id: string) {
     .where((row) => row.and({ id, tenant, deleted: 0 }));
 }
 
-function selectOwnItems(scope: Scope, response: number, role: ItemRole) {
-  return selectItems(scope).where((row) => row.and({ response, role }));
-}
+type NewResponse = Omit<Selectable<Tables["responses"]>, "seq" | "deleted">;
+
+const insertResponse = precompiled<NewResponse, unknown>((db, slot) => {
+  const field = <Name extends keyof NewResponse>(name: Name) => slot((row) => row[name]);
+  return db.insertInto("responses").values({
+    tenant: field("tenant"),
+    id: field("id"),
+    created_at: field("created_at"),
+    status: field("status"),
+    model: field("model"),
+    report: field("report"),
+    body: field("body"),
+    parent: field("parent"),
+    conversation: field("conversation"),
+    conversation_mark: field("conversation_mark"),
+    base: field("base"),
+    input_digest: field("input_digest"),
+  });
+});
+
+const findResponse = precompiled((db, slot: Slot<{ id: string; tenant: string }>) =>
+  db
+    .selectFrom("responses")
+    .select(["seq", "status"])
+    .where(
+      "id",
+      "=",
+      slot(({ id }) => id),
+    )
+    .where(
+      "tenant",
+      "=",
+      slot(({ tenant }) => tenant),
+    )
+    .where("deleted", "=", 0),
+);
+
+const NO_LINKS = { parent: null, conversation: null, conversation_mark: null };
 
 export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<void> {
-  await insertTurn(scope, turn);
-}
-
-/** Returns the response's `seq`. */
-export async function insertTurn(scope: Scope, turn: FinishedTurn): Promise<number> {
-  const { id, created_at } = turn.response;
+  const { id, created_at, previous_response_id, conversation: named } = turn.response;
   const links = await linksOf(scope, turn.response);
+  const input = toRows(turn.input, "input");
+  const standsAlone = !previous_response_id && !named;
+  const { shared, ...sharing } = standsAlone
+    ? await shareInput(scope, turn.input, input)
+    : UNSHARED;
 
-  const { seq: response } = await scope.db
-    .insertInto("responses")
-    .values({ tenant: scope.tenant, id, created_at, ...columnsOf(turn), ...links })
-    .returning("seq")
-    .executeTakeFirstOrThrow();
+  const row = { tenant: scope.tenant, id, created_at, ...columnsOf(turn) };
+  await insertResponse(scope, Object.assign(row, links ?? NO_LINKS, sharing));
 
-  if (!links) {
-    await insertItems(scope, turn.stored, { response, conversation: null, role: "inherited" });
+  if (!links && !standsAlone) {
+    await insertItems(scope, toRows(turn.stored, "inherited"), {
+      response: id,
+      conversation: null,
+    });
   }
   const conversation = joinsConversation(turn.response) ? (links?.conversation ?? null) : null;
-  await insertItems(scope, turn.input, { response, conversation, role: "input" });
-  await insertItems(scope, turn.output, { response, conversation, role: "output" });
-  return response;
+  const own = [...input.slice(shared), ...toRows(turn.output, "output")];
+  await insertItems(scope, own, { response: id, conversation });
 }
 
 export function joinsConversation({ status }: ResponseObject): boolean {
@@ -72,8 +103,8 @@ export async function updateResponse({ db }: Scope, seq: number, outcome: Outcom
 /** Where a response's history lies. Undefined if it has none, or if that has just been deleted. */
 async function linksOf(scope: Scope, { previous_response_id, conversation }: ResponseObject) {
   if (previous_response_id) {
-    const parent = await selectResponse(scope, previous_response_id).executeTakeFirst();
-    return parent && { parent: parent.seq, conversation: null };
+    const [parent] = await findResponse(scope, { id: previous_response_id, tenant: scope.tenant });
+    return parent && { ...NO_LINKS, parent: parent.seq };
   }
 
   const row = conversation && (await touchConversation(scope, conversation.id));
@@ -84,7 +115,7 @@ async function linksOf(scope: Scope, { previous_response_id, conversation }: Res
     .orderBy("seq", "desc")
     .limit(1)
     .executeTakeFirst();
-  return { conversation: row.seq, conversation_mark: last?.seq ?? 0 };
+  return { parent: null, conversation: row.seq, conversation_mark: last?.seq ?? 0 };
 }
 
 export async function getResponse(scope: Scope, id: string): Promise<ResponseObject> {
@@ -92,14 +123,16 @@ export async function getResponse(scope: Scope, id: string): Promise<ResponseObj
   if (!row) throw notFound("Response", id);
 
   const response: ResponseObject = JSON.parse(row.body);
-  const output = await loadEntries(selectOwnItems(scope, row.seq, "output"));
+  const output = await loadEntries(
+    selectItems(scope).where((item) => item.and({ response: row.seq, role: "output" })),
+  );
   return { ...response, output: output.map(({ item }) => item) };
 }
 
 export async function listInputItems(scope: Scope, id: string, query: PageQuery): Promise<Page> {
-  const row = await selectResponse(scope, id).executeTakeFirst();
+  const row = await selectResponse(scope, id).select("base").executeTakeFirst();
   if (!row) throw notFound("Response", id);
-  return loadPage(selectOwnItems(scope, row.seq, "input"), query);
+  return loadPage(selectInput(scope, row), query);
 }
 
 export async function loadChain(
@@ -107,7 +140,7 @@ export async function loadChain(
   id: string,
   maxBytes: number,
 ): Promise<Entry[] | undefined> {
-  const last = await selectResponse(scope, id).select("status").executeTakeFirst();
+  const [last] = await findResponse(scope, { id, tenant: scope.tenant });
   if (!last) return undefined;
   if (isRunning(last.status)) {
     throw new ApiError(
@@ -117,69 +150,38 @@ export async function loadChain(
     );
   }
 
-  const columns = ["r.seq", "r.parent", "r.conversation", "r.conversation_mark"] as const;
+  // A chain goes from parent to parent, and then from base to base, of which only the input counts.
+  const columns = ["r.seq", "r.parent", "r.base", "r.conversation", "r.conversation_mark"] as const;
   const members = scope.db
     .withRecursive("chain", (db) =>
       db
         .selectFrom("responses as r")
         .select(columns)
+        .select(sql<number | null>`cast(null as bigint)`.as("as_base"))
         .where("r.seq", "=", last.seq)
         .unionAll(
           db
             .selectFrom("chain")
-            .innerJoin("responses as r", "r.seq", "chain.parent")
-            .select(columns),
+            .innerJoin("responses as r", (join) =>
+              join.on("r.seq", "=", sql<number>`coalesce(chain.parent, chain.base)`),
+            )
+            .select(columns)
+            .select("chain.base as as_base"),
         ),
     )
     .selectFrom("chain")
     .crossJoin("items")
     .select("items.seq")
     .whereRef("items.response", "=", "chain.seq")
+    .where((row) => row("chain.as_base", "is", null).or("items.role", "=", "input"))
     .unionAll(({ selectFrom }) => {
       // A chain may start inside a conversation, and then includes what that held at the time.
       // Asked apart, since a planner would expect a conversation's items for every link.
-      const start = selectFrom("chain").where("chain.parent", "is", null);
+      const start = selectFrom("chain").where("chain.conversation", "is not", null);
       return selectFrom("items")
         .select("items.seq")
         .where("items.conversation", "=", start.select("chain.conversation"))
         .where("items.seq", "<=", start.select("chain.conversation_mark"));
     });
   return loadHistory(selectItems(scope).where("seq", "in", members), maxBytes);
-}
-
-export async function deleteResponse(scope: Scope, id: string): Promise<void> {
-  const row = await selectResponse(scope, id).executeTakeFirst();
-  if (!row) throw notFound("Response", id);
-
-  // The run goes first: that waits for a write in flight, and keeps out all later ones.
-  await scope.db.deleteFrom("runs").where("response", "=", row.seq).execute();
-  await scope.db.deleteFrom("journal").where("response", "=", row.seq).execute();
-  await scope.db
-    .updateTable("responses")
-    .set({ deleted: 1, model: null, report: null, body: "{}" })
-    .where("seq", "=", row.seq)
-    .execute();
-  await scope.db.deleteFrom("traces").where("id", "=", id).execute();
-
-  let next: number | null = row.seq;
-  while (next !== null) next = await eraseIfUnused(scope, next);
-}
-
-/** Erases a deleted response that has no children. Returns its parent, which may now be unused. */
-async function eraseIfUnused(scope: Scope, seq: number): Promise<number | null> {
-  const { db } = scope;
-  const unused = await db
-    .selectFrom("responses")
-    .select(["parent", "conversation"])
-    .where((row) => row.and({ seq, deleted: 1 }))
-    .where(({ not, exists }) =>
-      not(exists(db.selectFrom("responses").select("seq").where("parent", "=", seq))),
-    )
-    .executeTakeFirst();
-  if (!unused) return null;
-
-  await releaseItems(scope, "response", seq);
-  await db.deleteFrom("responses").where("seq", "=", seq).execute();
-  if (unused.conversation !== null) await eraseConversationIfUnused(scope, unused.conversation);
-  return unused.parent;
 }

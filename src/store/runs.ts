@@ -3,13 +3,14 @@ import { asQueued, type ResponseObject } from "../protocol/response.ts";
 import { Salvage, type Salvaged } from "../turn/builder/salvage.ts";
 import { type FinishedTurn, type OpenRun, type WrittenEvent, written } from "../turn/store.ts";
 import { touchConversation } from "./conversations.ts";
-import { insertItems } from "./items.ts";
+import { insertItems, toRows } from "./insert-items.ts";
 import { insertEvents, loadEvents } from "./journal.ts";
 import {
+  commitTurn,
   getResponse,
-  insertTurn,
   joinsConversation,
   type Outcome,
+  selectResponse,
   updateResponse,
 } from "./responses.ts";
 import type { Db, Scope } from "./tables.ts";
@@ -33,7 +34,8 @@ export function lockRun({ db, tenant }: Scope, id: string) {
 
 export async function openRun(scope: Scope, turn: Omit<FinishedTurn, "output">): Promise<void> {
   const queued = asQueued(turn.response);
-  const response = await insertTurn(scope, { ...turn, response: queued, output: [] });
+  await commitTurn(scope, { ...turn, response: queued, output: [] });
+  const response = selectResponse(scope, queued.id);
   await scope.db
     .insertInto("runs")
     .values({ tenant: scope.tenant, id: queued.id, response })
@@ -68,15 +70,17 @@ export async function finishRun(scope: Scope, turn: FinishedTurn, events: Writte
 
   const named = joinsConversation(turn.response) ? turn.response.conversation : null;
   const joined = named && (await touchConversation(scope, named.id));
-  const owners = { response: run.response, conversation: joined?.seq ?? null };
+  const owners = { response: run.id, conversation: joined?.seq ?? null };
 
-  // The input is stored anew, because an item's `seq` is also its place in the conversation.
-  await scope.db
-    .deleteFrom("items")
-    .where((row) => row.and({ response: run.response, role: "input" }))
-    .execute();
-  await insertItems(scope, turn.input, { ...owners, role: "input" });
-  await insertItems(scope, turn.output, { ...owners, role: "output" });
+  if (joined) {
+    // The input is stored anew, because an item's `seq` is also its place in the conversation.
+    await scope.db
+      .deleteFrom("items")
+      .where((row) => row.and({ response: run.response, role: "input" }))
+      .execute();
+    await insertItems(scope, toRows(turn.input, "input"), owners);
+  }
+  await insertItems(scope, toRows(turn.output, "output"), owners);
   await close(scope, run, turn, events);
   return true;
 }
@@ -112,7 +116,7 @@ async function endFromJournal(scope: Scope, run: LockedRun, end: (salvage: Salva
 
   const { response, events } = end(salvage);
   const output = response.output.map((item) => ({ item }));
-  await insertItems(scope, output, { response: run.response, conversation: null, role: "output" });
+  await insertItems(scope, toRows(output, "output"), { response: run.id, conversation: null });
   await close(scope, run, { response }, events.map(written));
   return response;
 }

@@ -4,6 +4,7 @@ import * as applied from "./applied.ts";
 import { claimApproval } from "./approvals.ts";
 import * as conversations from "./conversations.ts";
 import type { SqlDatabase } from "./database.ts";
+import { deleteResponse } from "./delete-response.ts";
 import { expireBatch } from "./expire.ts";
 import { sqlInspector } from "./inspect/sql-inspector.ts";
 import { findItems, loadHistory, loadPage } from "./items.ts";
@@ -15,6 +16,9 @@ import { loadSealKey } from "./seal-key.ts";
 import { pruneTraces } from "./traces.ts";
 import { storageFailure, Transactions } from "./transactions.ts";
 
+/** Where clients bring their own keys, there is no end of tenants. */
+const KEPT_VIEWS = 1000;
+
 /** The store, over any database. Each method is one transaction. */
 export async function sqlStore(database: SqlDatabase): Promise<Store> {
   const { db, locks } = database;
@@ -24,9 +28,15 @@ export async function sqlStore(database: SqlDatabase): Promise<Store> {
     throw error;
   });
 
+  const views = new Map<string, TenantStore>();
   return {
     sealKey,
-    forTenant: (tenant) => tenantStore(transactions, locks, tenant),
+    forTenant(tenant) {
+      const view = views.get(tenant) ?? tenantStore(transactions, locks, tenant);
+      if (views.size === KEPT_VIEWS) views.clear();
+      views.set(tenant, view);
+      return view;
+    },
     inspect: (tenant) => sqlInspector(transactions, tenant),
     async ping() {
       await transactions.read((db) => db.selectFrom("secrets").select("name").execute());
@@ -52,7 +62,7 @@ function tenantStore(
   return {
     commitTurn: write(responses.commitTurn, applied.hasTurn),
     getResponse: read(responses.getResponse),
-    deleteResponse: erase(responses.deleteResponse, applied.lacksResponse),
+    deleteResponse: erase(deleteResponse, applied.lacksResponse),
     listInputItems: read(responses.listInputItems),
     loadChain: read(responses.loadChain),
     findItems: read(findItems),

@@ -27,6 +27,10 @@ interface ResponseRow {
   model: string | null;
   report: string | null;
   parent: number | null;
+  /** The response whose whole input begins this one's, and is not stored again. */
+  base: number | null;
+  /** Of its whole input, if another response may have it as its base. */
+  input_digest: string | null;
   conversation: number | null;
   /** The last item that the conversation held when this response was made in it. */
   conversation_mark: number | null;
@@ -121,5 +125,7 @@ export type Db = Kysely<Tables>;
 /** One transaction, on behalf of one tenant. */
 export interface Scope {
   db: Db;
+  /** The same for all transactions on one database. */
+  database: object;
   tenant: string;
 }

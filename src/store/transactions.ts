@@ -48,7 +48,7 @@ export class Transactions {
     const read =
       <Parameters extends unknown[], Result>(work: Work<Parameters, Result>) =>
       (...parameters: Parameters) =>
-        this.read((db) => work({ db, tenant }, ...parameters));
+        this.read((db) => work({ db, tenant, database: this.#database }, ...parameters));
 
     const change =
       (kind: "write" | "erase") =>
@@ -99,7 +99,7 @@ export class Transactions {
     let sent: { result: Result } | undefined;
 
     const work = async (db: Db) => {
-      const scope = { db, tenant };
+      const scope = { db, tenant, database: this.#database };
       await prepare?.(scope);
       if (sent && (await isApplied?.(scope))) return sent.result;
 
@@ -108,7 +108,8 @@ export class Transactions {
       sent = { result };
       return result;
     };
-    const attempt = () => this.#database.db.transaction().execute(work);
+    const { db, writer = db } = this.#database;
+    const attempt = () => writer.transaction().execute(work);
 
     return this.#retrying(attempt).catch((error) => {
       if (error instanceof CommitInDoubt) return settleDoubt(attempt, error);

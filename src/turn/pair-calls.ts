@@ -57,7 +57,7 @@ export function pairCalls(
 
   for (const entry of entries) {
     const { item } = entry;
-    if (isCallOutput(item) || isFromClient(item)) {
+    if (!isFromModel(item)) {
       if (!isCallOutput(item)) steps.push({ type: "input", item });
       turn = undefined;
       continue;
@@ -134,6 +134,8 @@ function isUserMessage(item: Item): boolean {
 
 const CLIENT_ITEM_TYPES =
   /^(mcp_approval_response|additional_tools|configuration_update|compaction)/;
+
+export const isFromModel = (item: Item) => !isCallOutput(item) && !isFromClient(item);
 
 export function isFromClient(item: Item): boolean {
   return item.type === "message" ? item.role !== "assistant" : CLIENT_ITEM_TYPES.test(item.type);

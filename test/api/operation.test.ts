@@ -4,7 +4,7 @@ import { pino } from "pino";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { parseSettings } from "../../src/cli/config/parse-settings.ts";
 import { startRouter } from "../../src/cli/start-router.ts";
-import { openSqlite } from "../../src/store/sqlite.ts";
+import { openSqlite } from "../../src/store/sqlite/connect.ts";
 import { startCallsign, startWithEngine } from "../support/callsign.ts";
 import { finish, say, textReply } from "../support/chat-frames.ts";
 import { clientFor } from "../support/client.ts";

@@ -30,7 +30,7 @@ describe("an import", () => {
       (text) =>
         text
           .replace('"version":3', '"version":1')
-          .replaceAll(',"report":null', "")
+          .replaceAll(/,"(report|base|input_digest)":null/g, "")
           .replace(',"runs":0,"journal":0,"approvals":0', ""),
     ],
     ["no final newline", (text) => text.trimEnd()],

@@ -1,4 +1,4 @@
-import { openSqlite } from "../../src/store/sqlite.ts";
+import { openSqlite } from "../../src/store/sqlite/connect.ts";
 import { temporaryDatabase } from "../support/database.ts";
 import { describeStoreContract } from "./contract.ts";
 

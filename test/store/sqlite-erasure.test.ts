@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { dirname } from "node:path";
 import Database from "better-sqlite3";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { openSqlite } from "../../src/store/sqlite.ts";
+import { openSqlite } from "../../src/store/sqlite/connect.ts";
 import { NO_ROWS, rowsOf, temporaryDatabase } from "../support/database.ts";
 import { commit, converse, message } from "./turns.ts";
 

@@ -10,7 +10,7 @@ import {
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { MIGRATIONS } from "../../src/store/migrations.ts";
-import { openSqlite } from "../../src/store/sqlite.ts";
+import { openSqlite } from "../../src/store/sqlite/connect.ts";
 import { temporaryFolder } from "../support/callsign.ts";
 import { BACK_TO_VERSION_2, temporaryDatabase, withDatabase } from "../support/database.ts";
 import { chainIds, commit, conversationIds, converse, LONG_AGO } from "./turns.ts";

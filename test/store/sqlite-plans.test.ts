@@ -1,15 +1,18 @@
-import Database from "better-sqlite3";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { openSqlite } from "../../src/store/sqlite.ts";
+import { sqlStore } from "../../src/store/sql-store.ts";
+import { connectSqlite } from "../../src/store/sqlite/connect.ts";
+import { Connection } from "../../src/store/sqlite/connection.ts";
 import { temporaryDatabase, withDatabase } from "../support/database.ts";
 import { OPERATIONS, prepareOperations } from "./operations.ts";
 
 /** The statements that `work` runs, each with the steps of its plan. */
 async function plansOf(path, work) {
-  const prepare = vi.spyOn(Database.prototype, "prepare");
+  const run = vi.spyOn(Connection.prototype, "run");
   await work();
-  const statements = prepare.mock.calls.map(([sql]) => sql);
-  prepare.mockRestore();
+  const statements = run.mock.calls
+    .map(([sql]) => sql)
+    .filter((sql) => !/^(begin|commit)/.test(sql));
+  run.mockRestore();
 
   return withDatabase(path, (file) =>
     statements.map((sql) => {
@@ -31,7 +34,8 @@ function isWide(sql, step) {
 describe("SQLite's query plans", () => {
   it.each(OPERATIONS)("read no whole table for %s", async (_, operation) => {
     const path = temporaryDatabase();
-    const file = await openSqlite(path);
+    // Opened as for an import, it writes on this thread, where its statements can be seen.
+    const file = await sqlStore(await connectSqlite(path, "import"));
     onTestFinished(() => file.close());
     const prepared = await prepareOperations(file);
 

@@ -36,8 +36,11 @@ export function rowsOf(path) {
 
 /** These turn a file into what an older storage version would have written. */
 export const BACK_TO_VERSION_5 = `drop table traces; drop index responses_list;
+  drop index responses_conversation; create index responses_conversation on responses (conversation);
   drop index conversations_list; drop index items_call; alter table items drop column call_id;
   alter table responses drop column model; alter table responses drop column report;
+  drop index responses_base; drop index responses_input_digest;
+  alter table responses drop column base; alter table responses drop column input_digest;
   pragma user_version = 5`;
 
 export const BACK_TO_VERSION_2 = `${BACK_TO_VERSION_5}; drop table approvals; drop table runs; drop table journal;

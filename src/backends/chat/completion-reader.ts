@@ -1,5 +1,6 @@
 import { isJsonObject, type JsonObject } from "../../protocol/json.ts";
 import type { Usage } from "../../protocol/response.ts";
+import { parseFast } from "../../protocol/schema.ts";
 import type { Ending, ModelCall, Reply } from "../../turn/backend.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import type { ReplyReader } from "../http/reply-decoder.ts";
@@ -106,7 +107,7 @@ export class CompletionReader implements ReplyReader {
   #readChunk(object: JsonObject): Choice | undefined {
     if (object.error || object.object === "error") throw this.#errors.fromFrame(object);
 
-    const parsed = chunkSchema.safeParse(object);
+    const parsed = parseFast(chunkSchema, object);
     if (!parsed.success) throw this.#errors.malformed(parsed.error);
 
     const { choices, usage, x_groq, service_tier } = parsed.data;

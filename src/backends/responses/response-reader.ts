@@ -1,5 +1,6 @@
 import { quote } from "../../protocol/errors.ts";
 import type { JsonObject } from "../../protocol/json.ts";
+import { parseFast } from "../../protocol/schema.ts";
 import type { Ending, ModelCall, PartKind } from "../../turn/backend.ts";
 import type { ReplyReader } from "../http/reply-decoder.ts";
 import { endsAtLimit } from "../usage.ts";
@@ -67,7 +68,7 @@ export class ResponseReader implements ReplyReader {
     const isProgress = TOOL_PROGRESS.test(type);
     if (!isProgress && !ITEM_EVENT.test(type)) return;
 
-    const event = itemEvent.safeParse(frame);
+    const event = parseFast(itemEvent, frame);
     if (!event.success) throw errors.malformed(event.error);
 
     if (isProgress) {

@@ -81,7 +81,9 @@ export const row = z.discriminatedUnion("table", [
       parent: seq.nullable(),
       conversation: seq.nullable(),
       conversation_mark: z.int().nonnegative().nullable(),
-      // Versions 1 and 2 had none.
+      // Versions 1 and 2 had none of these three.
+      base: seq.nullable().default(null),
+      input_digest: name.nullable().default(null),
       report: z.null().or(embedded).default(null),
       body: object,
     })

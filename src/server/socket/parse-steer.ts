@@ -16,13 +16,14 @@ function only<Shape extends z.ZodRawShape>(shape: Shape) {
   });
 }
 
+const text = z.string();
 const parts = listOf(z.looseObject({ type: z.enum(["input_text", "input_image", "input_file"]) }));
 
 const userMessages = listOf(
   only({
     type: z.literal("message").optional(),
     role: z.literal("user"),
-    content: dispatch((value) => (Array.isArray(value) ? parts : z.string())),
+    content: dispatch((value) => (Array.isArray(value) ? parts : text)),
   }),
 ).refine((messages) => messages.length > 0, "expected at least one message");
 

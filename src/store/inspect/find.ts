@@ -41,12 +41,10 @@ async function ownersOfItems(scope: Scope, column: "id" | "call_id", key: string
     .limit(MAX_ROWS)
     .execute();
 
-  return rows.map(
-    ({ response, conversation }): Match =>
-      response
-        ? { kind: "response", id: response }
-        : { kind: "conversation", id: `${conversation}` },
-  );
+  return rows.flatMap(({ response, conversation }): Match[] => {
+    if (response) return [{ kind: "response", id: response }];
+    return conversation ? [{ kind: "conversation", id: conversation }] : [];
+  });
 }
 
 async function tracesBy({ db, tenant }: Scope, column: "id" | "request_id", key: string) {

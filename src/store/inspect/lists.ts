@@ -4,6 +4,7 @@ import { textIn } from "../../protocol/content.ts";
 import { type Item, isCallOutput, partsOf } from "../../protocol/items.ts";
 import { type ItemQuery, selectItems } from "../items.ts";
 import { searchKey } from "../search-keys.ts";
+import { selectInput } from "../shared-input.ts";
 import type { Scope } from "../tables.ts";
 import { listingOf, PAGE_ROWS, seqOfCursor } from "./listing.ts";
 import { bodyIfSmall, readTurns, summaryOf } from "./turns.ts";
@@ -34,8 +35,11 @@ export async function listResponses(scope: Scope, query: ListQuery): Promise<Lis
 
   const rows: ResponseRow[] = [];
   for (const turn of await readTurns(scope, page)) {
-    const input = selectItems(scope).where((row) => row.and({ response: turn.seq, role: "input" }));
-    rows.unshift({ ...summaryOf(turn), preview: await previewOf(input.orderBy("seq", "desc")) });
+    const lastOf = (base: number | null) =>
+      previewOf(selectInput(scope, { seq: turn.seq, base }).orderBy("seq", "desc"));
+    // Only a request that was sent twice has no input of its own.
+    const preview = (await lastOf(null)) || (turn.base === null ? "" : await lastOf(turn.base));
+    rows.unshift({ ...summaryOf(turn), preview });
   }
   return listingOf(rows);
 }

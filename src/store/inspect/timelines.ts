@@ -3,6 +3,7 @@ import { notFound } from "../../protocol/errors.ts";
 import { requireConversation } from "../conversations.ts";
 import { selectItems } from "../items.ts";
 import { selectResponse } from "../responses.ts";
+import { selectInput } from "../shared-input.ts";
 import type { Scope } from "../tables.ts";
 import { withAnswers } from "./answers.ts";
 import { type Draft, ItemBudget } from "./item-budget.ts";
@@ -39,12 +40,18 @@ async function parentOf({ db }: Scope, seq: number): Promise<number | null> {
 }
 
 async function wholeTurn(scope: Scope, turn: StoredTurn, budget: ItemBudget): Promise<Draft> {
-  const own = selectItems(scope).where("response", "=", turn.seq).where("role", "!=", "inherited");
-  const rows = await budget.takeLast(own);
-  const { count } = await own
-    .select(({ fn }) => fn.countAll().as("count"))
-    .executeTakeFirstOrThrow();
-  return { turn: await describeTurn(scope, turn), rows, omitted: Number(count) - rows.length };
+  const output = selectItems(scope).where((row) => row.and({ response: turn.seq, role: "output" }));
+  const draft: Draft = { turn: await describeTurn(scope, turn), rows: [], omitted: 0 };
+
+  for (const items of [output, selectInput(scope, turn)]) {
+    const rows = await budget.takeLast(items);
+    const { count } = await items
+      .select(({ fn }) => fn.countAll().as("count"))
+      .executeTakeFirstOrThrow();
+    draft.rows.unshift(...rows);
+    draft.omitted += Number(count) - rows.length;
+  }
+  return draft;
 }
 
 export async function showConversation(scope: Scope, id: string, beforeItem?: string) {

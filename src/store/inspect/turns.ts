@@ -20,7 +20,7 @@ export async function readTurns({ db, tenant }: Scope, wanted: { seq: number }[]
 
   const rows = await db
     .selectFrom("responses")
-    .select(["seq", "tenant", "deleted", "id", "created_at", "status", "model", "report"])
+    .select(["seq", "base", "tenant", "deleted", "id", "created_at", "status", "model", "report"])
     .select(bodyIfSmall)
     .where("seq", "in", seqs)
     .orderBy("seq")

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync, realpathSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import Database from "better-sqlite3";
-import { refuseNewer } from "./migrations.ts";
+import { refuseNewer } from "../migrations.ts";
 
 /** "CSGN", in the file's header. It tells our databases from those of other programs. */
 export const APPLICATION_ID = 0x4353474e;

@@ -1,6 +1,6 @@
 /** Agents on a fleet, in simulated time. The policies and what they are told are the real ones. */
-import { affinityOfTurn } from "../src/routing/affinity.ts";
-import { createPolicy } from "../src/routing/policies/policy.ts";
+import { affinityOfTurn } from "../../src/routing/affinity.ts";
+import { createPolicy } from "../../src/routing/policies/policy.ts";
 
 const WORKERS = 8;
 const REPLICAS = 2;

@@ -1,0 +1,23 @@
+import { ask } from "../support/ask.ts";
+import { WORKLOADS } from "./workloads.ts";
+
+const CONCURRENCY = 32;
+
+/** Keeps 32 clients busy for about this long. Gives the gateway's CPU time for each request. */
+export async function cpuPerRequest(gateway, workload: string, seconds: number): Promise<number> {
+  gateway.clients ??= {};
+  gateway.clients[workload] ??= Array.from({ length: CONCURRENCY }, WORKLOADS[workload]);
+
+  const end = performance.now() + seconds * 1000;
+  const before = gateway.cpuMs();
+  let requests = 0;
+
+  async function keepAsking(next): Promise<void> {
+    do {
+      await ask(gateway, next());
+      requests++;
+    } while (performance.now() < end);
+  }
+  await Promise.all(gateway.clients[workload].map(keepAsking));
+  return (gateway.cpuMs() - before) / requests;
+}

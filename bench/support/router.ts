@@ -1,0 +1,25 @@
+import { fileURLToPath } from "node:url";
+import { findFreePort } from "../../e2e/support/server-process.ts";
+import { startProcess } from "./process.ts";
+
+const COMMAND = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+
+export const KEY = "sk-benchmark-key";
+export const HEADERS = { "content-type": "application/json", authorization: `Bearer ${KEY}` };
+
+/** Runs the built command as it is shipped, with a key. */
+export async function startRouter(flags: string[], nodeFlags: string[] = []) {
+  const port = await findFreePort();
+  const command = [process.execPath, ...nodeFlags, COMMAND, "serve", "--port", `${port}`, ...flags];
+  const router = await startProcess(command, port, { CALLSIGN_API_KEY: KEY });
+
+  return {
+    ...router,
+    post: (body: object) =>
+      fetch(`${router.origin}/v1/responses`, {
+        method: "POST",
+        headers: HEADERS,
+        body: JSON.stringify(body),
+      }),
+  };
+}

@@ -1,0 +1,56 @@
+import type {
+  CompiledQuery,
+  DatabaseConnection,
+  Driver,
+  QueryResult,
+  TransactionSettings,
+} from "kysely";
+import type { Connection } from "./connection.ts";
+import { Mutex } from "./mutex.ts";
+
+/** Kysely's driver over one connection on this thread. */
+export class DirectDriver implements Driver, DatabaseConnection {
+  readonly #connection: Connection;
+  readonly #mutex = new Mutex();
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  async init(): Promise<void> {}
+
+  async acquireConnection(): Promise<DatabaseConnection> {
+    await this.#mutex.acquire();
+    return this;
+  }
+
+  /** A writer takes its lock at the start, where it can wait for one. Later it could only fail. */
+  async beginTransaction(_: unknown, { accessMode }: TransactionSettings): Promise<void> {
+    this.#connection.run(accessMode === "read only" ? "begin" : "begin immediate");
+  }
+
+  async executeQuery<Row>({ sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
+    return { rows: this.#connection.run(sql, parameters) };
+  }
+
+  streamQuery(): never {
+    throw new Error("The store reads in batches, and streams no query.");
+  }
+
+  async commitTransaction(): Promise<void> {
+    this.#connection.run("commit");
+  }
+
+  /** On a full disk SQLite rolls back by itself, and a second try would hide the cause. */
+  async rollbackTransaction(): Promise<void> {
+    if (this.#connection.file.inTransaction) this.#connection.run("rollback");
+  }
+
+  async releaseConnection(): Promise<void> {
+    this.#mutex.release();
+  }
+
+  async destroy(): Promise<void> {
+    this.#connection.file.close();
+  }
+}

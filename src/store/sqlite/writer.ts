@@ -1,0 +1,142 @@
+import { extname } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { Worker } from "node:worker_threads";
+import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from "kysely";
+import { Mutex } from "./mutex.ts";
+import type { Answer, Step } from "./writer-thread.ts";
+
+const THREAD = new URL(`./writer-thread${extname(import.meta.url)}`, import.meta.url);
+
+/** The thread keeps nothing from one batch to the next. */
+const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 4 };
+
+/**
+ * Kysely's driver for writes. They run on a thread of their own, so that no sync or checkpoint
+ * holds up a stream. Transactions run one after another, and those that end while a sync is under
+ * way share the next. None is reported as committed before that.
+ */
+export class Writer implements Driver {
+  readonly #path: string;
+  readonly #mutex = new Mutex();
+  readonly #awaited: ((answer: Answer<never>) => void)[] = [];
+  #thread: Worker | undefined;
+  #steps: Step[] = [];
+  /** The connection whose transaction is in progress. */
+  #current: DatabaseConnection | undefined;
+  #group: ((fault: string | undefined) => void)[] = [];
+  #isCommitting = false;
+  #isClosed = false;
+
+  constructor(path: string) {
+    this.#path = path;
+  }
+
+  async init(): Promise<void> {}
+
+  async acquireConnection(): Promise<DatabaseConnection> {
+    return { executeQuery: this.#execute, streamQuery: refuseStream };
+  }
+
+  async beginTransaction(connection: DatabaseConnection): Promise<void> {
+    await this.#mutex.acquire();
+    this.#current = connection;
+    this.#steps.push("begin");
+  }
+
+  async commitTransaction(): Promise<void> {
+    const outcome = new Promise<string | undefined>((settle) => this.#group.push(settle));
+    this.#finish("end");
+    if (!this.#isCommitting) void this.#commitGroups();
+
+    const fault = await outcome;
+    if (fault !== undefined) throw new Error(fault);
+  }
+
+  /** Kysely also calls this after a commit has failed, when there is nothing left to undo. */
+  async rollbackTransaction(connection: DatabaseConnection): Promise<void> {
+    if (connection !== this.#current) return;
+    this.#steps.push("undo");
+    // Sent at once, to let go of the file's lock.
+    const undone = this.#send();
+    this.#finish();
+    await undone;
+  }
+
+  async releaseConnection(): Promise<void> {}
+
+  async emptyLog(): Promise<void> {
+    await this.#commit("emptyLog");
+  }
+
+  async destroy(): Promise<void> {
+    if (this.#thread || this.#group.length > 0) await this.#commit("close");
+    this.#isClosed = true;
+  }
+
+  /** A statement that gives no rows is sent with the next. If it fails, so does all that follows. */
+  readonly #execute = async <Row>(compiled: CompiledQuery): Promise<QueryResult<Row>> => {
+    const { sql, parameters, query } = compiled;
+    this.#steps.push([sql, parameters]);
+    const isChange = /^(Insert|Update|Delete)/.test(query.kind);
+    if (isChange && !("returning" in query && query.returning)) return { rows: [] };
+
+    const { rows = [], fault } = await this.#send();
+    if (fault !== undefined) throw new Error(fault);
+    return { rows };
+  };
+
+  #finish(...last: Step[]): void {
+    this.#steps.push(...last);
+    this.#current = undefined;
+    this.#mutex.release();
+  }
+
+  async #commitGroups(): Promise<void> {
+    this.#isCommitting = true;
+    while (this.#group.length > 0) {
+      await nextTurn();
+      await this.#commit();
+    }
+    this.#isCommitting = false;
+  }
+
+  async #commit(afterwards?: "emptyLog" | "close"): Promise<void> {
+    await this.#mutex.acquire();
+    const group = this.#group;
+    this.#group = [];
+    this.#steps.push("commit");
+    const committed = this.#send();
+    if (afterwards) this.#steps.push(afterwards);
+    const rest = afterwards && this.#send();
+    this.#isClosed ||= afterwards === "close";
+    this.#mutex.release();
+
+    const { faults, fault } = await committed;
+    for (const [at, settle] of group.entries()) settle(fault ?? faults?.[at]);
+    await rest;
+  }
+
+  #send(): Promise<Answer<never>> {
+    const steps = this.#steps;
+    this.#steps = [];
+    if (this.#isClosed) return Promise.resolve({ fault: "it has been closed" });
+
+    this.#thread ??= this.#startThread();
+    this.#thread.ref();
+    this.#thread.postMessage(steps);
+    return new Promise((answered) => this.#awaited.push(answered));
+  }
+
+  /** If it dies, so does the process: nobody knows what was written, and a restart finds out. */
+  #startThread(): Worker {
+    const thread = new Worker(THREAD, { workerData: this.#path, resourceLimits: RESOURCE_LIMITS });
+    return thread.on("message", (answer) => {
+      this.#awaited.shift()?.(answer);
+      if (this.#awaited.length === 0) thread.unref();
+    });
+  }
+}
+
+function refuseStream(): never {
+  throw new Error("The store reads in batches, and streams no query.");
+}

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { JsonObject } from "../protocol/json.ts";
+import { secretsAmong } from "../protocol/redact.ts";
 import type { Profile } from "./profile.ts";
 import type { TokenSettings } from "./tokens/settings.ts";
 
@@ -61,6 +62,17 @@ export function headersOf({ apiKey, profile, headers }: Upstream): Record<string
 
 export function keyHeader(name: string, key: string): Record<string, string> {
   return { [name]: name === "authorization" ? `Bearer ${key}` : key };
+}
+
+/** Names under which a setting of an upstream's `body` is taken for a credential. */
+const CREDENTIAL_NAME = /key|secret|password|auth|token$/i;
+
+export function secretsOf({ apiKey, headers, urls, body }: Upstream): string[] {
+  const query = urls.flatMap(({ searchParams }) => [...searchParams.values()]);
+  const fields = Object.entries(body).flatMap(([name, value]) =>
+    typeof value === "string" && CREDENTIAL_NAME.test(name) ? [value] : [],
+  );
+  return secretsAmong([...Object.values(headers), ...query, ...fields], apiKey);
 }
 
 /** A worker's URL without the query, which may hold a key. */

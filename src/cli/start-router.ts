@@ -1,6 +1,6 @@
 import type { FastifyInstance } from "fastify";
 import type { Logger } from "pino";
-import { secretsOf } from "../backends/failures/redact.ts";
+import { secretsOf } from "../backends/upstream.ts";
 import { mcpHost } from "../mcp/mcp-host.ts";
 import { DIALECTS } from "../protocol/dialects.ts";
 import { messageOf } from "../protocol/errors.ts";

@@ -1,9 +1,9 @@
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { z } from "zod";
-import { secretHider, secretsAmong, TELLING_LENGTH } from "../backends/failures/redact.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { isJsonObject, type JsonObject } from "../protocol/json.ts";
 import type { McpListedTool } from "../protocol/mcp.ts";
+import { HIDDEN, secretHider, secretsAmong, TELLING_LENGTH } from "../protocol/redact.ts";
 import { lenient } from "../protocol/schema.ts";
 import type { ToolResult, ToolServer } from "../turn/hosted/tool-host.ts";
 import type { Connection } from "./connect.ts";
@@ -130,7 +130,7 @@ export class Session implements ToolServer {
   /** Other headers and variables may be plain words, and hiding those would garble a result. */
   #hideToken(text: string): string {
     const token = this.#plan.server.headers.authorization?.split(" ").at(-1);
-    return token && token.length >= TELLING_LENGTH ? text.replaceAll(token, "[redacted]") : text;
+    return token && token.length >= TELLING_LENGTH ? text.replaceAll(token, HIDDEN) : text;
   }
 
   #explain(error: unknown): string {

@@ -1,6 +1,6 @@
-import { hideSecret } from "../backends/failures/redact.ts";
 import { keyHeader } from "../backends/upstream.ts";
 import { ApiError } from "../protocol/errors.ts";
+import { hideSecret } from "../protocol/redact.ts";
 import type { Forwarded } from "../turn/backend.ts";
 import type { Pool } from "./pool.ts";
 

@@ -9,10 +9,11 @@ import {
 import { isJsonObject } from "../../protocol/json.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import { formatPath } from "../../protocol/parse.ts";
+import { secretHider } from "../../protocol/redact.ts";
 import { RemediableError } from "../../turn/backend.ts";
 import type { Upstream } from "../upstream.ts";
+import { secretsOf } from "../upstream.ts";
 import { type Complaint, readComplaint } from "./complaint.ts";
-import { secretHider, secretsOf } from "./redact.ts";
 import { type Trouble, WorkerFault } from "./worker-fault.ts";
 
 const MAX_MESSAGE_LENGTH = 1000;

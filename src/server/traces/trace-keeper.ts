@@ -1,8 +1,8 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { Logger } from "pino";
-import { exactHider, secretsAmong } from "../../backends/failures/redact.ts";
 import type { TraceHead } from "../../protocol/console.ts";
 import { messageOf } from "../../protocol/errors.ts";
+import { exactHider, secretsAmong } from "../../protocol/redact.ts";
 import type { CreateRequest } from "../../protocol/request.ts";
 import { unixTime } from "../../protocol/response.ts";
 import { credentialsIn } from "../../protocol/tools.ts";

@@ -1,20 +1,7 @@
-import type { Upstream } from "../upstream.ts";
-
 /** A shorter value of a header or a query is no key, and hiding it would garble the message. */
 export const TELLING_LENGTH = 8;
 
-const HIDDEN = "[redacted]";
-
-/** Names under which a setting of an upstream's `body` is taken for a credential. */
-const CREDENTIAL_NAME = /key|secret|password|auth|token$/i;
-
-export function secretsOf({ apiKey, headers, urls, body }: Upstream): string[] {
-  const query = urls.flatMap(({ searchParams }) => [...searchParams.values()]);
-  const fields = Object.entries(body).flatMap(([name, value]) =>
-    typeof value === "string" && CREDENTIAL_NAME.test(name) ? [value] : [],
-  );
-  return secretsAmong([...Object.values(headers), ...query, ...fields], apiKey);
-}
+export const HIDDEN = "[redacted]";
 
 /** `values` may hold secrets, and `key` is one however short it is. */
 export function secretsAmong(values: string[], key?: string): string[] {

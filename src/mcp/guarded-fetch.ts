@@ -1,3 +1,5 @@
+import { addressOf } from "./address.ts";
+
 const MAX_REDIRECTS = 5;
 
 export interface Guard {
@@ -9,11 +11,6 @@ export interface Guard {
   isSse?: boolean;
   /** The SDK does not fail a request whose stream has broken, but waits on for its answer. */
   broke(error: unknown): void;
-}
-
-/** A URL as `mcp.allow` knows it. Its query, which may hold a key, does not count. */
-export function addressOf({ protocol, host, pathname }: URL): string {
-  return `${protocol}//${host}${pathname.replace(/\/$/, "")}`;
 }
 
 /** A `fetch` that follows a redirect only to where it may, and reads no more than it may. */

@@ -1,11 +1,15 @@
 import { ApiError, quote } from "../protocol/errors.ts";
+import { lowerCased } from "../protocol/headers.ts";
 import type { McpTool } from "../protocol/mcp.ts";
 import type { ToolHost } from "../turn/hosted/tool-host.ts";
-import { addressOf } from "./guarded-fetch.ts";
+import { addressOf, parseServerUrl } from "./address.ts";
 import { Session } from "./session.ts";
 import type { McpSettings, ServerSettings } from "./settings.ts";
 
-/** The HTTP client and the protocol set these themselves, and `host` would reach another site. */
+/**
+ * The HTTP client and the protocol set these themselves, and `host` would reach another site. These
+ * come from a request, so more is kept out than of the headers that an operator configures.
+ */
 const RESERVED_HEADERS = /^(host|content-|transfer-|connection|keep-alive|upgrade|expect|mcp-)/i;
 
 /** The servers that the configuration names, and the URLs that it lets requests name. */
@@ -43,11 +47,11 @@ export function mcpHost(settings: McpSettings): ToolHost {
         throw new ApiError("invalidValue", message, { param: `${param}.server_label` });
       }
 
-      const parsed = URL.canParse(url) ? new URL(url) : undefined;
-      if (parsed && !parsed.username && !parsed.password && allowed.has(addressOf(parsed))) {
+      const parsed = parseServerUrl(url);
+      if (parsed && allowed.has(addressOf(parsed))) {
         return sessionWith(label, { url, headers, args: [], env: {} });
       }
-      const shown = parsed ? quote(addressOf(parsed)) : "that URL";
+      const shown = URL.canParse(url) ? quote(addressOf(new URL(url))) : "that URL";
       const message = `This server may not connect to ${shown}. Its operator can add it to mcp.allow. Credentials belong in 'headers'.`;
       throw new ApiError("invalidValue", message, { param: `${param}.server_url` });
     },
@@ -72,10 +76,4 @@ function headersOf({ authorization, headers = {} }: McpTool): Record<string, str
   );
   const token = authorization?.replace(/^Bearer /i, "");
   return { ...(token && { authorization: `Bearer ${token}` }), ...Object.fromEntries(given) };
-}
-
-function lowerCased(headers: Record<string, string>): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]),
-  );
 }

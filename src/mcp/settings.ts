@@ -1,11 +1,9 @@
 import { z } from "zod";
+import { parseServerUrl } from "./address.ts";
 
 const NO_URL = "expected a URL such as http://127.0.0.1:9000/mcp, without a user or a password";
 
-const url = z.string().refine((text) => {
-  const parsed = URL.canParse(text) ? new URL(text) : undefined;
-  return parsed && /^https?:$/.test(parsed.protocol) && !parsed.username && !parsed.password;
-}, NO_URL);
+const url = z.string().refine(parseServerUrl, NO_URL);
 
 const texts = z.record(z.string(), z.string());
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { HEADER_NAME, headerValue } from "./headers.ts";
 import { isJsonObject } from "./json.ts";
 import { dispatch, jsonObject, listOf, optional } from "./schema.ts";
 
@@ -7,16 +8,13 @@ const filter = z.object({ tool_names: optional(names), read_only: optional(z.boo
 const namesAsFilter = names.transform((tool_names) => ({ tool_names, read_only: undefined }));
 const filters = z.object({ always: optional(filter), never: optional(filter) });
 
-// These messages do not quote the value, which is a secret.
-const headerValue = z.string().regex(/^[ -~]*$/, "expected one line of ASCII text");
-
 /** An `mcp` tool, as far as Callsign acts on it. */
 export const mcpTool = z.object({
   server_label: z.string().regex(/^[\w.-]{1,64}$/, "expected up to 64 letters, digits and '_.-'"),
   server_url: optional(z.string()),
   server_description: optional(z.string()),
   authorization: optional(headerValue),
-  headers: optional(z.record(z.string().regex(/^[\w-]+$/), headerValue)),
+  headers: optional(z.record(z.string().regex(HEADER_NAME), headerValue)),
   allowed_tools: optional(dispatch((value) => (Array.isArray(value) ? namesAsFilter : filter))),
   require_approval: optional(
     dispatch((value) => (isJsonObject(value) ? filters : z.enum(["always", "never"]))),

@@ -9,6 +9,7 @@ import {
   type Timeouts,
   TOKEN_PROTOCOLS,
 } from "../../backends/upstream.ts";
+import { HEADER_NAME, headerValue, lowerCased } from "../../protocol/headers.ts";
 import { isJsonObject } from "../../protocol/json.ts";
 import { dispatch } from "../../protocol/schema.ts";
 import type { RoutedUpstream } from "../../routing/connect-upstreams.ts";
@@ -39,10 +40,10 @@ const FRAMING_HEADERS =
   /^(content-length|transfer-encoding|connection|keep-alive|upgrade|expect)$/i;
 
 const headers = z
-  .record(z.string(), z.string().regex(/^[ -~]*$/, "expected one line of ASCII text"))
+  .record(z.string(), headerValue)
   .refine(
     (given) =>
-      Object.keys(given).every((each) => /^[\w-]+$/.test(each) && !FRAMING_HEADERS.test(each)),
+      Object.keys(given).every((each) => HEADER_NAME.test(each) && !FRAMING_HEADERS.test(each)),
     "expected names of headers, other than those that frame the request",
   );
 
@@ -125,9 +126,7 @@ export function toUpstream(
     profileName,
     profile: resolveProfile(profileName, protocol, quirksSchema.partial().parse(settings)),
     tokens: tokenSettingsSchema.parse(settings),
-    headers: Object.fromEntries(
-      Object.entries(headers).map(([key, text]) => [key.toLowerCase(), text]),
-    ),
+    headers: lowerCased(headers),
     body,
     models,
     policy: settings.policy,

@@ -70,7 +70,12 @@ export const mcpItem = z.discriminatedUnion("type", [
 ]);
 
 export type McpItem = z.output<typeof mcpItem>;
+export type McpCall = Extract<McpItem, { type: "mcp_call" }>;
 export type ApprovalRequest = Extract<McpItem, { type: "mcp_approval_request" }>;
+
+export function isApprovalRequest(type: string): boolean {
+  return type === "mcp_approval_request";
+}
 
 export const mcpError = z.discriminatedUnion("type", [
   z.object({ type: z.literal("mcp_tool_execution_error"), content: z.string() }),

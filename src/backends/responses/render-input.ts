@@ -10,6 +10,7 @@ import {
   reasoningText,
 } from "../../protocol/items.ts";
 import type { JsonObject } from "../../protocol/json.ts";
+import { isApprovalRequest } from "../../protocol/mcp.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { Entry } from "../../turn/entry.ts";
 import type { ModelStep } from "../../turn/pair-calls.ts";
@@ -173,8 +174,4 @@ function renderOther(item: OtherItem): JsonObject {
   // An approval names its request by the id that the client saw, even where that is one of ours.
   const isMeaningful = !id.startsWith("item_") || isApprovalRequest(item.type);
   return isMeaningful && fitsUpstream(id) ? { id, ...fields } : fields;
-}
-
-function isApprovalRequest(type: string): boolean {
-  return type === "mcp_approval_request";
 }

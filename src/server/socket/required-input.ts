@@ -1,5 +1,6 @@
 import { type Call, type Item, isCall, isCallOutput } from "../../protocol/items.ts";
 import type { JsonObject } from "../../protocol/json.ts";
+import { isApprovalRequest } from "../../protocol/mcp.ts";
 
 /** The start of an input item, which the client completes with a result or a decision. */
 export type Stub = JsonObject;
@@ -14,10 +15,6 @@ export function requiredInputOf(output: Item[]): Stub[] {
     if (!isApprovalRequest(item.type)) return [];
     return [{ type: "mcp_approval_response", approval_request_id: item.id }];
   });
-}
-
-export function isApprovalRequest(type: string): boolean {
-  return type === "mcp_approval_request";
 }
 
 function stubFor({ type, call_id, name }: Call): Stub {

@@ -1,7 +1,7 @@
 import { isCallType } from "../../protocol/items.ts";
+import { isApprovalRequest } from "../../protocol/mcp.ts";
 import type { Generate, OtherWriter, Reply, TextWriter } from "../../turn/backend.ts";
 import type { Itinerary } from "../../turn/itinerary.ts";
-import { isApprovalRequest } from "./required-input.ts";
 
 /** An itinerary whose model calls end, as "steered", between two items once `isWanted`. */
 export function stoppingBetweenItems(itinerary: Itinerary, isWanted: () => boolean): Itinerary {

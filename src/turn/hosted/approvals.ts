@@ -1,11 +1,10 @@
 import { ApiError, quote } from "../../protocol/errors.ts";
 import { isCompactionTrigger } from "../../protocol/items.ts";
 import { parseJsonObject } from "../../protocol/json.ts";
-import { mcpError, mcpItem } from "../../protocol/mcp.ts";
 import type { CreateRequest } from "../../protocol/request.ts";
-import type { Entry } from "../entry.ts";
 import type { TurnSetting } from "../plan-turn.ts";
 import type { Seal } from "../seal.ts";
+import { storedResult } from "./call-result.ts";
 import { PREFIXES } from "./hosted-calls.ts";
 import { type HostedTools, type NamedServer, subjectOf } from "./hosted-tools.ts";
 import type { Approved } from "./read-approvals.ts";
@@ -72,21 +71,8 @@ export async function claim(
   }
 
   const earlier = (await store.findItems([id], limits.history_bytes)).get(id);
-  const result = (earlier && resultOf(earlier)) ?? {
+  const result = (earlier && storedResult(earlier)) ?? {
     error: { type: "mcp_tool_execution_error", content: SPENT },
   };
   return { run: async () => result };
-}
-
-function resultOf({ item, native }: Entry): ToolResult | undefined {
-  const call = native?.isHosted && mcpItem.safeParse(item).data;
-  if (call?.type !== "mcp_call") return undefined;
-
-  const error = mcpError.safeParse(call.error).data;
-  if (error) return { error };
-
-  const text = call.output ?? native?.result;
-  if (text === undefined) return undefined;
-  if (call.status !== "failed") return { output: text };
-  return { error: { type: "mcp_tool_execution_error", content: text } };
 }

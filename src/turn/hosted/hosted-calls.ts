@@ -4,7 +4,7 @@ import { parseJsonObject } from "../../protocol/json.ts";
 import type { ApprovalRequest, McpListedTool } from "../../protocol/mcp.ts";
 import type { CallWriter, OtherFields, Reply } from "../backend.ts";
 import type { NativeState } from "../entry.ts";
-import { describeError } from "./hosted-history.ts";
+import { describeError } from "./call-result.ts";
 import { isAllowed, type NamedServer, scopeOf } from "./hosted-tools.ts";
 import type { Searcher, ToolResult } from "./tool-host.ts";
 

@@ -1,9 +1,10 @@
 import type { Item } from "../../protocol/items.ts";
-import { isJsonObject, parseJsonObject } from "../../protocol/json.ts";
+import { isJsonObject } from "../../protocol/json.ts";
 import { type McpItem, type McpListedTool, mcpItem } from "../../protocol/mcp.ts";
 import type { Entry } from "../entry.ts";
-import { type Context, INTERRUPTED } from "../pair-calls.ts";
+import type { Context } from "../pair-calls.ts";
 import { Toolbox } from "../tools/lowering/toolbox.ts";
+import { shownResult } from "./call-result.ts";
 import { type Approved, type Leniency, readApprovals } from "./read-approvals.ts";
 
 export const SEARCH_FUNCTION = "web_search";
@@ -54,7 +55,7 @@ export function lowerHosted(context: Context, foreign: Set<unknown>, leniency: L
 
     const result =
       item.type === "mcp_call"
-        ? resultOf(item, entry)
+        ? shownResult(item, entry.native)
         : (results.get(item.id) ?? denials.get(item.id));
     if (result === undefined || moved.has(entry)) return undefined;
     const name = functionName(item.server_label, item.name);
@@ -120,28 +121,10 @@ function approvedResults(own: Map<Entry, McpItem>) {
   for (const [entry, item] of own) {
     if (item.type === "mcp_approval_request") requests.add(item.id);
     if (item.type !== "mcp_call" || !requests.has(item.approval_request_id)) continue;
-    results.set(item.approval_request_id, resultOf(item, entry));
+    results.set(item.approval_request_id, shownResult(item, entry.native));
     moved.add(entry);
   }
   return { results, moved };
-}
-
-/** Undefined for a call that was cut before it was whole, and so was never made. */
-function resultOf(
-  call: Extract<McpItem, { type: "mcp_call" }>,
-  { native }: Entry,
-): string | undefined {
-  if (call.error) return describeError(call.error);
-  if (typeof call.output === "string") return call.output;
-  if (native?.result !== undefined) return native.result;
-  if (call.status === "completed") return "The call succeeded. Its result is no longer at hand.";
-  if (call.status === "failed") return "The call failed.";
-  return parseJsonObject(call.arguments) && INTERRUPTED;
-}
-
-export function describeError(error: unknown): string {
-  const said = isJsonObject(error) ? (error.content ?? error.message) : error;
-  return `Error: ${typeof said === "string" ? said : JSON.stringify(said)}`;
 }
 
 /** A search's item has no field for what it found, so that is kept beside it. */

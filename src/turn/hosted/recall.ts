@@ -1,8 +1,6 @@
-import type { Item } from "../../protocol/items.ts";
-import { mcpItem } from "../../protocol/mcp.ts";
 import type { Entry } from "../entry.ts";
 import type { TenantStore } from "../store.ts";
-import { describeError } from "./hosted-history.ts";
+import { statedResult } from "./call-result.ts";
 
 const HOSTED_TYPES = /^(mcp_(list_tools|call|approval_request)|web_search_call)$/;
 
@@ -21,13 +19,7 @@ export async function recall(input: Entry[], store: TenantStore, maxBytes: numbe
     if (!native?.isHosted || item?.type !== entry.item.type) return entry;
 
     const result =
-      resultIn(entry.item) === undefined ? (native.result ?? resultIn(item)) : undefined;
+      statedResult(entry.item) === undefined ? (native.result ?? statedResult(item)) : undefined;
     return { item: entry.item, native: { ...native, result } };
   });
-}
-
-function resultIn(item: Item): string | undefined {
-  const call = mcpItem.safeParse(item).data;
-  if (call?.type !== "mcp_call") return undefined;
-  return call.error ? describeError(call.error) : (call.output ?? undefined);
 }

@@ -1,5 +1,4 @@
 import type { Usage } from "../protocol/response.ts";
-import type { ModelCall } from "../turn/backend.ts";
 
 interface Counts {
   input?: number;
@@ -22,9 +21,4 @@ export function toUsage(counts: Counts): Usage {
     output_tokens_details: { reasoning_tokens: reasoning },
     total_tokens: input + output,
   };
-}
-
-/** Whether a reply is exactly as long as it was allowed to be, which gives away a hidden cut. */
-export function endsAtLimit({ request }: ModelCall, usage: Usage | undefined): boolean {
-  return usage !== undefined && usage.output_tokens === request.max_output_tokens;
 }

@@ -1,11 +1,11 @@
 import { isJsonObject, type JsonObject } from "../../protocol/json.ts";
 import type { Usage } from "../../protocol/response.ts";
 import type { Ending, ModelCall, Reply } from "../../turn/backend.ts";
+import { endsAtLimit } from "../../turn/token-limit.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import type { ReplyReader } from "../http/reply-decoder.ts";
 import type { Profile } from "../profile.ts";
 import { TextFlow } from "../text-flow.ts";
-import { endsAtLimit } from "../usage.ts";
 import { CallTracker } from "./call-tracker.ts";
 import { type Choice, chunkSchema, type Delta } from "./chunk.ts";
 import { ReasoningDetails } from "./reasoning-details.ts";

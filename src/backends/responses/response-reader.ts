@@ -1,8 +1,8 @@
 import { quote } from "../../protocol/errors.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import type { Ending, ModelCall, PartKind } from "../../turn/backend.ts";
+import { endsAtLimit } from "../../turn/token-limit.ts";
 import type { ReplyReader } from "../http/reply-decoder.ts";
-import { endsAtLimit } from "../usage.ts";
 import { reconcile } from "./reconcile.ts";
 import { StreamedCall } from "./streamed-call.ts";
 import type { Surroundings } from "./streamed-item.ts";

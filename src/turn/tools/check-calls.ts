@@ -1,13 +1,7 @@
 import { quote } from "../../protocol/errors.ts";
 import { parseJsonObject } from "../../protocol/json.ts";
-import {
-  type CallWriter,
-  type Ending,
-  type Generate,
-  type ModelCall,
-  RemediableError,
-  type Reply,
-} from "../backend.ts";
+import { type CallWriter, type Generate, RemediableError, type Reply } from "../backend.ts";
+import { reachesLimit } from "../token-limit.ts";
 import { SUPPRESSED } from "./tool-policy.ts";
 
 interface Watched {
@@ -49,7 +43,7 @@ export function checkCalls(generate: Generate): Generate {
     let ending = await generate(call, watching);
     const broken = new Set(calls.filter(({ text }) => !parseJsonObject(text)));
 
-    if (ending.reason === "stop" && broken.size > 0 && spentAllTokens(call, ending)) {
+    if (ending.reason === "stop" && broken.size > 0 && reachesLimit(call, ending.usage)) {
       reply.repaired("cut_unreported");
       ending = { ...ending, reason: "max_output_tokens" };
     }
@@ -62,10 +56,6 @@ export function checkCalls(generate: Generate): Generate {
     }
     return ending;
   };
-}
-
-function spentAllTokens({ request }: ModelCall, { usage }: Ending): boolean {
-  return (usage?.output_tokens ?? 0) >= (request.max_output_tokens ?? Number.POSITIVE_INFINITY);
 }
 
 /** Engines send nothing for a function without parameters. Clients need an object to parse. */

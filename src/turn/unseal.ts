@@ -9,6 +9,8 @@ import type { Seal } from "./seal.ts";
  * that cannot be unsealed is dropped, and so are the items that only carried state for others.
  */
 export function unseal(context: Context, seal: Seal, repaired: CountRepair): Context {
+  if (!context.stored.some(holdsState) && !context.input.some(holdsState)) return context;
+
   function open(entry: Entry): Entry[] {
     const { item } = entry;
     if (entry.native || item.type !== "reasoning" || !item.encrypted_content) return [entry];
@@ -35,4 +37,9 @@ export function unseal(context: Context, seal: Seal, repaired: CountRepair): Con
     return [{ item, native: carried.get(isCall(item) ? item.call_id : item.id) ?? native }];
   }
   return { stored: stored.flatMap(deliver), input: input.flatMap(deliver) };
+}
+
+/** Whether it has state that is still sealed, or that belongs to other items. */
+function holdsState({ item, native }: Entry): boolean {
+  return native ? native.carried !== undefined : item.type === "reasoning";
 }

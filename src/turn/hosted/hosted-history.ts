@@ -40,7 +40,15 @@ export function functionName(label: string, name: string): string {
  * Rewrites the calls that Callsign ran as function calls with their outputs, which every upstream
  * knows. The items of a server that an upstream runs itself, whose label is `foreign`, stay as they are.
  */
-export function lowerHosted(context: Context, foreign: Set<unknown>, leniency: Leniency) {
+export function lowerHosted(
+  context: Context,
+  foreign: Set<unknown>,
+  leniency: Leniency,
+): { context: Context; past: HostedPast } {
+  if (!context.stored.some(mayBeHosted) && !context.input.some(mayBeHosted)) {
+    return { context, past: { lists: new Map(), approved: [] } };
+  }
+
   const own = ownItems([...context.stored, ...context.input], foreign);
   const stored = new Set(own.size > 0 ? context.stored : []);
   const { approved, denials } = readApprovals(own, stored, leniency);
@@ -90,6 +98,10 @@ export function lowerHosted(context: Context, foreign: Set<unknown>, leniency: L
   }
 
   return { context: { stored: lower(context.stored), input: lower(context.input) }, past };
+}
+
+function mayBeHosted({ item, native }: Entry): boolean {
+  return item.type.startsWith("mcp_") || native?.result !== undefined;
 }
 
 function ownItems(entries: Entry[], foreign: Set<unknown>): Map<Entry, McpItem> {

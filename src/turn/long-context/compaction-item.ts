@@ -34,6 +34,9 @@ export function userMessage(text: string): Message {
 
 /** Puts what the latest compaction item holds in the place of that item and of all before it. */
 export function expandCompaction(context: Context, seal: Seal, param = "input"): Context {
+  const compacts = ({ item }: Entry) => isCompaction(item) || isCompactionTrigger(item);
+  if (!context.stored.some(compacts) && !context.input.some(compacts)) return context;
+
   const all = [...context.stored, ...context.input];
   const at = all.findLastIndex(({ item }) => isCompaction(item));
   const kept = (entries: Entry[]) => entries.filter(({ item }) => !isCompactionTrigger(item));

@@ -6,7 +6,7 @@ import {
   isCall,
   type OtherItem,
 } from "../../../protocol/items.ts";
-import type { ModelStep, Step } from "../../pair-calls.ts";
+import type { InputStep, ModelStep, Step } from "../../pair-calls.ts";
 import type { CountRepair } from "../../repairs.ts";
 import { family, toolsLoadedBy } from "../list-tools.ts";
 import { BUILT_IN_TOOLS } from "./built-in-tools.ts";
@@ -14,11 +14,34 @@ import { PORTABLE_NAME, type Toolbox } from "./toolbox.ts";
 
 /** Rewrites past calls and outputs as those of the functions that their tools are offered as. */
 export function lowerHistory(steps: Step[], toolbox: Toolbox, repaired: CountRepair): Step[] {
+  if (steps.every((step) => isLowered(step, toolbox))) return steps;
+
   return steps.flatMap((step): Step[] => {
     if (step.type === "model") return [lowerTurn(step, toolbox, repaired)];
     // Its tools are in the offer.
-    return `${step.item.type}` === "additional_tools" ? [] : [step];
+    return addsTools(step) ? [] : [step];
   });
+}
+
+function addsTools({ item }: InputStep): boolean {
+  return `${item.type}` === "additional_tools";
+}
+
+function isLowered(step: Step, toolbox: Toolbox): boolean {
+  if (step.type === "input") return !addsTools(step);
+  return (
+    step.outputs.every(({ type }) => type === "function_call_output") &&
+    step.entries.every(({ item }) => !isCall(item) || isPlainCall(item, toolbox))
+  );
+}
+
+function isPlainCall(call: Call, toolbox: Toolbox): boolean {
+  return (
+    call.type === "function_call" &&
+    call.status === "completed" &&
+    call.namespace === undefined &&
+    toolbox.nameOf(call) === call.name
+  );
 }
 
 function lowerTurn(step: ModelStep, toolbox: Toolbox, repaired: CountRepair): ModelStep {

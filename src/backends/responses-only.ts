@@ -3,7 +3,7 @@ import { unsupported } from "../protocol/request.ts";
 import type { ModelCall } from "../turn/backend.ts";
 
 /** Makes the refusal of a parameter that asks for something that a protocol has not. */
-export type Lacks = (param: string, what: string) => ApiError;
+type Lacks = (param: string, what: string) => ApiError;
 
 export function lacking(upstream: string, protocol: string): Lacks {
   return (param, what) =>

@@ -27,7 +27,7 @@ const callResult = z.object({
   isError: lenient(z.boolean()),
 });
 
-export interface SessionPlan {
+interface SessionPlan {
   label: string;
   address: string;
   server: ServerSettings;

@@ -44,7 +44,7 @@ export const ERROR_CATALOGUE = {
 
 export type ErrorKind = keyof typeof ERROR_CATALOGUE;
 
-export interface ErrorBody {
+interface ErrorBody {
   type: string;
   code: string | null;
   param: string | null;

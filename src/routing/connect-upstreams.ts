@@ -12,7 +12,7 @@ export interface RoutedUpstream extends Upstream {
   models?: Map<string, string>;
 }
 
-export interface Fleet {
+interface Fleet {
   upstreams: RoutedUpstream[];
   limits: Limits;
   failover: Failover;

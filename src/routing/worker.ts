@@ -13,7 +13,7 @@ import type { Failover } from "./settings.ts";
  */
 export const WORKER_STATES = ["up", "failing", "down"] as const;
 
-export type WorkerState = (typeof WORKER_STATES)[number];
+type WorkerState = (typeof WORKER_STATES)[number];
 
 /** One engine process, and what this replica knows of it. */
 export class Worker {

@@ -7,7 +7,7 @@ import { renderInput } from "./render-input.ts";
 
 const ENCRYPTED_REASONING = "reasoning.encrypted_content";
 
-export interface Manner {
+interface Manner {
   stream: boolean;
   asksForEncryptedReasoning: boolean;
 }

@@ -15,7 +15,7 @@ export interface Format {
   render(call: ModelCall, order: Order, repaired: CountRepair): Promise<Prompt>;
 }
 
-export interface Prompt {
+interface Prompt {
   ids: WrittenIds;
   stopIds: number[];
   constraint: Constraint | undefined;

@@ -20,7 +20,7 @@ const TYPES = ["object", "array", "string", "number", "integer", "boolean", "nul
 const UNION_KEYS = ["oneOf", "anyOf"];
 const UNSHARED = [...NOTES, ...UNION_KEYS, "$defs", "definitions"];
 
-export interface Variant {
+interface Variant {
   schema: JsonObject;
   /** The schemas that were referred to on the way to it. */
   followed: Set<unknown>;

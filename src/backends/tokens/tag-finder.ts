@@ -1,4 +1,4 @@
-export interface TagListener {
+interface TagListener {
   text(text: string): void;
   tag(tag: string): void;
 }

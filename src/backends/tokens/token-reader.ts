@@ -4,7 +4,7 @@ import { bytesOf, type Vocabulary } from "./encoding/vocabulary.ts";
 import type { Parser } from "./format.ts";
 import type { Output } from "./output.ts";
 
-export interface Reading {
+interface Reading {
   vocabulary: Vocabulary;
   stopIds: number[];
   parser: Parser;

@@ -10,7 +10,7 @@ import type { Wire } from "./wire.ts";
 
 const MAX_QUEUED = 32;
 
-export interface Fault {
+interface Fault {
   code:
     | "invalid_input"
     | "response_not_found"

@@ -5,7 +5,7 @@ import type { Address } from "./frames.ts";
 const MAX_WAITING = 16;
 
 /** It is validated only when its turn comes, so that its refusal keeps its place in the order. */
-export interface Create extends Address {
+interface Create extends Address {
   frame: JsonObject;
   bytes: number;
 }

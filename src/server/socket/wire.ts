@@ -5,7 +5,7 @@ import type { Pacing } from "../../turn/heartbeat.ts";
 /** How long a peer gets to answer our close, once it has been sent. */
 const CLOSE_WAIT_MS = 500;
 
-export interface WireListener {
+interface WireListener {
   message(bytes: Buffer): void;
   /** A message is past the limit. One last frame can be sent. */
   oversized(): void;

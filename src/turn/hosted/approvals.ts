@@ -51,7 +51,7 @@ export function checkApprovals(
 }
 
 /** An approved call, ready to be shown: its item's id, if it needs a certain one, and its result. */
-export interface Claimed {
+interface Claimed {
   id?: string;
   run(signal: AbortSignal): Promise<ToolResult>;
 }

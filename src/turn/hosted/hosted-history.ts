@@ -16,7 +16,7 @@ export interface PastList {
 }
 
 /** What a history says of the servers, beyond what the model is shown. */
-export interface HostedPast {
+interface HostedPast {
   /** By the server's label. */
   lists: Map<string, PastList>;
   approved: Approved[];

@@ -26,7 +26,7 @@ import { lowerChoice, type Offered, offerHosted } from "./hosted-offer.ts";
 import { type HostedTools, needsApproval, subjectOf } from "./hosted-tools.ts";
 
 /** The turn that the rounds are part of. */
-export interface Turn {
+interface Turn {
   request: CreateRequest;
   setting: TurnSetting;
   builder: ResponseBuilder;

@@ -12,7 +12,7 @@ import { type Occasion, summarise } from "./summarise.ts";
 /** For a `context_management` entry that names no threshold. */
 const STANDARD_THRESHOLD = 100_000;
 
-export interface Compaction {
+interface Compaction {
   item: OtherFields;
   usage: Usage | undefined;
   /** What the model is then to answer. Undefined when the client asked for the compaction alone. */

@@ -16,7 +16,7 @@ const ASK = [
   "paths and identifiers exact. Call no tool, and write nothing but the summary.",
 ].join(" ");
 
-export interface Summary {
+interface Summary {
   text: string;
   usage: Usage | undefined;
 }

@@ -7,7 +7,7 @@ import { badChoice, type ListedTool, listTools, resolveReferences } from "./list
 import { Toolbox } from "./lowering/toolbox.ts";
 
 /** The tools that an upstream is shown, and what it is told to do with them. */
-export interface Offer {
+interface Offer {
   tools: Tool[];
   toolChoice: ToolChoice;
 }

@@ -11,7 +11,7 @@ export const count = lenient(z.int().min(0));
 
 export const jsonOf = (prompt: WrittenIds) => new WrittenJson(asJsonArray(prompt));
 
-export interface FrameReader<Frame> {
+interface FrameReader<Frame> {
   schema: z.ZodType<Frame>;
   /** Passes on a frame's tokens. Returns the finish, once the engine has stated it. */
   read(frame: Frame): Finish | undefined;

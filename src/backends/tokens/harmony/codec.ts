@@ -12,7 +12,7 @@ const AS_TEXT = { disallowedSpecial: new Set<string>() };
 
 const encoder = new PromptEncoder((text) => encode(text, AS_TEXT));
 
-export type Encoded =
+type Encoded =
   | { preface: WrittenIds; history: WrittenIds[]; opening: WrittenIds }
   /** More ids than the order allows. The rest was not encoded. */
   | { excess: WrittenIds };

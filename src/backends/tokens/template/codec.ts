@@ -20,7 +20,7 @@ export interface TemplateSource {
   tags: string[];
 }
 
-export type Rendered =
+type Rendered =
   | { refusal: string }
   | {
       ids: WrittenIds;

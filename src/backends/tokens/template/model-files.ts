@@ -29,7 +29,7 @@ export type ModelFiles = Map<string, Uint8Array>;
 
 export type Templates = Pick<TemplateSource, "template" | "plainTemplate">;
 
-export interface ModelTexts {
+interface ModelTexts {
   /** Still unparsed, as it is large. */
   tokenizer: Uint8Array;
   templates: Templates | undefined;

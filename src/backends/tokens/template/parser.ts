@@ -8,7 +8,7 @@ import { CallOutput } from "./calls/call-output.ts";
 import type { Tags } from "./tags.ts";
 import type { Thought } from "./thought.ts";
 
-export interface Reading {
+interface Reading {
   tags: Tags;
   thought: Thought | undefined;
   calls: CallFormat | undefined;

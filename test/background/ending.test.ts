@@ -9,7 +9,7 @@ import { delta, fragment, say, textReply, think } from "../support/chat-frames.t
 import { NO_ROWS, rowsIn } from "../support/database.ts";
 import { held } from "../support/engine.ts";
 import { textOf, typesOf, WEATHER } from "../support/items.ts";
-import { describeOnBoth, idOf, pathOf, startReplica, startReplicas } from "./replicas.ts";
+import { describeOnBoth, idOf, joined, pathOf, startReplica, startReplicas } from "./replicas.ts";
 
 const DELTA = "response.output_text.delta";
 const CALL = fragment({ index: 0, id: "native", name: "get_weather", args: '{"city":"Paris"}' });
@@ -104,10 +104,25 @@ describeOnBoth("the end of a background response", (database) => {
     await stream.until(DELTA);
 
     await there.delete(pathOf(idOf(stream)));
-    await expect(stream.end()).rejects.toThrow("terminated");
+    const ended = await stream.end();
+    expect(typesOf(stream.events).slice(-2)).toEqual(["error", "response.failed"]);
+    expect([ended.error.code, textOf(ended)]).toEqual(["response_deleted", "Sun"]);
     await engine.requests[0].closed;
     await here.stop();
     expect(await rowsIn(db)).toEqual(NO_ROWS);
+  });
+
+  it.each(MOMENTS)("is a deletion, for a stream resumed %s", async (_, frames, last, output) => {
+    const { here, there } = await startReplicas(await database(), [held(frames)]);
+    const stream = await here.begin({ tools: [WEATHER], reasoning: { summary: "auto" } });
+    await stream.until(last);
+    const seen = [...stream.events];
+    const resumed = await there.follow(idOf(stream), seen.at(-1).sequence_number);
+
+    await here.delete(pathOf(idOf(stream)));
+    const events = await joined(seen, resumed);
+    expect(events.at(-1).response).toMatchObject({ error: { code: "response_deleted" }, output });
+    expect(await stream.end()).toEqual(events.at(-1).response);
   });
 
   it("comes before its expiry, which takes its journal", async () => {

@@ -6,14 +6,13 @@ import type { JournalPage } from "../../turn/store.ts";
 import { EventStream } from "../event-stream.ts";
 import type { Asker } from "../model-request.ts";
 import type { Services } from "../services.ts";
+import { BEFORE_ALL, openJournal } from "./journal-reader.ts";
 
 const POLL_MS = 100;
 
 /** How long a stream that has begun waits for a database that is down. */
 const OUTAGE_MS = 30_000;
 const OUTAGE_POLL_MS = 250;
-
-const BEFORE_ALL = -1;
 
 export const followQuery = z.object({
   starting_after: z
@@ -32,7 +31,7 @@ interface Position {
 
 /**
  * Streams a background response from its journal, a page at a time and as fast as the client reads.
- * If the journal is deleted or stays out of reach, it throws, and the connection is cut.
+ * If the journal stays out of reach, it throws, and the connection is cut.
  */
 export async function followRun(
   { id, after = BEFORE_ALL }: Position,
@@ -41,22 +40,22 @@ export async function followRun(
   { store, background, dialect, pacing }: Services,
 ): Promise<void> {
   const stream = new EventStream(reply, dialect, pacing);
-  const read = () => store.forTenant(tenant).readJournal(id, after);
+  const reader = await openJournal(store.forTenant(tenant), id, after);
 
   // Asked for before each read, so that a write in between is not missed.
   let news = background.news(id);
-  let page = await read();
+  let page = await reader.read();
+  while (page.next === "more" && page.events.length === 0) page = await reader.read();
   stream.open();
 
   for (;;) {
     for (const event of page.events) stream.send(event);
-    after = page.events.at(-1)?.sequence_number ?? after;
     if (page.next === "end") return stream.end();
 
     await stream.sent();
     if (page.next === "later") await (news ?? pause(POLL_MS));
     news = background.news(id);
-    page = await despiteOutage(read, signal);
+    page = await despiteOutage(reader.readOrEnd, signal);
   }
 }
 

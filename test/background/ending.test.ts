@@ -8,6 +8,7 @@ import { exported, openFor, watchStderr } from "../store/transfers.ts";
 import { delta, fragment, say, textReply, think } from "../support/chat-frames.ts";
 import { NO_ROWS, rowsIn } from "../support/database.ts";
 import { held } from "../support/engine.ts";
+import { metricOf } from "../support/fleet.ts";
 import { textOf, typesOf, WEATHER } from "../support/items.ts";
 import { describeOnBoth, idOf, joined, pathOf, startReplica, startReplicas } from "./replicas.ts";
 
@@ -165,6 +166,7 @@ describeOnBoth("the end of a background response", (database) => {
     expect(typesOf(events).slice(-2)).toEqual(["error", "response.failed"]);
     expect([response.error.code, textOf(response)]).toEqual(["server_error", "Sun"]);
     expect(await copy.get(pathOf(response.id))).toEqual(response);
+    expect(await metricOf(copy, "callsign_responses_total", 'upstream=""', "failed")).toBe(1);
     expect((await copy.replay(done.response.id)).events).toEqual(done.events);
   });
 

@@ -22,6 +22,8 @@ interface OwnRun {
 
 /** The background runs of this process, and its share in watching over everyone's. */
 export class BackgroundRuns {
+  /** Told of each dead run that this process has failed. */
+  reaped = () => {};
   readonly #store: Store;
   readonly #log: Logger;
   readonly #beatMs: number;
@@ -36,7 +38,7 @@ export class BackgroundRuns {
   }
 
   start(): void {
-    const reaper = new Reaper(this.#store, this.#log);
+    const reaper = new Reaper(this.#store, this.#log, () => this.reaped());
     this.#chores = [
       this.#every(this.#beatMs, () => this.#beat()),
       this.#every(this.#beatMs, () => reaper.sweep((id) => this.#own.has(id))),

@@ -15,11 +15,13 @@ const LOST =
 export class Reaper {
   readonly #store: Store;
   readonly #log: Logger;
+  readonly #reaped: () => void;
   #seen = new Map<string, OpenRun & { missed: number }>();
 
-  constructor(store: Store, log: Logger) {
+  constructor(store: Store, log: Logger, reaped: () => void) {
     this.#store = store;
     this.#log = log;
+    this.#reaped = reaped;
   }
 
   /** To be called once for each beat. */
@@ -42,7 +44,9 @@ export class Reaper {
     const fields = { response_id: run.id, tenant: run.tenant };
     try {
       const store = this.#store.forTenant(run.tenant);
-      if (await store.failRun(run, new ApiError("stopping", LOST))) this.#log.error(fields, LOST);
+      if (!(await store.failRun(run, new ApiError("stopping", LOST)))) return;
+      this.#log.error(fields, LOST);
+      this.#reaped();
     } catch (err) {
       this.#log.warn({ ...fields, err }, "A dead background run is left for later");
     }

@@ -1,0 +1,96 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { posix, sep } from "node:path";
+import { describe, expect, it } from "vitest";
+
+/** The other folders of `src/` that each may import from. docs/architecture.md has the reasons. */
+const MAY_IMPORT = {
+  protocol: [],
+  check: ["protocol"],
+  turn: ["protocol"],
+  store: ["protocol", "turn"],
+  mcp: ["protocol", "turn"],
+  backends: ["protocol", "turn"],
+  routing: ["protocol", "turn", "backends"],
+  server: ["protocol", "turn", "backends", "routing"],
+  cli: ["protocol", "check", "turn", "store", "mcp", "backends", "routing", "server"],
+};
+
+/** All that the core may import from outside, which leaves it no way to HTTP or SQL. */
+const CORE_PACKAGES = ["zod", "node:crypto", "node:timers/promises"];
+
+const STATEMENT = /^(?:import|export) (type )?(?:[^;"=]+ from )?"([^"]+)";/gm;
+const CALL = /\bimport\(\s*"([^"]+)"/g;
+
+const urlOf = (path) => new URL(`../${path}`, import.meta.url);
+const folderOf = (path) => (path.startsWith("src/") ? path.split("/")[1] : undefined);
+const named = (imports) => imports.map(({ file, target }) => `${file} imports ${target}`);
+
+function importsUnder(root) {
+  return readdirSync(urlOf(root), { recursive: true })
+    .filter((name) => /\.tsx?$/.test(name))
+    .flatMap((name) => importsOf(posix.join(root, ...name.split(sep))));
+}
+
+function importsOf(file) {
+  const text = readFileSync(urlOf(file), "utf8");
+  const found = [
+    ...[...text.matchAll(STATEMENT)].map(([, type, path]) => ({ path, isType: Boolean(type) })),
+    ...[...text.matchAll(CALL)].map(([, path]) => ({ path, isType: false })),
+  ];
+  return found.map(({ path, isType }) => {
+    const isOurs = path.startsWith(".");
+    return { file, isType, isOurs, target: isOurs ? posix.join(file, "..", path) : path };
+  });
+}
+
+/** Each cycle as the files along it. */
+function cyclesAmong(imports) {
+  const cycles = [];
+  const visited = new Set();
+
+  function visit(file, trail) {
+    if (trail.includes(file)) cycles.push([...trail.slice(trail.indexOf(file)), file]);
+    if (visited.has(file)) return;
+    visited.add(file);
+    for (const each of imports) if (each.file === file) visit(each.target, [...trail, file]);
+  }
+  for (const { file } of imports) visit(file, []);
+  return cycles;
+}
+
+describe("imports", () => {
+  const source = importsUnder("src");
+  const pages = importsUnder("console/src");
+
+  it("have a rule for every folder of src", () => {
+    const folders = new Set(source.map(({ file }) => folderOf(file)));
+    expect(folders).toEqual(new Set(Object.keys(MAY_IMPORT)));
+  });
+
+  it("follow the order of the folders", () => {
+    const wrong = source.filter(({ file, target, isOurs }) => {
+      const own = folderOf(file);
+      return isOurs && ![own, ...MAY_IMPORT[own]].includes(folderOf(target));
+    });
+    expect(named(wrong)).toEqual([]);
+  });
+
+  it("bring neither HTTP nor SQL into the core", () => {
+    const wrong = source
+      .filter(({ file, isOurs }) => !isOurs && ["protocol", "turn"].includes(folderOf(file)))
+      .filter(({ target }) => !CORE_PACKAGES.includes(target));
+    expect(named(wrong)).toEqual([]);
+  });
+
+  it("bring only types and the table of repairs from src into the console", () => {
+    const wrong = pages.filter(
+      ({ target, isType }) => folderOf(target) && !isType && target !== "src/turn/repairs.ts",
+    );
+    expect(named(wrong)).toEqual([]);
+  });
+
+  it("form no cycle at run time", () => {
+    const loaded = [...source, ...pages].filter(({ isOurs, isType }) => isOurs && !isType);
+    expect(cyclesAmong(loaded)).toEqual([]);
+  });
+});

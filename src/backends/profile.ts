@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { HEADER_NAME } from "../protocol/headers.ts";
 
 const orFalse = <Schema extends z.ZodType>(schema: Schema, wanted: string) =>
   z.union([z.literal(false), schema], `expected ${wanted} or false`);
@@ -7,10 +8,7 @@ const orFalse = <Schema extends z.ZodType>(schema: Schema, wanted: string) =>
 export const quirksSchema = z.object({
   /** What becomes of a field of the request: "send", "omit", "refuse", or the name it goes by. */
   fields: z.record(z.string(), z.string().min(1)),
-  api_key_header: z
-    .string()
-    .regex(/^[\w-]+$/, "expected the name of a header")
-    .toLowerCase(),
+  api_key_header: z.string().regex(HEADER_NAME, "expected the name of a header").toLowerCase(),
   stream_tools: z.boolean(),
   reasoning_replay: z.enum(["none", "loop", "tool_turns", "all"]),
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { seconds } from "../protocol/duration.ts";
 import { parseServerUrl } from "./address.ts";
 
 const NO_URL = "expected a URL such as http://127.0.0.1:9000/mcp, without a user or a password";
@@ -25,7 +26,7 @@ export const mcpSchema = z
     web_search: z
       .strictObject({ server: z.string(), tool: z.string(), argument: z.string().default("query") })
       .optional(),
-    timeout: z.number().positive().max(86_400).default(60),
+    timeout: seconds.default(60),
     max_calls: z.int().positive().default(50),
     reply_bytes: z
       .int()

@@ -10,3 +10,6 @@ export const duration = z
     "expected a number and s, m, h or d, such as 30d",
   )
   .transform((text) => Number.parseInt(text, 10) * (SECONDS_IN.get(text.slice(-1)) ?? 1));
+
+/** A day is longer than any model takes, and well within what a timer can hold. */
+export const seconds = z.number().positive().max(86_400);

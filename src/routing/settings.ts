@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { seconds } from "../protocol/duration.ts";
 
 export const POLICY_NAMES = [
   "cache_aware",
@@ -10,9 +11,6 @@ export const POLICY_NAMES = [
 ] as const;
 
 export type PolicyName = (typeof POLICY_NAMES)[number];
-
-/** A day is longer than any model takes, and well within what a timer can hold. */
-export const seconds = z.number().positive().max(86_400);
 
 /** The `failover` section of the configuration, with its defaults. */
 export const failoverSchema = z.strictObject({

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { seconds } from "../protocol/duration.ts";
 import { ApiError } from "../protocol/errors.ts";
-import { seconds } from "../routing/settings.ts";
 
 const count = z.int().min(0);
 

@@ -16,7 +16,7 @@ import { TokenReader } from "./token-reader.ts";
 /** A prompt is counted up to this many tokens, or twice the window. A longer one is estimated. */
 const COUNTED_TOKENS = 1_000_000;
 
-export interface TokenUpstream {
+interface Parts {
   upstream: Upstream;
   engine: Engine;
   catalog: ModelCatalog;
@@ -24,7 +24,7 @@ export interface TokenUpstream {
 }
 
 /** An engine that takes and gives token ids. Any format goes with any transport. */
-export function tokenBackend(parts: TokenUpstream): Backend {
+export function tokenBackend(parts: Parts): Backend {
   const { engine, catalog } = parts;
 
   return {
@@ -42,7 +42,7 @@ export function tokenBackend(parts: TokenUpstream): Backend {
   };
 }
 
-async function countTokens(call: ModelCall, { upstream, engine, catalog }: TokenUpstream) {
+async function countTokens(call: ModelCall, { upstream, engine, catalog }: Parts) {
   // The turn itself would show a notice for an old image.
   const shown = { ...call, steps: withoutOldMedia(call.steps) ?? call.steps };
   refuseUntokenizable(shown, upstream.name);
@@ -53,7 +53,7 @@ async function countTokens(call: ModelCall, { upstream, engine, catalog }: Token
   return ids.count > maxTokens ? undefined : ids.count;
 }
 
-async function generate(call: ModelCall, reply: Reply, parts: TokenUpstream): Promise<Ending> {
+async function generate(call: ModelCall, reply: Reply, parts: Parts): Promise<Ending> {
   const { upstream, engine, catalog, errors } = parts;
   const { request } = call;
   refuseUntokenizable(call, upstream.name);

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { mcpSchema } from "../../mcp/settings.ts";
 import { DIALECT_NAMES } from "../../protocol/dialects.ts";
-import { duration } from "../../protocol/duration.ts";
+import { duration, seconds } from "../../protocol/duration.ts";
 import { limitsSchema } from "../../protocol/limits.ts";
 import type { RoutedUpstream } from "../../routing/connect-upstreams.ts";
-import { failoverSchema, seconds } from "../../routing/settings.ts";
+import { failoverSchema } from "../../routing/settings.ts";
 import { ownLimitsSchema, tenantLimitsSchema } from "../../server/admission.ts";
 import { DEFAULT_TENANT } from "../../server/auth.ts";
 import { tracesSchema } from "../../server/traces/settings.ts";

@@ -9,11 +9,12 @@ import {
   type Timeouts,
   TOKEN_PROTOCOLS,
 } from "../../backends/upstream.ts";
+import { seconds } from "../../protocol/duration.ts";
 import { HEADER_NAME, headerValue, lowerCased } from "../../protocol/headers.ts";
 import { isJsonObject } from "../../protocol/json.ts";
 import { dispatch } from "../../protocol/schema.ts";
 import type { RoutedUpstream } from "../../routing/connect-upstreams.ts";
-import { POLICY_NAMES, seconds } from "../../routing/settings.ts";
+import { POLICY_NAMES } from "../../routing/settings.ts";
 import { isGrpc, rootFor, upstreamUrl } from "./upstream-url.ts";
 
 export const name = z

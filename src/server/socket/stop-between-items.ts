@@ -1,6 +1,5 @@
-import { isCallType } from "../../protocol/items.ts";
-import { isApprovalRequest } from "../../protocol/mcp.ts";
 import type { Generate, OtherWriter, Reply, TextWriter } from "../../turn/backend.ts";
+import { asksClientToAct } from "../../turn/builder/other-draft.ts";
 import type { Itinerary } from "../../turn/itinerary.ts";
 
 /** An itinerary whose model calls end, as "steered", between two items once `isWanted`. */
@@ -58,7 +57,7 @@ class Gate {
         return reply.openCall(start);
       },
       openOther: (item) => {
-        const isForClient = isCallType(item.type) || isApprovalRequest(item.type);
+        const isForClient = asksClientToAct(item.type);
         // A hosted tool is running by the time that it is announced, and must not be cancelled.
         if (isForClient || this.isShut) this.#pass();
         this.#hasCall ||= isForClient;

@@ -1,13 +1,8 @@
 import { Agent } from "undici";
-import {
-  exactHider,
-  secretHider,
-  secretsOf,
-  TELLING_LENGTH,
-} from "../../../backends/failures/redact.ts";
-import { headersOf, labelOf } from "../../../backends/upstream.ts";
+import { headersOf, labelOf, secretsOf } from "../../../backends/upstream.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { JsonObject } from "../../../protocol/json.ts";
+import { exactHider, secretHider, TELLING_LENGTH } from "../../../protocol/redact.ts";
 import type { Target } from "./parse-target.ts";
 
 const MAX_REPLY_BYTES = 8 * 1024 * 1024;

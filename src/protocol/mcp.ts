@@ -1,4 +1,5 @@
-import { z } from "zod";
+import * as z from "zod";
+import { HEADER_NAME, headerValue } from "./headers.ts";
 import { isJsonObject } from "./json.ts";
 import { dispatch, jsonObject, listOf, optional } from "./schema.ts";
 
@@ -9,16 +10,13 @@ const filters = z.object({ always: optional(filter), never: optional(filter) });
 
 const forAll = z.enum(["always", "never"]);
 
-// These messages do not quote the value, which is a secret.
-const headerValue = z.string().regex(/^[ -~]*$/, "expected one line of ASCII text");
-
 /** An `mcp` tool, as far as Callsign acts on it. */
 export const mcpTool = z.object({
   server_label: z.string().regex(/^[\w.-]{1,64}$/, "expected up to 64 letters, digits and '_.-'"),
   server_url: optional(z.string()),
   server_description: optional(z.string()),
   authorization: optional(headerValue),
-  headers: optional(z.record(z.string().regex(/^[\w-]+$/), headerValue)),
+  headers: optional(z.record(z.string().regex(HEADER_NAME), headerValue)),
   allowed_tools: optional(dispatch((value) => (Array.isArray(value) ? namesAsFilter : filter))),
   require_approval: optional(dispatch((value) => (isJsonObject(value) ? filters : forAll))),
 });
@@ -72,7 +70,12 @@ export const mcpItem = z.discriminatedUnion("type", [
 ]);
 
 export type McpItem = z.output<typeof mcpItem>;
+export type McpCall = Extract<McpItem, { type: "mcp_call" }>;
 export type ApprovalRequest = Extract<McpItem, { type: "mcp_approval_request" }>;
+
+export function isApprovalRequest(type: string): boolean {
+  return type === "mcp_approval_request";
+}
 
 export const mcpError = z.discriminatedUnion("type", [
   z.object({ type: z.literal("mcp_tool_execution_error"), content: z.string() }),

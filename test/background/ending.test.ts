@@ -8,8 +8,9 @@ import { exported, openFor, watchStderr } from "../store/transfers.ts";
 import { delta, fragment, say, textReply, think } from "../support/chat-frames.ts";
 import { NO_ROWS, rowsIn } from "../support/database.ts";
 import { held } from "../support/engine.ts";
+import { metricOf } from "../support/fleet.ts";
 import { textOf, typesOf, WEATHER } from "../support/items.ts";
-import { describeOnBoth, idOf, pathOf, startReplica, startReplicas } from "./replicas.ts";
+import { describeOnBoth, idOf, joined, pathOf, startReplica, startReplicas } from "./replicas.ts";
 
 const DELTA = "response.output_text.delta";
 const CALL = fragment({ index: 0, id: "native", name: "get_weather", args: '{"city":"Paris"}' });
@@ -104,10 +105,25 @@ describeOnBoth("the end of a background response", (database) => {
     await stream.until(DELTA);
 
     await there.delete(pathOf(idOf(stream)));
-    await expect(stream.end()).rejects.toThrow("terminated");
+    const ended = await stream.end();
+    expect(typesOf(stream.events).slice(-2)).toEqual(["error", "response.failed"]);
+    expect([ended.error.code, textOf(ended)]).toEqual(["response_deleted", "Sun"]);
     await engine.requests[0].closed;
     await here.stop();
     expect(await rowsIn(db)).toEqual(NO_ROWS);
+  });
+
+  it.each(MOMENTS)("is a deletion, for a stream resumed %s", async (_, frames, last, output) => {
+    const { here, there } = await startReplicas(await database(), [held(frames)]);
+    const stream = await here.begin({ tools: [WEATHER], reasoning: { summary: "auto" } });
+    await stream.until(last);
+    const seen = [...stream.events];
+    const resumed = await there.follow(idOf(stream), seen.at(-1).sequence_number);
+
+    await here.delete(pathOf(idOf(stream)));
+    const events = await joined(seen, resumed);
+    expect(events.at(-1).response).toMatchObject({ error: { code: "response_deleted" }, output });
+    expect(await stream.end()).toEqual(events.at(-1).response);
   });
 
   it("comes before its expiry, which takes its journal", async () => {
@@ -150,6 +166,7 @@ describeOnBoth("the end of a background response", (database) => {
     expect(typesOf(events).slice(-2)).toEqual(["error", "response.failed"]);
     expect([response.error.code, textOf(response)]).toEqual(["server_error", "Sun"]);
     expect(await copy.get(pathOf(response.id))).toEqual(response);
+    expect(await metricOf(copy, "callsign_responses_total", 'upstream=""', "failed")).toBe(1);
     expect((await copy.replay(done.response.id)).events).toEqual(done.events);
   });
 

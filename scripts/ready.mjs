@@ -5,7 +5,7 @@
  * It runs before anything is installed, so it imports nothing but Node.
  */
 import { fileURLToPath } from "node:url";
-import { build, hasCompiler, isBuildCurrent } from "./ready/build.mjs";
+import { build, hasBuildTools, isBuildCurrent } from "./ready/build.mjs";
 import { install, isInstalled } from "./ready/dependencies.mjs";
 import { isAfterInstallHere, isLinkingTemporaryClone } from "./ready/npm-context.mjs";
 import { announce, isNested } from "./ready/run-step.mjs";
@@ -29,9 +29,11 @@ function makeReady() {
     if (!isInstalled({ development })) {
       install();
     }
-  } else if (mustBuild && !hasCompiler()) {
+  } else if (mustBuild && !hasBuildTools()) {
     // The user chose what to install, as with `npm ci --omit=dev`, and that choice stands.
-    announce("Not building, because TypeScript was not installed. `npm run build` does both.");
+    announce(
+      "Not building, because the build tools were not installed. `npm run build` does both.",
+    );
     return;
   }
 

@@ -11,14 +11,13 @@ import {
 import { join } from "node:path";
 import { announce, runStep } from "./run-step.mjs";
 
-const COMPILER = "node_modules/typescript/bin/tsc";
-const BUNDLER = "node_modules/vite/bin/vite.js";
+const VITE = "node_modules/vite/bin/vite.js";
 const COMMAND = "dist/cli/main.js";
 /** Written last, so it exists only after a good build. */
 const FINGERPRINT = "dist/.fingerprint";
 
-export function hasCompiler() {
-  return existsSync(COMPILER);
+export function hasBuildTools() {
+  return existsSync(VITE);
 }
 
 export function isBuildCurrent() {
@@ -38,13 +37,8 @@ export function build() {
   const fingerprint = fingerprintSources();
 
   rmSync("dist", { recursive: true, force: true });
-  runStep("The build", process.execPath, [COMPILER]);
-  runStep("The console's build", process.execPath, [
-    BUNDLER,
-    "build",
-    "console",
-    "--logLevel=warn",
-  ]);
+  runStep("The build", process.execPath, ["scripts/bundle.mjs"]);
+  runStep("The console's build", process.execPath, [VITE, "build", "console", "--logLevel=warn"]);
   chmodSync(COMMAND, 0o755);
   writeFileSync(FINGERPRINT, fingerprint);
 }
@@ -57,7 +51,7 @@ function fingerprintSources() {
     .sort();
 
   const hash = createHash("sha256");
-  for (const path of ["tsconfig.json", ...sources]) {
+  for (const path of ["tsconfig.json", "package-lock.json", "scripts/bundle.mjs", ...sources]) {
     hash.update(`${path}\0`).update(readFileSync(path)).update("\0");
   }
   return hash.digest("hex");

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { HEADER_NAME } from "../protocol/headers.ts";
 
 const orFalse = <Schema extends z.ZodType>(schema: Schema, wanted: string) =>

@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { Command, Option } from "commander";
 import { messageOf } from "../protocol/errors.ts";
+import { PACKAGE_ROOT } from "../protocol/package-root.ts";
 import { FLAGS as CHECK_FLAGS, type Options as CheckOptions } from "./check/options.ts";
 import { OPTIONS } from "./config/options.ts";
 import type { Flags } from "./config/overrides.ts";
@@ -9,7 +10,7 @@ import { ALIASES, explainLacking } from "./config/sgl-router.ts";
 import { suggest } from "./config/suggest.ts";
 
 const { version, description }: { version: string; description: string } = JSON.parse(
-  readFileSync(new URL("../../package.json", import.meta.url), "utf8"),
+  readFileSync(new URL("package.json", PACKAGE_ROOT), "utf8"),
 );
 
 const program = new Command("callsign")

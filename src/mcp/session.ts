@@ -1,5 +1,5 @@
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { z } from "zod";
+import * as z from "zod";
 import { messageOf } from "../protocol/errors.ts";
 import { isJsonObject, type JsonObject } from "../protocol/json.ts";
 import type { McpListedTool } from "../protocol/mcp.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { dispatch, jsonObject, listOf, optional } from "./schema.ts";
 
 const inputText = z.looseObject({ type: z.literal("input_text"), text: z.string() });

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { inputItems } from "./items.ts";
 import { type Metadata, metadata } from "./metadata.ts";
 import { optional } from "./schema.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 const SECONDS_IN = new Map(Object.entries({ s: 1, m: 60, h: 3600, d: 86_400 }));
 const DURATION = /^[1-9]\d{0,8} ?[smhd]$/;

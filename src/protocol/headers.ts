@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** Its message does not quote the value, which may be a secret. */
 export const headerValue = z.string().regex(/^[ -~]*$/, "expected one line of ASCII text");

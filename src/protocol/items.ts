@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type ContentPart, textOrParts } from "./content.ts";
 import { mintItemId } from "./ids.ts";
 import { isJsonObject, type JsonObject } from "./json.ts";

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { jsonObject, wrongType } from "./schema.ts";
 
 const MAX_PAIRS = 16;

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { ApiError, quote } from "./errors.ts";
 import { isJsonObject } from "./json.ts";
 import { isWrongType, parseFast } from "./schema.ts";

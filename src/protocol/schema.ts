@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isJsonObject, type JsonObject } from "./json.ts";
 
 /** Makes an issue carry the offending value, which error messages name. */

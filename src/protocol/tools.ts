@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isJsonObject } from "./json.ts";
 import { dispatch, jsonObject, listOf, optional, otherType, typeOf } from "./schema.ts";
 

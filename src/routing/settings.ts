@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { seconds } from "../protocol/duration.ts";
 
 export const POLICY_NAMES = [

@@ -1,5 +1,5 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
-import { z } from "zod";
+import * as z from "zod";
 import type { UpstreamErrors } from "../backends/failures/upstream-errors.ts";
 import type { Relaying } from "../backends/http/worker-client.ts";
 import { parseOrRefuse } from "../protocol/parse.ts";

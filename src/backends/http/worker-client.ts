@@ -1,5 +1,5 @@
 import { Agent } from "undici";
-import { z } from "zod";
+import * as z from "zod";
 import type { JsonObject } from "../../protocol/json.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import type { Forwarded, Reply } from "../../turn/backend.ts";

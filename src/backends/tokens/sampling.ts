@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { lenient } from "../../protocol/schema.ts";
 
 const number = lenient(z.number());

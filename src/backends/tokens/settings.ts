@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 export const CALL_FORMAT_NAMES = ["qwen3_coder", "hermes", "mistral", "llama3_json"] as const;
 

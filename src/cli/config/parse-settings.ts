@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isJsonObject, type JsonObject } from "../../protocol/json.ts";
 import { expectation, offendingValue, show } from "../../protocol/parse.ts";
 import { WITH_INPUT } from "../../protocol/schema.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { mcpSchema } from "../../mcp/settings.ts";
 import { DIALECT_NAMES } from "../../protocol/dialects.ts";
 import { duration, seconds } from "../../protocol/duration.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { quirksSchema } from "../../backends/profile.ts";
 import { PROFILE_NAMES, profileNameFor, resolveProfile } from "../../backends/profiles.ts";
 import { tokenSettingsSchema } from "../../backends/tokens/settings.ts";

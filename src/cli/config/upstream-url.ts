@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { liesBesideV1, type Protocol } from "../../backends/upstream.ts";
 
 /** A path that already reaches the API: it has a version, or it is a provider's `/openai`. */

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isJsonObject, type JsonObject } from "../../protocol/json.ts";
 import { STATUSES } from "../../protocol/response.ts";
 import { callKeyOf, modelKeyOf } from "../../store/search-keys.ts";

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { isJsonObject } from "../../protocol/json.ts";
 import * as format from "./format.ts";
 import { type Line, lineError } from "./read-lines.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { FastifyReply } from "fastify";
-import { z } from "zod";
+import * as z from "zod";
 import { toApiError } from "../../protocol/errors.ts";
 import type { JournalPage } from "../../turn/store.ts";
 import { EventStream } from "../event-stream.ts";

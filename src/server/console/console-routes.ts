@@ -1,5 +1,5 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
-import { z } from "zod";
+import * as z from "zod";
 import type { Fleet, Session } from "../../protocol/console.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import { clientId } from "../../protocol/items.ts";

@@ -1,8 +1,9 @@
 import { readFile } from "node:fs/promises";
 import type { FastifyReply } from "fastify";
 import { ApiError, quote } from "../../protocol/errors.ts";
+import { PACKAGE_ROOT } from "../../protocol/package-root.ts";
 
-const FOLDER = new URL("../../../dist/console/", import.meta.url);
+const FOLDER = new URL("dist/console/", PACKAGE_ROOT);
 
 /** All that the build writes. No other name reaches the file system. */
 const TYPES = new Map([

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ApiError } from "../../protocol/errors.ts";
 import { clientId } from "../../protocol/items.ts";
 import { isJsonObject, type JsonObject } from "../../protocol/json.ts";

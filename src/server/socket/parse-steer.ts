@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { clientId, type InputItem, inputItems } from "../../protocol/items.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import { checkRawItemCount, type Limits } from "../../protocol/limits.ts";

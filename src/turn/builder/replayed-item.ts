@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Logprob } from "../../protocol/content.ts";
 import type { EventFields } from "../../protocol/events.ts";
 import type { Item } from "../../protocol/items.ts";

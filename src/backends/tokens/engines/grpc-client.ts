@@ -4,11 +4,12 @@ import { Client, credentials, Metadata } from "@grpc/grpc-js";
 import { loadSync, type MethodDefinition } from "@grpc/proto-loader";
 import type { JsonObject } from "../../../protocol/json.ts";
 import type { Limits } from "../../../protocol/limits.ts";
+import { PACKAGE_ROOT } from "../../../protocol/package-root.ts";
 import { UpstreamErrors } from "../../failures/upstream-errors.ts";
 import { headersOf, type Upstream } from "../../upstream.ts";
 import { type CallOptions, GrpcCall } from "./grpc-call.ts";
 
-const PROTO = fileURLToPath(new URL("../../../../proto/sglang-scheduler.proto", import.meta.url));
+const PROTO = fileURLToPath(new URL("proto/sglang-scheduler.proto", PACKAGE_ROOT));
 
 const SERVICE = loadSync(PROTO, { keepCase: true })["sglang.grpc.scheduler.SglangScheduler"];
 const METHODS = new Map<string, MethodDefinition<object, object>>(Object.entries(SERVICE ?? {}));

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { JsonObject } from "../../../protocol/json.ts";
 import { lenient, listOf } from "../../../protocol/schema.ts";
 import { WrittenJson } from "../../http/serialize.ts";

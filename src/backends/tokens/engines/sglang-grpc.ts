@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { parseJson } from "../../../protocol/json.ts";
 import { unsupported } from "../../../protocol/request.ts";
 import { toStructuralTag } from "../constraints/structural-tag.ts";

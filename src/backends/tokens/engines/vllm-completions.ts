@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { lenient } from "../../../protocol/schema.ts";
 import type { WorkerClient } from "../../http/worker-client.ts";
 import { toStructuralTag } from "../constraints/structural-tag.ts";

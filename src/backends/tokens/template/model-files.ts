@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { type AsyncUnzipOptions, type Unzipped, unzip } from "fflate";
-import { z } from "zod";
+import * as z from "zod";
 import { isJsonObject, type JsonObject, parseJsonObject } from "../../../protocol/json.ts";
 import { lenient } from "../../../protocol/schema.ts";
 import { MARKERS } from "../harmony/markers.ts";

@@ -1,5 +1,5 @@
 import { Tokenizer } from "@huggingface/tokenizers";
-import { z } from "zod";
+import * as z from "zod";
 import { messageOf } from "../../../protocol/errors.ts";
 import { isJsonObject, type JsonObject, parseJson } from "../../../protocol/json.ts";
 import { jsonObject } from "../../../protocol/schema.ts";

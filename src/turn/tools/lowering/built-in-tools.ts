@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { OtherItem } from "../../../protocol/items.ts";
 import { isJsonObject, type JsonObject } from "../../../protocol/json.ts";
 import { jsonObject, optional } from "../../../protocol/schema.ts";

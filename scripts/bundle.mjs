@@ -1,0 +1,37 @@
+/**
+ * Builds the command into `dist/cli/`. The libraries that every start needs are bundled with it,
+ * because finding and reading their thousand files took more than half of that start.
+ */
+import { readFileSync } from "node:fs";
+import { build } from "esbuild";
+
+const BUNDLED = ["commander", "fastify", "kysely", "pino", "prom-client", "undici", "yaml", "zod"];
+
+/** Fastify would load these for routes with a JSON Schema and for `inject`, and we have neither. */
+const NEVER_LOADED = ["@fastify/*-compiler", "light-my-request"];
+
+const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+
+await build({
+  entryPoints: [
+    "src/cli/main.ts",
+    "src/store/sqlite/writer-thread.ts",
+    "src/backends/tokens/encoding/encoder-worker.ts",
+  ],
+  // All in one folder, since a thread's file is looked for beside the code that starts it.
+  outdir: "dist/cli",
+  entryNames: "[name]",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  external: [
+    ...Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+    ...NEVER_LOADED,
+  ],
+  banner: {
+    js: 'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);',
+  },
+  logLevel: "warning",
+});

@@ -6,7 +6,7 @@ export default defineConfig({
     // Each test starts its own servers, so files can share their imports and use every core.
     isolate: false,
     maxWorkers: "100%",
-    execArgv: ["--import", new URL("test/support/typescript-threads.mjs", import.meta.url).href],
+    globalSetup: "test/support/build-first.ts",
     testTimeout: 30_000,
     hookTimeout: 60_000,
   },

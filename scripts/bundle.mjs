@@ -18,7 +18,6 @@ await build({
     "src/store/sqlite/writer-thread.ts",
     "src/backends/tokens/encoding/encoder-worker.ts",
   ],
-  // All in one folder, since a thread's file is looked for beside the code that starts it.
   outdir: "dist/cli",
   entryNames: "[name]",
   bundle: true,

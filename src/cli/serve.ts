@@ -14,6 +14,9 @@ const ECHO_MS = 500;
 /** How long the turns that were failed get to be stored. */
 const LAST_WAIT_MS = 4000;
 
+/** Not through the log, which writes only once the thread is free again. */
+const MIGRATING = "Migrating the database to this release. A large one takes a while.\n";
+
 /** `callsign serve`. It settles when the server has stopped. */
 export async function serve(flags: Flags): Promise<void> {
   const notes = misspeltVariables(process.env);
@@ -21,7 +24,7 @@ export async function serve(flags: Flags): Promise<void> {
   const log = await createLogger(config.log_level);
   for (const note of notes) log.warn(note);
 
-  const store = await openStore(config.db);
+  const store = await openStore(config.db, () => process.stderr.write(MIGRATING));
   const stopRetention = config.retention ? startRetention(store, config.retention, log) : undefined;
   try {
     const router = await startRouter(config, store, log);

@@ -61,6 +61,7 @@ export async function startRouter(
     pacing: { ...STANDARD_PACING, stallMs: config.timeouts.unread * 1000, ...pacing },
     socketLifetimeMs: config.timeouts.websocket * 1000,
   };
+  services.background.reaped = () => metrics.traffic.turnFailed("");
   store.watch(metrics.traffic.stored);
   metrics.traffic.countWaiting = () => services.admission.waiting;
 
@@ -120,7 +121,10 @@ async function connect(config: Config, metrics: Metrics): Promise<Reloadable> {
     models,
     failover,
     hasKeys: keys.length > 0,
-    secrets: [...keys.map(({ key }) => key), ...upstreams.flatMap(secretsOf)],
+    secretsFor: (tenant) => [
+      ...keys.flatMap((each) => (each.tenant === tenant ? each.key : [])),
+      ...upstreams.flatMap(secretsOf),
+    ],
     authenticate: upstreams.some(({ forwardsKey }) => forwardsKey) ? byProviderKey : byOurKeys,
     authenticateOperator: byOurKeys,
     limitsOf: (tenant) => limits.get(tenant) ?? tenant_limits,

@@ -34,6 +34,8 @@ export interface TurnSummary {
   reason?: string;
   usage?: Usage;
   report?: TurnReport;
+  /** Its response is too large for its reason, usage, instructions and tools to be read. */
+  is_large?: boolean;
 }
 
 export interface ResponseRow extends TurnSummary {
@@ -63,6 +65,8 @@ export interface ShownItem {
   item: Item;
   /** Present on a call or a request for approval, and null while it has no answer. */
   answer?: { item: Item; response?: string } | null;
+  /** A turn that has been deleted went on from it, and so had its answer. */
+  is_answer_deleted?: boolean;
 }
 
 /** Consecutive items: those of one turn, or those that were added to a conversation directly. */
@@ -81,6 +85,13 @@ export interface Timeline {
   segments: Segment[];
   /** Where the page before this one ends: at a response, or before an item of the conversation. */
   earlier: string | null;
+  has_later?: boolean;
+}
+
+/** A page ends before an item, or else is the one around the id of an item or a call. */
+export interface ConversationPlace {
+  before?: string;
+  mark?: string;
 }
 
 export interface Match {

@@ -15,9 +15,6 @@ interface ById {
 export function addResponseRoutes(api: FastifyInstance, services: Services): void {
   const storeOf = ({ identity }: FastifyRequest) => services.store.forTenant(identity.tenant);
 
-  // Only the process that died knew the run's upstream.
-  services.background.reaped = () => services.metrics.traffic.turnRefused("");
-
   addContextRoutes(api, services);
 
   api.post("/responses", { config: { quiet: true } }, (request, reply) =>

@@ -39,8 +39,8 @@ export interface Reloadable {
   models: ModelTable;
   failover: Failover;
   hasKeys: boolean;
-  /** The clients' keys and the upstreams' credentials, which no trace may hold. */
-  secrets: string[];
+  /** The keys that could turn up in a tenant's trace. To hide others' would confirm a guess. */
+  secretsFor(tenant: string): string[];
   /** For the API. */
   authenticate: Authenticate;
   authenticateOperator: Authenticate;

@@ -1,6 +1,7 @@
 import type { TurnReport } from "../protocol/console.ts";
 import { type ApiError, toApiError } from "../protocol/errors.ts";
 import { mintId } from "../protocol/ids.ts";
+import { type Item, isCall } from "../protocol/items.ts";
 import type { CreateRequest } from "../protocol/request.ts";
 import { unixTime } from "../protocol/response.ts";
 import type { Dispatch } from "../routing/dispatch.ts";
@@ -9,8 +10,7 @@ import type { EventSink, TurnResult } from "../turn/run-turn.ts";
 import type { Asker } from "./model-request.ts";
 import { logError } from "./send-error.ts";
 import type { Services } from "./services.ts";
-import type { Trace } from "./traces/trace.ts";
-import type { TraceFacts } from "./traces/trace-keeper.ts";
+import type { Trace, TraceFacts } from "./traces/trace.ts";
 
 export interface WatchedTurn {
   request: CreateRequest;
@@ -33,12 +33,14 @@ export class TurnWatch {
 
   constructor(turn: WatchedTurn, services: Services) {
     const { request, asker, dispatch } = turn;
-    const { secrets } = services.current;
+    const { secretsFor } = services.current;
     const { key } = asker.caller;
 
     this.#turn = turn;
     this.#services = services;
-    this.#trace = services.traces.begin(request, () => (key ? [...secrets, key] : secrets));
+    this.#trace = services.traces.begin(request, () =>
+      [...secretsFor(asker.tenant), key ?? []].flat(),
+    );
     dispatch.overhear = this.#trace?.overhear;
   }
 
@@ -82,7 +84,7 @@ export class TurnWatch {
   refused(cause: unknown): void {
     const error = toApiError(cause);
     // An outage fails requests before their responses begin, and must show all the same.
-    if (error.status >= 429) this.#services.metrics.traffic.turnRefused(this.#upstream);
+    if (error.status >= 429) this.#services.metrics.traffic.turnFailed(this.#upstream);
 
     // A request that reached no upstream writes nothing, and its error says all there is to say.
     if (!this.#trace?.hasExchange) return;
@@ -99,25 +101,34 @@ export class TurnWatch {
 
     if (!this.#isStreamed) this.#trace?.told("response", dialect.response(response));
     const stored = response.store && !unstored;
-    this.#endTrace({ id: response.id, status: response.status, stored }, error);
+    this.#endTrace({ id: response.id, status: response.status, stored }, error, response.output);
   }
 
   get #upstream(): string {
     return this.#turn.dispatch.route.name;
   }
 
-  #endTrace(outcome: Pick<TraceFacts, "id" | "status" | "stored">, error?: ApiError): void {
+  #endTrace(
+    outcome: Pick<TraceFacts, "id" | "status" | "stored">,
+    error?: ApiError,
+    output: Item[] = [],
+  ): void {
     if (!this.#trace) return;
     const { request, asker } = this.#turn;
 
-    this.#services.traces.end(this.#trace, asker.tenant, {
-      ...outcome,
-      request_id: asker.requestId,
-      created_at: unixTime(),
-      model: request.model,
-      error: error?.message,
-      repairs: [...this.#repairs],
-    });
+    this.#services.traces.end(
+      this.#trace,
+      asker.tenant,
+      {
+        ...outcome,
+        request_id: asker.requestId,
+        created_at: unixTime(),
+        model: request.model,
+        error: error?.message,
+        repairs: [...this.#repairs],
+      },
+      output.filter(isCall).map(({ call_id }) => call_id),
+    );
   }
 
   #log({ response, error, unstored }: TurnResult): void {

@@ -198,6 +198,7 @@ async function createTraces({ schema }: Db, dialect: SchemaDialect): Promise<voi
     .addColumn("id", "text", (column) => column.notNull())
     .addColumn("request_id", "text", (column) => column.notNull())
     .addColumn("created_at", "bigint", (column) => column.notNull())
+    .addColumn("call_ids", "text", (column) => column.notNull())
     .addColumn("bytes", "bigint", (column) => column.notNull())
     .addColumn("head", "text", (column) => column.notNull())
     .addColumn("body", "text", (column) => column.notNull())
@@ -205,7 +206,7 @@ async function createTraces({ schema }: Db, dialect: SchemaDialect): Promise<voi
     .execute();
 
   const indexes = {
-    list: ["tenant", "seq"],
+    list: ["tenant", "seq", "call_ids"],
     request: ["request_id"],
     age: ["created_at", "seq", "bytes"],
   };

@@ -6,18 +6,22 @@ import { sqlStore } from "./sql-store.ts";
 import { connectSqlite } from "./sqlite/connect.ts";
 
 /** Opens an SQLite file, `:memory:` or a PostgreSQL URL, and brings it up to date. */
-export async function openStore(location: string): Promise<Store> {
-  return sqlStore(await openDatabase(location, "serve"));
+export async function openStore(location: string, onMigrating?: () => void): Promise<Store> {
+  return sqlStore(await openDatabase(location, "serve", onMigrating));
 }
 
-export async function openDatabase(text: string, use: Use): Promise<SqlDatabase> {
+export async function openDatabase(
+  text: string,
+  use: Use,
+  onMigrating?: () => void,
+): Promise<SqlDatabase> {
   const location = parseLocation(text);
   switch (location.kind) {
     case "sqlite":
-      return connectSqlite(location.path, use);
+      return connectSqlite(location.path, use, onMigrating);
     case "postgres": {
-      const { connectPostgres } = await import("./postgres/connect.ts");
-      return connectPostgres(location.url, use).catch((cause) => {
+      const { connectPostgres, STANDARD_TIMING } = await import("./postgres/connect.ts");
+      return connectPostgres(location.url, use, STANDARD_TIMING, onMigrating).catch((cause) => {
         const lacksPassword = /client password must be a/.test(messageOf(cause));
         const fault = lacksPassword
           ? "it needs a password, in the URL or in PGPASSWORD."

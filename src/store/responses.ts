@@ -81,7 +81,7 @@ export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<void
   await insertItems(scope, own, { response: id, conversation });
 }
 
-export function joinsConversation({ status }: ResponseObject): boolean {
+export function joinsConversation({ status }: Pick<ResponseObject, "status">): boolean {
   return status === "completed" || status === "incomplete";
 }
 

@@ -88,6 +88,8 @@ interface TraceRow {
   id: string;
   request_id: string;
   created_at: number;
+  /** Those that its turn made, with spaces between. */
+  call_ids: string;
   bytes: number;
   /** The first line of `body`. */
   head: string;

@@ -4,10 +4,18 @@ import { listingOf, PAGE_ROWS, seqOfCursor } from "./inspect/listing.ts";
 import type { Scope } from "./tables.ts";
 import type { Transactions } from "./transactions.ts";
 
+/** Their ids have to fit in one entry of an index. */
+const FINDABLE_CALLS = 32;
+
 const BATCH_ROWS = 100;
 const BATCH_BYTES = 1024 * 1024;
 
-export async function saveTrace({ db, tenant }: Scope, head: TraceHead, text: string) {
+export async function saveTrace(
+  { db, tenant }: Scope,
+  head: TraceHead,
+  text: string,
+  callIds: string[],
+) {
   const { id, request_id, created_at } = head;
   if (head.stored) {
     // A write that changes nothing, so that a deletion comes wholly before this or wholly after.
@@ -23,7 +31,14 @@ export async function saveTrace({ db, tenant }: Scope, head: TraceHead, text: st
   const content = { bytes: Buffer.byteLength(text), head: JSON.stringify(head), body: text };
   await db
     .insertInto("traces")
-    .values({ tenant, id, request_id, created_at, ...content })
+    .values({
+      tenant,
+      id,
+      request_id,
+      created_at,
+      ...content,
+      call_ids: callIds.slice(0, FINDABLE_CALLS).join(" "),
+    })
     .onConflict((conflict) => conflict.column("id").doNothing())
     .execute();
 }

@@ -84,10 +84,11 @@ async function resolveReferences(
  */
 export function keepOwnState(steps: Step[], origin?: string): Step[] {
   return steps.map((step) => {
-    if (step.type === "input") return step;
+    const isForeign = ({ native }: Entry) => native && native.origin !== origin;
+    if (step.type === "input" || !step.entries.some(isForeign)) return step;
 
     const entries = step.entries.flatMap((entry) => {
-      if (!entry.native || entry.native.origin === origin) return [entry];
+      if (!isForeign(entry)) return [entry];
       return entry.item.type === "reasoning" ? [] : [{ item: entry.item }];
     });
     return { ...step, entries };

@@ -1,4 +1,5 @@
 import type {
+  ConversationPlace,
   ConversationRow,
   Listing,
   ListQuery,
@@ -20,10 +21,10 @@ export interface Inspector {
   find(id: string): Promise<Match[]>;
   /** A response, after those that it continues. */
   showThread(responseId: string): Promise<Timeline>;
-  showConversation(id: string, beforeItem?: string): Promise<Timeline>;
+  showConversation(id: string, place: ConversationPlace): Promise<Timeline>;
 
   /** Does nothing if the trace's response has been deleted meanwhile. */
-  saveTrace(head: TraceHead, text: string): Promise<void>;
+  saveTrace(head: TraceHead, text: string, callIds: string[]): Promise<void>;
   listTraces(query: ListQuery): Promise<Listing<TraceRow>>;
   getTrace(id: string): Promise<string>;
 }

@@ -4,7 +4,7 @@ import { pino } from "pino";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { parseSettings } from "../../src/cli/config/parse-settings.ts";
 import { startRouter } from "../../src/cli/start-router.ts";
-import { openSqlite } from "../../src/store/sqlite/connect.ts";
+import { openStore } from "../../src/store/open.ts";
 import { startCallsign, startWithEngine } from "../support/callsign.ts";
 import { finish, say, textReply } from "../support/chat-frames.ts";
 import { clientFor } from "../support/client.ts";
@@ -58,7 +58,7 @@ describe("a server that is closing", () => {
   async function start(answer) {
     const engine = await startEngine(answer);
     const config = parseSettings({ port: 0, upstreams: [{ urls: [engine.url] }] }, String);
-    const store = await openSqlite(":memory:");
+    const store = await openStore(":memory:");
     onTestFinished(() => store.close());
     const router = await startRouter(config, store, pino({ level: "silent" }));
     return { router, client: clientFor(router.url), store: store.forTenant("default") };

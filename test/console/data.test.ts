@@ -131,6 +131,23 @@ describeOnBoth("the console's data", (freshDatabase) => {
     });
   });
 
+  it("takes no answer from a failed turn, and knows one that was deleted", async () => {
+    const { callsign, engine, api } = await start([callReply("Paris"), [say("Sun")]]);
+    const first = await callsign.create(ASK);
+    const answer = { previous_response_id: first.id, input: [output(callsOf(first)[0].call_id)] };
+    const callIn = async ({ id }) => (await api(`/responses/${id}`)).segments[0].items[1];
+    await callsign.stream(answer);
+    expect((await callIn(first)).answer).toBeNull();
+
+    engine.answer(textReply());
+    const second = await callsign.create(answer);
+    expect((await callIn(first)).answer.response).toBe(second.id);
+
+    const third = await callsign.create({ previous_response_id: second.id, input: "Thanks" });
+    await callsign.delete(`/v1/responses/${second.id}`);
+    expect((await callIn(third)).is_answer_deleted).toBe(true);
+  });
+
   it("finds the answer of a client that replays its history", async () => {
     const { callsign, api } = await start([callReply("Paris"), textReply()]);
     const first = await callsign.create(ASK);
@@ -167,8 +184,9 @@ describeOnBoth("the console's data", (freshDatabase) => {
     const { id: conversation } = await callsign.post("/v1/conversations", {
       items: [user("Seed")],
     });
-    const [{ call_id }] = callsOf(await callsign.create({ ...ASK, conversation }));
-    await callsign.stream({ conversation, input: [output(call_id, "lost")] });
+    const first = await callsign.create({ ...ASK, conversation });
+    const [{ call_id }] = callsOf(first);
+    const lost = await callsign.stream({ conversation, input: [output(call_id, "lost")] });
 
     const beginning = (answer) => [
       ["Seed"],
@@ -176,6 +194,11 @@ describeOnBoth("the console's data", (freshDatabase) => {
       ["function_call_output", "Sun"],
     ];
     expect(outline(await api(`/conversations/${conversation}`))).toEqual(beginning("unanswered"));
+
+    expect(outline(await api(`/responses/${first.id}`))).toEqual(
+      beginning("unanswered").slice(0, 2),
+    );
+    expect(outline(await api(`/responses/${lost.response.id}`))).toEqual(beginning("unanswered"));
 
     engine.answer(textReply());
     await callsign.create({ conversation, input: [output(call_id)] });
@@ -209,6 +232,9 @@ describeOnBoth("the console's data", (freshDatabase) => {
       segments[0].items.map(({ item }) => item.id),
     );
     expect([shown, first.earlier]).toEqual([numbered("i", 250), null]);
+
+    const around = await api(`/conversations/${conversation}?mark=i3`);
+    expect([around.segments[0].items[3].item.id, around.has_later]).toEqual(["i3", true]);
 
     const [{ items, omitted }] = (await api(`/responses/${huge}`)).segments;
     expect([items.length, omitted]).toEqual([1000, 201]);

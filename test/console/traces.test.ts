@@ -3,6 +3,7 @@ import { hideSecret } from "../../src/protocol/redact.ts";
 import { unixTime } from "../../src/protocol/response.ts";
 import { openStore } from "../../src/store/open.ts";
 import { describeOnBoth } from "../background/replicas.ts";
+import { checkText } from "../check/run-check.ts";
 import { eventually } from "../store/replicas.ts";
 import { startWithEngine } from "../support/callsign.ts";
 import { callReply, finish, fragment, say, textReply } from "../support/chat-frames.ts";
@@ -126,6 +127,41 @@ describe("a trace", () => {
     expect(text).toContain("My key is [redacted]");
   });
 
+  it("confirms no guess at another tenant's key", async () => {
+    const keys = [{ key: "team-key-1" }, { key: "other-key-1", tenant: "other" }];
+    const { callsign } = await startWithEngine([textReply()], { ...ALL, keys });
+    const { id } = await callsign.create({ input: "other-key-0 other-key-1" });
+    expect((await traceOf(callsign, id)).text).toContain("other-key-0 other-key-1");
+  });
+
+  it("hides a short key only where an upstream refuses it", async () => {
+    const refusal = status(400, { error: "Bad key: test" });
+    const { callsign } = await startWithEngine([refusal], {
+      ...ALL,
+      upstream: { api_key: "test" },
+    });
+    await callsign.attempt({ input: "A test" });
+    await eventually(async () => expect(await listed(callsign)).toHaveLength(1));
+    const { text, reply } = await traceOf(callsign, (await listed(callsign))[0].id);
+
+    expect([text.includes("A test"), reply]).toEqual([true, '{"error":"Bad key: [redacted]"}']);
+  });
+
+  it("is found by a call of its unstored turn, and tells its repairs to the checker", async () => {
+    const traces = { capture: "problems", unstored: true };
+    const { callsign } = await startWithEngine([UNNUMBERED], { traces });
+    const { response } = await callsign.stream({ input: "Hi", tools: [WEATHER], store: false });
+    const { text } = await traceOf(callsign, response.id);
+
+    const found = await callsign.get(`/console/api/find?id=${response.output[0].call_id}`);
+    expect(found).toEqual([{ kind: "trace", id: response.id }]);
+    expect(await checkText(text)).toMatchObject({
+      code: 0,
+      findings: [],
+      notes: expect.stringContaining("call_index_missing"),
+    });
+  });
+
   it("is not garbled by a key of one letter", async () => {
     const { callsign } = await startWithEngine([textReply("Next\nline")], {
       ...ALL,
@@ -147,14 +183,20 @@ describe("a trace", () => {
     expect(Buffer.byteLength(text)).toBeLessThanOrEqual(30_000);
   });
 
-  it("stays within its size however long the reply", async () => {
-    const long = [...Array.from({ length: 2000 }, () => say('"\n')), ...finish()];
+  it("stays within its size however long the reply, and keeps its failure", async () => {
+    const long = [...Array.from({ length: 2000 }, () => say('"\n')), { error: "On fire." }];
     const traces = { capture: "all", turn_bytes: 30_000 };
     const { callsign } = await startWithEngine([long], { traces });
     const { response } = await callsign.stream({ input: "Hi" });
-    const { text, head } = await traceOf(callsign, response.id);
+    const { text, head, of, reply } = await traceOf(callsign, response.id);
 
     expect(head.cut).toBe(true);
+    expect(reply).toContain("On fire.");
+    expect(of("event")[0].event.type).toBe("response.created");
+    expect(await checkText(text)).toMatchObject({
+      code: 0,
+      notes: expect.stringContaining("On fire."),
+    });
     expect(Buffer.byteLength(text)).toBeLessThanOrEqual(30_000);
   });
 });
@@ -209,7 +251,7 @@ describeOnBoth("kept traces", (freshDatabase) => {
   it("are not saved for a response that was deleted first", async () => {
     const store = await openStore(await freshDatabase());
     const head = { id: "resp_gone", request_id: "req_1", created_at: unixTime(), stored: true };
-    await store.inspect("team").saveTrace(head, "{}\n");
+    await store.inspect("team").saveTrace(head, "{}\n", []);
 
     expect((await store.inspect("team").listTraces({})).rows).toEqual([]);
     await store.close();

@@ -43,7 +43,7 @@ export const OPERATIONS = Object.entries({
   "the console's search": ({ root }) => root.inspect("team").find("call_1"),
   "the console's thread": ({ root, child }) => root.inspect("team").showThread(child),
   "the console's conversation": ({ root, conversation }) =>
-    root.inspect("team").showConversation(conversation, "a"),
+    root.inspect("team").showConversation(conversation, { before: "a" }),
   expiry: ({ root }) => root.expire(LONG_AGO + 1),
   "erasing a conversation and its chain": async ({ store, conversation, inside, child }) => {
     await store.deleteConversation(conversation);

@@ -22,8 +22,8 @@ const FILL = `
     from callsign.responses order by seq;
   insert into callsign.journal (tenant, response, last_event, body)
     select tenant, seq, 9, '{"events":[]}' from callsign.responses;
-  insert into callsign.traces (tenant, id, request_id, created_at, bytes, head, body)
-    select tenant, id, 'req_' || seq, 2e9, 3, '{}', '{}' from callsign.responses where seq % 10 = 0;
+  insert into callsign.traces (tenant, id, request_id, created_at, call_ids, bytes, head, body)
+    select tenant, id, 'req_' || seq, 2e9, '', 3, '{}', '{}' from callsign.responses where seq % 10 = 0;
   analyze`;
 
 /** The statements that `work` runs, each with the steps of its plan. */

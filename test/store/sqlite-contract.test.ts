@@ -1,6 +1,6 @@
-import { openSqlite } from "../../src/store/sqlite/connect.ts";
+import { openStore } from "../../src/store/open.ts";
 import { temporaryDatabase } from "../support/database.ts";
 import { describeStoreContract } from "./contract.ts";
 
-describeStoreContract("an SQLite file", () => openSqlite(temporaryDatabase()));
-describeStoreContract("SQLite in memory", () => openSqlite(":memory:"));
+describeStoreContract("an SQLite file", () => openStore(temporaryDatabase()));
+describeStoreContract("SQLite in memory", () => openStore(":memory:"));

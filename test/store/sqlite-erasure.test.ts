@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { dirname } from "node:path";
 import Database from "better-sqlite3";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { openSqlite } from "../../src/store/sqlite/connect.ts";
+import { openStore } from "../../src/store/open.ts";
 import { NO_ROWS, rowsOf, temporaryDatabase } from "../support/database.ts";
 import { commit, converse, message } from "./turns.ts";
 
@@ -12,7 +12,7 @@ const secret = (id) => message(id, `${SECRET} `.repeat(1000));
 
 async function open() {
   const path = temporaryDatabase();
-  const store = await openSqlite(path);
+  const store = await openStore(path);
   onTestFinished(() => store.close());
 
   // Through another process: closing a file here would drop SQLite's locks on it.

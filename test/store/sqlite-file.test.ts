@@ -10,7 +10,7 @@ import {
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { MIGRATIONS } from "../../src/store/migrations.ts";
-import { openSqlite } from "../../src/store/sqlite/connect.ts";
+import { openStore } from "../../src/store/open.ts";
 import { temporaryFolder } from "../support/callsign.ts";
 import { BACK_TO_VERSION_2, temporaryDatabase, withDatabase } from "../support/database.ts";
 import { chainIds, commit, conversationIds, converse, LONG_AGO } from "./turns.ts";
@@ -19,7 +19,7 @@ const NEWER = `pragma user_version = ${MIGRATIONS.length + 1}`;
 
 async function ourDatabase() {
   const path = temporaryDatabase();
-  await (await openSqlite(path)).close();
+  await (await openStore(path)).close();
   return path;
 }
 
@@ -53,13 +53,13 @@ function holding(text) {
 describe("an SQLite file", () => {
   it("holds everything after reopening, except locks", async () => {
     const path = temporaryDatabase();
-    const before = await openSqlite(path);
+    const before = await openStore(path);
     const conversation = await converse(before.forTenant("team"), ["seed"]);
     const first = await commit(before.forTenant("team"), { conversation, input: ["q1"] });
     await before.forTenant("team").lockConversation(conversation);
     await before.close();
 
-    const after = await openSqlite(path);
+    const after = await openStore(path);
     const store = after.forTenant("team");
     await store.lockConversation(conversation);
     await commit(store, { conversation, input: ["q2"] });
@@ -70,41 +70,41 @@ describe("an SQLite file", () => {
 
   it("holds a committed turn after a crash", async () => {
     const [source, copy] = [temporaryDatabase(), temporaryDatabase()];
-    const running = await openSqlite(source);
+    const running = await openStore(source);
     const id = await commit(running.forTenant("team"), { input: ["q"] });
     for (const suffix of ["", "-wal"]) copyFileSync(source + suffix, copy + suffix);
     await running.close();
 
-    const store = await openSqlite(copy);
+    const store = await openStore(copy);
     expect(await chainIds(store.forTenant("team"), id)).toEqual(["q"]);
     await store.close();
   });
 
   it("of storage version 1 is migrated whole, and keeps the key that it is given", async () => {
     const path = temporaryDatabase();
-    const before = await openSqlite(path);
+    const before = await openStore(path);
     const id = await commit(before.forTenant("team"), { input: ["q"] });
     await before.close();
     madeBy(`${BACK_TO_VERSION_2}; drop table secrets; pragma user_version = 1`, path);
 
-    const migrated = await openSqlite(path);
+    const migrated = await openStore(path);
     expect(await chainIds(migrated.forTenant("team"), id)).toEqual(["q"]);
     await migrated.close();
 
-    const reopened = await openSqlite(path);
+    const reopened = await openStore(path);
     expect(reopened.sealKey).toEqual(migrated.sealKey);
     await reopened.close();
   });
 
   it("of storage version 2 is migrated whole, and its conversations count as active", async () => {
     const path = temporaryDatabase();
-    const before = await openSqlite(path);
+    const before = await openStore(path);
     const conversation = await converse(before.forTenant("team"), ["seed"]);
     await commit(before.forTenant("team"), { created_at: LONG_AGO });
     await before.close();
     madeBy(BACK_TO_VERSION_2, path);
 
-    const migrated = await openSqlite(path);
+    const migrated = await openStore(path);
     expect(await migrated.expire(LONG_AGO + 1)).toEqual({ responses: 1, conversations: 0 });
     expect(await conversationIds(migrated.forTenant("team"), conversation)).toEqual(["seed"]);
     expect(await migrated.expire(LONG_AGO * 2)).toEqual({ responses: 0, conversations: 1 });
@@ -113,13 +113,13 @@ describe("an SQLite file", () => {
 
   it("is created with its folders, for its owner alone", async () => {
     const path = join(temporaryFolder(), "a b", "ü", "callsign.db");
-    const store = await openSqlite(path);
+    const store = await openStore(path);
     expect([path, `${path}-wal`].map((each) => statSync(each).mode & 0o077)).toEqual([0, 0]);
     await store.close();
   });
 
   it("may be empty at first, as a mounted file is", async () => {
-    const store = await openSqlite(holding(""));
+    const store = await openStore(holding(""));
     const team = store.forTenant("team");
     expect(await chainIds(team, await commit(team, { input: ["q"] }))).toEqual(["q"]);
     await store.close();
@@ -158,7 +158,7 @@ describe("an SQLite file", () => {
     const path = await make();
     const before = filesAround(path);
 
-    const { message } = await openSqlite(path).catch((error) => error);
+    const { message } = await openStore(path).catch((error) => error);
     expect(message).toContain(path);
     expect(message).toMatch(reason);
     expect(filesAround(path)).toEqual(before);
@@ -170,13 +170,13 @@ describe("an SQLite file", () => {
     symlinkSync(path, link);
     const before = filesAround(path);
 
-    await expect(openSqlite(link)).rejects.toThrow(/newer Callsign/);
+    await expect(openStore(link)).rejects.toThrow(/newer Callsign/);
     expect(filesAround(path)).toEqual(before);
   });
 
   it("is refused when it is a folder", async () => {
     const path = temporaryDatabase();
     mkdirSync(path);
-    await expect(openSqlite(path)).rejects.toThrow(/is a folder.*--db/);
+    await expect(openStore(path)).rejects.toThrow(/is a folder.*--db/);
   });
 });

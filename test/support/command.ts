@@ -1,20 +1,18 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { createRequire } from "node:module";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { temporaryFolder } from "./callsign.ts";
 import { clientFor } from "./client.ts";
 
-const TSX = pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href;
-const MAIN = fileURLToPath(new URL("../../src/cli/main.ts", import.meta.url));
+export const COMMAND = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
 /**
- * Runs the `callsign` command from its source, with none of this process's settings.
+ * Runs the built `callsign` command, with none of this process's settings.
  * `fileBlocks` caps each file that it writes, in the shell's blocks.
  */
 export function runCommand(args, { env, cwd = temporaryFolder(), fileBlocks } = {}) {
-  const command = [process.execPath, "--import", TSX, MAIN, ...args];
+  const command = [process.execPath, COMMAND, ...args];
   const [program, ...rest] = fileBlocks
     ? ["sh", "-c", `ulimit -f ${fileBlocks} && exec "$@"`, "sh", ...command]
     : command;

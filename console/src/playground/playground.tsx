@@ -13,9 +13,10 @@ export function Playground({ chat }: { chat: Chat }) {
   const owed = isRunning ? [] : openCalls(turns).map(({ call_id }) => call_id);
   const thread = useRef<HTMLDivElement>(null);
 
-  // When a turn has ended, the keyboard goes to what is wanted next.
+  // As a turn begins and ends, the keyboard goes to what is wanted next.
   useEffect(() => {
-    if (!isRunning && turns.length > 0) thread.current?.querySelector("textarea")?.focus();
+    const wanted = thread.current?.querySelector(isRunning ? "button" : "textarea");
+    if (isRunning || chat.lastRequest) wanted?.focus();
   }, [isRunning]);
 
   function askFor({ item }: ShownItem) {

@@ -31,7 +31,8 @@ export function Call({ shown, askFor }: Props) {
   );
 }
 
-function Answer({ item, answer }: ShownItem) {
+function Answer({ item, answer, is_answer_deleted }: ShownItem) {
+  if (is_answer_deleted) return <div class="half quiet">Answered in a turn that was deleted.</div>;
   if (answer === null) return <Unanswered status={item.status} />;
 
   // A call that Callsign ran itself holds its own result.

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { useErrorBoundary } from "preact/hooks";
 import type { ShownItem } from "../../../src/protocol/console.ts";
 import type { Item, Message, Reasoning } from "../../../src/protocol/items.ts";
 import { asText, plural } from "../format.ts";
@@ -12,7 +13,13 @@ interface Props {
   askFor?(call: ShownItem): ComponentChildren;
 }
 
-export function ItemRow({ shown, mark, askFor }: Props) {
+/** Clients may store items of any shape, and one that cannot be laid out must not blank the page. */
+export function ItemRow(props: Props) {
+  const [error] = useErrorBoundary();
+  return error ? <pre>{asText(props.shown.item)}</pre> : <LaidOut {...props} />;
+}
+
+function LaidOut({ shown, mark, askFor }: Props) {
   const { item, answer } = shown;
   const isMarked = mark !== undefined && [item.id, item.call_id, answer?.item.id].includes(mark);
   // Such an item only carries the sealed state of others.

@@ -43,6 +43,12 @@ export function TurnHead({ turn, showsConversation }: { turn: Turn; showsConvers
           {status === "failed" ? reason : `Cut short: ${reason}`}
         </p>
       )}
+      {turn.is_large && (
+        <p class="quiet">
+          This response is too large for its error, tokens, instructions and tools to be shown. The
+          API has them.
+        </p>
+      )}
       <Repairs repairs={report?.repairs} />
       {(instructions || tools.length > 0) && (
         <Folded summary={settingOf(turn)}>

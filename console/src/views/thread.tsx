@@ -16,7 +16,7 @@ interface Props {
 }
 
 export function Thread({ view, id, query: { before, mark } }: Props) {
-  const load = useLoad<TimelineData>(`api/${pathTo(view, id, { before })}`, {
+  const load = useLoad<TimelineData>(`api/${pathTo(view, id, { before, mark })}`, {
     refreshMs: ({ segments }) =>
       segments.some(({ turn }) => RUNNING.test(turn?.status ?? "")) ? 2000 : undefined,
   });
@@ -33,7 +33,7 @@ export function Thread({ view, id, query: { before, mark } }: Props) {
   return (
     <Page title={view === "responses" ? "Response" : "Conversation"} id={id}>
       <Loaded load={load} whenMissing={MISSING}>
-        {({ segments, earlier }) => (
+        {({ segments, earlier, has_later }) => (
           <>
             {earlier && (
               <p class="pager">
@@ -44,7 +44,7 @@ export function Thread({ view, id, query: { before, mark } }: Props) {
             {segments.length === 0 && (
               <Empty title="This conversation is empty">It has had no turn and no item yet.</Empty>
             )}
-            {before && (
+            {has_later && (
               <p class="pager">
                 <a href={linkTo(view, id)}>↓ Latest</a>
               </p>

@@ -19,6 +19,7 @@ interface TraceLine {
   path?: string;
   status?: number;
   text?: string;
+  after_gap?: boolean;
   body?: object;
   event?: StreamEvent;
   response?: object;
@@ -83,7 +84,9 @@ function Outcome({ head }: { head: TraceHead }) {
       {head.error && <p class="notice bad">{head.error}</p>}
       <Repairs repairs={head.repairs} />
       {head.cut && (
-        <p class="notice">This trace reached its size limit, and lacks some of the turn.</p>
+        <p class="notice">
+          This trace reached its size limit, and lacks the middle of what was too long.
+        </p>
       )}
       <p class="quiet">
         To check its streams, download it and run <code>callsign check {head.id}.jsonl</code>
@@ -94,7 +97,12 @@ function Outcome({ head }: { head: TraceHead }) {
 
 function Attempt({ request, reply }: Exchange) {
   const status = reply.find((line) => line.status)?.status;
-  const text = reply.map((line) => line.text ?? "").join("");
+  const text = reply
+    .map(
+      (line, at) =>
+        (line.after_gap && !reply[at - 1]?.after_gap ? "[…]\n\n" : "") + (line.text ?? ""),
+    )
+    .join("");
   const { upstream, path, ms, body } = request;
 
   return (
@@ -120,7 +128,9 @@ function Told({ lines }: { lines: TraceLine[] }) {
     <section class="card">
       <h2>To the client</h2>
       {lines.length === 0 && (
-        <p class="quiet">The turn failed before its response began, so the client got an error.</p>
+        <p class="quiet">
+          No event was recorded. A turn that fails before its response begins has none.
+        </p>
       )}
       <div>
         {lines.slice(0, shown).map(({ event, response, text }, at) => (

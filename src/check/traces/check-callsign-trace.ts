@@ -1,8 +1,9 @@
+import { HIDDEN } from "../../protocol/redact.ts";
 import type { Ending } from "../check-frames.ts";
 import { isTerminal } from "../check-lifecycle.ts";
 import { show } from "../describe.ts";
 import { type Frame, type Line, linesOf, toPassage } from "../frame.ts";
-import { isName, type JsonObject, objectOf } from "../json.ts";
+import { isName, type JsonObject, listOf, objectOf } from "../json.ts";
 import { type Outcome, Uncheckable } from "../outcome.ts";
 import { readSse, type SseFrame } from "../read-sse.ts";
 import type { Rule } from "../rules.ts";
@@ -61,9 +62,27 @@ export function checkCallsignTrace(records: readonly Frame[], budget: FrameBudge
       ? checkRecording("callsign", sent, isCut ? "cut" : "exact")
       : unjudged("callsign", "the trace holds no event and no response");
 
-  if (header.cut === true) own.notes.push("The trace reached its size limit, so it lacks its end.");
+  if (header.cut === true)
+    own.notes.push("The trace reached its size limit, and is checked only up to its gap.");
   else if (isCut) own.notes.push("The turn was cancelled, so the trace may lack its end.");
-  return [...outcomes, own];
+  own.notes.push(...describeTurn(header, sent.length > 0 && !isCut));
+  return [...outcomes, own].map(withoutRedactions);
+}
+
+function describeTurn({ error, repairs }: JsonObject, showsItsEnd: boolean): string[] {
+  const mended = listOf(repairs).filter(isName).join(", ");
+  return [
+    isName(error) && !showsItsEnd ? `The turn failed: ${error}` : [],
+    mended ? `Callsign had to repair: ${mended}. Its manual explains each.` : [],
+  ].flat();
+}
+
+/** A key that came in several deltas is hidden only where it stands whole. */
+function withoutRedactions(outcome: Outcome): Outcome {
+  const findings = outcome.findings.filter(
+    ({ rule, message }) => rule !== "deltas-add-up" || !message.includes(HIDDEN),
+  );
+  return { ...outcome, findings };
 }
 
 function sortRecords(records: readonly Frame[]) {
@@ -79,6 +98,8 @@ function sortRecords(records: readonly Frame[]) {
     const record = objectIn(frame);
     const { kind, text } = record;
     const exchange = exchanges.at(-1);
+    // What follows a gap cannot be held to what came before it.
+    if (record.after_gap === true && kind !== "upstream_request") continue;
 
     if (kind === "event" || kind === "response") {
       sent.push({ kind: "event", line, value: record[kind] });

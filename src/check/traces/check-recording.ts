@@ -22,7 +22,11 @@ export function checkRecording(name: string, frames: readonly SseFrame[], ending
   const resumption =
     `The stream begins at sequence_number ${start}, as a resumed one does, so what came ` +
     "before is not checked. If the request did not resume it, response.created is missing.";
-  const notes = [isResumed ? resumption : [], describeGaps(events) ?? []].flat();
+  const notes = [
+    isResumed ? resumption : [],
+    describeGaps(events) ?? [],
+    describeFailure(objectOf(events.at(-1)?.response)),
+  ].flat();
   const { id } = objectOf(events.find(({ response }) => response)?.response);
 
   return {
@@ -47,9 +51,21 @@ function checkUnstreamed(
     name,
     wasShown: true,
     detail: named(response.id, "not streamed"),
-    notes: skipped ? [`Line ${skipped.line} holds no JSON, and was skipped.`] : [],
+    notes: [
+      skipped ? `Line ${skipped.line} holds no JSON, and was skipped.` : [],
+      describeFailure(response),
+    ].flat(),
     findings: findings.map((finding) => ({ ...finding, event: undefined, line })),
   };
+}
+
+/** A failure that is properly reported breaks no rule, but it is what the reader came for. */
+function describeFailure({ status, error }: JsonObject): string[] {
+  if (status !== "failed") return [];
+  const { message } = objectOf(error);
+  return [
+    `The response failed: ${isName(message) ? message.slice(0, 500) : "it gives no reason."}`,
+  ];
 }
 
 function named(id: unknown, detail: string): string {

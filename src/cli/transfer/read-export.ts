@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { isJsonObject } from "../../protocol/json.ts";
+import { isJsonObject, parseJson } from "../../protocol/json.ts";
 import * as format from "./format.ts";
 import { type Line, lineError } from "./read-lines.ts";
 
@@ -71,13 +71,4 @@ function parseAs<Output>(schema: z.ZodType<Output>, value: unknown, number: numb
     path.length > 0 ? `'${path.join(".")}': ${message}` : message,
   );
   throw lineError(number, `${faults[0]}.`);
-}
-
-/** The parser's own message is dropped, since it would quote people's conversations. */
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -35,6 +35,7 @@ const QUIET = { config: { quiet: true } };
 
 const listQuery = z.object({
   before: clientId.optional(),
+  mark: clientId.optional(),
   status: z.enum(STATUSES).optional(),
   model: modelName.optional(),
 });
@@ -81,7 +82,7 @@ export function addConsoleRoutes(app: FastifyInstance, services: Services): void
     inspect(request).listConversations(queryOf(request)),
   );
   app.get<ById>("/api/conversations/:id", QUIET, (request) =>
-    inspect(request).showConversation(request.params.id, queryOf(request).before),
+    inspect(request).showConversation(request.params.id, queryOf(request)),
   );
 
   app.get("/api/traces", QUIET, (request) => inspect(request).listTraces(queryOf(request)));

@@ -67,7 +67,8 @@ export class TrafficMetrics {
     this.#requests.inc(route ? { method, route, status } : { method: "", route: "", status });
   }
 
-  turnRefused(upstream: string): void {
+  /** For one that failed before its response began, or whose process died. */
+  turnFailed(upstream: string): void {
     this.#responses.inc({ upstream, status: "failed" });
   }
 

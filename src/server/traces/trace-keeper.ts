@@ -1,14 +1,13 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { Logger } from "pino";
-import type { TraceHead } from "../../protocol/console.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import { exactHider, secretsAmong } from "../../protocol/redact.ts";
+import { exactHider, secretsAmong, TELLING_LENGTH } from "../../protocol/redact.ts";
 import type { CreateRequest } from "../../protocol/request.ts";
 import { unixTime } from "../../protocol/response.ts";
 import { credentialsIn } from "../../protocol/tools.ts";
 import type { Store } from "../../turn/store.ts";
 import type { TraceSettings } from "./settings.ts";
-import { Trace } from "./trace.ts";
+import { type Hide, Trace, type TraceFacts } from "./trace.ts";
 
 const LONGEST_SWEEP_SECONDS = 60;
 
@@ -20,8 +19,6 @@ const MAX_UNSAVED_LENGTH = 64 * 1024 * 1024;
 
 /** A request whose tools hold more than this could not be searched for them quickly. */
 const MAX_CREDENTIALS_LENGTH = 30_000;
-
-export type TraceFacts = Omit<TraceHead, "format" | "version" | "cut">;
 
 /** Decides which turns are traced, saves their traces, and keeps them within size and age. */
 export class TraceKeeper {
@@ -53,15 +50,15 @@ export class TraceKeeper {
     const own = secretsAmong(credentialsIn(request.tools ?? []));
     if (own.join().length > MAX_CREDENTIALS_LENGTH) return undefined;
 
-    let hide: ((text: string) => string) | undefined;
-    return new Trace(Math.min(turn_bytes, total_bytes * (1 - SLACK)), (text) => {
-      hide ??= exactHider([...secrets(), ...own]);
-      return hide(text);
-    });
+    const maxBytes = Math.min(turn_bytes, total_bytes * (1 - SLACK));
+    return new Trace(
+      maxBytes,
+      hiderOf(() => [...secrets(), ...own]),
+    );
   }
 
   /** Saves a trace that is wanted. No client waits for that, and none fails by it. */
-  end(trace: Trace, tenant: string, facts: TraceFacts): void {
+  end(trace: Trace, tenant: string, facts: TraceFacts, callIds: string[]): void {
     const isProblem = facts.status === "failed" || facts.repairs.length > 0;
     if (this.settings.capture === "problems" && !isProblem) return;
     if (this.#unsavedLength > MAX_UNSAVED_LENGTH) {
@@ -73,7 +70,7 @@ export class TraceKeeper {
     this.#unsavedLength += text.length;
     this.#inOrder("A trace could not be saved", async () => {
       this.#unsavedLength -= text.length;
-      await this.#store.inspect(tenant).saveTrace(head, text);
+      await this.#store.inspect(tenant).saveTrace(head, text, callIds);
       this.#bytesSinceSweep += Buffer.byteLength(text);
       if (this.#bytesSinceSweep > this.settings.total_bytes * SLACK) await this.#sweep();
     });
@@ -110,4 +107,17 @@ export class TraceKeeper {
       .then(work)
       .catch((error) => this.#log.warn({ error: messageOf(error) }, complaint));
   }
+}
+
+/** A short key, such as "test" or "10", is also an ordinary word, and is hidden only in refusals. */
+function hiderOf(secrets: () => string[]): Hide {
+  let hiders: Record<"all" | "telling", Hide> | undefined;
+
+  return (text, isRefusal) => {
+    hiders ??= {
+      all: exactHider(secrets()),
+      telling: exactHider(secrets().filter(({ length }) => length >= TELLING_LENGTH)),
+    };
+    return isRefusal ? hiders.all(text) : hiders.telling(text);
+  };
 }

@@ -2,127 +2,135 @@ import { StringDecoder } from "node:string_decoder";
 import type { TraceHead } from "../../protocol/console.ts";
 import { parseJson } from "../../protocol/json.ts";
 import type { Tap } from "../../turn/backend.ts";
+import { type Note, Notebook } from "./notebook.ts";
 
-/** About what a line takes besides its content. */
-const LINE_BYTES = 48;
-
-/** Room for the first line, whose error is cut to fit. */
+/** Room for the first line, whose texts are cut to fit. */
 const HEAD_BYTES = 2048;
-const ERROR_LENGTH = 300;
+const HEAD_TEXT_LENGTH = 300;
 
-interface Note {
-  ms: number;
-  kind: string;
-  details?: object;
-  /** Its content, which may hold keys. As `json`, it is embedded under this name. */
-  json?: [name: string, text: string];
-  text?: string;
-}
+export type TraceFacts = Omit<TraceHead, "format" | "version" | "cut">;
 
-type Side = "sent" | "received" | "told";
+/** Takes the keys out of a text. An upstream's refusal is where one is most likely to be quoted. */
+export type Hide = (text: string, isRefusal?: boolean) => string;
 
 /**
- * Both sides of one turn, in the order in which they happened. Each side has its own share of the
- * room, so that a huge prompt does not crowd out the reply. Most traces are dropped unread, so the
- * work of hiding keys waits until one is written.
+ * Both sides of one turn, in the order in which they happened. Requests, replies and events each
+ * have a share of the room, so that a huge prompt does not crowd out the reply. Most traces are
+ * dropped unread, so the work of hiding keys waits until one is written.
  */
 export class Trace {
+  /** Whether any upstream was asked. */
+  hasExchange = false;
   readonly #startedAt = performance.now();
-  readonly #notes: Note[] = [];
-  readonly #room: Record<Side, number>;
-  readonly #hide: (text: string) => string;
+  readonly #requests: Notebook;
+  readonly #replies: Notebook;
+  readonly #events: Notebook;
+  readonly #hide: Hide;
+  #count = 0;
   #isCut = false;
   #endReply = () => {};
 
-  constructor(maxBytes: number, hide: (text: string) => string) {
+  constructor(maxBytes: number, hide: Hide) {
     const share = Math.floor((maxBytes - HEAD_BYTES) / 3);
-    this.#room = { sent: share, received: share, told: share };
+    this.#requests = new Notebook(share);
+    this.#replies = new Notebook(share);
+    this.#events = new Notebook(share);
     this.#hide = hide;
-  }
-
-  /** Whether any upstream was asked. */
-  get hasExchange(): boolean {
-    return this.#notes.some(({ kind }) => kind === "upstream_request");
   }
 
   readonly overhear = (upstream: string, worker: string): Tap => {
     let decoder = new StringDecoder("utf8");
+    let isRefusal = false;
     // Only whole lines are noted, so that no key lies across two notes.
     let partial = "";
-    const note = (text: string) => this.#add("received", { kind: "upstream_data", text });
 
     return {
       sent: ({ protocol, path, body }) => {
         this.#endReply();
         this.#endReply = () => {
-          if (partial !== "") note(partial);
+          this.#noteReply(partial, isRefusal);
           [partial, decoder] = ["", new StringDecoder("utf8")];
         };
-        this.#noteRequest({ upstream, worker, protocol, path }, body);
+        this.#noteRequest({ upstream, worker, protocol, path }, body.toString());
       },
-      answered: (status) => this.#add("received", { kind: "upstream_status", details: { status } }),
+      answered: (status) => {
+        isRefusal = status >= 300;
+        this.#add(this.#replies, { kind: "upstream_status", details: { status } });
+      },
       received: (chunk) => {
-        if (this.#room.received < 0) return;
         const text = decoder.write(chunk);
         const end = text.lastIndexOf("\n") + 1;
-        if (end > 0) note(partial + text.slice(0, end));
+        if (end > 0) this.#noteReply(partial + text.slice(0, end), isRefusal);
         partial = end > 0 ? text.slice(end) : partial + text;
-        if (partial.length > this.#room.received) this.#endReply();
+        if (partial.length > 2 * this.#replies.halfBytes) this.#endReply();
       },
     };
   };
 
   /** Something that the client was sent: an `event`, or the `response` of an unstreamed turn. */
   told(kind: "event" | "response", content: object): void {
-    if (this.#room.told >= 0) this.#add("told", { kind, json: [kind, JSON.stringify(content)] });
+    this.#add(this.#events, { kind, json: [kind, JSON.stringify(content)] });
   }
 
   repaired(repair: string): void {
-    this.#add("told", { kind: "repair", details: { repair } });
+    this.#add(this.#events, { kind: "repair", details: { repair } });
   }
 
   /** The trace as JSON Lines, with its head as it stands there. */
-  write(facts: Omit<TraceHead, "format" | "version" | "cut">): { head: TraceHead; text: string } {
+  write(facts: TraceFacts): { head: TraceHead; text: string } {
     this.#endReply();
+    const sides = [this.#requests, this.#replies, this.#events];
     const head: TraceHead = {
       format: "callsign-trace",
       version: 1,
       ...facts,
-      model: this.#hide(facts.model).slice(0, ERROR_LENGTH),
-      error: facts.error && this.#hide(facts.error).slice(0, ERROR_LENGTH),
-      cut: this.#isCut,
+      model: this.#hide(facts.model).slice(0, HEAD_TEXT_LENGTH),
+      error: facts.error && this.#hide(facts.error).slice(0, HEAD_TEXT_LENGTH),
+      cut: this.#isCut || sides.some(({ hasGap }) => hasGap),
     };
-    const lines = [head, ...this.#notes.map((note) => this.#recordOf(note))];
+
+    const notes = sides
+      .flatMap((side) => side.notes())
+      .sort((one, other) => one.order - other.order);
+    const lines = [head, ...notes.map((note) => this.#recordOf(note))];
     return { head, text: lines.map((line) => `${JSON.stringify(line)}\n`).join("") };
   }
 
-  #noteRequest(details: object, body: string | Buffer): void {
+  #noteRequest(details: object, text: string): void {
     const kind = "upstream_request";
-    const text = body.toString();
-    const fits = Buffer.byteLength(text) + LINE_BYTES <= this.#room.sent;
-    if (fits) {
-      this.#add("sent", { kind, details, json: ["body", text] });
+    const { halfBytes } = this.#requests;
+    this.hasExchange = true;
+    if (Buffer.byteLength(text) <= 1.5 * halfBytes) {
+      this.#add(this.#requests, { kind, details, json: ["body", text] });
       return;
     }
 
-    // Its start, and the fact that it was sent. Keys go first, as the cut could fall inside one.
-    const length = Math.floor(Math.max(this.#room.sent, 0) / 8);
-    const start = length > 0 ? this.#hide(text).slice(0, length) : "";
+    // Its start and its newest messages. Keys go first, as a cut could fall inside one.
+    const bytes = Buffer.from(this.#hide(text));
+    const length = Math.floor(halfBytes / 3);
+    const ends = `${bytes.subarray(0, length)}\n[…]\n${bytes.subarray(-length)}`;
     this.#isCut = true;
-    this.#add("sent", { kind, details, text: start });
+    this.#add(this.#requests, { kind, details, text: ends });
   }
 
-  #add(side: Side, note: Omit<Note, "ms">): void {
-    const { details = {}, json, text } = note;
-    const content = json?.[1] ?? JSON.stringify(text ?? "");
-    this.#room[side] -= LINE_BYTES + JSON.stringify(details).length + Buffer.byteLength(content);
-
-    if (this.#room[side] < 0) this.#isCut = true;
-    else this.#notes.push({ ms: Math.round(performance.now() - this.#startedAt), ...note });
+  /** One read may bring a whole reply, of which the notebook can then keep some lines. */
+  #noteReply(text: string, isRefusal: boolean): void {
+    const isLarge = text.length > this.#replies.halfBytes / 4;
+    for (const piece of isLarge ? text.split(/(?<=\n\n)/) : [text]) {
+      if (piece !== "") this.#add(this.#replies, { kind: "upstream_data", text: piece, isRefusal });
+    }
   }
 
-  #recordOf({ ms, kind, details, json, text }: Note): object {
-    if (!json) return { ms, kind, ...details, text: text && this.#hide(text) };
+  #add(side: Notebook, note: Omit<Note, "order" | "ms">): void {
+    side.add({
+      order: this.#count++,
+      ms: Math.round(performance.now() - this.#startedAt),
+      ...note,
+    });
+  }
+
+  #recordOf({ ms, kind, details, json, text, isRefusal }: Note): object {
+    if (!json) return { ms, kind, ...details, text: text && this.#hide(text, isRefusal) };
 
     const [name, hidden] = [json[0], this.#hide(json[1])];
     const value = parseJson(hidden);

@@ -1,5 +1,6 @@
 import type { Segment, ShownItem } from "../../protocol/console.ts";
 import { type Item, isCall, isCallOutput } from "../../protocol/items.ts";
+import { isApprovalRequest } from "../../protocol/mcp.ts";
 import { hasVisibleOwner, type ItemQuery } from "../items.ts";
 import { callKeyOf, searchKey } from "../search-keys.ts";
 import type { Scope } from "../tables.ts";
@@ -7,7 +8,7 @@ import { type Draft, parseShortened } from "./item-budget.ts";
 import { readTurns } from "./turns.ts";
 
 /** A client that replays its history sends the call again, and its output soon after. */
-const CANDIDATES = 4;
+const CANDIDATES = 16;
 
 interface Waiting {
   shown: ShownItem;
@@ -22,6 +23,10 @@ export async function withAnswers(scope: Scope, drafts: Draft[], elsewhere: Item
     // What a turn said without joining its conversation answers nothing in it.
     const open = is_aside ? new Map<string, Waiting>() : waiting;
     const items: ShownItem[] = [];
+    if (is_deleted) {
+      for (const { shown } of waiting.values()) shown.is_answer_deleted = true;
+      waiting.clear();
+    }
 
     for (const { item, seq } of rows) {
       const answered = isAnswer(item) ? (callKeyOf(item) ?? "") : "";
@@ -47,8 +52,8 @@ export async function withAnswers(scope: Scope, drafts: Draft[], elsewhere: Item
 }
 
 function keyAskedBy(item: Item): string | null {
-  if (`${item.type}` === "mcp_approval_request") return searchKey(item.id);
-  return isCall(item) ? callKeyOf(item) : null;
+  if (isApprovalRequest(item.type)) return searchKey(item.id);
+  return isCall(item) && item.execution !== "server" ? callKeyOf(item) : null;
 }
 
 function isAnswer(item: Item): boolean {
@@ -69,7 +74,9 @@ async function findAnswer(scope: Scope, later: ItemQuery, key: string) {
     const item = parseShortened(body);
     if (!isAnswer(item)) continue;
     const [turn] = await readTurns(scope, response === null ? [] : [{ seq: response }]);
-    return { item, response: turn?.id };
+    // What a failed turn brought has to be sent again.
+    if (turn?.status !== "failed" && turn?.status !== "cancelled")
+      return { item, response: turn?.id };
   }
   return null;
 }

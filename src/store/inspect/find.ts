@@ -18,6 +18,7 @@ export async function find(scope: Scope, id: string): Promise<Match[]> {
     ...(await tracesBy(scope, "id", id)),
     ...(await tracesBy(scope, "request_id", id)),
   ];
+  if (matches.length === 0) return tracesWithCall(scope, id);
   return [...new Map(matches.map((match) => [match.id, match])).values()];
 }
 
@@ -55,4 +56,18 @@ async function tracesBy({ db, tenant }: Scope, column: "id" | "request_id", key:
     .limit(MAX_ROWS)
     .execute();
   return rows.map(({ id }): Match => ({ kind: "trace", id }));
+}
+
+/** For turns that were not stored. It reads an index of all the tenant's traces, which are few. */
+async function tracesWithCall({ db, tenant }: Scope, id: string): Promise<Match[]> {
+  if (!/^call_[\da-f]{32}$/.test(id)) return [];
+
+  const found = db
+    .selectFrom("traces")
+    .select("seq")
+    .where("tenant", "=", tenant)
+    .where("call_ids", "like", `%${id}%`)
+    .limit(1);
+  const rows = await db.selectFrom("traces").select("id").where("seq", "=", found).execute();
+  return rows.map(({ id }) => ({ kind: "trace", id }));
 }

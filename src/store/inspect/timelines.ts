@@ -1,16 +1,19 @@
-import type { Timeline } from "../../protocol/console.ts";
+import type { ConversationPlace, Timeline } from "../../protocol/console.ts";
 import { notFound } from "../../protocol/errors.ts";
 import { requireConversation } from "../conversations.ts";
-import { selectItems } from "../items.ts";
-import { selectResponse } from "../responses.ts";
+import { hasVisibleOwner, type ItemQuery, selectItems } from "../items.ts";
+import { joinsConversation, selectResponse } from "../responses.ts";
+import { searchKey } from "../search-keys.ts";
 import { selectInput } from "../shared-input.ts";
 import type { Scope } from "../tables.ts";
 import { withAnswers } from "./answers.ts";
-import { type Draft, ItemBudget } from "./item-budget.ts";
+import { type Draft, ItemBudget, type ReadItem } from "./item-budget.ts";
 import { describeTurn, readTurns, type StoredTurn } from "./turns.ts";
 
-const THREAD = { turns: 20, items: 1000, deletedTurns: 1000 };
+const THREAD = { turns: 20, items: 1000, deletedTurns: 1000, itemsBefore: 40 };
 const CONVERSATION = { items: 200, asides: 20 };
+
+type Aside = Draft & { mark: number };
 
 export async function showThread(scope: Scope, id: string): Promise<Timeline> {
   const last = await selectResponse(scope, id).executeTakeFirst();
@@ -20,6 +23,7 @@ export async function showThread(scope: Scope, id: string): Promise<Timeline> {
   const drafts: Draft[] = [];
   let earlier: string | null = null;
   let seq: number | null = last.seq;
+  let elsewhere = selectItems(scope);
 
   for (let steps = 0; seq !== null && steps < THREAD.deletedTurns; steps++) {
     const [turn] = await readTurns(scope, [{ seq }]);
@@ -29,19 +33,34 @@ export async function showThread(scope: Scope, id: string): Promise<Timeline> {
     }
     if (turn) drafts.unshift(await wholeTurn(scope, turn, budget));
     else if (!drafts[0]?.is_deleted) drafts.unshift({ is_deleted: true, rows: [], omitted: 0 });
-    seq = await parentOf(scope, seq);
+
+    const { parent, conversation, conversation_mark } = await linksOf(scope, seq);
+    if (conversation !== null && turn) {
+      const items = selectItems(scope).where("conversation", "=", conversation);
+      // It is there that the conversation's next turn has to bring the output.
+      if (drafts.length === 1) elsewhere = items;
+      const before = items.where("seq", "<=", conversation_mark ?? 0).where(hasVisibleOwner);
+      const rows = await new ItemBudget(THREAD.itemsBefore).takeLast(before);
+      drafts.unshift(...(await byTurn(scope, rows)));
+    }
+    seq = parent;
   }
-  return { segments: await withAnswers(scope, drafts, selectItems(scope)), earlier };
+  return { segments: await withAnswers(scope, drafts, elsewhere), earlier };
 }
 
-async function parentOf({ db }: Scope, seq: number): Promise<number | null> {
-  const query = db.selectFrom("responses").select("parent").where("seq", "=", seq);
-  return (await query.executeTakeFirstOrThrow()).parent;
+function linksOf({ db }: Scope, seq: number) {
+  return db
+    .selectFrom("responses")
+    .select(["parent", "conversation", "conversation_mark"])
+    .where("seq", "=", seq)
+    .executeTakeFirstOrThrow();
 }
 
 async function wholeTurn(scope: Scope, turn: StoredTurn, budget: ItemBudget): Promise<Draft> {
   const output = selectItems(scope).where((row) => row.and({ response: turn.seq, role: "output" }));
-  const draft: Draft = { turn: await describeTurn(scope, turn), rows: [], omitted: 0 };
+  const described = await describeTurn(scope, turn);
+  const is_aside = described.conversation !== undefined && !joinsConversation(turn);
+  const draft: Draft = { turn: described, is_aside, rows: [], omitted: 0 };
 
   for (const items of [output, selectInput(scope, turn)]) {
     const rows = await budget.takeLast(items);
@@ -54,16 +73,10 @@ async function wholeTurn(scope: Scope, turn: StoredTurn, budget: ItemBudget): Pr
   return draft;
 }
 
-export async function showConversation(scope: Scope, id: string, beforeItem?: string) {
+export async function showConversation(scope: Scope, id: string, place: ConversationPlace) {
   const { seq: conversation } = await requireConversation(scope, id);
   const all = selectItems(scope).where("conversation", "=", conversation);
-
-  let end = Number.MAX_SAFE_INTEGER;
-  if (beforeItem !== undefined) {
-    const cursor = await all.where("id", "=", beforeItem).select("seq").executeTakeFirst();
-    if (!cursor) throw notFound("Item", beforeItem, "before");
-    end = cursor.seq;
-  }
+  const end = await endOfPage(all, place);
 
   const rows = await new ItemBudget(CONVERSATION.items).takeLast(all.where("seq", "<", end));
   const [first] = rows;
@@ -71,6 +84,34 @@ export async function showConversation(scope: Scope, id: string, beforeItem?: st
   const hasEarlier = (await older.limit(1).executeTakeFirst()) !== undefined;
   const asides = await readAsides(scope, conversation, hasEarlier ? (first?.seq ?? 0) : 0, end);
 
+  const segments = await withAnswers(scope, await byTurn(scope, rows, asides), all);
+  const isLatest = end === Number.MAX_SAFE_INTEGER;
+  return { segments, earlier: hasEarlier && first ? first.item.id : null, has_later: !isLatest };
+}
+
+/** The `seq` before which a page ends. */
+async function endOfPage(items: ItemQuery, { before, mark }: ConversationPlace): Promise<number> {
+  const seqOf = async (column: "id" | "call_id", key: string) =>
+    (await items.where(column, "=", key).select("seq").limit(1).executeTakeFirst())?.seq;
+
+  if (before !== undefined) {
+    const seq = await seqOf("id", before);
+    if (seq === undefined) throw notFound("Item", before, "before");
+    return seq;
+  }
+
+  const marked = mark && ((await seqOf("call_id", searchKey(mark))) ?? (await seqOf("id", mark)));
+  if (!marked) return Number.MAX_SAFE_INTEGER;
+  const later = items.where("seq", ">", marked).select("seq").orderBy("seq");
+  const next = await later
+    .limit(1)
+    .offset(CONVERSATION.items / 2)
+    .executeTakeFirst();
+  return next?.seq ?? Number.MAX_SAFE_INTEGER;
+}
+
+/** Groups a conversation's items by their turns, with the asides in their places. */
+async function byTurn(scope: Scope, rows: ReadItem[], asides: Aside[] = []): Promise<Draft[]> {
   const drafts: Draft[] = [];
   for (const row of rows) {
     while (asides[0] && asides[0].mark < row.seq) drafts.push(...asides.splice(0, 1));
@@ -82,9 +123,7 @@ export async function showConversation(scope: Scope, id: string, beforeItem?: st
     const [turn] = await readTurns(scope, row.response === null ? [] : [{ seq: row.response }]);
     drafts.push({ turn: turn && (await describeTurn(scope, turn)), rows: [row], omitted: 0 });
   }
-
-  const segments = await withAnswers(scope, [...drafts, ...asides], all);
-  return { segments, earlier: hasEarlier && first ? first.item.id : null } satisfies Timeline;
+  return [...drafts, ...asides];
 }
 
 /** The turns that added nothing to a conversation, each with the item that was then its last. */
@@ -101,7 +140,7 @@ async function readAsides(scope: Scope, conversation: number, start: number, end
     .execute();
 
   const budget = new ItemBudget(CONVERSATION.items);
-  const asides: (Draft & { mark: number })[] = [];
+  const asides: Aside[] = [];
   for (const row of found) {
     for (const turn of await readTurns(scope, [row])) {
       const draft = await wholeTurn(scope, turn, budget);

@@ -41,6 +41,7 @@ export function summaryOf(turn: StoredTurn): TurnSummary {
     status,
     model: model ?? "",
     reason: response.error?.message ?? response.incomplete_details?.reason,
+    is_large: response.id === undefined || undefined,
     usage: response.usage ?? undefined,
     report: report === null ? undefined : JSON.parse(report),
   };

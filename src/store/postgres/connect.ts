@@ -17,12 +17,13 @@ export async function connectPostgres(
   url: string,
   use: Use,
   timing = STANDARD_TIMING,
+  onMigrating?: () => void,
 ): Promise<SqlDatabase> {
   // A migration or a transfer takes as long as the data is large.
   const patient = { ...timing, statement: 0 };
   const setup = openPool(url, patient);
   try {
-    await migrate(setup, use);
+    await migrate(setup, use, onMigrating);
     if (use === "serve") await forgetCrashedHolders(setup);
   } finally {
     await setup.destroy();

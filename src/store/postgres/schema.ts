@@ -21,7 +21,7 @@ const SCHEMA_DIALECT: SchemaDialect = {
 };
 
 /** Brings the schema up to date, in one transaction. Replicas that start together take turns. */
-export function migrate(db: Db, use: Use): Promise<void> {
+export function migrate(db: Db, use: Use, onMigrating?: () => void): Promise<void> {
   return db.transaction().execute(async (transaction) => {
     await sql`select pg_advisory_xact_lock(${LOCK_SPACE})`.execute(transaction);
 
@@ -29,6 +29,7 @@ export function migrate(db: Db, use: Use): Promise<void> {
     refuseNewer(version);
     if (version === MIGRATIONS.length) return;
     if (version === 0 && use === "export") throw new Error(NEVER_USED);
+    if (version > 0) onMigrating?.();
 
     // Even `if not exists` takes a right that the owner of a ready-made schema may lack.
     if (!hasSchema) await createSchema(transaction);

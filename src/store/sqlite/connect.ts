@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import type Database from "better-sqlite3";
 import {
   type Driver,
   Kysely,
@@ -10,12 +9,10 @@ import {
   sql,
 } from "kysely";
 import { messageOf } from "../../protocol/errors.ts";
-import type { Store } from "../../turn/store.ts";
 import { NEVER_USED, type SqlDatabase, type Use } from "../database.ts";
 import { IN_MEMORY } from "../location.ts";
 import { localLocks } from "../locks.ts";
 import { MIGRATIONS, type SchemaDialect } from "../migrations.ts";
-import { sqlStore } from "../sql-store.ts";
 import type { DataTable, Db, Tables } from "../tables.ts";
 import { Connection } from "./connection.ts";
 import { DirectDriver } from "./direct-driver.ts";
@@ -28,12 +25,12 @@ const SCHEMA_DIALECT: SchemaDialect = {
   byItemId: (index) => index.columns(["id", "tenant"]),
 };
 
-export async function openSqlite(path: string): Promise<Store> {
-  return sqlStore(await connectSqlite(path));
-}
-
 /** Opens or creates a database, and brings it up to date. One that it refuses is left untouched. */
-export async function connectSqlite(path: string, use: Use = "serve"): Promise<SqlDatabase> {
+export async function connectSqlite(
+  path: string,
+  use: Use = "serve",
+  onMigrating?: () => void,
+): Promise<SqlDatabase> {
   let connection: Connection | undefined;
   try {
     if (use === "export" && (path === IN_MEMORY || !existsSync(path))) {
@@ -41,7 +38,9 @@ export async function connectSqlite(path: string, use: Use = "serve"): Promise<S
     }
     if (path !== IN_MEMORY) prepareFile(path);
     connection = new Connection(path);
-    if (readVersion(connection.file) === 0 && use === "export") throw new Error(NEVER_USED);
+    const version = readVersion(connection.file);
+    if (version === 0 && use === "export") throw new Error(NEVER_USED);
+    if (version > 0 && version < MIGRATIONS.length) onMigrating?.();
     return await databaseIn(connection, use);
   } catch (cause) {
     connection?.file.close();
@@ -51,7 +50,7 @@ export async function connectSqlite(path: string, use: Use = "serve"): Promise<S
 
 async function databaseIn(connection: Connection, use: Use): Promise<SqlDatabase> {
   const db = kyselyOn(new DirectDriver(connection.configure()));
-  await migrate(db, connection.file);
+  await migrate(db, connection);
 
   // A second connection cannot reach a database in memory, and a transfer holds up nobody.
   const isThreaded = use === "serve" && !connection.file.memory;
@@ -88,7 +87,8 @@ async function advanceSequence(db: Db, table: DataTable, past: number): Promise<
     where name = ${table}`.execute(db);
 }
 
-async function migrate(db: Db, file: Database.Database): Promise<void> {
+async function migrate(db: Db, connection: Connection): Promise<void> {
+  const { file } = connection;
   if (readVersion(file) === MIGRATIONS.length) return;
 
   await db.transaction().execute(async (transaction) => {
@@ -99,4 +99,6 @@ async function migrate(db: Db, file: Database.Database): Promise<void> {
     file.pragma(`application_id = ${APPLICATION_ID}`);
     file.pragma(`user_version = ${MIGRATIONS.length}`);
   });
+  // It may have grown as large as the database.
+  connection.emptyLog();
 }

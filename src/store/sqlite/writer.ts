@@ -1,11 +1,11 @@
-import { extname } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from "kysely";
+import { threadFile } from "../../protocol/package-root.ts";
 import { Mutex } from "./mutex.ts";
 import type { Answer, Step } from "./writer-thread.ts";
 
-const THREAD = new URL(`./writer-thread${extname(import.meta.url)}`, import.meta.url);
+const THREAD = threadFile("writer-thread");
 
 /** The thread keeps nothing from one batch to the next. */
 const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 4 };

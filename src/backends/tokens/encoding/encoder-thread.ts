@@ -1,12 +1,12 @@
-import { extname } from "node:path";
 import { Worker } from "node:worker_threads";
 import { type BirpcReturn, createBirpc } from "birpc";
+import { threadFile } from "../../../protocol/package-root.ts";
 import type { EncoderJobs } from "./encoder-worker.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
 type Jobs = BirpcReturn<EncoderJobs>;
 
-const WORKER = new URL(`./encoder-worker${extname(import.meta.url)}`, import.meta.url);
+const WORKER = threadFile("encoder-worker");
 
 /**
  * Templates are rendered and prompts encoded on a thread of their own, so that no prompt holds up

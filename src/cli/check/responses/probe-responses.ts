@@ -92,5 +92,5 @@ async function deleteResponses({ session, ids }: ResponsesClient): Promise<Verdi
   }
   return deleted > 0
     ? shown(`deleted ${plural(deleted, "response")} that the probes stored`)
-    : notShown("the server deleted nothing: it stores nothing, or keeps what it stores");
+    : notShown("the server deleted nothing: it may store nothing, or have refused");
 }

@@ -1,6 +1,7 @@
 /**
  * Makes a checkout ready to run, so that `npm start` and `npm test` work in a fresh clone:
- * installs the dependencies and builds `dist/`, each only when needed. `--rebuild` forces a build.
+ * installs the dependencies and builds `dist/`, each only when needed. `--rebuild` forces a build,
+ * and `--development` also asks for the packages that tests and benchmarks need.
  *
  * It runs before anything is installed, so it imports nothing but Node.
  */
@@ -23,7 +24,7 @@ if (!isNested()) {
 
 function makeReady() {
   const mustBuild = process.argv.includes("--rebuild") || !isBuildCurrent();
-  const development = mustBuild || process.env.npm_lifecycle_event === "pretest";
+  const development = mustBuild || process.argv.includes("--development");
 
   if (!isAfterInstallHere()) {
     if (!isInstalled({ development })) {

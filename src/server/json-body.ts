@@ -13,6 +13,9 @@ const DECOMPRESSORS = new Map<string, Decompress>([
   ["br", promisify(brotliDecompress)],
 ]);
 
+/** A body is refused at the end of the slice in which it passes a limit. */
+const SLICE_LENGTH = 1024 * 1024;
+
 const UTF_8 = new TextDecoder("utf-8", { fatal: true });
 
 /** Parses a request's body within the limits. An empty one is undefined. */
@@ -27,13 +30,7 @@ export async function parseJsonBody(
 
 export function parseJsonBytes(bytes: Buffer, limits: Limits): unknown {
   const text = decode(bytes);
-  if (new JsonNesting().feed(text).deepest > limits.json_depth) {
-    throw new ApiError(
-      "limitExceeded",
-      `The body nests more than ${limits.json_depth} levels deep. Flatten it, or raise ` +
-        "limits.json_depth.",
-    );
-  }
+  checkShape(text, limits);
 
   try {
     return JSON.parse(text);
@@ -41,6 +38,29 @@ export function parseJsonBytes(bytes: Buffer, limits: Limits): unknown {
     // The parser may quote the text around the fault, and that text may be someone's key.
     const fault = messageOf(error).replace(/, (\.\.\.)?".*/s, "");
     throw new ApiError("invalidJson", `The body is not valid JSON: ${fault}.`);
+  }
+}
+
+/** Parsed, a body of nothing but `{},` takes twenty times its size. */
+function checkShape(text: string, { json_depth, json_parts }: Limits): void {
+  const nesting = new JsonNesting();
+
+  for (let start = 0; start < text.length; start += SLICE_LENGTH) {
+    const { deepest, parts } = nesting.feed(text.slice(start, start + SLICE_LENGTH));
+    if (deepest > json_depth) {
+      throw new ApiError(
+        "limitExceeded",
+        `The body nests more than ${json_depth} levels deep. Flatten it, or raise ` +
+          "limits.json_depth.",
+      );
+    }
+    if (parts > json_parts) {
+      throw new ApiError(
+        "limitExceeded",
+        `The body has more than ${json_parts} objects, arrays and fields. Send less, or raise ` +
+          "limits.json_parts.",
+      );
+    }
   }
 }
 

@@ -49,7 +49,7 @@ export async function createConversation(
     .values({ tenant: scope.tenant, ...row })
     .returning("seq")
     .executeTakeFirstOrThrow();
-  await insertItems(scope, toRows(entries, "input"), { conversation: seq, response: null });
+  await insertItems(scope, await toRows(entries, "input"), { conversation: seq, response: null });
 }
 
 export async function getConversation(scope: Scope, id: string): Promise<Conversation> {
@@ -96,7 +96,7 @@ export async function eraseConversationIfUnused(scope: Scope, seq: number): Prom
 
 export async function appendToConversation(scope: Scope, id: string, entries: Entry[]) {
   const seq = await beginChange(scope, id);
-  await insertItems(scope, toRows(entries, "input"), { conversation: seq, response: null });
+  await insertItems(scope, await toRows(entries, "input"), { conversation: seq, response: null });
 }
 
 export async function readConversationItems<Result>(

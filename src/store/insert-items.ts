@@ -1,4 +1,5 @@
 import type { Entry } from "../turn/entry.ts";
+import { mapInSlices } from "./in-slices.ts";
 import { precompiled } from "./precompiled.ts";
 import { callKeyOf } from "./search-keys.ts";
 import type { ItemRole, ItemRow, Scope } from "./tables.ts";
@@ -48,8 +49,8 @@ function insertOf(size: number) {
   });
 }
 
-export function toRows(entries: Entry[], role: ItemRole): NewItem[] {
-  return entries.map(({ item, native }) => ({
+export function toRows(entries: Entry[], role: ItemRole): Promise<NewItem[]> {
+  return mapInSlices(entries, ({ item, native }) => ({
     id: item.id,
     call_id: callKeyOf(item),
     role,

@@ -61,7 +61,7 @@ const NO_LINKS = { parent: null, conversation: null, conversation_mark: null };
 export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<void> {
   const { id, created_at, previous_response_id, conversation: named } = turn.response;
   const links = await linksOf(scope, turn.response);
-  const input = toRows(turn.input, "input");
+  const input = await toRows(turn.input, "input");
   const standsAlone = !previous_response_id && !named;
   const { shared, ...sharing } = standsAlone
     ? await shareInput(scope, turn.input, input)
@@ -71,13 +71,13 @@ export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<void
   await insertResponse(scope, Object.assign(row, links ?? NO_LINKS, sharing));
 
   if (!links && !standsAlone) {
-    await insertItems(scope, toRows(turn.stored, "inherited"), {
+    await insertItems(scope, await toRows(turn.stored, "inherited"), {
       response: id,
       conversation: null,
     });
   }
   const conversation = joinsConversation(turn.response) ? (links?.conversation ?? null) : null;
-  const own = [...input.slice(shared), ...toRows(turn.output, "output")];
+  const own = [...input.slice(shared), ...(await toRows(turn.output, "output"))];
   await insertItems(scope, own, { response: id, conversation });
 }
 

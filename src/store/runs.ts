@@ -78,9 +78,9 @@ export async function finishRun(scope: Scope, turn: FinishedTurn, events: Writte
       .deleteFrom("items")
       .where((row) => row.and({ response: run.response, role: "input" }))
       .execute();
-    await insertItems(scope, toRows(turn.input, "input"), owners);
+    await insertItems(scope, await toRows(turn.input, "input"), owners);
   }
-  await insertItems(scope, toRows(turn.output, "output"), owners);
+  await insertItems(scope, await toRows(turn.output, "output"), owners);
   await close(scope, run, turn, events);
   return true;
 }
@@ -116,7 +116,10 @@ async function endFromJournal(scope: Scope, run: LockedRun, end: (salvage: Salva
 
   const { response, events } = end(salvage);
   const output = response.output.map((item) => ({ item }));
-  await insertItems(scope, toRows(output, "output"), { response: run.id, conversation: null });
+  await insertItems(scope, await toRows(output, "output"), {
+    response: run.id,
+    conversation: null,
+  });
   await close(scope, run, { response }, events.map(written));
   return response;
 }

@@ -3,6 +3,7 @@ import { sql } from "kysely";
 import { cameWithoutId } from "../protocol/items.ts";
 import type { Entry } from "../turn/entry.ts";
 import { isFromModel } from "../turn/pair-calls.ts";
+import { mapInSlices } from "./in-slices.ts";
 import type { NewItem } from "./insert-items.ts";
 import { type ItemQuery, selectItems } from "./items.ts";
 import { precompiled } from "./precompiled.ts";
@@ -41,7 +42,7 @@ const findByDigest = precompiled<string, { seq: number }>((db, slot) =>
 export async function shareInput(scope: Scope, input: Entry[], rows: NewItem[]): Promise<Sharing> {
   if (rows.reduce((sum, { body }) => sum + body.length, 0) < MIN_LENGTH) return UNSHARED;
 
-  const prefixes = digestsOf(scope.tenant, input, rows).reverse();
+  const prefixes = (await digestsOf(scope.tenant, input, rows)).reverse();
   const input_digest = prefixes[0]?.digest ?? null;
   for (const { length, digest } of prefixes) {
     const [base] = await findByDigest(scope, digest);
@@ -51,17 +52,18 @@ export async function shareInput(scope: Scope, input: Entry[], rows: NewItem[]):
 }
 
 /** Stored digests are compared with those of later releases, so this is a format. */
-function digestsOf(tenant: string, input: Entry[], rows: NewItem[]) {
+async function digestsOf(tenant: string, input: Entry[], rows: NewItem[]) {
   const ends = likelyEnds(input);
   const hash = createHash("sha512-256").update(JSON.stringify(tenant));
 
-  return rows.flatMap(({ id, body, native }, at) => {
+  const digests = await mapInSlices(rows, ({ id, body, native }, at) => {
     // An id that we have just minted has been shown to nobody, and the base's will do as well.
     const isUnnamed = cameWithoutId(input[at]?.item);
     hash.update(isUnnamed ? body.replace(id, "") : body);
     if (native) hash.update(`+${native}`);
     return ends.has(at + 1) ? [{ length: at + 1, digest: hash.copy().digest("base64url") }] : [];
   });
+  return digests.flat();
 }
 
 function likelyEnds(input: Entry[]): Set<number> {

@@ -7,6 +7,9 @@ import type { Answer, Step } from "./writer-thread.ts";
 
 const THREAD = threadFile("writer-thread");
 
+/** Copying more text than this to the thread at once would hold up the streams. */
+const BATCH_LENGTH = 1024 * 1024;
+
 /** The thread keeps nothing from one batch to the next. */
 const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 4 };
 
@@ -21,6 +24,7 @@ export class Writer implements Driver {
   readonly #awaited: ((answer: Answer<never>) => void)[] = [];
   #thread: Worker | undefined;
   #steps: Step[] = [];
+  #length = 0;
   /** The connection whose transaction is in progress. */
   #current: DatabaseConnection | undefined;
   #group: ((fault: string | undefined) => void)[] = [];
@@ -77,8 +81,11 @@ export class Writer implements Driver {
   readonly #execute = async <Row>(compiled: CompiledQuery): Promise<QueryResult<Row>> => {
     const { sql, parameters, query } = compiled;
     this.#steps.push([sql, parameters]);
+    for (const value of parameters) if (typeof value === "string") this.#length += value.length;
+
     const isChange = /^(Insert|Update|Delete)/.test(query.kind);
-    if (isChange && !("returning" in query && query.returning)) return { rows: [] };
+    const mayWait = isChange && !("returning" in query && query.returning);
+    if (mayWait && this.#length < BATCH_LENGTH) return { rows: [] };
 
     const { rows = [], fault } = await this.#send();
     if (fault !== undefined) throw new Error(fault);
@@ -119,6 +126,7 @@ export class Writer implements Driver {
   #send(): Promise<Answer<never>> {
     const steps = this.#steps;
     this.#steps = [];
+    this.#length = 0;
     if (this.#isClosed) return Promise.resolve({ fault: "it has been closed" });
 
     this.#thread ??= this.#startThread();

@@ -1,67 +1,7 @@
-import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync } from "node:fs";
-import { delimiter, join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
 import { describe, it } from "vitest";
+import { explainMissing, findProgram, type ProgramName } from "./find-program.ts";
 
-interface Program {
-  /**
-   * The environment variable that names the program's path. When set, nothing else is tried.
-   * A program without one is pinned by this project, and is looked for only in its folder.
-   */
-  variable?: string;
-  /** Where `.ci/run` puts the program, relative to the project. It is searched before PATH. */
-  folder?: string;
-  /** Holds a `VERSION/bin` for each installed version, off PATH. The newest is searched first. */
-  versions?: string;
-  commands: string[];
-  /** Arguments that succeed only when this copy of the program is fit for the tests. */
-  probe?: string[];
-  howToGet: string;
-}
-
-const PROGRAMS = {
-  "llama-server": {
-    variable: "LLAMA_SERVER",
-    folder: ".programs/llama/bin",
-    commands: ["llama-server"],
-    howToGet: "Install llama.cpp (from conda-forge, Homebrew or winget)",
-  },
-  python: {
-    variable: "PYTHON",
-    folder: ".programs/python/bin",
-    commands: ["python3", "python"],
-    probe: ["-c", "import importlib.metadata as packages; packages.version('openai')"],
-    howToGet: "Install Python and its openai package (pip install openai)",
-  },
-  ollama: {
-    variable: "OLLAMA",
-    folder: ".programs/ollama/bin",
-    commands: ["ollama"],
-    howToGet: "Install Ollama (from conda-forge, Homebrew or winget)",
-  },
-  postgres: {
-    variable: "POSTGRES",
-    versions: "/usr/lib/postgresql",
-    commands: ["postgres"],
-    howToGet: "Install PostgreSQL's server (apt-get install postgresql, or from Homebrew)",
-  },
-  chromium: {
-    variable: "CHROMIUM",
-    commands: ["chromium", "chromium-browser", "google-chrome"],
-    howToGet: "Install Chromium (apt-get install chromium)",
-  },
-  clients: {
-    folder: "e2e/node_modules/.bin",
-    commands: ["codex"],
-    howToGet: "Run 'npm ci --prefix e2e' to install Codex and the agent SDKs",
-  },
-} satisfies Record<string, Program>;
-
-export type ProgramName = keyof typeof PROGRAMS;
-
-const PROJECT = fileURLToPath(new URL("../..", import.meta.url));
-const EXECUTABLE_SUFFIX = process.platform === "win32" ? ".exe" : "";
+export type { ProgramName };
 
 /**
  * Declares a suite that needs outside programs, and hands it their paths. Without one of them the
@@ -74,7 +14,7 @@ export function describeWith<Name extends ProgramName>(
 ): void {
   const paths: Partial<Record<Name, string>> = {};
   for (const name of names) {
-    paths[name] = findProgram(PROGRAMS[name]);
+    paths[name] = findProgram(name);
   }
 
   if (hasAll(paths, names)) {
@@ -96,59 +36,9 @@ export function describeWith<Name extends ProgramName>(
   });
 }
 
-function findProgram(program: Program): string | undefined {
-  return listCandidates(program).find((path) => existsSync(path) && passesProbe(path, program));
-}
-
-function listCandidates({ variable, folder, versions, commands }: Program): string[] {
-  const own = folder ? [join(PROJECT, folder)] : [];
-  if (!variable) {
-    return own.flatMap((searched) => commands.map((command) => join(searched, command)));
-  }
-
-  const chosen = process.env[variable];
-  if (chosen) {
-    return [resolve(chosen)];
-  }
-
-  const folders = [
-    ...own,
-    ...listVersions(versions),
-    ...(process.env.PATH?.split(delimiter) ?? []),
-  ];
-  return folders.flatMap((searched) =>
-    commands.map((command) => resolve(searched, command + EXECUTABLE_SUFFIX)),
-  );
-}
-
-function listVersions(parent: string | undefined): string[] {
-  if (!parent || !existsSync(parent)) {
-    return [];
-  }
-  const newestFirst = readdirSync(parent).sort((one, other) => Number(other) - Number(one));
-  return newestFirst.map((version) => join(parent, version, "bin"));
-}
-
-function passesProbe(path: string, { probe }: Program): boolean {
-  return probe === undefined || spawnSync(path, probe, { stdio: "ignore" }).status === 0;
-}
-
 function hasAll<Name extends string>(
   paths: Partial<Record<Name, string>>,
   names: Name[],
 ): paths is Record<Name, string> {
   return names.every((name) => paths[name] !== undefined);
-}
-
-function explainMissing(name: ProgramName): string {
-  const { variable, howToGet }: Program = PROGRAMS[name];
-  if (!variable) {
-    return `The ${name} are not installed. ${howToGet}.`;
-  }
-
-  const chosen = process.env[variable];
-  const problem = chosen
-    ? `${variable} is ${chosen}, which is not a usable ${name}.`
-    : `No usable ${name} was found.`;
-  return `${problem} ${howToGet}, then put it on PATH or set ${variable} to its path.`;
 }

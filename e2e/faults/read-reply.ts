@@ -1,0 +1,26 @@
+import { checkSse } from "../../src/check/check-sse.ts";
+
+export const hasEnded = ({ status }) => status !== "queued" && status !== "in_progress";
+
+/** The events that arrived whole. A stream that was cut may lack its end, and nothing else. */
+export function readStream({ text, isCut }, ledger) {
+  const whole = isCut ? text.slice(0, text.lastIndexOf("\n\n") + 1).replace(/\n$/, "\n\n") : text;
+  const { events, findings } = checkSse(whole);
+  const broken = findings.filter(({ event }) => !isCut || event < events.length);
+
+  ledger.count("streams checked");
+  if (broken.length > 0) ledger.violated("stream", "the checker objects", { broken, text });
+  return events;
+}
+
+/** What a reply tells its client: an `error`, or the latest `response` and a stream's `events`. */
+export function readReply(reply, isStream, ledger) {
+  if (isStream && reply.status === 200) {
+    const events = readStream(reply, ledger);
+    return { events, response: events.findLast((event) => event.response)?.response };
+  }
+  if (reply.isCut) return {};
+
+  const body = JSON.parse(reply.text);
+  return reply.status === 200 ? { response: body } : { error: body.error };
+}

@@ -1,0 +1,110 @@
+import { isDeepStrictEqual } from "node:util";
+import { callsOf, output, user, WEATHER } from "../../test/support/items.ts";
+import { STOPS_READING, VANISHINGS } from "./deal-faults.ts";
+import { replyTo, textsOfItems, writeOrder } from "./script.ts";
+import { takeTurn } from "./take-turn.ts";
+import { UPSTREAM_FAULTS } from "./upstream-faults.ts";
+
+export const STYLES = ["chain", "conversation", "replay"];
+
+/** One agent's tool loop. It keeps its own copy of the history, to which the router is held. */
+export class Session {
+  #world;
+  #dice;
+  #style;
+  #conversation;
+  #items;
+  #last;
+
+  constructor(world, dice, { style, conversation, items = [] }) {
+    this.#world = world;
+    this.#dice = dice;
+    this.#style = style;
+    this.#conversation = conversation;
+    this.#items = items;
+  }
+
+  get openCalls() {
+    const lastSaid = this.#items.findLastIndex(({ type }) => type !== "function_call");
+    return callsOf({ output: this.#items.slice(lastSaid + 1) });
+  }
+
+  /** Answers the open calls, or else says something. A `calm` turn has no fault and no call. */
+  async advance({ calm = false } = {}) {
+    const { ledger, faultOf } = this.#world;
+    const key = ledger.turns.length;
+    const order = this.#orderFor(key, calm ? undefined : faultOf(key), calm);
+    const fresh = this.#inputFor(order);
+    const body = this.#bodyFor(order, fresh);
+
+    const turn = {
+      key,
+      fault: order.mishap,
+      isBackground: body.background,
+      sent: textsOfItems(body.input),
+      expected: replyTo(order, textsOfItems([...this.#items, ...fresh])),
+      mustFail: order.floods || (Boolean(order.fault) && !order.isPassing),
+    };
+    ledger.turns.push(turn);
+    ledger.conversations.get(this.#conversation)?.push(turn);
+    if (turn.fault) ledger.count(turn.fault);
+
+    const response = await takeTurn(this.#world, turn, body, this.#dice);
+    if (response?.status !== "completed") return outcomeOf(turn, response);
+
+    if (!isDeepStrictEqual(textsOfItems(response.output), turn.expected)) {
+      ledger.violated("lost", "the engine saw another history than the client", { turn, body });
+    }
+    this.#items.push(...fresh, ...response.output);
+    this.#last = response.id;
+    for (const kind of kindsOf(this.#style, body)) ledger.count(kind);
+    return "completed";
+  }
+
+  #orderFor(key, mishap, calm) {
+    const dice = this.#dice;
+    return {
+      key,
+      mishap,
+      calls: calm ? 0 : dice.pick(VANISHINGS[mishap] ? [1, 2] : [0, 1, 1, 2]),
+      fault: UPSTREAM_FAULTS[mishap] && mishap,
+      isPassing: dice.chance(0.3),
+      isSlow: Boolean(VANISHINGS[mishap]) || dice.chance(0.1),
+      floods: mishap === STOPS_READING,
+    };
+  }
+
+  #inputFor(order) {
+    const text = writeOrder(order, this.#dice.chance(0.15) ? 700 + this.#dice.below(2000) : 0);
+    const answers = this.openCalls.map(({ call_id }) => output(call_id, text));
+    return answers.length > 0 ? answers : [user(text)];
+  }
+
+  #bodyFor({ key, mishap, floods }, fresh) {
+    const dice = this.#dice;
+    // A replay is sometimes continued by its id, which shows how it was stored.
+    const replays = this.#style === "replay" && dice.chance(0.8);
+    return {
+      model: "any",
+      tools: [WEATHER],
+      store: true,
+      metadata: { turn: String(key) },
+      stream: floods || /in the text|done call/.test(mishap) || dice.chance(0.5),
+      background: !floods && dice.chance(0.08),
+      conversation: this.#conversation,
+      previous_response_id: replays || this.#conversation ? undefined : this.#last,
+      input: replays ? [...this.#items, ...fresh] : fresh,
+    };
+  }
+}
+
+function outcomeOf({ refusal }, response) {
+  const error = refusal ?? response?.error;
+  if (error?.code === "conversation_locked") return "locked";
+  return !error || /unknown whether/.test(error.message) ? "unknown" : "failed";
+}
+
+function kindsOf(style, { stream, background }) {
+  const modes = [stream && "turns streamed", background && "turns in the background"];
+  return ["turns", `turns by ${style}`, ...modes.filter(Boolean)];
+}

@@ -11,7 +11,10 @@ export function anyOf(texts: string[]): string {
   );
 }
 
-/** Finds given strings in text that arrives in pieces. It holds back only what may begin one. */
+/**
+ * Finds given strings in text that arrives in pieces. It holds back only what may begin one. Of two
+ * that overlap it finds the first to be complete, wherever the pieces are cut.
+ */
 export class TagFinder {
   readonly #tags: string[];
   readonly #pattern: RegExp;
@@ -20,9 +23,10 @@ export class TagFinder {
   #held = "";
 
   constructor(tags: string[], listener: TagListener) {
-    this.#tags = tags;
-    this.#pattern = new RegExp(`(${anyOf(tags)})`);
-    this.#longest = Math.max(0, ...tags.map((tag) => tag.length));
+    // One that has another before its own end can never be the first.
+    this.#tags = tags.filter((tag) => !tags.some((other) => tag.slice(0, -1).includes(other)));
+    this.#pattern = new RegExp(`(${anyOf(this.#tags)})`);
+    this.#longest = Math.max(0, ...this.#tags.map((tag) => tag.length));
     this.#listener = listener;
   }
 

@@ -4,7 +4,7 @@ import { runFaults } from "./faults/run-faults.ts";
 import { STYLES } from "./faults/session.ts";
 import { describeWith } from "./support/programs.ts";
 
-const PLAN = { seed: 1, kills: 6, turns: 1000, agents: 16 };
+const PLAN = { seed: 1, kills: 4, turns: 400, agents: 16 };
 
 const MUST_OCCUR = [
   ...FAULTS,

@@ -18,16 +18,18 @@ const TURNS_PER_FAULT = 10;
 const MOST_TURNS_PER_FLOOD = 2000;
 
 /**
- * The fault of a turn, if it has one. Faults take turns, so that even a short run meets them all.
+ * The next turn's fault, if it has one. They come in order, so that even a short run meets them all.
  * A client that stops reading costs megabytes, and so is rarer than the others.
  */
 export function faultDealer({ seed, turns }) {
-  const floodEvery = Math.min(Math.ceil(turns / 5), MOST_TURNS_PER_FLOOD);
+  const floodEvery = Math.min(Math.ceil(turns / 3), MOST_TURNS_PER_FLOOD);
+  let dealt = 0;
 
-  return (key) => {
-    if (key % floodEvery === Math.floor(floodEvery / 2)) return STOPS_READING;
-    const round = Math.floor(key / TURNS_PER_FAULT);
+  return () => {
+    const place = dealt++;
+    if (place % floodEvery === Math.floor(floodEvery / 2)) return STOPS_READING;
+    const round = Math.floor(place / TURNS_PER_FAULT);
     const unlucky = diceFor(seed, "fault", round).below(TURNS_PER_FAULT);
-    return key % TURNS_PER_FAULT === unlucky ? COMMON[round % COMMON.length] : undefined;
+    return place % TURNS_PER_FAULT === unlucky ? COMMON[round % COMMON.length] : undefined;
   };
 }

@@ -2,9 +2,11 @@ import { checkSse } from "../../src/check/check-sse.ts";
 
 export const hasEnded = ({ status }) => status !== "queued" && status !== "in_progress";
 
+const endOfLastEvent = (text) => (text.includes("\n\n") ? text.lastIndexOf("\n\n") + 2 : 0);
+
 /** The events that arrived whole. A stream that was cut may lack its end, and nothing else. */
 export function readStream({ text, isCut }, ledger) {
-  const whole = isCut ? text.slice(0, text.lastIndexOf("\n\n") + 1).replace(/\n$/, "\n\n") : text;
+  const whole = isCut ? text.slice(0, endOfLastEvent(text)) : text;
   const { events, findings } = checkSse(whole);
   const broken = findings.filter(({ event }) => !isCut || event < events.length);
 

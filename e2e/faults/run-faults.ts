@@ -32,7 +32,7 @@ export async function runFaults(plan, { showProgress = () => {}, signal } = {}) 
   const router = new Router(folder, database.location, engine.url, { crashed, complained });
 
   const disk = new Disk(database, ledger);
-  const world = { plan, ledger, database, engine, router, disk, faultOf: faultDealer(plan) };
+  const world = { plan, ledger, database, engine, router, disk, nextFault: faultDealer(plan) };
   const progress = { phase: "storm" };
   const timer = setInterval(() => showProgress(progress.phase, ledger), PROGRESS_MS);
 

@@ -31,9 +31,9 @@ export class Session {
 
   /** Answers the open calls, or else says something. A `calm` turn has no fault and no call. */
   async advance({ calm = false } = {}) {
-    const { ledger, faultOf } = this.#world;
+    const { ledger, nextFault } = this.#world;
     const key = ledger.turns.length;
-    const order = this.#orderFor(key, calm ? undefined : faultOf(key), calm);
+    const order = this.#orderFor(key, calm ? undefined : nextFault(), calm);
     const fresh = this.#inputFor(order);
     const body = this.#bodyFor(order, fresh);
 

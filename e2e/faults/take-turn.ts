@@ -1,8 +1,8 @@
-import { setTimeout as pause } from "node:timers/promises";
 import { ask } from "./ask.ts";
 import { STOPS_READING, VANISHINGS } from "./deal-faults.ts";
 import { FLOOD_BYTES } from "./engine.ts";
 import { hasEnded, readReply } from "./read-reply.ts";
+import { eventually } from "./waiting.ts";
 
 const POLL_MS = 100;
 
@@ -39,10 +39,11 @@ export async function takeTurn(world, turn, body, dice) {
     const path = `responses/${turn.id}`;
     if (dice.chance(0.5)) told = await hear(`${path}?stream=true`, undefined, true);
     // A run whose end met a full disk is failed only much later, and nobody waits for that.
-    while (told.response && !hasEnded(told.response) && !disk.wasFullSince(diskBefore)) {
-      await pause(POLL_MS);
-      told = await hear(path);
-    }
+    const isOver = () => !told.response || hasEnded(told.response) || disk.wasFullSince(diskBefore);
+    await eventually(async () => {
+      if (!isOver()) told = await hear(path);
+      return isOver();
+    }, POLL_MS);
   }
 
   const { events = [], response } = told;
@@ -86,15 +87,16 @@ async function recover(world, turn, done) {
   const { router, ledger } = world;
   ledger.count("calls seen done without an end");
 
-  for (; ; await pause(POLL_MS)) {
-    const reply = await ask(await router.serving(), `responses/${turn.id}`);
-    if (reply.isCut || reply.status === 503) continue;
+  let reply;
+  await eventually(async () => {
+    reply = await ask(await router.serving(), `responses/${turn.id}`);
+    return !reply.isCut && reply.status !== 503;
+  }, POLL_MS);
 
-    const response = JSON.parse(reply.text);
-    const call = response.output?.find(({ id }) => id === done.item_id);
-    if (response.status === "completed" && call?.arguments === done.arguments) {
-      return see(world, turn, response);
-    }
-    return ledger.violated("lost", "a call that was seen done is not stored", { done, response });
+  const response = JSON.parse(reply.text);
+  const call = response.output?.find(({ id }) => id === done.item_id);
+  if (response.status === "completed" && call?.arguments === done.arguments) {
+    return see(world, turn, response);
   }
+  return ledger.violated("lost", "a call that was seen done is not stored", { done, response });
 }

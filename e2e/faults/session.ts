@@ -100,7 +100,7 @@ export class Session {
 
 function outcomeOf({ refusal }, response) {
   const error = refusal ?? response?.error;
-  if (error?.code === "conversation_locked") return "locked";
+  if (refusal?.type === "invalid_request_error") return "refused";
   return !error || /unknown whether/.test(error.message) ? "unknown" : "failed";
 }
 

@@ -59,7 +59,7 @@ export class Traffic {
       if (outcome === "completed") done++;
       else if (outcome === "failed") await pause(BACK_OFF_MS);
       // Nobody waits for a lease to run out. The audit takes the conversation up again.
-      else if (conversation) return;
+      else if (conversation || outcome === "refused") return;
     }
   }
 

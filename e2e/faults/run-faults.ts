@@ -13,7 +13,8 @@ import { steady } from "./steady.ts";
 import { storm } from "./storm.ts";
 import { Traffic } from "./traffic.ts";
 
-const STEADY_SHARE = 0.3;
+/** Turns are cheaper in a process that is warm, and a leak shows only over many of them. */
+const STEADY_SHARE = 0.7;
 const PROGRESS_MS = 5000;
 
 /** One run on one database. `plan` has the `database`, `seed`, `kills`, `turns` and `agents`. */

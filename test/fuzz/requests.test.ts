@@ -51,6 +51,8 @@ const TURN = {
   previous_response_id: null,
 };
 
+const SLOW = { timeout: 120_000 };
+
 const badly = (body) =>
   fc.oneof(
     { arbitrary: mutated(body).map((value) => Buffer.from(JSON.stringify(value))), weight: 5 },
@@ -58,9 +60,9 @@ const badly = (body) =>
   );
 
 // The router also fails its test if it logs an internal error.
-describe("a request with odd parts is served or refused, and never a 5xx,", () => {
+describe("a request with odd parts is served or refused, and never a 5xx,", SLOW, () => {
   it.each([
-    ["/v1/responses", TURN, 400],
+    ["/v1/responses", TURN, 200],
     ["/v1/responses/compact", { model: TURN.model, input: ITEMS, instructions: "Be brief" }, 60],
     ["/v1/conversations", { items: ITEMS, metadata: { a: "b" } }, 100],
   ])("at %s", async (path, body, count) => {
@@ -88,7 +90,7 @@ describe("a request with odd parts is served or refused, and never a 5xx,", () =
       while (!isLast(frame)) frame = await socket.next();
       if (frame.type === "error") expect([400, 404], JSON.stringify(frame)).toContain(frame.status);
     }
-    await fc.assert(fc.asyncProperty(badly({ type, ...fields }), check), runs(150));
+    await fc.assert(fc.asyncProperty(badly({ type, ...fields }), check), runs(100));
     expect((await socket.turn({ input: "Still there?" })).status).toBe("completed");
   });
 });

@@ -45,7 +45,7 @@ const CLIENT_NAMES = new Map([
 
 /** Applies the profile's rule for each field, over the extra fields of the configuration. */
 export function shapeBody(body: JsonObject, upstream: Upstream): JsonObject {
-  const shaped = { ...upstream.body };
+  const shaped = Object.fromEntries(Object.entries(upstream.body));
 
   for (const [field, value] of Object.entries(body)) {
     const rule = upstream.profile.fields[field] ?? "send";

@@ -23,6 +23,8 @@ const settledStatus = optional(itemStatus).transform((status) => status ?? "comp
 
 const message = z
   .looseObject({
+    // Declared, so that the spread below adds no field.
+    type: z.unknown().default("message"),
     id: itemId("message"),
     role: z.enum(["user", "assistant", "system", "developer"]),
     content: textOrParts,

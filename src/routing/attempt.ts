@@ -35,7 +35,7 @@ export function toStop({ worker, route, headers, tap, guard, heard }: Attempt): 
     route,
     workerId: worker.id,
     generate: (call, reply) =>
-      backend.generate({ ...call, headers, tap, signal: guard(call.signal) }, watched(reply)),
+      backend.generate({ headers, tap, ...call, signal: guard(call.signal) }, watched(reply)),
     countTokens: async (call) => backend.countTokens?.({ ...call, headers }),
   };
 }

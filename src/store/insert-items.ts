@@ -67,7 +67,7 @@ export async function insertItems(scope: Scope, all: NewItem[], owners: Owners):
     return row;
   }
 
-  const batch = { ...owners, tenant: scope.tenant, rowAt };
+  const batch = { tenant: scope.tenant, rowAt, ...owners };
   for (const { size, insert } of INSERTS) {
     for (; all.length - start >= size; start += size) await insert(scope, batch);
   }

@@ -67,8 +67,8 @@ export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<void
     ? await shareInput(scope, turn.input, input)
     : UNSHARED;
 
-  const row = { tenant: scope.tenant, id, created_at, ...columnsOf(turn) };
-  await insertResponse(scope, Object.assign(row, links ?? NO_LINKS, sharing));
+  const columns = { tenant: scope.tenant, id, created_at, ...columnsOf(turn), ...sharing };
+  await insertResponse(scope, Object.assign(columns, links ?? NO_LINKS));
 
   if (!links && !standsAlone) {
     await insertItems(scope, await toRows(turn.stored, "inherited"), {

@@ -98,7 +98,7 @@ export class Question {
 
     for (;;) {
       try {
-        return await generate(call, { ...listener.startOver(source), repaired });
+        return await generate(call, { repaired, ...listener.startOver(source) });
       } catch (error) {
         const changes = listener.canStartOver() && this.#remedy(error, call, tried);
         if (!changes) throw error;

@@ -84,6 +84,12 @@ describe("the limit on nesting", () => {
     expect(error).toMatchObject(exceeds("json_depth"));
   });
 
+  it("has a twin for a flat body of millions of objects, which would fill the heap", async () => {
+    const { refused } = await startWatched();
+    const body = `{"model":"m","input":"Hi","extra":[${"{},".repeat(2_000_000)}{}]}`;
+    expect(await refused("POST", "/v1/responses", body)).toMatchObject(exceeds("json_parts"));
+  });
+
   it("does not count brackets inside strings", async () => {
     const { callsign } = await startWatched();
     expect((await callsign.create({ input: '\\"[{'.repeat(500) })).status).toBe("completed");

@@ -67,7 +67,7 @@ export class WorkerClient {
     const json = serialize(shapeBody(body, this.upstream), onMended);
     const sink = new ReplyDecoder(reader, this.#limits, this.errors);
     sending.tap?.sent({ protocol: this.upstream.protocol, path, body: json });
-    return this.#send(path, json, { ...sending, sink }).ended;
+    return this.#send(path, json, { sink, ...sending }).ended;
   }
 
   /** Posts to a route under `/v1` as it is, and passes the bytes of a good answer to the sink. */
@@ -135,7 +135,7 @@ export class WorkerClient {
 
     const url = new URL(this.#root);
     url.pathname = `${url.pathname.replace(/\/$/, "")}/${path}`;
-    const exchange = new Exchange({ ...rest, url, errors: this.errors });
+    const exchange = new Exchange({ url, errors: this.errors, ...rest });
 
     this.#agent.dispatch(
       {

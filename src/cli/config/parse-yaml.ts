@@ -1,4 +1,4 @@
-import { type ErrorCode, LineCounter, parseDocument, visit } from "yaml";
+import { type ErrorCode, isScalar, LineCounter, parseDocument, visit } from "yaml";
 import { decodeText } from "../decode-text.ts";
 
 const QUOTE_IT = "Put the value in quotes";
@@ -37,6 +37,11 @@ export function parseYaml(bytes: Buffer): unknown {
   if (error) throw fault(error.pos[0], FAULTS[error.code] ?? error.message.replace(/: .*/s, ""));
 
   visit(document, {
+    Pair(_, { key, value }) {
+      const isMerge = isScalar(key) && key.source === "<<" && key.type === "PLAIN";
+      if (!isMerge || !isScalar(value)) return;
+      throw fault(key.range?.[0] ?? 0, "A '<<' takes the settings to merge, such as *defaults");
+    },
     Alias(_, alias) {
       if (alias.resolve(document)) return;
       throw fault(alias.range?.[0] ?? 0, `A '*' starts an alias, but no anchor fits. ${QUOTE_IT}`);

@@ -37,7 +37,6 @@ async function runAll(stage: "warmUp" | "round") {
     costs[workload] = {};
     for (const gateway of gateways) {
       const { name } = gateway;
-      if (stage === "warmUp" && name === "LiteLLM" && workload !== "short") continue;
       costs[workload][name] = await cpuPerRequest(gateway, workload, SECONDS[name][stage]);
     }
     const each = Object.entries(costs[workload]).map(([name, ms]) => `${name} ${figure(ms)} ms`);

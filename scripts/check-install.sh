@@ -61,7 +61,7 @@ check_install() {
   npm install --no-audit --no-fund "$package"
 
   port=$(find_free_port)
-  node_modules/.bin/callsign serve --port "$port" --db :memory: >"$scratch/server.log" 2>&1 &
+  node_modules/.bin/callsign serve --port "$port" >"$scratch/server.log" 2>&1 &
   server_pid=$!
 
   wait_for_health "http://127.0.0.1:$port"

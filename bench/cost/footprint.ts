@@ -51,7 +51,11 @@ export async function measureFootprint(engine) {
   for (const [name, inputOf] of STALLS) {
     const gaps = [];
     for (let turn = 0; turn < STALL_ROUNDS; turn++) gaps.push(await stallOf(router, inputOf()));
-    rows.push([`A stream's longest pause while ${name}`, `${figure(median(gaps))} ms`, "20 ms"]);
+    rows.push([
+      `A stream's longest pause while ${name}`,
+      `${figure(Math.max(...gaps))} ms`,
+      "20 ms",
+    ]);
   }
   await router.stop();
   return rows;

@@ -11,6 +11,9 @@ const many = (element: string) =>
   `[${`${element},`.repeat((31 * MIB) / (element.length + 1))}${element}]`;
 const turn = (fields: string) => `{"model":"short",${fields}}`;
 
+const withPairs = (length: number) =>
+  turn(`"input":"Hi","metadata":{${Array.from({ length }, (_, at) => `"k${at}":""`)}}`);
+
 async function longHistory(router) {
   let id: string | undefined;
   for (let count = 0; count < 3; count++) {
@@ -29,19 +32,16 @@ const CASES = {
     headers: { "content-encoding": "gzip" },
   }),
   "`json_depth`, with 31 MiB of brackets": () => ({ body: "[".repeat(31 * MIB) }),
-  "`json_parts`, with 31 MiB of `{}`": () => ({ body: turn(`"input":${many("{}")}`) }),
-  "`context_items`, with 600,000 messages": () => ({
-    body: turn(`"input":[${Array(600_000).fill('{"role":"user","content":"Hello there"}')}]`),
+  "`json_values`, with 31 MiB of `{}`": () => ({ body: turn(`"input":${many("{}")}`) }),
+  "`context_items`, with 100,000 messages": () => ({
+    body: turn(`"input":[${Array(100_000).fill('{"role":"user","content":"Hello there"}')}]`),
   }),
-  "`append_items`, with 31 MiB of numbers": () => ({
+  "`append_items`, with a million items": () => ({
     path: "/v1/conversations",
-    body: `{"items":${many("1")}}`,
+    body: `{"items":[${Array(1e6).fill(1)}]}`,
   }),
-  "Metadata, with a million pairs": () => ({
-    body: turn(
-      `"input":"Hi","metadata":{${Array.from({ length: 1e6 }, (_, at) => `"k${at}":""`)}}`,
-    ),
-  }),
+  "Metadata, with 100,000 pairs": () => ({ body: withPairs(100_000) }),
+  "Metadata, with as many pairs as `json_values` allows": () => ({ body: withPairs(1_999_000) }),
   "`history_bytes`": longHistory,
 };
 
@@ -61,8 +61,8 @@ export async function measureRefusals(engine) {
     const startedAt = performance.now();
     const reply = await fetch(router.origin + path, request);
     const { error } = await reply.json();
-    if (![400, 413].includes(reply.status))
-      throw new Error(`${name}: ${error?.message ?? "taken"}`);
+    const limit = /\w+/.exec(name)[0].toLowerCase();
+    if (!error?.message.includes(limit)) throw new Error(`${name}: ${error?.message ?? "taken"}`);
     rows.push([name, reply.status, performance.now() - startedAt]);
   }
   await ask(router, askOf("short", { input: "Still there?" }));

@@ -22,8 +22,8 @@ export function parseJsonObject(text: string): JsonObject | undefined {
 /** Follows the brackets of JSON text that arrives in pieces, without parsing or keeping it. */
 export class JsonNesting {
   deepest = 0;
-  /** Its objects, arrays and fields, which are what takes memory once it is parsed. */
-  parts = 0;
+  /** About how many values its objects and arrays hold: one for each opening and each comma. */
+  values = 0;
   #depth = 0;
   #inString = false;
   #escaped = false;
@@ -79,9 +79,9 @@ export class JsonNesting {
       this.#inString = true;
     } else if (character === "{" || character === "[") {
       this.deepest = Math.max(this.deepest, ++this.#depth);
-      this.parts++;
-    } else if (character === ":") {
-      this.parts++;
+      this.values++;
+    } else if (character === ",") {
+      this.values++;
     } else if (character === "}" || character === "]") {
       this.#depth--;
     }

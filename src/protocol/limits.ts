@@ -10,7 +10,7 @@ const limit = (standard: number) => z.int().positive().default(standard);
 export const limitsSchema = z.strictObject({
   body_bytes: limit(32 * MIB),
   json_depth: limit(128),
-  json_parts: limit(2_000_000),
+  json_values: limit(2_000_000),
   context_items: limit(50_000),
   history_bytes: limit(64 * MIB),
   append_items: limit(1_000),

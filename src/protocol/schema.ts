@@ -52,9 +52,12 @@ export const jsonObject = z.custom<JsonObject>(isJsonObject, wrongType("an objec
  * `choose` must not make a schema, which would then be compiled anew for each value.
  */
 export function dispatch<Schema extends z.ZodType>(choose: (value: unknown) => Schema) {
+  const faults = new Faults();
+
   return z.unknown().transform((value, context): z.output<Schema> => {
+    if (faults.repeat(value, context)) return z.NEVER;
     const result = parseFast(choose(value), value);
-    return result.success ? result.data : forward(result.error, context, []);
+    return result.success ? result.data : faults.report(value, result.error, context, []);
   });
 }
 
@@ -63,11 +66,14 @@ export function listOf<Schema extends z.ZodType>(
   element: Schema,
   onParsed?: (parsed: z.output<Schema>, given: unknown) => void,
 ) {
+  const faults = new Faults();
+
   return z.custom<unknown[]>(Array.isArray, wrongType("an array")).transform((values, context) => {
+    if (faults.repeat(values, context)) return z.NEVER;
     const parsed: z.output<Schema>[] = [];
     for (const [index, value] of values.entries()) {
       const result = parseFast(element, value);
-      if (!result.success) return forward(result.error, context, [index]);
+      if (!result.success) return faults.report(values, result.error, context, [index]);
       onParsed?.(result.data, value);
       parsed.push(result.data);
     }
@@ -75,11 +81,35 @@ export function listOf<Schema extends z.ZodType>(
   });
 }
 
-function forward(error: z.ZodError, context: z.RefinementCtx, prefix: PropertyKey[]): never {
-  for (const issue of error.issues) {
-    context.addIssue({ ...issue, path: [...prefix, ...issue.path] });
+/**
+ * After compiled code has failed, zod parses again to word the fault. Unless faults are remembered,
+ * each level of nesting doubles the work.
+ */
+class Faults {
+  readonly #known = new WeakMap<object, z.core.$ZodIssue[]>();
+
+  report(
+    value: unknown,
+    error: z.ZodError,
+    context: z.RefinementCtx,
+    prefix: PropertyKey[],
+  ): never {
+    const issues = error.issues.map((issue) => ({ ...issue, path: [...prefix, ...issue.path] }));
+    if (typeof value === "object" && value !== null) this.#known.set(value, issues);
+    addIssues(issues, context);
+    return z.NEVER;
   }
-  return z.NEVER;
+
+  repeat(value: unknown, context: z.RefinementCtx): boolean {
+    const issues = typeof value === "object" && value !== null && this.#known.get(value);
+    if (issues) addIssues(issues, context);
+    return Boolean(issues);
+  }
+}
+
+/** Copies, since zod adds to the path of each in place. */
+function addIssues(issues: z.core.$ZodIssue[], context: z.RefinementCtx): void {
+  for (const issue of issues) context.addIssue({ ...issue, path: [...issue.path] });
 }
 
 /** The `type` field of a value that has not been parsed yet. */

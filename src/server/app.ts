@@ -85,14 +85,15 @@ export function buildApp(services: Services, log: FastifyBaseLogger): FastifyIns
       parseJsonBody(bytes, request.headers["content-encoding"], limits),
   );
 
-  app.addHook("onRequest", async (request, reply) => {
+  app.addHook("onRequest", (request, reply, done) => {
     reply.header("x-request-id", request.id);
     if (!services.current.hasKeys) refuseForeignSites(request.headers, sites);
+    done();
   });
   if (sites.cors_origins.length > 0) allowOrigins(app, sites.cors_origins);
-  app.addHook("onRequest", async (request) => {
-    if (request.is404) throw unknownRoute(request);
-  });
+  app.addHook("onRequest", (request, _, done) =>
+    done(request.is404 ? unknownRoute(request) : undefined),
+  );
   // A reply that its client leaves unread stays in memory for as long as its socket is open.
   app.addHook("onSend", (_, reply, payload, done) => {
     reply.raw.setTimeout(services.pacing.stallMs, () => reply.raw.destroy());
@@ -111,8 +112,9 @@ export function buildApp(services: Services, log: FastifyBaseLogger): FastifyIns
   app.register(
     async (api) => {
       api.decorateRequest("identity");
-      api.addHook("onRequest", async (request) => {
+      api.addHook("onRequest", (request, _, done) => {
         request.identity = services.current.authenticate(request.headers.authorization);
+        done();
       });
       addResponseRoutes(api, services);
       addSocketRoute(api, services);

@@ -42,11 +42,11 @@ export function parseJsonBytes(bytes: Buffer, limits: Limits): unknown {
 }
 
 /** Parsed, a body of nothing but `{},` takes twenty times its size. */
-function checkShape(text: string, { json_depth, json_parts }: Limits): void {
+function checkShape(text: string, { json_depth, json_values }: Limits): void {
   const nesting = new JsonNesting();
 
   for (let start = 0; start < text.length; start += SLICE_LENGTH) {
-    const { deepest, parts } = nesting.feed(text.slice(start, start + SLICE_LENGTH));
+    const { deepest, values } = nesting.feed(text.slice(start, start + SLICE_LENGTH));
     if (deepest > json_depth) {
       throw new ApiError(
         "limitExceeded",
@@ -54,11 +54,11 @@ function checkShape(text: string, { json_depth, json_parts }: Limits): void {
           "limits.json_depth.",
       );
     }
-    if (parts > json_parts) {
+    if (values > json_values) {
       throw new ApiError(
         "limitExceeded",
-        `The body has more than ${json_parts} objects, arrays and fields. Send less, or raise ` +
-          "limits.json_parts.",
+        `The body has more than ${json_values} values. Send less, or raise ` +
+          "limits.json_values.",
       );
     }
   }

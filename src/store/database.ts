@@ -12,6 +12,8 @@ export interface SqlDatabase {
   /** Where a server's write transactions go, if not to `db`. */
   writer?: Db;
   locks: Locks;
+  /** Its writers run side by side, and keep out of each other's way with locks on rows. */
+  locksRows?: boolean;
   /** Whether a transaction that failed in this way may well succeed if it is run again. */
   isTransient?(error: unknown): boolean;
   /** Waits for the tenant's other deletions, where writers run side by side. */

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 
-const SLICE_MS = 4;
+const SLICE_MS = 2;
 
 /** Like `map`, but it lets running streams go on now and then while it works through a long list. */
 export async function mapInSlices<Value, Result>(

@@ -16,9 +16,12 @@ export function selectItems({ db, tenant }: Scope): ItemQuery {
   return db.selectFrom("items").where("tenant", "=", tenant);
 }
 
+export function reading(query: ItemQuery) {
+  return query.select(["body", "native"]).orderBy("seq");
+}
+
 export async function loadEntries(query: ItemQuery): Promise<Entry[]> {
-  const rows = await query.select(["body", "native"]).orderBy("seq").execute();
-  return rows.map(toEntry);
+  return (await reading(query).execute()).map(toEntry);
 }
 
 /** Refuses items that come to more than `maxBytes`, before any is loaded. Returns their size. */
@@ -31,15 +34,18 @@ async function checkSize(query: ItemQuery, maxBytes: number, before = 0): Promis
   return total;
 }
 
+/** Gives the items' size, and the `seq` of the last that may be a compaction. */
+export function measuring(query: ItemQuery) {
+  return query.select(({ eb, fn }) => {
+    const isMarked = eb("id", "like", `${COMPACTION_PREFIX}%`);
+    const marked = eb.case().when(isMarked).then(eb.ref("seq")).end();
+    return [fn.sum(fn("octet_length", ["body"])).as("bytes"), fn.max(marked).as("compaction")];
+  });
+}
+
 /** Loads a history from its latest compaction on. The limit is on what is loaded. */
 export async function loadHistory(query: ItemQuery, maxBytes: number): Promise<Entry[]> {
-  const { bytes, compaction } = await query
-    .select(({ eb, fn }) => {
-      const isMarked = eb("id", "like", `${COMPACTION_PREFIX}%`);
-      const marked = eb.case().when(isMarked).then(eb.ref("seq")).end();
-      return [fn.sum(fn("octet_length", ["body"])).as("bytes"), fn.max(marked).as("compaction")];
-    })
-    .executeTakeFirstOrThrow();
+  const { bytes, compaction } = await measuring(query).executeTakeFirstOrThrow();
 
   const start = compaction === null ? undefined : await startOfWindow(query, compaction);
   const needed = start === undefined ? query : query.where("seq", ">=", start);
@@ -141,7 +147,7 @@ export async function releaseItems(
     .execute();
 }
 
-function toEntry({ body, native }: Pick<ItemRow, "body" | "native">): Entry {
+export function toEntry({ body, native }: Pick<ItemRow, "body" | "native">): Entry {
   const item: Item = JSON.parse(body);
   return native === null ? { item } : { item, native: JSON.parse(native) };
 }

@@ -8,7 +8,9 @@ export type Slot<Given> = <Value>(pick: (given: Given) => Value) => RawBuilder<V
  * For the statements of every turn, which cost far more to build than to run. `build` is called
  * once for each database.
  */
-export function precompiled<Given, Row>(build: (db: Db, slot: Slot<Given>) => Compilable<Row>) {
+export function precompiled<Given, Row>(
+  build: (db: Db, slot: Slot<Given>, database: Scope["database"]) => Compilable<Row>,
+) {
   const byDatabase = new WeakMap<object, CompiledQuery<Row>>();
   const picks = new WeakMap<object, (given: Given) => unknown>();
 
@@ -19,7 +21,7 @@ export function precompiled<Given, Row>(build: (db: Db, slot: Slot<Given>) => Co
   };
 
   return async ({ db, database }: Scope, given: Given): Promise<Row[]> => {
-    const compiled = byDatabase.get(database) ?? build(db, slot).compile();
+    const compiled = byDatabase.get(database) ?? build(db, slot, database).compile();
     byDatabase.set(database, compiled);
 
     const parameters = compiled.parameters.map((each) => {

@@ -1,16 +1,15 @@
-import { type Selectable, sql } from "kysely";
-import { ApiError, notFound, quote } from "../protocol/errors.ts";
+import type { Selectable } from "kysely";
+import { notFound } from "../protocol/errors.ts";
 import type { Page, PageQuery } from "../protocol/paging.ts";
-import { isRunning, type ResponseObject } from "../protocol/response.ts";
-import type { Entry } from "../turn/entry.ts";
+import type { ResponseObject } from "../protocol/response.ts";
 import type { FinishedTurn } from "../turn/store.ts";
 import { touchConversation } from "./conversations.ts";
 import { insertItems, toRows } from "./insert-items.ts";
-import { loadEntries, loadHistory, loadPage, selectItems } from "./items.ts";
+import { loadEntries, loadPage, selectItems } from "./items.ts";
 import { precompiled, type Slot } from "./precompiled.ts";
 import { modelKeyOf } from "./search-keys.ts";
 import { selectInput, shareInput, UNSHARED } from "./shared-input.ts";
-import type { Scope, Tables } from "./tables.ts";
+import type { Db, Scope, Tables } from "./tables.ts";
 
 export function selectResponse({ db, tenant }: Scope, id: string) {
   return db
@@ -39,8 +38,8 @@ const insertResponse = precompiled<NewResponse, unknown>((db, slot) => {
   });
 });
 
-const findResponse = precompiled((db, slot: Slot<{ id: string; tenant: string }>) =>
-  db
+function selectVisible(db: Db, slot: Slot<{ id: string; tenant: string }>) {
+  return db
     .selectFrom("responses")
     .select(["seq", "status"])
     .where(
@@ -53,7 +52,14 @@ const findResponse = precompiled((db, slot: Slot<{ id: string; tenant: string }>
       "=",
       slot(({ tenant }) => tenant),
     )
-    .where("deleted", "=", 0),
+    .where("deleted", "=", 0);
+}
+
+export const findResponse = precompiled(selectVisible);
+
+/** Its deletion then comes wholly before a new child, or sees that child and keeps its items. */
+const holdParent = precompiled((db, slot: Parameters<typeof selectVisible>[1], { locksRows }) =>
+  locksRows ? selectVisible(db, slot).forShare() : selectVisible(db, slot),
 );
 
 const NO_LINKS = { parent: null, conversation: null, conversation_mark: null };
@@ -103,7 +109,7 @@ export async function updateResponse({ db }: Scope, seq: number, outcome: Outcom
 /** Where a response's history lies. Undefined if it has none, or if that has just been deleted. */
 async function linksOf(scope: Scope, { previous_response_id, conversation }: ResponseObject) {
   if (previous_response_id) {
-    const [parent] = await findResponse(scope, { id: previous_response_id, tenant: scope.tenant });
+    const [parent] = await holdParent(scope, { id: previous_response_id, tenant: scope.tenant });
     return parent && { ...NO_LINKS, parent: parent.seq };
   }
 
@@ -133,55 +139,4 @@ export async function listInputItems(scope: Scope, id: string, query: PageQuery)
   const row = await selectResponse(scope, id).select("base").executeTakeFirst();
   if (!row) throw notFound("Response", id);
   return loadPage(selectInput(scope, row), query);
-}
-
-export async function loadChain(
-  scope: Scope,
-  id: string,
-  maxBytes: number,
-): Promise<Entry[] | undefined> {
-  const [last] = await findResponse(scope, { id, tenant: scope.tenant });
-  if (!last) return undefined;
-  if (isRunning(last.status)) {
-    throw new ApiError(
-      "invalidValue",
-      `Response ${quote(id)} is still running. Wait until it has ended, or cancel it.`,
-      { param: "previous_response_id" },
-    );
-  }
-
-  // A chain goes from parent to parent, and then from base to base, of which only the input counts.
-  const columns = ["r.seq", "r.parent", "r.base", "r.conversation", "r.conversation_mark"] as const;
-  const members = scope.db
-    .withRecursive("chain", (db) =>
-      db
-        .selectFrom("responses as r")
-        .select(columns)
-        .select(sql<number | null>`cast(null as bigint)`.as("as_base"))
-        .where("r.seq", "=", last.seq)
-        .unionAll(
-          db
-            .selectFrom("chain")
-            .innerJoin("responses as r", (join) =>
-              join.on("r.seq", "=", sql<number>`coalesce(chain.parent, chain.base)`),
-            )
-            .select(columns)
-            .select("chain.base as as_base"),
-        ),
-    )
-    .selectFrom("chain")
-    .crossJoin("items")
-    .select("items.seq")
-    .whereRef("items.response", "=", "chain.seq")
-    .where((row) => row("chain.as_base", "is", null).or("items.role", "=", "input"))
-    .unionAll(({ selectFrom }) => {
-      // A chain may start inside a conversation, and then includes what that held at the time.
-      // Asked apart, since a planner would expect a conversation's items for every link.
-      const start = selectFrom("chain").where("chain.conversation", "is not", null);
-      return selectFrom("items")
-        .select("items.seq")
-        .where("items.conversation", "=", start.select("chain.conversation"))
-        .where("items.seq", "<=", start.select("chain.conversation_mark"));
-    });
-  return loadHistory(selectItems(scope).where("seq", "in", members), maxBytes);
 }

@@ -18,7 +18,10 @@ const MIN_LENGTH = 2048;
 /** How many of the last items, and of the model's last turns, an earlier input may end before. */
 const ENDS_TRIED = 4;
 
-export interface Sharing {
+/** With more new items that have ids of their own, an input is stored whole. */
+const MAX_NEW_IDS = 1000;
+
+interface Sharing {
   base: number | null;
   input_digest: string | null;
   /** How many items at the start the base has. */
@@ -46,9 +49,29 @@ export async function shareInput(scope: Scope, input: Entry[], rows: NewItem[]):
   const input_digest = prefixes[0]?.digest ?? null;
   for (const { length, digest } of prefixes) {
     const [base] = await findByDigest(scope, digest);
-    if (base) return { base: base.seq, input_digest, shared: length };
+    if (!base) continue;
+    if (await repeatsAnId(scope, base.seq, input, length)) break;
+    // With nothing of its own it is no base, or equal requests would make an endless chain.
+    return {
+      base: base.seq,
+      input_digest: length < rows.length ? input_digest : null,
+      shared: length,
+    };
   }
   return { ...UNSHARED, input_digest };
+}
+
+/** Whether a later item has an id that the base gave to one that came without. */
+async function repeatsAnId(scope: Scope, base: number, input: Entry[], shared: number) {
+  if (!input.slice(0, shared).some(({ item }) => cameWithoutId(item))) return false;
+  const ids = input.slice(shared).flatMap(({ item }) => (cameWithoutId(item) ? [] : item.id));
+  if (ids.length === 0 || ids.length > MAX_NEW_IDS) return ids.length > 0;
+
+  const holdsOne = async (items: ItemQuery) =>
+    (await items.where("id", "in", ids).select("seq").limit(1).executeTakeFirst()) !== undefined;
+  // The first is quick, and nearly always settles it.
+  const isAnyInput = await holdsOne(selectItems(scope).where("role", "=", "input"));
+  return isAnyInput && holdsOne(selectInput(scope, { seq: base }));
 }
 
 /** Stored digests are compared with those of later releases, so this is a format. */
@@ -76,7 +99,7 @@ function likelyEnds(input: Entry[]): Set<number> {
 /** A response's whole input, with the part that its bases hold. */
 export function selectInput(
   scope: Scope,
-  response: { seq: number; base: number | null },
+  response: { seq: number; base?: number | null },
 ): ItemQuery {
   const input = selectItems(scope).where("role", "=", "input");
   if (response.base === null) return input.where("response", "=", response.seq);

@@ -2,6 +2,7 @@ import { ApiError, quote } from "../protocol/errors.ts";
 import type { Store, TenantStore } from "../turn/store.ts";
 import * as applied from "./applied.ts";
 import { claimApproval } from "./approvals.ts";
+import { loadChain } from "./chains.ts";
 import * as conversations from "./conversations.ts";
 import type { SqlDatabase } from "./database.ts";
 import { deleteResponse } from "./delete-response.ts";
@@ -64,7 +65,7 @@ function tenantStore(
     getResponse: read(responses.getResponse),
     deleteResponse: erase(deleteResponse, applied.lacksResponse),
     listInputItems: read(responses.listInputItems),
-    loadChain: read(responses.loadChain),
+    loadChain: read(loadChain),
     findItems: read(findItems),
 
     openRun: write(runs.openRun, applied.hasRun),

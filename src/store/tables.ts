@@ -127,7 +127,7 @@ export type Db = Kysely<Tables>;
 /** One transaction, on behalf of one tenant. */
 export interface Scope {
   db: Db;
-  /** The same for all transactions on one database. */
-  database: object;
+  /** The same object for all transactions on one database. */
+  database: { locksRows?: boolean };
   tenant: string;
 }

@@ -87,7 +87,7 @@ describe("the limit on nesting", () => {
   it("has a twin for a flat body of millions of objects, which would fill the heap", async () => {
     const { refused } = await startWatched();
     const body = `{"model":"m","input":"Hi","extra":[${"{},".repeat(2_000_000)}{}]}`;
-    expect(await refused("POST", "/v1/responses", body)).toMatchObject(exceeds("json_parts"));
+    expect(await refused("POST", "/v1/responses", body)).toMatchObject(exceeds("json_values"));
   });
 
   it("does not count brackets inside strings", async () => {

@@ -1,11 +1,14 @@
+import { setTimeout as pause } from "node:timers/promises";
 import fc from "fast-check";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { exportCommand, importCommand } from "../../src/cli/transfer.ts";
+import { openStore } from "../../src/store/open.ts";
 import { describeOnBoth } from "../background/replicas.ts";
 import { startCallsign, startWithEngine } from "../support/callsign.ts";
 import { textReply } from "../support/chat-frames.ts";
 import { NO_ROWS, rowsIn, temporaryDatabase } from "../support/database.ts";
 import { assistant, idsOf, user } from "../support/items.ts";
+import { chainIds, commit, message } from "./turns.ts";
 
 const LONG = user("A long task. ".repeat(200));
 const KEYS = [{ key: "team-key" }, { key: "other-key", tenant: "other" }];
@@ -104,6 +107,44 @@ describeOnBoth("a history that is sent again and again", (freshDatabase) => {
         }
       }
       expect(await rowsIn(db)).toEqual(NO_ROWS);
+    }
+  });
+
+  it("lists no id twice, even for a reference to what it repeats", async () => {
+    const { callsign } = await start();
+    const [{ id }] = await inputOf(callsign, await callsign.create({ input: [LONG] }));
+    const second = await callsign.create({ input: [LONG, { type: "item_reference", id }] });
+
+    expect(new Set(idsOf(await inputOf(callsign, second))).size).toBe(2);
+  });
+
+  it("leaves no pile of deleted responses when it never changes", async () => {
+    const { callsign, db } = await start();
+    let last = await callsign.create({ input: [LONG] });
+    for (let count = 0; count < 6; count++) {
+      const next = await callsign.create({ input: [LONG] });
+      await callsign.delete(`/v1/responses/${last.id}`);
+      last = next;
+    }
+    expect((await rowsIn(db)).responses.length).toBeLessThanOrEqual(2);
+  });
+
+  it("keeps its output for a child that is committed while it is deleted", async () => {
+    const store = await openStore(await freshDatabase());
+    onTestFinished(() => store.close());
+    const team = store.forTenant("team");
+
+    for (let round = 0; round < 20; round++) {
+      const input = [message("q", `${round} ${LONG.content}`)];
+      const parent = await commit(team, { input, output: ["a"] });
+      await commit(team, { input: [...input, "more"] });
+      const stored = await team.loadChain(parent);
+
+      const [child] = await Promise.all([
+        pause(round).then(() => commit(team, { previous_response_id: parent, stored })),
+        team.deleteResponse(parent),
+      ]);
+      expect(await chainIds(team, child)).toEqual(["q", "a"]);
     }
   });
 

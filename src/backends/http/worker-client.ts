@@ -34,6 +34,7 @@ export class WorkerClient {
   readonly #root: URL;
   readonly #limits: Limits;
   readonly #agent: Agent;
+  readonly #urls = new Map<string, URL>();
   readonly #headers: Record<string, string>;
 
   constructor(upstream: Upstream, root: URL, limits: Limits) {
@@ -130,11 +131,21 @@ export class WorkerClient {
     });
   }
 
+  /** Every path is one of a few that Callsign names itself. */
+  #urlOf(path: string): URL {
+    let url = this.#urls.get(path);
+    if (!url) {
+      url = new URL(this.#root);
+      url.pathname = `${url.pathname.replace(/\/$/, "")}/${path}`;
+      this.#urls.set(path, url);
+    }
+    return url;
+  }
+
   #send(path: string, body: string | Buffer | undefined, { headers, ...rest }: Relaying): Exchange {
     rest.signal.throwIfAborted();
 
-    const url = new URL(this.#root);
-    url.pathname = `${url.pathname.replace(/\/$/, "")}/${path}`;
+    const url = this.#urlOf(path);
     const exchange = new Exchange({ url, errors: this.errors, ...rest });
 
     this.#agent.dispatch(

@@ -33,7 +33,16 @@ export async function connectPostgres(
   const leases = new Leases(db, timing.lease);
   const close = () => leases.close().then(() => db.destroy());
 
-  return { db, locks: leases, isTransient, beforeDelete, excludeWriters, advanceSequence, close };
+  return {
+    db,
+    locks: leases,
+    locksRows: true,
+    isTransient,
+    beforeDelete,
+    excludeWriters,
+    advanceSequence,
+    close,
+  };
 }
 
 function openPool(url: string, timeouts: Timeouts): Db {

@@ -8,10 +8,10 @@ import type { Answer, Step } from "./writer-thread.ts";
 const THREAD = threadFile("writer-thread");
 
 /** Copying more text than this to the thread at once would hold up the streams. */
-const BATCH_LENGTH = 1024 * 1024;
+const BATCH_LENGTH = 512 * 1024;
 
 /** The thread keeps nothing from one batch to the next. */
-const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 4 };
+const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 2 };
 
 /**
  * Kysely's driver for writes. They run on a thread of their own, so that no sync or checkpoint

@@ -62,9 +62,14 @@ export class PartList {
     part.text += delta;
     for (const logprob of logprobs) part.logprobs.push(logprob);
 
+    // Spelt out, as a spread is slow, and this runs for every token.
+    const { item_id, output_index, content_index, summary_index } = part.address;
     this.#slot.emit({
       type: TEXT_EVENTS[kind].delta,
-      ...part.address,
+      item_id,
+      output_index,
+      content_index,
+      summary_index,
       delta,
       logprobs: kind === "output_text" ? logprobs : undefined,
     });

@@ -47,6 +47,10 @@ async function search(page, text) {
   await page.keyboard.press("Enter");
 }
 
+/** The playground fills in the first model that the server lists. */
+const modelChosen = (page) =>
+  eventually(async () => expect(await page.locator("input[list]").inputValue()).toBe("test-model"));
+
 const follow = (page, name) => page.getByRole("link", { name }).first().click();
 
 describeWith(["chromium", "clients", "llama-server"], "the console", (paths) => {
@@ -60,9 +64,7 @@ describeWith(["chromium", "clients", "llama-server"], "the console", (paths) => 
     await sees(page, "No responses yet");
 
     await page.getByRole("link", { name: "Playground", exact: true }).press("Enter");
-    await eventually(async () =>
-      expect(await page.getByLabel("Model").inputValue()).toBe("test-model"),
-    );
+    await modelChosen(page);
     await page.getByLabel("Message").press("Control+Enter");
 
     await page.locator(".half textarea:focus").waitFor();
@@ -203,7 +205,7 @@ describeWith(["chromium", "clients", "llama-server"], "the console", (paths) => 
     const text = `It's "$HOME" and \`date\` \\ !`;
     const page = await openConsole(origin, TEAM);
     await follow(page, /^Playground/);
-    await page.getByLabel("Model").fill("test-model");
+    await modelChosen(page);
     await page.getByLabel("Message").fill(text);
     const press = (name) => page.getByRole("button", { name, exact: true }).click();
 

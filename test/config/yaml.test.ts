@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { parseYaml } from "../../src/cli/config/parse-yaml.ts";
 import { load, refusalOf, URL_A, URL_B, upstreamWith } from "./load.ts";
 
 const SAMPLE = `# Le routeur de l'équipe
@@ -87,4 +88,8 @@ describe("a YAML file", () => {
     const message = refusalOf({ flags: { config: "missing.yaml" } });
     expect(message).toBe("missing.yaml: there is no such file.");
   });
+});
+
+it("gives the position of a merge that has nothing to merge", () => {
+  expect(() => parseYaml(Buffer.from("port: 1\n<<: \n"))).toThrow(/^line 2, column 1: A '<<'/);
 });

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { CLIENTS, simulate } from "../../bench/fleet-simulation.ts";
+import { CLIENTS, simulate } from "../../bench/support/fleet-simulation.ts";
 import { startCallsign } from "../support/callsign.ts";
 import { finish, say } from "../support/chat-frames.ts";
 import { temporaryDatabase } from "../support/database.ts";

@@ -60,7 +60,9 @@ function Search() {
   function find(event: Event): void {
     event.preventDefault();
     const id = idIn(input.current?.value.trim() ?? "");
-    if (id) location.hash = linkTo("find", id);
+    if (!id) return;
+    input.current?.blur();
+    location.hash = linkTo("find", id);
   }
 
   return (

@@ -14,7 +14,8 @@ export function Page({ title, id, controls, children }: Props) {
   // As after a real navigation, the keyboard and a screen reader go on from the new page's top.
   useEffect(() => {
     document.title = `${title} · Callsign`;
-    heading.current?.focus({ preventScroll: true });
+    const isTyping = document.activeElement?.matches("input, textarea");
+    if (!isTyping) heading.current?.focus({ preventScroll: true });
   }, [title, id]);
 
   return (

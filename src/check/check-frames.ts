@@ -21,7 +21,7 @@ export type Ending =
   /** The recording stops anywhere. */
   | "cut";
 
-export interface Circumstances extends Pick<Extent, "isResumed"> {
+interface Circumstances extends Pick<Extent, "isResumed"> {
   ending: Ending;
 }
 

@@ -29,7 +29,7 @@ export function plural(count: number, noun: string): string {
 /** Whether a field may differ so. It is asked of the fields of objects, at every depth. */
 export type Excuse = (field: string, before: unknown, after: unknown) => boolean;
 
-export interface Difference {
+interface Difference {
   path: string;
   before: string;
   after: string;

@@ -185,8 +185,8 @@ export type Message = z.output<typeof message> & JsonObject;
 export type Reasoning = z.output<typeof reasoning>;
 export type FunctionCall = z.output<typeof functionCall>;
 export type FunctionCallOutput = z.output<typeof functionCallOutput>;
-export type CustomToolCall = z.output<typeof customToolCall>;
-export type CustomToolCallOutput = z.output<typeof customToolCallOutput>;
+type CustomToolCall = z.output<typeof customToolCall>;
+type CustomToolCallOutput = z.output<typeof customToolCallOutput>;
 
 export interface OtherItem {
   type: OtherType;

@@ -14,14 +14,14 @@ export interface DispatchWatcher {
   attemptFailed(upstream: string, worker: Worker, fault: WorkerFault): void;
 }
 
-export interface Circumstances {
+interface Circumstances {
   caller: Caller;
   signal: AbortSignal;
   failover: Failover;
   watcher: DispatchWatcher;
 }
 
-export interface Errand<Result> {
+interface Errand<Result> {
   /** Worked out only when there is a choice of workers. */
   affinity(): Affinity;
   attempt(attempt: Attempt): Promise<Result>;

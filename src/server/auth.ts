@@ -8,7 +8,7 @@ export interface Identity {
   providerKey?: string;
 }
 
-export interface Key extends Omit<Identity, "providerKey"> {
+interface Key extends Omit<Identity, "providerKey"> {
   key: string;
 }
 

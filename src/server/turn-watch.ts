@@ -12,7 +12,7 @@ import { logError } from "./send-error.ts";
 import type { Services } from "./services.ts";
 import type { Trace, TraceFacts } from "./traces/trace.ts";
 
-export interface WatchedTurn {
+interface WatchedTurn {
   request: CreateRequest;
   asker: Asker;
   dispatch: Dispatch;

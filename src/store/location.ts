@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 
 export const IN_MEMORY = ":memory:";
 
-export type Location =
+type Location =
   | { kind: "sqlite"; path: string }
   | { kind: "postgres"; url: string; shown: string }
   | { kind: "unusable"; reason: string };

@@ -15,7 +15,7 @@ const DOUBT_PAUSE_MS = 100;
 const LOST_LEASE =
   "Another request took the conversation while this one was running, and nothing was saved.";
 
-export interface Change<Result> {
+interface Change<Result> {
   tenant: string;
   /** The change commits only while this is held. */
   lock?: Lock;

@@ -75,7 +75,7 @@ export interface JournalPage {
  * Background runs and their journals. Whichever ends a run first decides its status and writes its
  * last events, in one transaction. From then on, nothing changes either.
  */
-export interface RunStore {
+interface RunStore {
   /** Stores a response as `queued`, with its input. */
   openRun(turn: Omit<FinishedTurn, "output">): Promise<void>;
   /** Adds the events that the journal lacks. False if the run has ended. */

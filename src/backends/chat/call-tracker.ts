@@ -12,7 +12,7 @@ interface Fragment {
   text: string;
 }
 
-export interface TrackerOptions {
+interface TrackerOptions {
   reply: Reply;
   /** The functions on offer, by which a name sent in pieces is told from a whole one. */
   toolNames: string[];

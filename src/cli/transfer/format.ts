@@ -7,11 +7,11 @@ import { SEAL_KEY_BYTES } from "../../turn/seal.ts";
 
 // An export is JSON Lines: a header, the rows of each table in turn, and a trailer that counts them.
 
-export const FORMAT = "callsign-export";
+const FORMAT = "callsign-export";
 export const VERSION = 3;
 
 export const TABLES = ["secrets", ...DATA_TABLES] as const;
-export type Table = (typeof TABLES)[number];
+type Table = (typeof TABLES)[number];
 export type Counts = Record<Table, number>;
 
 export const noRows = (): Counts => ({

@@ -5,7 +5,7 @@ import { isTransient, PoolDriver, type Timeouts } from "./driver.ts";
 import { forgetCrashedHolders, Leases } from "./leases.ts";
 import { LOCK_SPACE, migrate, SCHEMA } from "./schema.ts";
 
-export interface Timing extends Timeouts {
+interface Timing extends Timeouts {
   /** How long a lease outlives its last renewal. */
   lease: number;
 }

@@ -19,7 +19,7 @@ import { failureOf, openingEvents, terminalEvents } from "./lifecycle.ts";
 import { OtherDraft, type PublicIds } from "./other-draft.ts";
 import { type ReasoningManner, TextDraft } from "./text-draft.ts";
 
-export interface BuilderOptions {
+interface BuilderOptions {
   /** The response as it begins. */
   response: ResponseObject;
   reasoning: ReasoningManner;

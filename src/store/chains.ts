@@ -1,26 +1,14 @@
-import { type Expression, sql } from "kysely";
+import { sql } from "kysely";
 import { ApiError, quote } from "../protocol/errors.ts";
 import { isRunning } from "../protocol/response.ts";
 import type { Entry } from "../turn/entry.ts";
-import { type ItemQuery, loadHistory, measuring, reading, toEntry } from "./items.ts";
-import { precompiled, type Slot } from "./precompiled.ts";
+import { historyLoader, type Owner } from "./histories.ts";
+import type { ItemQuery } from "./items.ts";
+import type { Slot } from "./precompiled.ts";
 import { findResponse } from "./responses.ts";
 import type { Db, Scope } from "./tables.ts";
 
-interface ChainEnd {
-  tenant: string;
-  seq: number;
-}
-
-const chainAt = (db: Db, slot: Slot<ChainEnd>) =>
-  selectChain(
-    db,
-    slot(({ tenant }) => tenant),
-    slot(({ seq }) => seq),
-  );
-
-const measureChain = precompiled((db, slot: Slot<ChainEnd>) => measuring(chainAt(db, slot)));
-const readChain = precompiled((db, slot: Slot<ChainEnd>) => reading(chainAt(db, slot)));
+const loadHistory = historyLoader(selectChain);
 
 export async function loadChain(
   scope: Scope,
@@ -37,15 +25,12 @@ export async function loadChain(
     );
   }
 
-  const end = { tenant: scope.tenant, seq: last.seq };
-  const [size] = await measureChain(scope, end);
-  const isPlain = size?.compaction === null && Number(size.bytes) <= maxBytes;
-  if (isPlain) return (await readChain(scope, end)).map(toEntry);
-  return loadHistory(selectChain(scope.db, sql.val(end.tenant), sql.val(end.seq)), maxBytes);
+  return loadHistory(scope, last.seq, maxBytes);
 }
 
 /** A chain goes from parent to parent, and then from base to base, of which only the input counts. */
-function selectChain(db: Db, tenant: Expression<string>, last: Expression<number>): ItemQuery {
+function selectChain(db: Db, slot: Slot<Owner>): ItemQuery {
+  const [tenant, last] = [slot((owner) => owner.tenant), slot((owner) => owner.seq)];
   const columns = ["r.seq", "r.parent", "r.base", "r.conversation", "r.conversation_mark"] as const;
   const members = db
     .withRecursive("chain", (inner) =>

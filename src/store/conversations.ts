@@ -4,6 +4,7 @@ import type { Item } from "../protocol/items.ts";
 import type { Metadata } from "../protocol/metadata.ts";
 import { unixTime } from "../protocol/response.ts";
 import type { Entry } from "../turn/entry.ts";
+import { historyLoader } from "./histories.ts";
 import { insertItems, toRows } from "./insert-items.ts";
 import { type ItemQuery, loadEntries, releaseItems, selectItems } from "./items.ts";
 import type { Scope } from "./tables.ts";
@@ -97,6 +98,26 @@ export async function eraseConversationIfUnused(scope: Scope, seq: number): Prom
 export async function appendToConversation(scope: Scope, id: string, entries: Entry[]) {
   const seq = await beginChange(scope, id);
   await insertItems(scope, await toRows(entries, "input"), { conversation: seq, response: null });
+}
+
+const loadHistory = historyLoader((db, slot) =>
+  db
+    .selectFrom("items")
+    .where(
+      "tenant",
+      "=",
+      slot(({ tenant }) => tenant),
+    )
+    .where(
+      "conversation",
+      "=",
+      slot(({ seq }) => seq),
+    ),
+);
+
+export async function loadConversation(scope: Scope, id: string, maxBytes: number) {
+  const { seq } = await requireConversation(scope, id);
+  return loadHistory(scope, seq, maxBytes);
 }
 
 export async function readConversationItems<Result>(

@@ -29,3 +29,8 @@ export interface SqlDatabase {
 
 /** A commit was sent and no answer came, so the transaction may have taken effect. */
 export class CommitInDoubt extends Error {}
+
+/** Kysely asks this of every connection. */
+export function streamQuery(): never {
+  throw new Error("The store reads in batches, and streams no query.");
+}

@@ -1,7 +1,9 @@
+import { sql } from "kysely";
 import type { Entry } from "../turn/entry.ts";
-import { mapInSlices } from "./in-slices.ts";
+import { bodyOf, type LongItem } from "./long-item.ts";
 import { precompiled } from "./precompiled.ts";
 import { callKeyOf } from "./search-keys.ts";
+import { Slices } from "./slices.ts";
 import type { ItemRole, ItemRow, Scope } from "./tables.ts";
 
 export interface Owners {
@@ -10,7 +12,9 @@ export interface Owners {
   conversation: number | null;
 }
 
-export type NewItem = Pick<ItemRow, "id" | "call_id" | "role" | "body" | "native">;
+export interface NewItem extends Pick<ItemRow, "id" | "call_id" | "role" | "native"> {
+  body: string | LongItem;
+}
 
 interface Batch extends Owners {
   tenant: string;
@@ -41,7 +45,7 @@ function insertOf(size: number) {
         id: field("id"),
         call_id: field("call_id"),
         role: field("role"),
-        body: field("body"),
+        body: sql<string>`${field("body")}`,
         native: field("native"),
       };
     };
@@ -49,14 +53,21 @@ function insertOf(size: number) {
   });
 }
 
-export function toRows(entries: Entry[], role: ItemRole): Promise<NewItem[]> {
-  return mapInSlices(entries, ({ item, native }) => ({
-    id: item.id,
-    call_id: callKeyOf(item),
-    role,
-    body: JSON.stringify(item),
-    native: native ? JSON.stringify(native) : null,
-  }));
+export async function toRows(entries: Entry[], role: ItemRole): Promise<NewItem[]> {
+  const rows: NewItem[] = [];
+  const slices = new Slices();
+
+  for (const { item, native } of entries) {
+    if (slices.isSpent) await slices.next();
+    rows.push({
+      id: item.id,
+      call_id: callKeyOf(item),
+      role,
+      body: bodyOf(item),
+      native: native ? JSON.stringify(native) : null,
+    });
+  }
+  return rows;
 }
 
 export async function insertItems(scope: Scope, all: NewItem[], owners: Owners): Promise<void> {

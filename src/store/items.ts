@@ -1,7 +1,6 @@
 import type { ExpressionBuilder, SelectQueryBuilder } from "kysely";
 import { notFound } from "../protocol/errors.ts";
-import { COMPACTION_PREFIX } from "../protocol/ids.ts";
-import { type Item, isCompaction } from "../protocol/items.ts";
+import type { Item } from "../protocol/items.ts";
 import { historyTooLarge } from "../protocol/limits.ts";
 import type { Page, PageQuery } from "../protocol/paging.ts";
 import type { Entry } from "../turn/entry.ts";
@@ -25,50 +24,13 @@ export async function loadEntries(query: ItemQuery): Promise<Entry[]> {
 }
 
 /** Refuses items that come to more than `maxBytes`, before any is loaded. Returns their size. */
-async function checkSize(query: ItemQuery, maxBytes: number, before = 0): Promise<number> {
+export async function checkSize(query: ItemQuery, maxBytes: number, before = 0): Promise<number> {
   const { bytes } = await query
     .select(({ fn }) => fn.sum(fn("octet_length", ["body"])).as("bytes"))
     .executeTakeFirstOrThrow();
   const total = before + Number(bytes);
   if (total > maxBytes) throw historyTooLarge(maxBytes);
   return total;
-}
-
-/** Gives the items' size, and the `seq` of the last that may be a compaction. */
-export function measuring(query: ItemQuery) {
-  return query.select(({ eb, fn }) => {
-    const isMarked = eb("id", "like", `${COMPACTION_PREFIX}%`);
-    const marked = eb.case().when(isMarked).then(eb.ref("seq")).end();
-    return [fn.sum(fn("octet_length", ["body"])).as("bytes"), fn.max(marked).as("compaction")];
-  });
-}
-
-/** Loads a history from its latest compaction on. The limit is on what is loaded. */
-export async function loadHistory(query: ItemQuery, maxBytes: number): Promise<Entry[]> {
-  const { bytes, compaction } = await measuring(query).executeTakeFirstOrThrow();
-
-  const start = compaction === null ? undefined : await startOfWindow(query, compaction);
-  const needed = start === undefined ? query : query.where("seq", ">=", start);
-  if (Number(bytes) > maxBytes) await checkSize(needed, maxBytes);
-  return loadEntries(needed);
-}
-
-/** Where what belongs to a compaction begins. Undefined if an item only has such an id. */
-async function startOfWindow(query: ItemQuery, seq: number): Promise<number | undefined> {
-  const row = await query
-    .where("seq", "=", seq)
-    .select(["body", "native", "role"])
-    .executeTakeFirstOrThrow();
-  if (!isCompaction(toEntry(row).item)) return undefined;
-  if (row.role === "output") return seq;
-
-  // One that a client sent comes after the messages that it has chosen to keep.
-  const { last } = await query
-    .where("seq", "<", seq)
-    .where("role", "=", "output")
-    .select(({ fn }) => fn.max<number | null>("seq").as("last"))
-    .executeTakeFirstOrThrow();
-  return last ?? undefined;
 }
 
 export async function loadPage(

@@ -1,12 +1,11 @@
 import { createHash } from "node:crypto";
-import { sql } from "kysely";
 import { cameWithoutId } from "../protocol/items.ts";
 import type { Entry } from "../turn/entry.ts";
 import { isFromModel } from "../turn/pair-calls.ts";
-import { mapInSlices } from "./in-slices.ts";
 import type { NewItem } from "./insert-items.ts";
 import { type ItemQuery, selectItems } from "./items.ts";
-import { precompiled } from "./precompiled.ts";
+import { precompiled, type Slot } from "./precompiled.ts";
+import { Slices } from "./slices.ts";
 import type { Scope } from "./tables.ts";
 
 // An agent that keeps its own history sends all of it in each turn. When a response's input begins
@@ -30,25 +29,31 @@ interface Sharing {
 
 export const UNSHARED: Sharing = { base: null, input_digest: null, shared: 0 };
 
-const findByDigest = precompiled<string, { seq: number }>((db, slot) =>
-  db
+interface Prefix {
+  length: number;
+  digest: string;
+}
+
+const findBases = precompiled((db, slot: Slot<Prefix[]>) => {
+  const digests = Array.from({ length: 2 * ENDS_TRIED }, (_, at) =>
+    slot((prefixes) => prefixes[at]?.digest ?? ""),
+  );
+  return db
     .selectFrom("responses")
-    .select("seq")
-    .where(
-      "input_digest",
-      "=",
-      slot((digest) => digest),
-    )
-    .limit(sql.lit(1)),
-);
+    .select(["seq", "input_digest"])
+    .where("input_digest", "in", digests);
+});
 
 export async function shareInput(scope: Scope, input: Entry[], rows: NewItem[]): Promise<Sharing> {
-  if (rows.reduce((sum, { body }) => sum + body.length, 0) < MIN_LENGTH) return UNSHARED;
+  const lengthOf = ({ body }: NewItem) => (typeof body === "string" ? body.length : MIN_LENGTH);
+  if (rows.reduce((sum, row) => sum + lengthOf(row), 0) < MIN_LENGTH) return UNSHARED;
 
-  const prefixes = (await digestsOf(scope.tenant, input, rows)).reverse();
+  const prefixes = (await prefixesOf(scope.tenant, input, rows)).reverse();
+  const bases = await findBases(scope, prefixes);
   const input_digest = prefixes[0]?.digest ?? null;
+
   for (const { length, digest } of prefixes) {
-    const [base] = await findByDigest(scope, digest);
+    const base = bases.find((each) => each.input_digest === digest);
     if (!base) continue;
     if (await repeatsAnId(scope, base.seq, input, length)) break;
     // With nothing of its own it is no base, or equal requests would make an endless chain.
@@ -58,7 +63,7 @@ export async function shareInput(scope: Scope, input: Entry[], rows: NewItem[]):
       shared: length,
     };
   }
-  return { ...UNSHARED, input_digest };
+  return { base: null, input_digest, shared: 0 };
 }
 
 /** Whether a later item has an id that the base gave to one that came without. */
@@ -75,23 +80,29 @@ async function repeatsAnId(scope: Scope, base: number, input: Entry[], shared: n
 }
 
 /** Stored digests are compared with those of later releases, so this is a format. */
-async function digestsOf(tenant: string, input: Entry[], rows: NewItem[]) {
+async function prefixesOf(tenant: string, input: Entry[], rows: NewItem[]): Promise<Prefix[]> {
   const ends = likelyEnds(input);
   const hash = createHash("sha512-256").update(JSON.stringify(tenant));
+  const prefixes: Prefix[] = [];
+  const slices = new Slices();
 
-  const digests = await mapInSlices(rows, ({ id, body, native }, at) => {
+  for (const [at, { id, body, native }] of rows.entries()) {
     // An id that we have just minted has been shown to nobody, and the base's will do as well.
     const isUnnamed = cameWithoutId(input[at]?.item);
-    hash.update(isUnnamed ? body.replace(id, "") : body);
+    for (const piece of typeof body === "string" ? [body] : body.pieces()) {
+      if (slices.isSpent) await slices.next();
+      hash.update(isUnnamed ? piece.replace(id, "") : piece);
+    }
     if (native) hash.update(`+${native}`);
-    return ends.has(at + 1) ? [{ length: at + 1, digest: hash.copy().digest("base64url") }] : [];
-  });
-  return digests.flat();
+    if (ends.has(at + 1))
+      prefixes.push({ length: at + 1, digest: hash.copy().digest("base64url") });
+  }
+  return prefixes;
 }
 
 function likelyEnds(input: Entry[]): Set<number> {
   const isModels = input.map(({ item }) => isFromModel(item));
-  const turns = isModels.flatMap((is, at) => (is && !isModels[at - 1] ? [at] : []));
+  const turns = [...isModels.keys()].filter((at) => isModels[at] && !isModels[at - 1]);
   const last = Array.from({ length: ENDS_TRIED }, (_, back) => input.length - back);
   return new Set([...turns.slice(-ENDS_TRIED), ...last]);
 }

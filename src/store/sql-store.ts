@@ -8,7 +8,7 @@ import type { SqlDatabase } from "./database.ts";
 import { deleteResponse } from "./delete-response.ts";
 import { expireBatch } from "./expire.ts";
 import { sqlInspector } from "./inspect/sql-inspector.ts";
-import { findItems, loadHistory, loadPage } from "./items.ts";
+import { findItems, loadPage } from "./items.ts";
 import { readJournal } from "./journal.ts";
 import type { Lock, Locks } from "./locks.ts";
 import * as responses from "./responses.ts";
@@ -82,9 +82,7 @@ function tenantStore(
     getConversation,
     updateConversation: write(conversations.updateConversation),
     deleteConversation: erase(conversations.deleteConversation, applied.lacksConversation),
-    loadConversation: read((scope, id, maxBytes) =>
-      readItems(scope, id, (items) => loadHistory(items, maxBytes)),
-    ),
+    loadConversation: read(conversations.loadConversation),
     appendToConversation: write(conversations.appendToConversation, applied.hasEntries),
     listConversationItems: read((scope, id, query) =>
       readItems(scope, id, (items) => loadPage(items, query)),

@@ -7,7 +7,8 @@ import type {
 } from "kysely";
 import pg from "pg";
 import { messageOf } from "../../protocol/errors.ts";
-import { CommitInDoubt } from "../database.ts";
+import { CommitInDoubt, streamQuery } from "../database.ts";
+import { LongItem } from "../long-item.ts";
 
 /** In milliseconds. Zero is no limit. */
 export interface Timeouts {
@@ -128,14 +129,12 @@ class Connection implements DatabaseConnection {
   async executeQuery<Row>({ sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
     // PostgreSQL refuses text with a NUL, so no row holds any. Null too is equal to nothing.
     const values = parameters.map((each) =>
-      typeof each === "string" && each.includes("\0") ? null : each,
+      typeof each === "string" && each.includes("\0") ? null : LongItem.whole(each),
     );
     return { rows: (await this.run(sql, values)).rows };
   }
 
-  streamQuery(): never {
-    throw new Error("The store reads in batches, and streams no query.");
-  }
+  readonly streamQuery = streamQuery;
 
   async run(text: string, values?: unknown[]): Promise<pg.QueryResult> {
     let timer: NodeJS.Timeout | undefined;

@@ -5,6 +5,8 @@ import type {
   QueryResult,
   TransactionSettings,
 } from "kysely";
+import { streamQuery } from "../database.ts";
+import { LongItem } from "../long-item.ts";
 import type { Connection } from "./connection.ts";
 import { Mutex } from "./mutex.ts";
 
@@ -30,12 +32,10 @@ export class DirectDriver implements Driver, DatabaseConnection {
   }
 
   async executeQuery<Row>({ sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
-    return { rows: this.#connection.run(sql, parameters) };
+    return { rows: this.#connection.run(sql, parameters.map(LongItem.whole)) };
   }
 
-  streamQuery(): never {
-    throw new Error("The store reads in batches, and streams no query.");
-  }
+  readonly streamQuery = streamQuery;
 
   async commitTransaction(): Promise<void> {
     this.#connection.run("commit");

@@ -5,6 +5,8 @@ import { Connection } from "./connection.ts";
 /** `commit` makes all the transactions that have ended since the last one durable together. */
 export type Step =
   | [sql: string, parameters: readonly unknown[]]
+  /** A part of the next statement's parameter at this place. */
+  | { at: number; piece: string }
   | ("begin" | "end" | "undo" | "commit" | "emptyLog" | "close");
 
 /** What came of the last step of a batch. */
@@ -21,6 +23,7 @@ let fault: string | undefined;
 let faults: (string | undefined)[] = [];
 /** The first of a group needs none, as there is nothing before it to keep. */
 let hasSavepoint = false;
+const sentAhead = new Map<number, string>();
 
 parentPort?.on("message", (steps: Step[]) => {
   let answer: Answer = {};
@@ -41,6 +44,7 @@ function perform(step: Step): Answer {
       faults.push(fault);
       return {};
     case "undo":
+      sentAhead.clear();
       undo();
       return {};
     case "commit":
@@ -52,8 +56,16 @@ function perform(step: Step): Answer {
       connection?.file.close();
       return {};
     default:
-      return fault === undefined ? attempt(...step) : { fault };
+      if (Array.isArray(step)) return execute(...step);
+      sentAhead.set(step.at, (sentAhead.get(step.at) ?? "") + step.piece);
+      return {};
   }
+}
+
+function execute(sql: string, given: readonly unknown[]): Answer {
+  const parameters = given.map((value, at) => sentAhead.get(at) ?? value);
+  sentAhead.clear();
+  return fault === undefined ? attempt(sql, parameters) : { fault };
 }
 
 function isOpen(): boolean {

@@ -2,6 +2,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from "kysely";
 import { threadFile } from "../../protocol/package-root.ts";
+import { streamQuery } from "../database.ts";
+import { LongItem } from "../long-item.ts";
 import { Mutex } from "./mutex.ts";
 import type { Answer, Step } from "./writer-thread.ts";
 
@@ -38,7 +40,7 @@ export class Writer implements Driver {
   async init(): Promise<void> {}
 
   async acquireConnection(): Promise<DatabaseConnection> {
-    return { executeQuery: this.#execute, streamQuery: refuseStream };
+    return { executeQuery: this.#execute, streamQuery };
   }
 
   async beginTransaction(connection: DatabaseConnection): Promise<void> {
@@ -79,7 +81,10 @@ export class Writer implements Driver {
 
   /** A statement that gives no rows is sent with the next. If it fails, so does all that follows. */
   readonly #execute = async <Row>(compiled: CompiledQuery): Promise<QueryResult<Row>> => {
-    const { sql, parameters, query } = compiled;
+    const { sql, query } = compiled;
+    let { parameters } = compiled;
+    if (parameters.some((each) => each instanceof LongItem))
+      parameters = await this.#sendAhead(parameters);
     this.#steps.push([sql, parameters]);
     for (const value of parameters) if (typeof value === "string") this.#length += value.length;
 
@@ -91,6 +96,18 @@ export class Writer implements Driver {
     if (fault !== undefined) throw new Error(fault);
     return { rows };
   };
+
+  /** Sends each long item in pieces, and gives the parameters with those left out. */
+  async #sendAhead(parameters: readonly unknown[]): Promise<unknown[]> {
+    for (const [at, value] of parameters.entries()) {
+      if (!(value instanceof LongItem)) continue;
+      for (const piece of value.pieces()) {
+        this.#steps.push({ at, piece });
+        await this.#send();
+      }
+    }
+    return parameters.map((value) => (value instanceof LongItem ? null : value));
+  }
 
   #finish(...last: Step[]): void {
     this.#steps.push(...last);
@@ -143,8 +160,4 @@ export class Writer implements Driver {
       if (this.#awaited.length === 0) thread.unref();
     });
   }
-}
-
-function refuseStream(): never {
-  throw new Error("The store reads in batches, and streams no query.");
 }

@@ -1,0 +1,35 @@
+import { expect, it } from "vitest";
+import { bodyOf } from "../../src/store/long-item.ts";
+import { describeOnBoth } from "../background/replicas.ts";
+import { startWithEngine } from "../support/callsign.ts";
+import { textReply } from "../support/chat-frames.ts";
+import { rowsIn } from "../support/database.ts";
+import { user } from "../support/items.ts";
+
+const TEXTS = ["🌞".repeat(300_000), `a${"🌞".repeat(300_000)}`, '"\\\0\ud800'.repeat(140_000)];
+const partsOf = (texts) => texts.map((text) => ({ type: "input_text", text }));
+
+it.each([0, 1, 2])("a long item's pieces are short, and add up to its JSON (text %i)", (at) => {
+  const item = { id: "a", absent: undefined, content: partsOf([TEXTS[at], "short", TEXTS[at]]) };
+  const pieces = [...bodyOf(item).pieces()];
+
+  expect(pieces.join("") === JSON.stringify(item)).toBe(true);
+  expect(Math.max(...pieces.map(({ length }) => length))).toBeLessThan(pieces.join("").length / 4);
+});
+
+describeOnBoth("long items", (freshDatabase) => {
+  it("are stored whole among short ones and beside other turns, and are stored once", async () => {
+    const db = await freshDatabase();
+    const { callsign } = await startWithEngine([textReply()], { db });
+    const input = [user("First"), user(partsOf(TEXTS)), user("Between"), user(TEXTS[1])];
+
+    await Promise.all([callsign.create({ input }), callsign.create({ input: "Meanwhile" })]);
+    const { id } = await callsign.create({ input: [...input, user("Again")] });
+
+    const { data } = await callsign.get(`/v1/responses/${id}/input_items?order=asc`);
+    const texts = data.flatMap(({ content }) => content.map(({ text }) => text));
+    const expected = ["First", ...TEXTS, "Between", TEXTS[1], "Again"];
+    expect(texts.map((text, at) => text === expected[at])).toEqual(expected.map(() => true));
+    expect((await rowsIn(db)).items).toHaveLength(5 + 2 + 2);
+  });
+});

@@ -82,6 +82,7 @@ export const chunkSchema = z.object({
   service_tier: lenient(z.string().nullable()),
 });
 
+export type Chunk = z.output<typeof chunkSchema>;
 export type Choice = z.output<typeof choice>;
 export type Delta = z.output<typeof delta>;
 export type CallFragment = z.output<typeof callFragment>;

@@ -8,7 +8,8 @@ import type { ReplyReader } from "../http/reply-decoder.ts";
 import type { Profile } from "../profile.ts";
 import { TextFlow } from "../text-flow.ts";
 import { CallTracker } from "./call-tracker.ts";
-import { type Choice, chunkSchema, type Delta } from "./chunk.ts";
+import { type Choice, type Chunk, chunkSchema, type Delta } from "./chunk.ts";
+import { ChunkPattern } from "./chunk-pattern.ts";
 import { ReasoningDetails } from "./reasoning-details.ts";
 import { ThinkTags } from "./think-tags.ts";
 
@@ -31,6 +32,7 @@ export class CompletionReader implements ReplyReader {
   readonly #text: TextFlow;
   readonly #tags: ThinkTags;
   readonly #details = new ReasoningDetails();
+  readonly #pattern = new ChunkPattern();
   readonly #calls: CallTracker;
   #hasOutput = false;
   #finishReason: string | undefined;
@@ -65,21 +67,18 @@ export class CompletionReader implements ReplyReader {
     return this.#finishReason === undefined ? "reading" : "finished";
   }
 
+  recognise(text: string): boolean {
+    const chunk = this.#pattern.match(text);
+    if (chunk) this.#readStreamed(chunk);
+    return chunk !== undefined;
+  }
+
   frame(frame: JsonObject): void {
-    const choice = this.#readChunk(frame);
-    if (!choice) return;
-
-    this.#readChoice(choice, choice.delta ?? {});
-    if (!choice.message) return;
-
-    // After deltas, a whole message repeats them. All that it can add is calls that none had.
-    if (!this.#hasOutput) this.#readMessage(choice, choice.message);
-    else if (!this.#calls.hasCalls)
-      this.#readMessage(choice, { tool_calls: choice.message.tool_calls });
+    this.#readStreamed(this.#parse(frame));
   }
 
   whole(body: JsonObject): void {
-    const choice = this.#readChunk(body);
+    const choice = this.#readChunk(this.#parse(body));
     if (!choice?.message) throw this.#errors.failure("answered with no message.");
     this.#readMessage(choice, choice.message);
     this.#finishReason ??= "stop";
@@ -104,16 +103,31 @@ export class CompletionReader implements ReplyReader {
     return { reason, usage: this.#usage, serviceTier: this.#serviceTier };
   }
 
-  #readChunk(object: JsonObject): Choice | undefined {
+  #parse(object: JsonObject): Chunk {
     if (object.error || object.object === "error") throw this.#errors.fromFrame(object);
 
     const parsed = parseFast(chunkSchema, object);
     if (!parsed.success) throw this.#errors.malformed(parsed.error);
+    return parsed.data;
+  }
 
-    const { choices, usage, x_groq, service_tier } = parsed.data;
+  #readChunk({ choices, usage, x_groq, service_tier }: Chunk): Choice | undefined {
     this.#usage = usage ?? x_groq?.usage ?? this.#usage;
     this.#serviceTier = service_tier ?? this.#serviceTier;
     return choices?.[0];
+  }
+
+  #readStreamed(chunk: Chunk): void {
+    const choice = this.#readChunk(chunk);
+    if (!choice) return;
+
+    this.#readChoice(choice, choice.delta ?? {});
+    if (!choice.message) return;
+
+    // After deltas, a whole message repeats them. All that it can add is calls that none had.
+    if (!this.#hasOutput) this.#readMessage(choice, choice.message);
+    else if (!this.#calls.hasCalls)
+      this.#readMessage(choice, { tool_calls: choice.message.tool_calls });
   }
 
   #readMessage(choice: Choice, message: Delta): void {

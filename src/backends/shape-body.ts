@@ -47,9 +47,12 @@ const CLIENT_NAMES = new Map([
 export function shapeBody(body: JsonObject, upstream: Upstream): JsonObject {
   const shaped = Object.fromEntries(Object.entries(upstream.body));
 
-  for (const [field, value] of Object.entries(body)) {
+  for (const field in body) {
+    const value = body[field];
+    if (value === undefined) continue;
+
     const rule = upstream.profile.fields[field] ?? "send";
-    if (value === undefined || rule === "omit") continue;
+    if (rule === "omit") continue;
     if (rule === "refuse") {
       throw unsupported(CLIENT_NAMES.get(field) ?? field, `Upstream '${upstream.name}' lacks it.`);
     }

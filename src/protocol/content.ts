@@ -61,7 +61,10 @@ export function textOf(part: Exclude<ContentPart, MediaPart>): string {
 }
 
 export function textIn(parts: ContentPart[]): string {
-  return parts.flatMap((part) => (isMedia(part) ? [] : [textOf(part)])).join("\n");
+  return parts
+    .filter((part) => part.type !== "input_image" && part.type !== "input_file")
+    .map(textOf)
+    .join("\n");
 }
 
 const tokenChance = z.object({

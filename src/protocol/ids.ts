@@ -1,23 +1,22 @@
-import { randomFillSync } from "node:crypto";
+import { randomBytes } from "node:crypto";
 
 /** The longest id that OpenAI accepts. */
 export const MAX_ID_LENGTH = 64;
 
-const RANDOM_BYTES = 12;
+const RANDOM_DIGITS = 24;
 
-// One system call for random bytes serves many ids.
-const pool = Buffer.alloc(RANDOM_BYTES * 256);
-let used = pool.length;
+/** One call for random bytes serves this many ids. */
+const POOL_SIZE = 256;
+let pool = "";
 
 /** It begins with the time, so that new ids lie together in an index, however large that is. */
 export function mintId(prefix: string): string {
-  if (used === pool.length) {
-    randomFillSync(pool);
-    used = 0;
-  }
-  used += RANDOM_BYTES;
-  const seconds = Math.floor(Date.now() / 1000).toString(16);
-  return `${prefix}_${seconds}${pool.toString("hex", used - RANDOM_BYTES, used)}`;
+  pool ||= randomBytes((POOL_SIZE * RANDOM_DIGITS) / 2).toString("hex");
+  const random = pool.slice(0, RANDOM_DIGITS);
+  pool = pool.slice(RANDOM_DIGITS);
+
+  // Joined, it is a string of its own, and does not keep the pool alive.
+  return [prefix, "_", Math.floor(Date.now() / 1000).toString(16), random].join("");
 }
 
 export const COMPACTION_PREFIX = "cmp";

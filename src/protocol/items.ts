@@ -171,14 +171,15 @@ function needsCallId(type: unknown): boolean {
   return OUTPUT_TYPES.has(type) || ANSWERS.has(type);
 }
 
-const UNNAMED = new WeakSet<object>();
+/** A hidden field, which no copy of an item has. A `WeakSet` would burden the garbage collector. */
+const UNNAMED = Symbol("unnamed");
 
 export const inputItems = listOf(inputItem, (item, given) => {
-  if (isJsonObject(given) && !given.id) UNNAMED.add(item);
+  if (isJsonObject(given) && !given.id) Object.defineProperty(item, UNNAMED, { value: true });
 });
 
 /** Whether this very item was given its id on its way in. */
-export const cameWithoutId = (item: Item | undefined) => item !== undefined && UNNAMED.has(item);
+export const cameWithoutId = (item: Item | undefined) => item !== undefined && UNNAMED in item;
 
 export type ItemStatus = z.output<typeof itemStatus>;
 export type Message = z.output<typeof message> & JsonObject;

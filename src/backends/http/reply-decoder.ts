@@ -10,6 +10,8 @@ import type { ByteSink } from "./exchange.ts";
 export interface ReplyReader {
   /** One event of a stream. */
   frame(frame: JsonObject): void;
+  /** Gets each event first, as text. True if it has taken it without needing it parsed. */
+  recognise?(text: string): boolean;
   /** The body of a reply that was not streamed. */
   whole(body: JsonObject): void;
   /** "finished" once the model is known to have ended, "closed" once nothing more can follow. */
@@ -95,7 +97,8 @@ export class ReplyDecoder implements ByteSink {
     this.#sawFrame = true;
     if (data.startsWith("[DONE]")) this.#sawDone = true;
     else if (event === "error") throw this.#errors.fromFrame(parseJsonObject(data) ?? data);
-    else if (event !== "ping") this.#reader.frame(this.#parse(data));
+    else if (event !== "ping" && !this.#reader.recognise?.(data))
+      this.#reader.frame(this.#parse(data));
   }
 
   #parse(text: string): JsonObject {

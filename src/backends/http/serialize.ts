@@ -11,8 +11,8 @@ export class WrittenJson {
 }
 
 export function serialize(body: JsonObject, onMended: () => void): string | Buffer {
-  const [field, written] =
-    Object.entries(body).find(([, each]) => each instanceof WrittenJson) ?? [];
+  const field = Object.keys(body).find((name) => body[name] instanceof WrittenJson);
+  const written = field && body[field];
 
   const json = JSON.stringify(field ? { ...body, [field]: undefined } : body);
   const mended = wellFormed(json);

@@ -3,11 +3,11 @@ import type { Item, ItemStatus } from "../../protocol/items.ts";
 import { parseJsonObject } from "../../protocol/json.ts";
 import type { CallStart, CallWriter } from "../backend.ts";
 import type { NativeState } from "../entry.ts";
-import { type Draft, emitItem, type Outcome, type Slot } from "./draft.ts";
+import { type Draft, emitItem, type Outcome, type Slot, textEvents } from "./draft.ts";
 
 const STREAMED = {
-  function_call: { events: "response.function_call_arguments", field: "arguments" },
-  custom_tool_call: { events: "response.custom_tool_call_input", field: "input" },
+  function_call: { field: "arguments", ...textEvents("function_call_arguments") },
+  custom_tool_call: { field: "input", ...textEvents("custom_tool_call_input") },
 };
 
 /** A call. Clients run a call the moment it is done, so its done events wait for the commit. */
@@ -32,7 +32,7 @@ export class CallDraft implements Draft, CallWriter {
     if (delta === "") return;
     this.#text += delta;
     this.#slot.emit({
-      type: `${STREAMED[this.#start.type].events}.delta`,
+      type: STREAMED[this.#start.type].delta,
       item_id: this.#id,
       output_index: this.#slot.index,
       delta,
@@ -51,9 +51,9 @@ export class CallDraft implements Draft, CallWriter {
 
   release(): void {
     if (this.#status === "completed") {
-      const { events, field } = STREAMED[this.#start.type];
+      const { done, field } = STREAMED[this.#start.type];
       this.#slot.emit({
-        type: `${events}.done`,
+        type: done,
         item_id: this.#id,
         output_index: this.#slot.index,
         name: this.#start.name,

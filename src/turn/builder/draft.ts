@@ -27,3 +27,8 @@ export interface Draft {
 export function emitItem(slot: Slot, stage: "added" | "done", item: Item): void {
   slot.emit({ type: `response.output_item.${stage}`, output_index: slot.index, item });
 }
+
+/** The types of the events that stream one kind of text. */
+export function textEvents(name: string) {
+  return { delta: `response.${name}.delta`, done: `response.${name}.done` };
+}

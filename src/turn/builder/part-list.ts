@@ -1,7 +1,7 @@
 import type { ContentPart, Logprob } from "../../protocol/content.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import type { PartKind } from "../backend.ts";
-import type { Slot } from "./draft.ts";
+import { type Slot, textEvents } from "./draft.ts";
 
 interface Part {
   kind: PartKind;
@@ -23,10 +23,6 @@ const TEXT_EVENTS: Record<PartKind, { delta: string; done: string }> = {
   reasoning_text: textEvents("reasoning_text"),
   summary_text: textEvents("reasoning_summary_text"),
 };
-
-function textEvents(name: string) {
-  return { delta: `response.${name}.delta`, done: `response.${name}.done` };
-}
 
 /** An item's `content` or `summary`: a list of parts, of which only the last can be open. */
 export class PartList {

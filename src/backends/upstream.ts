@@ -60,6 +60,11 @@ export function headersOf({ apiKey, profile, headers }: Upstream): Record<string
   return { ...(apiKey && keyHeader(profile.api_key_header, apiKey)), ...headers };
 }
 
+/** What every HTTP request to the upstream carries. */
+export function httpHeadersOf(upstream: Upstream): Record<string, string> {
+  return { "accept-encoding": "identity", "user-agent": "callsign", ...headersOf(upstream) };
+}
+
 export function keyHeader(name: string, key: string): Record<string, string> {
   return { [name]: name === "authorization" ? `Bearer ${key}` : key };
 }
@@ -73,6 +78,13 @@ export function secretsOf({ apiKey, headers, urls, body }: Upstream): string[] {
     typeof value === "string" && CREDENTIAL_NAME.test(name) ? [value] : [],
   );
   return secretsAmong([...Object.values(headers), ...query, ...fields], apiKey);
+}
+
+/** A route under a worker's root, with the root's query. */
+export function urlUnder(root: URL, path: string): URL {
+  const url = new URL(root);
+  url.pathname = `${url.pathname.replace(/\/$/, "")}/${path}`;
+  return url;
 }
 
 /** A worker's URL without the query, which may hold a key. */

@@ -5,7 +5,7 @@ import type { Limits } from "../../protocol/limits.ts";
 import type { Forwarded, Reply } from "../../turn/backend.ts";
 import { UpstreamErrors } from "../failures/upstream-errors.ts";
 import { shapeBody } from "../shape-body.ts";
-import { headersOf, liesBesideV1, type Upstream } from "../upstream.ts";
+import { httpHeadersOf, liesBesideV1, type Upstream, urlUnder } from "../upstream.ts";
 import { Exchange, type ExchangeOptions } from "./exchange.ts";
 import { ReplyDecoder, type ReplyReader } from "./reply-decoder.ts";
 import { serialize } from "./serialize.ts";
@@ -50,12 +50,7 @@ export class WorkerClient {
       bodyTimeout: Math.ceil(timeouts.idle * 1000),
       autoSelectFamily: true,
     });
-    this.#headers = {
-      "content-type": "application/json",
-      "accept-encoding": "identity",
-      "user-agent": "callsign",
-      ...headersOf(upstream),
-    };
+    this.#headers = { "content-type": "application/json", ...httpHeadersOf(upstream) };
   }
 
   /** Settles when the reply has ended. It is for the reader to say whether it ended well. */
@@ -135,8 +130,7 @@ export class WorkerClient {
   #urlOf(path: string): URL {
     let url = this.#urls.get(path);
     if (!url) {
-      url = new URL(this.#root);
-      url.pathname = `${url.pathname.replace(/\/$/, "")}/${path}`;
+      url = urlUnder(this.#root, path);
       this.#urls.set(path, url);
     }
     return url;

@@ -1,5 +1,5 @@
 import { Agent } from "undici";
-import { headersOf, labelOf, secretsOf } from "../../../backends/upstream.ts";
+import { httpHeadersOf, labelOf, secretsOf, urlUnder } from "../../../backends/upstream.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { JsonObject } from "../../../protocol/json.ts";
 import { exactHider, secretHider, TELLING_LENGTH } from "../../../protocol/redact.ts";
@@ -47,8 +47,7 @@ export class Endpoint {
   /** Never rejects: whatever came before a breach is evidence too. */
   async send({ method, path, body }: HttpRequest): Promise<Answer> {
     const { root, upstream, seconds } = this.target;
-    const url = new URL(root);
-    url.pathname = `${url.pathname.replace(/\/$/, "")}/${path}`;
+    const url = urlUnder(root, path);
 
     const signal = AbortSignal.timeout(Math.ceil(seconds * 1000));
     const answer: Answer = { place: labelOf(url), status: 0, headers: {}, text: "" };
@@ -62,9 +61,7 @@ export class Endpoint {
         method,
         headers: {
           ...(body && { "content-type": "application/json" }),
-          "accept-encoding": "identity",
-          "user-agent": "callsign",
-          ...headersOf(upstream),
+          ...httpHeadersOf(upstream),
         },
         body: body && JSON.stringify(body),
         signal,

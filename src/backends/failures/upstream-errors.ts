@@ -99,8 +99,7 @@ export class UpstreamErrors {
     const timeout = TIMEOUT_SETTINGS.get(isJsonObject(cause) ? cause.code : undefined);
     if (timeout) return this.timedOut(timeout);
 
-    // When a host has several addresses, Node reports each one's failure under an empty message.
-    const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+    const reason = messageOf(cause);
     if (hasAnswered) {
       return this.#trouble("dropped", "upstreamFailed", `broke off its reply: ${reason}.`);
     }

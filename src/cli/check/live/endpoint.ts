@@ -75,9 +75,8 @@ export class Endpoint {
         chunks.push(chunk);
       }
     } catch (error) {
-      // When a host has several addresses, Node reports each one's failure under an empty message.
-      const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
-      answer.breach = signal.aborted ? `it took more than ${seconds} s (--timeout)` : cause.trim();
+      const cause = messageOf(error).trim();
+      answer.breach = signal.aborted ? `it took more than ${seconds} s (--timeout)` : cause;
     }
     return { ...answer, text: new TextDecoder().decode(Buffer.concat(chunks)) };
   }

@@ -1,5 +1,6 @@
 import type { ServerResponse } from "node:http";
 import type { FastifyReply } from "fastify";
+import { Backlog } from "./backlog.ts";
 
 /**
  * A reply that is written as it comes. Its upstream waits while the client is behind, and a client
@@ -8,13 +9,12 @@ import type { FastifyReply } from "fastify";
 export class RawReply {
   readonly #reply: FastifyReply;
   readonly #raw: ServerResponse;
-  readonly #stallMs: number;
-  #backlog: Promise<void> | undefined;
+  readonly #backlog: Backlog;
 
   constructor(reply: FastifyReply, stallMs: number) {
     this.#reply = reply;
     this.#raw = reply.raw;
-    this.#stallMs = stallMs;
+    this.#backlog = new Backlog(reply.raw, stallMs, () => reply.raw.destroy());
   }
 
   /** Until then, the request can still be refused with a status. */
@@ -39,30 +39,13 @@ export class RawReply {
     this.#raw.write(data);
   }
 
-  /** While the client is behind, a promise that settles once it has caught up. */
   backlog(): Promise<void> | undefined {
-    if (this.#raw.writableNeedDrain) this.#backlog ??= this.#drain();
-    return this.#backlog;
+    return this.#backlog.pending();
   }
 
   end(last = ""): void {
     this.#reply.hijack();
     this.#raw.end(last);
-    if (this.#raw.writableLength > 0) void this.#drain();
-  }
-
-  #drain(): Promise<void> {
-    const raw = this.#raw;
-    const stall = setTimeout(() => raw.destroy(), this.#stallMs).unref();
-
-    return new Promise((resolve) => {
-      const caughtUp = () => {
-        clearTimeout(stall);
-        raw.off("drain", caughtUp).off("close", caughtUp);
-        this.#backlog = undefined;
-        resolve();
-      };
-      raw.on("drain", caughtUp).on("close", caughtUp);
-    });
+    if (this.#raw.writableLength > 0) void this.#backlog.drain();
   }
 }

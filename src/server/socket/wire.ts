@@ -1,6 +1,7 @@
 import type { Socket } from "node:net";
 import type { WebSocket } from "ws";
 import type { Pacing } from "../../turn/heartbeat.ts";
+import { Backlog } from "../backlog.ts";
 
 /** How long a peer gets to answer our close, once it has been sent. */
 const CLOSE_WAIT_MS = 500;
@@ -17,13 +18,12 @@ interface WireListener {
 export class Wire {
   readonly #socket: WebSocket;
   readonly #connection: Socket;
-  readonly #stallMs: number;
-  #backlog: Promise<void> | undefined;
+  readonly #backlog: Backlog;
 
   constructor(socket: WebSocket, connection: Socket, { keepaliveMs, stallMs }: Pacing) {
     this.#socket = socket;
     this.#connection = connection;
-    this.#stallMs = stallMs;
+    this.#backlog = new Backlog(connection, stallMs, () => socket.terminate());
 
     let unanswered: NodeJS.Timeout | undefined;
     const pings = setInterval(() => {
@@ -67,10 +67,8 @@ export class Wire {
     this.#socket.send(JSON.stringify(frame));
   }
 
-  /** While the client is behind, a promise that settles once it has caught up. */
   backlog(): Promise<void> | undefined {
-    if (this.#connection.writableNeedDrain) this.#backlog ??= this.#drain();
-    return this.#backlog;
+    return this.#backlog.pending();
   }
 
   close(code: number): void {
@@ -89,20 +87,5 @@ export class Wire {
     if (!backlog) return;
     this.#socket.pause();
     void backlog.then(() => this.#socket.resume());
-  }
-
-  #drain(): Promise<void> {
-    const connection = this.#connection;
-    const stall = setTimeout(() => this.#socket.terminate(), this.#stallMs).unref();
-
-    return new Promise((resolve) => {
-      const caughtUp = () => {
-        clearTimeout(stall);
-        connection.off("drain", caughtUp).off("close", caughtUp);
-        this.#backlog = undefined;
-        resolve();
-      };
-      connection.on("drain", caughtUp).on("close", caughtUp);
-    });
   }
 }

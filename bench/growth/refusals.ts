@@ -1,10 +1,9 @@
 import { gzipSync } from "node:zlib";
+import { MIB } from "../../src/protocol/limits.ts";
 import { ask, askOf } from "../support/ask.ts";
 import { progress } from "../support/figures.ts";
 import { HEADERS } from "../support/router.ts";
 import { startOnFile } from "./jobs.ts";
-
-const MIB = 1024 * 1024;
 
 /** A list of this element that all but fills the largest body. */
 const many = (element: string) =>

@@ -3,7 +3,13 @@ import { isMedia, textOf } from "../protocol/content.ts";
 import { quote } from "../protocol/errors.ts";
 import type { CallOutput } from "../protocol/items.ts";
 import { isJsonObject } from "../protocol/json.ts";
-import type { Backend, Ending, ModelCall, Reply } from "../turn/backend.ts";
+import {
+  BASIC_ABILITIES,
+  type Backend,
+  type Ending,
+  type ModelCall,
+  type Reply,
+} from "../turn/backend.ts";
 import { toUsage } from "./usage.ts";
 
 export const DEMO_MODEL = "demo";
@@ -15,7 +21,7 @@ const PACE_MS = 15;
 
 /** A script in place of a model: it calls the first function on offer, then repeats the result. */
 export const demoBackend: Backend = {
-  abilities: { runsTool: () => false, nativeTools: false, toolChoice: false, readsCallIds: false },
+  abilities: BASIC_ABILITIES,
   listModels: async () => [DEMO_MODEL],
   checkHealth: async () => {},
   close: async () => {},

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { ApiError } from "./errors.ts";
 import { isJsonObject } from "./json.ts";
 
-const MIB = 1024 * 1024;
+export const MIB = 1024 * 1024;
 
 const limit = (standard: number) => z.int().positive().default(standard);
 

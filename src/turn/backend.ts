@@ -36,6 +36,14 @@ export interface Abilities {
   readsCallIds: boolean;
 }
 
+/** Of an upstream that knows only plain functions. */
+export const BASIC_ABILITIES: Abilities = {
+  runsTool: () => false,
+  nativeTools: false,
+  toolChoice: false,
+  readsCallIds: false,
+};
+
 /** Writes the model's output to `reply`, then says how it ended. A failure is a rejection. */
 export type Generate = (call: ModelCall, reply: Reply) => Promise<Ending>;
 

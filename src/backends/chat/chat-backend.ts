@@ -1,4 +1,4 @@
-import type { Backend } from "../../turn/backend.ts";
+import { BASIC_ABILITIES, type Backend } from "../../turn/backend.ts";
 import type { WorkerClient } from "../http/worker-client.ts";
 import type { UpstreamWatcher } from "../upstream.ts";
 import { CompletionReader } from "./completion-reader.ts";
@@ -12,12 +12,7 @@ export function chatBackend(client: WorkerClient, watcher: UpstreamWatcher): Bac
   const { name, profile } = upstream;
 
   return {
-    abilities: {
-      runsTool: () => false,
-      nativeTools: false,
-      toolChoice: false,
-      readsCallIds: profile.call_ids !== "native",
-    },
+    abilities: { ...BASIC_ABILITIES, readsCallIds: profile.call_ids !== "native" },
     listModels: (headers) => client.listModels(headers),
     countTokens: (call) => countChatTokens(call, client),
     checkHealth: () => client.checkHealth(),

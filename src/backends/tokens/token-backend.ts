@@ -1,4 +1,10 @@
-import type { Backend, Ending, ModelCall, Reply } from "../../turn/backend.ts";
+import {
+  BASIC_ABILITIES,
+  type Backend,
+  type Ending,
+  type ModelCall,
+  type Reply,
+} from "../../turn/backend.ts";
 import { withoutOldMedia } from "../../turn/old-media.ts";
 import { invalidReply } from "../../turn/tools/check-calls.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
@@ -28,12 +34,7 @@ export function tokenBackend(parts: Parts): Backend {
   const { engine, catalog } = parts;
 
   return {
-    abilities: {
-      runsTool: () => false,
-      nativeTools: false,
-      toolChoice: false,
-      readsCallIds: false,
-    },
+    abilities: BASIC_ABILITIES,
     listModels: () => catalog.listNames(),
     generate: (call, reply) => generate(call, reply, parts),
     countTokens: (call) => countTokens(call, parts),

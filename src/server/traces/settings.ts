@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { duration } from "../../protocol/duration.ts";
-
-const MIB = 1024 * 1024;
+import { MIB } from "../../protocol/limits.ts";
 
 /** The `traces` section of the configuration, with its defaults. */
 export const tracesSchema = z.strictObject({

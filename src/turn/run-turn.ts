@@ -48,7 +48,7 @@ export interface TurnResult {
   entries(): Entry[];
   /** Why the response failed. */
   error?: ApiError;
-  /** Callsign has called a tool for it, so to send the request again is not harmless. */
+  /** Callsign has called an MCP tool for it, so to send the request again is not harmless. */
   hasActed: boolean;
   /** Why a failed or cancelled response could not be stored. */
   unstored?: unknown;
@@ -83,6 +83,7 @@ class Run {
   readonly #builder: ResponseBuilder;
   readonly #heartbeat: Heartbeat | undefined;
   readonly #question: Question;
+  #rounds: Rounds | undefined;
 
   constructor(request: CreateRequest, setting: TurnSetting, history: History, client: Client) {
     this.#request = request;
@@ -156,9 +157,7 @@ class Run {
 
   #resultOf({ response, output }: Settled): TurnResult {
     const { stored, input } = this.#history.context;
-    const hasActed = output.some(
-      ({ item, native }) => native?.replyEnd && `${item.type}` === "mcp_call",
-    );
+    const hasActed = this.#rounds?.hasActed ?? false;
     return { response, hasActed, entries: () => [...stored, ...input, ...output] };
   }
 
@@ -202,7 +201,8 @@ class Run {
     const [request, listener] = [this.#request, this.#listener()];
     if (hosting) {
       const turn = { request, listener, setting: this.#setting, builder: this.#builder };
-      return new Rounds({ ...turn, questionOf: this.#questionOf.bind(this) }, hosting).run(steps);
+      this.#rounds = new Rounds({ ...turn, questionOf: this.#questionOf.bind(this) }, hosting);
+      return this.#rounds.run(steps);
     }
 
     const isAsPlanned = steps === this.#history.steps;

@@ -4,6 +4,7 @@ import { eventually } from "../store/replicas.ts";
 import { startCallsign, startWithEngine } from "../support/callsign.ts";
 import { callsReply, textReply } from "../support/chat-frames.ts";
 import { rowsOf, temporaryDatabase } from "../support/database.ts";
+import { status } from "../support/engine.ts";
 import { typesOf } from "../support/items.ts";
 import {
   listen,
@@ -230,11 +231,11 @@ describe("a server in the configuration", () => {
 });
 
 describe("web_search, bound to an MCP tool", () => {
-  async function startSearching(tool) {
+  async function startSearching(tool, next = textReply()) {
     const shop = await startShop();
     const web_search = { server: "shop", tool, argument: "item" };
     const mcp = { servers: { shop: { url: shop.url } }, web_search };
-    return startWithEngine([callsReply(["web_search", { query: "tea" }]), textReply()], { mcp });
+    return startWithEngine([callsReply(["web_search", { query: "tea" }]), next], { mcp });
   }
 
   it.each(["web_search", "web_search_preview"])(
@@ -265,6 +266,14 @@ describe("web_search, bound to an MCP tool", () => {
       ]);
     },
   );
+
+  it("leaves a later failure its HTTP status, since a search may be repeated", async () => {
+    const { callsign, engine } = await startSearching("price", status(429, "Slow down."));
+    const reply = await callsign.attempt({ input: "Go", tools: [{ type: "web_search" }] });
+
+    expect(promptLines(engine).at(-1)).toBe("tool: tea costs 3");
+    expect(reply.status).toBe(429);
+  });
 
   it("fails as a call, and not as a turn", async () => {
     const { callsign, engine } = await startSearching("fail");

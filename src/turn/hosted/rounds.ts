@@ -63,6 +63,7 @@ export class Rounds {
   #offered = new Map<string, Offered>();
   #round = newRound();
   #calls = 0;
+  #hasActed = false;
 
   constructor(turn: Turn, hosting: Hosting) {
     this.#turn = turn;
@@ -70,6 +71,11 @@ export class Rounds {
     this.#open = (item) => turn.builder.openOther(item);
     const { maxCalls } = turn.setting.toolHost;
     this.#maxCalls = Math.min(turn.request.max_tool_calls ?? maxCalls, maxCalls);
+  }
+
+  /** Whether an MCP call has begun. A bound `web_search` is none: it only reads, and may be repeated. */
+  get hasActed(): boolean {
+    return this.#hasActed;
   }
 
   async run(steps: Step[]): Promise<Ending> {
@@ -104,7 +110,7 @@ export class Rounds {
       const { id: approval_request_id, server_label, name } = call.request;
       const { id, run } = await claim(call, setting);
       const fields = { id, server_label, name, approval_request_id };
-      const writer = openMcpCall(this.#open, fields, (_, signal) => run(signal), this.#queue);
+      const writer = openMcpCall(this.#open, fields, (_, signal) => run(signal), this.#queueAction);
       Object.assign(writer.native, call.native, { replyEnd: undefined });
       writer.write(call.request.arguments);
       writer.close();
@@ -184,7 +190,7 @@ export class Rounds {
     if (!needsApproval(listed, named.tool)) {
       const run = (text: string, signal: AbortSignal) =>
         named.server.call(listed.name, parseJsonObject(text) ?? {}, signal);
-      return openMcpCall(open, fields, run, this.#queue);
+      return openMcpCall(open, fields, run, this.#queueAction);
     }
 
     this.#round.needsClient = true;
@@ -197,6 +203,13 @@ export class Rounds {
 
   readonly #queue = (job: Job): void => {
     this.#round.jobs.push(job);
+  };
+
+  readonly #queueAction = (job: Job): void => {
+    this.#queue((signal) => {
+      this.#hasActed = true;
+      return job(signal);
+    });
   };
 
   /** What has been run cannot be taken back, so no later attempt may drop its items. */

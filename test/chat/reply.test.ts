@@ -156,6 +156,25 @@ describe("a Chat Completions reply that was cut", () => {
     },
   );
 
+  const whole = fragment({ index: 0, id: "a", name: "get_weather", args: "{}" });
+
+  it.each([
+    ["says so", [half, ...finish("length", 20)], {}],
+    ["hides it at the limit", [whole, ...finish("tool_calls", 20)], { cut_unreported: 1 }],
+    ["hides it inside a call", [half, ...finish("tool_calls", 20)], { cut_unreported: 1 }],
+    ["hides it past the limit", [half, ...finish("tool_calls", 21)], { cut_unreported: 1 }],
+  ])("counts a repair only if it was hidden, when the engine %s", async (_, frames, repairs) => {
+    const { callsign } = await startWithEngine([frames]);
+    const response = await callsign.create({
+      input: "Hi",
+      tools: [WEATHER],
+      max_output_tokens: 20,
+    });
+
+    expect(response.incomplete_details).toEqual({ reason: "max_output_tokens" });
+    expect(await callsign.repairs()).toEqual(repairs);
+  });
+
   it.each(["", "{}"])("after a call's opening %j does not release it", async (args) => {
     const header = fragment({ index: 0, id: "a", name: "get_weather", args });
     const { response } = await read([header, ...finish("length")]);

@@ -107,6 +107,18 @@ describe.each(CLIENTS)("for a $client client", ({ stream }) => {
   const allTokens = { usage: { input_tokens: 1, output_tokens: 20 } };
 
   it.each([
+    ["reports is no repair", { ...allTokens, ...CUT }, {}],
+    ["shows only in its usage is a repair", allTokens, { cut_unreported: 1 }],
+  ])("a cut that the upstream %s", async (_, ending, repairs) => {
+    const frames = [...streamOf(message("Sun")), terminal([message("Sun")], ending)];
+    const { callsign } = await startResponses([frames]);
+    const response = await responseTo(callsign, { ...QUESTION, max_output_tokens: 20, stream });
+
+    expect(response).toMatchObject(CUT);
+    expect(await callsign.repairs()).toEqual(repairs);
+  });
+
+  it.each([
     ["reports", [...upToCut, done(half, 1), terminal([PARIS, half], CUT)]],
     ["leaves out of its terminal response", [...upToCut, terminal([PARIS], CUT)]],
     ["reports only on the call", [...upToCut, terminal([PARIS, half])]],

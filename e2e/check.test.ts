@@ -2,7 +2,8 @@ import { execFile } from "node:child_process";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { digest } from "../test/check/run-check.ts";
 import { load } from "../test/config/load.ts";
-import { COMMAND, serve } from "./support/built-command.ts";
+import { COMMAND } from "../test/support/project.ts";
+import { serve } from "./support/built-command.ts";
 import { startLlamaServer } from "./support/llama-server.ts";
 import { describeWith } from "./support/programs.ts";
 

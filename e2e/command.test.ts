@@ -6,7 +6,8 @@ import { finish, say } from "../test/support/chat-frames.ts";
 import { clientFor } from "../test/support/client.ts";
 import { held, startEngine } from "../test/support/engine.ts";
 import { callsOf, textOf } from "../test/support/items.ts";
-import { COMMAND, serve } from "./support/built-command.ts";
+import { COMMAND } from "../test/support/project.ts";
+import { serve } from "./support/built-command.ts";
 import { runProgram } from "./support/run-program.ts";
 
 const run = (args, cwd = temporaryFolder()) =>

@@ -9,8 +9,9 @@ import { callReply, finish, fragment, say, textReply, think } from "../test/supp
 import { clientFor } from "../test/support/client.ts";
 import { held, startEngine, status } from "../test/support/engine.ts";
 import { callsOf, output, WEATHER } from "../test/support/items.ts";
+import { COMMAND } from "../test/support/project.ts";
 import { sees, signIn, useBrowser } from "./support/browser.ts";
-import { COMMAND, serve } from "./support/built-command.ts";
+import { serve } from "./support/built-command.ts";
 import { startLlamaServer } from "./support/llama-server.ts";
 import { describeWith } from "./support/programs.ts";
 import { ANSWER } from "./support/scripted-model/chatml-weather.ts";

@@ -8,7 +8,8 @@ import { held } from "../test/support/engine.ts";
 import { startWorker, startWorkers } from "../test/support/fleet.ts";
 import { textOf } from "../test/support/items.ts";
 import { describeWithPostgres, PASSWORD } from "../test/support/postgres.ts";
-import { COMMAND, serve } from "./support/built-command.ts";
+import { COMMAND } from "../test/support/project.ts";
+import { serve } from "./support/built-command.ts";
 import { runProgram } from "./support/run-program.ts";
 
 describe("SIGHUP", () => {

@@ -1,8 +1,6 @@
-import { fileURLToPath } from "node:url";
 import { findFreePort } from "../../e2e/support/server-process.ts";
+import { COMMAND } from "../../test/support/project.ts";
 import { startProcess } from "./process.ts";
-
-const COMMAND = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
 export const KEY = "sk-benchmark-key";
 export const HEADERS = { "content-type": "application/json", authorization: `Bearer ${KEY}` };

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { PROJECT } from "../support/built-command.ts";
+import { PROJECT } from "../../test/support/project.ts";
 import { runProgram } from "../support/run-program.ts";
 import { ANSWER } from "../support/scripted-model/chatml-weather.ts";
 import { describeOnLlama } from "./on-llama.ts";

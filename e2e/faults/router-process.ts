@@ -3,10 +3,9 @@ import { once } from "node:events";
 import { closeSync, constants, openSync, readdirSync, writeSync } from "node:fs";
 import { Agent } from "node:http";
 import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
+import { COMMAND } from "../../test/support/project.ts";
 import { eventually } from "./waiting.ts";
 
-const COMMAND = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const NODE_FLAGS = ["--expose-gc", "--import", new URL("memory-probe.mjs", import.meta.url).href];
 const KEPT_LINES = 20;
 

@@ -1,11 +1,8 @@
-import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { temporaryFolder } from "../../test/support/callsign.ts";
+import { COMMAND } from "../../test/support/project.ts";
 import { startCheckingProxy } from "./checking-proxy.ts";
 import { findFreePort, startServerProcess } from "./server-process.ts";
-
-export const PROJECT = fileURLToPath(new URL("../..", import.meta.url));
-export const COMMAND = `${PROJECT}dist/cli/main.js`;
 
 /** Removes the settings of whoever runs the tests. */
 export const WITHOUT_SETTINGS = Object.fromEntries(

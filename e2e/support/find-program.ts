@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { PROJECT } from "../../test/support/project.ts";
 
 interface Program {
   /**
@@ -59,7 +59,6 @@ const PROGRAMS = {
 
 export type ProgramName = keyof typeof PROGRAMS;
 
-const PROJECT = fileURLToPath(new URL("../..", import.meta.url));
 const EXECUTABLE_SUFFIX = process.platform === "win32" ? ".exe" : "";
 
 export function findProgram(name: ProgramName): string | undefined {

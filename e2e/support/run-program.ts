@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
-import { PROJECT, WITHOUT_SETTINGS } from "./built-command.ts";
+import { PROJECT } from "../../test/support/project.ts";
+import { WITHOUT_SETTINGS } from "./built-command.ts";
 
 /** Runs a program to its end, with nothing on its standard input. */
 export function runProgram(command: string, args: string[], { cwd = PROJECT, env = {} } = {}) {

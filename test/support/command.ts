@@ -1,11 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { temporaryFolder } from "./callsign.ts";
 import { clientFor } from "./client.ts";
-
-export const COMMAND = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+import { COMMAND } from "./project.ts";
 
 /**
  * Runs the built `callsign` command, with none of this process's settings.

@@ -5,7 +5,7 @@ import { SCRIPTS, saidBy } from "./scripts.ts";
 
 const connections = new Agent({ keepAliveTimeout: 30_000 });
 
-export interface Gateway {
+interface Gateway {
   name: string;
   origin: string;
   /** The engine has no Responses route. */

@@ -4,7 +4,7 @@ import { startLlamaServer } from "../support/llama-server.ts";
 import { describeWith } from "../support/programs.ts";
 
 /** Keeps every client from reporting to its maker. */
-export const NO_TELEMETRY = {
+const NO_TELEMETRY = {
   OPENAI_AGENTS_DISABLE_TRACING: "1",
   LANGSMITH_TRACING: "false",
   LANGSMITH_TRACING_V2: "false",

@@ -5,7 +5,7 @@ import { chatmlWeatherModel } from "./scripted-model/chatml-weather.ts";
 import { encodeModel, type ScriptedModel } from "./scripted-model/model-file.ts";
 import { findFreePort, startServerProcess } from "./server-process.ts";
 
-export interface LlamaServerOptions {
+interface LlamaServerOptions {
   /** In tokens, of about a byte each. Time grows with the square of a prompt: 24 kB takes 25 s. */
   contextSize?: number;
   scriptedModel?: ScriptedModel;

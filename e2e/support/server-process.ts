@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 
-export interface ServerProcessOptions {
+interface ServerProcessOptions {
   command: string;
   args: string[];
   /** Answers with a 2xx status once the server is ready. */
@@ -14,12 +14,12 @@ export interface ServerProcessOptions {
   startTimeoutMs?: number;
 }
 
-export interface Exit {
+interface Exit {
   code: number | null;
   signal: NodeJS.Signals | null;
 }
 
-export interface ServerProcess {
+interface ServerProcess {
   pid: number | undefined;
   /** What the server has written so far, standard output and standard error together. */
   output(): string;

@@ -6,7 +6,7 @@ import type { Extent } from "./read-events.ts";
 import type { SseFrame } from "./read-sse.ts";
 import type { Rule } from "./rules.ts";
 
-export interface LocatedFinding extends Finding {
+interface LocatedFinding extends Finding {
   line: number;
 }
 

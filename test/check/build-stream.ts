@@ -4,7 +4,7 @@ export type Fields = Record<string, unknown>;
 export type WireEvent = Fields & { type: string };
 
 /** One item's share of a stream, cut where other items may interleave. */
-export interface ItemScript {
+interface ItemScript {
   added: WireEvent;
   body: WireEvent[];
   closing: WireEvent[];

@@ -2,7 +2,7 @@ import { objectOf } from "../../src/check/json.ts";
 import { type Fields, numbered, type WireEvent } from "./build-stream.ts";
 
 /** Events are named by the end of their type; a mutation changes the first that matches. */
-export type Mutation = (events: WireEvent[]) => WireEvent[];
+type Mutation = (events: WireEvent[]) => WireEvent[];
 
 function locate(events: WireEvent[], name: string): [number, WireEvent] {
   const event = events.find(({ type }) => type.endsWith(name));

@@ -12,7 +12,7 @@ export function message(id, text = `text of ${id}`) {
 export const entries = (list) =>
   list.map((each) => (typeof each === "string" ? message(each) : each));
 
-export const entryIds = (list) => list.map(({ item }) => item.id);
+const entryIds = (list) => list.map(({ item }) => item.id);
 
 export const numbered = (prefix, count) => Array.from({ length: count }, (_, at) => prefix + at);
 

@@ -11,7 +11,7 @@ export interface Tensor {
 }
 
 /** A metadata value, encoded together with its type. Make one with `metadataValue`. */
-export type MetadataValue = Buffer;
+type MetadataValue = Buffer;
 
 const VERSION = 3;
 const ALIGNMENT = 32;

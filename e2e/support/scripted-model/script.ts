@@ -21,7 +21,7 @@ export interface Script<Flag extends string = string> {
 
 export type TokenId = number;
 
-export interface Edge {
+interface Edge {
   from: TokenId;
   to: TokenId;
   /** 0 unless given. */

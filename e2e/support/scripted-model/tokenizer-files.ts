@@ -1,7 +1,7 @@
 import type { ScriptedModel } from "./model-file.ts";
 import { TOKEN_TYPE } from "./vocabulary.ts";
 
-export type TokenizerFiles = Record<"tokenizer.json" | "tokenizer_config.json", string>;
+type TokenizerFiles = Record<"tokenizer.json" | "tokenizer_config.json", string>;
 
 /** The rule that llama.cpp calls `qwen2`, as the tokenizer files of Qwen models state it. */
 const QWEN2_SPLIT = [

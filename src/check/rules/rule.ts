@@ -1,7 +1,7 @@
 /** A fault breaks a client or a promise. A deviation is one that known clients tolerate. */
 export type Severity = "fault" | "deviation";
 
-export interface RuleText {
+interface RuleText {
   severity: Severity;
   requires: string;
   /** What the server's owner can do about it. */

@@ -4,7 +4,7 @@ import { readSse, type SseFrame } from "../read-sse.ts";
 import type { FrameBudget } from "./limits.ts";
 import { readJson } from "./read-json.ts";
 
-export interface Body {
+interface Body {
   frames: SseFrame[];
   notes: string[];
 }

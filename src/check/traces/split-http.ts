@@ -4,7 +4,7 @@ import { linesOf, type Passage } from "../frame.ts";
 const STATUS_LINE = /(?<=^\ufeff?|[}\]])HTTP\/\d(?:\.\d)? (\d{3})(?: [^"]{0,80})?$/;
 const HEADER_LINE = /^(?!data:|event:)[\w!#$%&'*+.^`|~-]+:/;
 
-export interface HttpReply {
+interface HttpReply {
   /** Absent for a body that was saved without its head. */
   status?: number;
   body: Passage;

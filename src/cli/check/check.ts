@@ -7,7 +7,7 @@ import { printable } from "./printable.ts";
 import type { Report } from "./report.ts";
 import { errorToJson, reportToJson } from "./report-json.ts";
 
-export interface Terminal {
+interface Terminal {
   env: NodeJS.ProcessEnv;
   stdin: AsyncIterable<Buffer>;
   stdout: { write(text: string): unknown };

@@ -7,7 +7,7 @@ import { tracesSchema } from "../../server/traces/settings.ts";
 import { timeoutsSchema } from "./schema.ts";
 
 /** A setting that a flag and a variable can give, as well as the file. */
-export interface Option {
+interface Option {
   /** The flag without its dashes. In capitals, after `CALLSIGN_`, it is the variable. */
   name: string;
   /** How the help shows the flag's value. A switch has none. */

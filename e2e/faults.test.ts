@@ -10,6 +10,7 @@ const MUST_OCCUR = [
   ...FAULTS,
   ...STYLES.map((style) => `turns by ${style}`),
   ...["turns streamed", "turns in the background", "full disks"],
+  ...["responses deleted", "conversations deleted", "descendants continued"],
 ];
 
 function itSurvives(database) {
@@ -18,7 +19,8 @@ function itSurvives(database) {
 
     expect(violations).toEqual([]);
     expect(counts.kills).toBe(PLAN.kills);
-    expect(counts["stored as completed"]).toBeGreaterThanOrEqual(PLAN.turns);
+    const completed = counts["stored as completed"] + counts["responses found gone"];
+    expect(completed).toBeGreaterThanOrEqual(PLAN.turns);
     expect(Object.keys(counts)).toEqual(expect.arrayContaining(MUST_OCCUR));
   }, 600_000);
 }

@@ -6,11 +6,11 @@ import { PATIENCE_MS } from "./waiting.ts";
  * `manner` makes a bad client: one that `sendsHalf`, `leavesAfterMs`, `leavesAt` a pattern, or
  * reads nothing until `deafUntil` settles.
  */
-export function ask({ origin, agent }, path, body, manner = {}) {
+export function ask({ origin, agent }, path, body, { method, ...manner } = {}) {
   const bytes = body && Buffer.from(JSON.stringify(body));
   const headers = bytes && { "content-type": "application/json", "content-length": bytes.length };
   const outgoing = request(`${origin}/v1/${path}`, {
-    method: body ? "POST" : "GET",
+    method: method ?? (body ? "POST" : "GET"),
     agent,
     headers,
   });

@@ -10,8 +10,10 @@ const PAGE_ROWS = 5000;
 /** The input of one sound turn in so many is listed too. Every other's rows are counted. */
 const LISTED_EVERY = 10;
 
+/** An item whose response is erased may live on in its conversation. */
 const STRAYS = `select i.seq from items i left join responses r on r.seq = i.response
-  where r.seq is null or (i.conversation is not null and r.status != 'completed')`;
+  where (r.seq is null and (i.response is not null or i.conversation is null))
+  or (i.conversation is not null and r.status != 'completed')`;
 
 /** Holds every stored response to what its client sent and saw, and every client to the store. */
 export async function auditTurns(world) {
@@ -21,9 +23,11 @@ export async function auditTurns(world) {
   }
 
   for (const turn of ledger.turns) {
+    // Only completed responses are deleted, and their conversations keep their items.
+    if (ledger.gone.has(turn.id)) turn.stored = "completed";
     if (!turn.stored && wasPromised(turn)) ledger.violated("lost", "it is not stored", turn);
   }
-  await inParallel([...ledger.conversations], plan.agents, ([id, turns]) =>
+  await inParallel(ledger.keptConversations, plan.agents, ([id, turns]) =>
     auditConversation(world, id, turns),
   );
 
@@ -36,7 +40,7 @@ async function* pagesOfResponses(database) {
   for (let after = 0; ; ) {
     const rows = await database.rows(
       `select seq, id, status, (${inputs}) as inputs from responses r
-      where seq > ${after} order by seq limit ${PAGE_ROWS}`,
+      where seq > ${after} and deleted = 0 order by seq limit ${PAGE_ROWS}`,
     );
     if (rows.length === 0) return;
     yield rows;
@@ -115,7 +119,9 @@ async function auditJournal({ router, ledger }, turn, response) {
 async function auditConversation(world, id, turns) {
   const listed = textsOfItems((await listItems(world, `conversations/${id}/items`)) ?? []);
   const joined = turns.filter(({ stored }) => stored === "completed");
-  const expected = joined.flatMap((turn) => [...turn.sent, ...turn.expected]);
+  const expected = joined.flatMap((turn) =>
+    world.ledger.gone.has(turn.messageId) ? turn.sent : [...turn.sent, ...turn.expected],
+  );
   if (same(listed, expected)) return;
   world.ledger.violated("half", "a conversation is not its whole turns", { id, listed, expected });
 }

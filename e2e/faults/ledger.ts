@@ -1,6 +1,7 @@
 export const INVARIANTS = {
   lost: "acknowledged turns lost",
   half: "half-written turns",
+  back: "deletions undone",
   stream: "broken streams",
   left: "locks or runs left",
   leak: "leaks",
@@ -16,11 +17,21 @@ export class Ledger {
   turns = [];
   /** The turns of each conversation, in order. */
   conversations = new Map();
+  /** Every deletion that was asked for: its `path`, and whether it `isAcknowledged`. */
+  deletions = [];
+  /** The sessions that have deleted something, and whose last response must still hold it all. */
+  heirs = [];
+  /** The ids of what the audit has found deleted. */
+  gone = new Set();
   violations = [];
   #counts = new Map();
 
-  count(name) {
-    this.#counts.set(name, this.countOf(name) + 1);
+  get keptConversations() {
+    return [...this.conversations].filter(([id]) => !this.gone.has(id));
+  }
+
+  count(name, amount = 1) {
+    this.#counts.set(name, this.countOf(name) + amount);
   }
 
   countOf(name) {

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { auditDeletions } from "./audit-deletions.ts";
 import { auditLocks } from "./audit-locks.ts";
 import { auditTurns } from "./audit-turns.ts";
 import { DATABASES } from "./databases.ts";
@@ -63,6 +64,8 @@ async function runPhases(world, progress) {
   const missing = plan.turns - ledger.countOf("turns");
   const resources = await steady(world, traffic, Math.max(steadyTurns, missing));
 
+  progress.phase = "audit of deletions";
+  await auditDeletions(world);
   progress.phase = "audit of locks";
   await auditLocks(world);
   progress.phase = "audit of turns";

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { callsOf, output, user, WEATHER } from "../../test/support/items.ts";
+import { askToDelete } from "./ask-to-delete.ts";
 import { STOPS_READING, VANISHINGS } from "./deal-faults.ts";
 import { replyTo, textsOfItems, writeOrder } from "./script.ts";
 import { takeTurn } from "./take-turn.ts";
@@ -14,7 +15,9 @@ export class Session {
   #style;
   #conversation;
   #items;
-  #last;
+  /** The ids of its completed responses, without those that it has asked to delete. */
+  #responses = [];
+  #hasDeleted = false;
 
   constructor(world, dice, { style, conversation, items = [] }) {
     this.#world = world;
@@ -29,13 +32,25 @@ export class Session {
     return callsOf({ output: this.#items.slice(lastSaid + 1) });
   }
 
-  /** Answers the open calls, or else says something. A `calm` turn has no fault and no call. */
-  async advance({ calm = false } = {}) {
+  get isInConversation() {
+    return this.#conversation !== undefined;
+  }
+
+  /** Whether it can go on by id from a response that builds on something deleted. */
+  get isHeir() {
+    return this.#hasDeleted && !this.isInConversation && this.#responses.length > 0;
+  }
+
+  /**
+   * Answers the open calls, or else says something. A `calm` turn has no fault and no call, and one
+   * `byId` does not replay.
+   */
+  async advance({ calm = false, byId = false } = {}) {
     const { ledger, nextFault } = this.#world;
     const key = ledger.turns.length;
     const order = this.#orderFor(key, calm ? undefined : nextFault(), calm);
     const fresh = this.#inputFor(order);
-    const body = this.#bodyFor(order, fresh);
+    const body = this.#bodyFor(order, fresh, byId);
 
     const turn = {
       key,
@@ -56,9 +71,61 @@ export class Session {
       ledger.violated("lost", "the engine saw another history than the client", { turn, body });
     }
     this.#items.push(...fresh, ...response.output);
-    this.#last = response.id;
+    this.#responses.push(response.id);
+    turn.messageId = response.output[0].id;
     for (const kind of kindsOf(this.#style, body)) ledger.count(kind);
     return "completed";
+  }
+
+  /** Deletes something that the next turn builds on. False if its history is then in doubt. */
+  async deleteSomething() {
+    const kind = this.isInConversation
+      ? this.#dice.pick(["response", "item", "conversation"])
+      : "response";
+
+    if (kind === "item") return this.#deleteMessage();
+    if (kind === "conversation") await this.#deleteConversation();
+    else await this.#deleteResponseAmong(this.#responses.length - 1);
+    return true;
+  }
+
+  /** In any order, so that some rows are erased at once and others with their last descendant. */
+  async deleteEverything() {
+    const responsesAfter = this.#dice.below(this.#responses.length + 1);
+    while (this.#responses.length > responsesAfter) await this.#deleteResponseAmong();
+    if (this.isInConversation) await this.#deleteConversation();
+    while (this.#responses.length > 0) await this.#deleteResponseAmong();
+  }
+
+  /** One of the oldest `count`. */
+  async #deleteResponseAmong(count = this.#responses.length) {
+    if (count < 1) return;
+    const [id] = this.#responses.splice(this.#dice.below(count), 1);
+    await this.#delete("responses", `responses/${id}`);
+  }
+
+  /** The session goes on as a chain, which begins inside the conversation. */
+  async #deleteConversation() {
+    await this.#delete("conversations", `conversations/${this.#conversation}`);
+    this.#conversation = undefined;
+    this.#style = "chain";
+  }
+
+  /** An earlier reply that made no call, so that every output keeps its call. */
+  async #deleteMessage() {
+    const items = this.#items;
+    const message = this.#dice.pick(
+      items.filter(({ role }, at) => role === "assistant" && items[at + 1]?.role === "user"),
+    );
+    if (!message) return true;
+
+    this.#items = items.filter((item) => item !== message);
+    return this.#delete("items", `conversations/${this.#conversation}/items/${message.id}`);
+  }
+
+  #delete(kind, path) {
+    this.#hasDeleted = true;
+    return askToDelete(this.#world, kind, path);
   }
 
   #orderFor(key, mishap, calm) {
@@ -80,10 +147,10 @@ export class Session {
     return answers.length > 0 ? answers : [user(text)];
   }
 
-  #bodyFor({ key, mishap, floods }, fresh) {
+  #bodyFor({ key, mishap, floods }, fresh, byId) {
     const dice = this.#dice;
     // A replay is sometimes continued by its id, which shows how it was stored.
-    const replays = this.#style === "replay" && dice.chance(0.8);
+    const replays = this.#style === "replay" && !byId && dice.chance(0.8);
     return {
       model: "any",
       tools: [WEATHER],
@@ -92,7 +159,7 @@ export class Session {
       stream: floods || /in the text|done call/.test(mishap) || dice.chance(0.5),
       background: !floods && dice.chance(0.08),
       conversation: this.#conversation,
-      previous_response_id: replays || this.#conversation ? undefined : this.#last,
+      previous_response_id: replays || this.#conversation ? undefined : this.#responses.at(-1),
       input: replays ? [...this.#items, ...fresh] : fresh,
     };
   }

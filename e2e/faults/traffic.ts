@@ -8,6 +8,10 @@ import { eventually } from "./waiting.ts";
 const MOST_TURNS = 12;
 const BACK_OFF_MS = 50;
 
+/** The shares of turns after which something is deleted, and of sessions that end by deleting all. */
+const DELETING_TURNS = 0.12;
+const DELETING_SESSIONS = 0.1;
+
 /** Agents that run one session after another, and go on through any failure. */
 export class Traffic {
   #world;
@@ -45,11 +49,15 @@ export class Traffic {
       if (style === "conversation" && !conversation) continue;
 
       const session = new Session(this.#world, dice, { style, conversation });
-      await this.#run(session, 1 + dice.below(MOST_TURNS), conversation);
+      await this.#run(session, dice);
+      if (dice.chance(DELETING_SESSIONS)) await session.deleteEverything();
+      if (session.isHeir) this.#world.ledger.heirs.push(session);
     }
   }
 
-  async #run(session, length, conversation) {
+  async #run(session, dice) {
+    const length = 1 + dice.below(MOST_TURNS);
+
     // Bounded, so that a session that can never go on does not hold up the run.
     for (let attempt = 0, done = 0; attempt < 10 * MOST_TURNS; attempt++) {
       const calm = this.#isEnding || done >= length;
@@ -59,7 +67,10 @@ export class Traffic {
       if (outcome === "completed") done++;
       else if (outcome === "failed") await pause(BACK_OFF_MS);
       // Nobody waits for a lease to run out. The audit takes the conversation up again.
-      else if (conversation || outcome === "refused") return;
+      else if (session.isInConversation || outcome === "refused") return;
+
+      const deletes = outcome === "completed" && dice.chance(DELETING_TURNS);
+      if (deletes && !(await session.deleteSomething())) return;
     }
   }
 

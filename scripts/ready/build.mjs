@@ -11,6 +11,7 @@ import {
 import { join } from "node:path";
 import { announce, runStep } from "./run-step.mjs";
 
+const BUILD_SCRIPTS = ["scripts/bundle.mjs", "scripts/undici-agent.mjs"];
 const VITE = "node_modules/vite/bin/vite.js";
 const COMMAND = "dist/cli/main.js";
 /** Written last, so it exists only after a good build. */
@@ -51,7 +52,7 @@ function fingerprintSources() {
     .sort();
 
   const hash = createHash("sha256");
-  for (const path of ["tsconfig.json", "package-lock.json", "scripts/bundle.mjs", ...sources]) {
+  for (const path of ["tsconfig.json", "package-lock.json", ...BUILD_SCRIPTS, ...sources]) {
     hash.update(`${path}\0`).update(readFileSync(path)).update("\0");
   }
   return hash.digest("hex");

@@ -6,7 +6,7 @@ import { callKeyOf } from "./search-keys.ts";
 import { Slices } from "./slices.ts";
 import type { ItemRole, ItemRow, Scope } from "./tables.ts";
 
-export interface Owners {
+interface Owners {
   /** By its id, so that the insert of a response need not be waited for. */
   response: string | null;
   conversation: number | null;

@@ -70,8 +70,7 @@ export class PoolDriver implements Driver {
     try {
       return new Connection(await this.#pool.connect(), this.#timeouts.statement * CLIENT_PATIENCE);
     } catch (error) {
-      // A name with several addresses fails with one error for each, and no message of its own.
-      throw new Error(messageOf(error instanceof AggregateError ? error.errors[0] : error));
+      throw new Error(messageOf(error));
     }
   }
 

@@ -6,6 +6,6 @@ const ESCAPES = /\\\\|\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}|(\\ud[89a-f][\da-f
  * length, and engines refuse the whole request over one, in every later turn too.
  */
 export function wellFormed(json: string): string {
-  if (!/\\u[dD]/.test(json)) return json;
+  if (!json.includes("\\u") || !/\\u[dD]/.test(json)) return json;
   return json.replace(ESCAPES, (whole, half: string | undefined) => (half ? "\\ufffd" : whole));
 }

@@ -23,7 +23,6 @@ const settledStatus = optional(itemStatus).transform((status) => status ?? "comp
 
 const message = z
   .looseObject({
-    // Declared, so that the spread below adds no field.
     type: z.unknown().default("message"),
     id: itemId("message"),
     role: z.enum(["user", "assistant", "system", "developer"]),
@@ -31,11 +30,11 @@ const message = z
     status: settledStatus,
     phase: optional(z.string()),
   })
-  .transform((item) => ({
-    ...item,
-    type: "message" as const,
-    content: typeof item.content === "string" ? [textPart(item.role, item.content)] : item.content,
-  }));
+  .transform((item) => {
+    const { role, content } = item;
+    const parts = typeof content === "string" ? [textPart(role, content)] : content;
+    return Object.assign(item, { type: "message" as const, content: parts });
+  });
 
 export function textPart(role: string, text: string): ContentPart {
   return role === "assistant"

@@ -19,6 +19,8 @@ export function parseJsonObject(text: string): JsonObject | undefined {
   return isJsonObject(value) ? value : undefined;
 }
 
+const BACKSLASH = 0x5c;
+
 /** Follows the brackets of JSON text that arrives in pieces, without parsing or keeping it. */
 export class JsonNesting {
   deepest = 0;
@@ -61,17 +63,20 @@ export class JsonNesting {
     return text.length;
   }
 
-  /** Goes to the next quote, or to the end of the text, and returns that place. */
+  /** Goes to the string's closing quote, or to the end of the text, and returns that place. */
   #skipString(text: string, from: number): number {
-    const quote = text.indexOf('"', from);
-    const end = quote === -1 ? text.length : quote;
-    let backslashes = 0;
-    while (end - backslashes > from && text[end - backslashes - 1] === "\\") backslashes++;
+    for (let start = from; ; ) {
+      const quote = text.indexOf('"', start);
+      const end = quote === -1 ? text.length : quote;
+      let first = end;
+      while (first > start && text.charCodeAt(first - 1) === BACKSLASH) first--;
 
-    const isEscaped = backslashes % 2 === 1;
-    if (quote === -1) this.#escaped = isEscaped;
-    else this.#inString = isEscaped;
-    return end;
+      const isEscaped = (end - first) % 2 === 1;
+      if (quote === -1) this.#escaped = isEscaped;
+      else this.#inString = isEscaped;
+      if (quote === -1 || !isEscaped) return end;
+      start = quote + 1;
+    }
   }
 
   #step(character: string | undefined): void {

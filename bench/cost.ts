@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { drawChart } from "./cost/chart.ts";
 import { measureFootprint } from "./cost/footprint.ts";
+import { measureLayers } from "./cost/layers.ts";
 import { cpuPerRequest } from "./cost/load.ts";
 import { startLiteLlm, startNginx } from "./cost/peers.ts";
 import { WORKLOADS } from "./cost/workloads.ts";
@@ -84,5 +85,6 @@ printTable(
 );
 if (chart) writeFileSync(chart, drawChart(workloads, costs));
 
+printTable(["A short request", "CPU, ms", "Times nginx"], await measureLayers(engine));
 printTable(["Callsign alone", "Measured", "Target"], await measureFootprint(engine));
 await engine.stop();

@@ -8,6 +8,7 @@ import { newFolder, startProcess } from "../support/process.ts";
 import { KEY } from "../support/router.ts";
 import { SCRIPTS } from "../support/scripts.ts";
 
+const BARE_PROXY = fileURLToPath(new URL("bare-proxy.mjs", import.meta.url));
 const LITELLM = fileURLToPath(new URL("../../.programs/litellm", import.meta.url));
 const LITELLM_PACKAGES = `litellm=1.82.6 python=3.12 fastapi uvicorn uvloop httptools orjson pyyaml
   backoff apscheduler python-multipart pyjwt cryptography websockets rich boto3 pynacl
@@ -49,6 +50,11 @@ export async function startNginx(engine: string) {
     }`,
   );
   return startProcess([command, "-e", "stderr", "-p", folder, "-c", "nginx.conf"], port);
+}
+
+export async function startBareProxy(engine: string) {
+  const port = await findFreePort();
+  return startProcess([process.execPath, BARE_PROXY, `${port}`, engine], port);
 }
 
 export async function startLiteLlm(engine: string) {

@@ -7,6 +7,23 @@ import { serve } from "./support/built-command.ts";
 import { startLlamaServer } from "./support/llama-server.ts";
 import { describeWith } from "./support/programs.ts";
 
+async function runCheck(url, ...flags) {
+  const args = [COMMAND, "check", url, "--json", ...flags];
+  const ended = await new Promise((resolve) => {
+    execFile(process.execPath, args, { env: {} }, (error, stdout) =>
+      resolve({ code: error?.code ?? 0, stdout }),
+    );
+  });
+  return digest(ended);
+}
+
+it("callsign check probes a server that has only the demo model, and finds no fault", async () => {
+  const { code, findings, results } = await runCheck((await serve()).origin, "--model", "demo");
+
+  expect([code, findings]).toEqual([0, []]);
+  expect(Object.values(results)).toContain("passed");
+});
+
 describeWith(["llama-server"], "callsign check, on llama-server", (paths) => {
   let llama;
   beforeAll(async () => {
@@ -14,15 +31,7 @@ describeWith(["llama-server"], "callsign check, on llama-server", (paths) => {
   });
   afterAll(() => llama?.stop());
 
-  async function check(url, ...flags) {
-    const args = [COMMAND, "check", url, "--model", llama.model, "--json", ...flags];
-    const ended = await new Promise((resolve) => {
-      execFile(process.execPath, args, { env: {} }, (error, stdout) =>
-        resolve({ code: error?.code ?? 0, stdout }),
-      );
-    });
-    return digest(ended);
-  }
+  const check = (url, ...flags) => runCheck(url, "--model", llama.model, ...flags);
 
   it("reports the faults of its own Responses route", async () => {
     const { code, broken, results } = await check(llama.url);

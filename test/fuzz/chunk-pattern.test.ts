@@ -46,6 +46,13 @@ describe("the pattern of a stream's frames", () => {
     ]);
   });
 
+  it("parses no part of a long frame, whose depth has yet to be checked", () => {
+    const pattern = new ChunkPattern();
+    const frames = ['"a"', '"b"', `"${"c".repeat(5000)}"`].map(PLAIN.text);
+
+    expect(frames.map((frame) => pattern.match(frame))).toEqual([undefined, undefined, undefined]);
+  });
+
   it("gives no chunk but the one that parsing the whole frame gives", () => {
     const shape = fc.constantFrom(...Object.values(PLAIN), ...MISLEADING);
     const stretches = fc.array(fc.tuple(shape, fc.array(token)), { maxLength: 4 });

@@ -1,9 +1,12 @@
 import { describe, expect, it } from "vitest";
 import { findFreePort } from "../../e2e/support/server-process.ts";
 import { startCallsign, startWithEngine } from "../support/callsign.ts";
-import { callReply, finish, say, textReply } from "../support/chat-frames.ts";
+import { callReply, finish, fragment, say, textReply } from "../support/chat-frames.ts";
 import { held, raw, status, toSse } from "../support/engine.ts";
 import { textOf, typesOf, WEATHER } from "../support/items.ts";
+
+const DEEP = "[".repeat(20_000) + "]".repeat(20_000);
+const piece = (args) => fragment({ index: 0, args });
 
 const complaint = (message, rest = {}) => ({ error: { message, ...rest } });
 
@@ -118,9 +121,22 @@ describe("an upstream that fails under HTTP 200", () => {
       [{ choices: [{ text: "Hi", finish_reason: "stop" }] }],
       "Check its URL",
     ],
+    ["JSON that nests too deep", [`{"a":${DEEP}}`], "limits.json_depth"],
     [
-      "JSON that nests too deep",
-      [`{"a":${"[".repeat(6000)}${"]".repeat(6000)}}`],
+      "a token that nests too deep",
+      [
+        callReply("Paris")[0],
+        piece("a"),
+        JSON.stringify(piece("b")).replace('"b"', `{"a":${DEEP}}`),
+      ],
+      "limits.json_depth",
+    ],
+    [
+      "arguments that nest too deep, beside a token",
+      [
+        ...begun,
+        `{"choices":[{"delta":{"content":"b","function_call":{"arguments":{"a":${DEEP}}}}}]}`,
+      ],
       "limits.json_depth",
     ],
     [

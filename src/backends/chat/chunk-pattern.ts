@@ -6,6 +6,9 @@ import { type Chunk, chunkSchema } from "./chunk.ts";
 const TOKEN = /("(?:content|reasoning_content|reasoning|arguments)": ?)"(?:[^"\\]|\\.){1,200}"/;
 const TEXT_FIELDS = ["content", "reasoning_content", "reasoning"] as const;
 
+/** A longer frame has to be checked for its depth before any of it is parsed. */
+const MAX_LENGTH = 2048;
+
 /** Stands in for the token, to show where in a chunk that ends up. */
 const MARK = randomUUID();
 
@@ -26,6 +29,8 @@ export class ChunkPattern {
 
   /** The chunk, which holds only until the next call. Undefined if the frame has to be parsed. */
   match(frame: string): Chunk | undefined {
+    if (frame.length > MAX_LENGTH) return undefined;
+
     const chunk = this.#pattern && fill(this.#pattern, frame);
     if (chunk) this.#misses = 0;
     // Ever more rarely, since some engines make each frame differ in more than its token.

@@ -17,6 +17,12 @@ const KEPT = {
 const UNERASED = [
   hiddenRows("responses", `not ${builtOn("parent")} and not ${builtOn("base")}`),
   hiddenRows("conversations", `not ${builtOn("conversation")}`),
+  // A base is kept for its input alone.
+  hiddenRows(
+    "responses",
+    `not ${builtOn("parent")} and exists
+      (select 1 from items i where i.response = hidden.seq and i.role = 'output')`,
+  ),
 ];
 
 /** What was deleted has to stay gone, and what was built on it has to keep its whole context. */

@@ -95,6 +95,13 @@ const STALLS = [
     () => [opening(), ...Array.from({ length: 4000 }, (_, at) => exchangeOf(at)).flat()],
   ],
   ["10 MB in one item are committed", () => [opening("word ".repeat(2e6))]],
+  [
+    "10 MB in 100 parts of one item are committed",
+    () => [
+      opening(),
+      { role: "user", content: Array(100).fill({ type: "input_text", text: "word ".repeat(2e4) }) },
+    ],
+  ],
 ] as const;
 
 /** Watches a stream with a delta each 2 ms, from the last tokens of another turn until that has ended. */

@@ -51,20 +51,19 @@ export const textOrParts = dispatch((value) => (Array.isArray(value) ? contentPa
 
 export type ContentPart = z.output<typeof contentPart>;
 export type MediaPart = z.output<typeof inputImage | typeof inputFile>;
+type TextPart = Exclude<ContentPart, MediaPart>;
 
 export function isMedia(part: ContentPart): part is MediaPart {
   return part.type === "input_image" || part.type === "input_file";
 }
 
-export function textOf(part: Exclude<ContentPart, MediaPart>): string {
+export function textOf(part: TextPart): string {
   return part.type === "refusal" ? part.refusal : part.text;
 }
 
 export function textIn(parts: ContentPart[]): string {
-  return parts
-    .filter((part) => part.type !== "input_image" && part.type !== "input_file")
-    .map(textOf)
-    .join("\n");
+  const texts = parts.filter((part): part is TextPart => !isMedia(part));
+  return texts.map(textOf).join("\n");
 }
 
 const tokenChance = z.object({

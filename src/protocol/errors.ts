@@ -100,7 +100,7 @@ export function notFound(what: string, id: string, param: string | null = null):
 
 export function messageOf(error: unknown): string {
   // When a host has several addresses, Node reports each one's failure under an empty message.
-  if (error instanceof AggregateError) return messageOf(error.errors[0]);
+  if (error instanceof AggregateError && error.message === "") return messageOf(error.errors[0]);
   return error instanceof Error ? error.message : String(error);
 }
 

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import type { Entry } from "../turn/entry.ts";
-import { bodyOf, type LongItem } from "./long-item.ts";
+import { jsonOf, type LongJson } from "./long-json.ts";
 import { precompiled } from "./precompiled.ts";
 import { callKeyOf } from "./search-keys.ts";
 import { Slices } from "./slices.ts";
@@ -13,7 +13,7 @@ interface Owners {
 }
 
 export interface NewItem extends Pick<ItemRow, "id" | "call_id" | "role" | "native"> {
-  body: string | LongItem;
+  body: string | LongJson;
 }
 
 interface Batch extends Owners {
@@ -63,7 +63,7 @@ export async function toRows(entries: Entry[], role: ItemRole): Promise<NewItem[
       id: item.id,
       call_id: callKeyOf(item),
       role,
-      body: bodyOf(item),
+      body: jsonOf(item),
       native: native ? JSON.stringify(native) : null,
     });
   }

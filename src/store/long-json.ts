@@ -1,64 +1,88 @@
-import { randomUUID } from "node:crypto";
-import type { Item } from "../protocol/items.ts";
 import { isJsonObject } from "../protocol/json.ts";
 
 /** About a millisecond's work. */
 const PIECE_LENGTH = 256 * 1024;
 
+/** What a value counts for beside its text. */
+const VALUE_LENGTH = 16;
+
 const ENDS_INSIDE_PAIR = /[\ud800-\udbff]$/;
 
-/** An item's JSON, for a column. */
-export function bodyOf(item: Item): string | LongItem {
-  return hasLongString(item) ? new LongItem(item) : JSON.stringify(item);
+/** For a column. */
+export function jsonOf(value: object): string | LongJson {
+  const long = new Set<unknown>();
+  return measure(value, long) > PIECE_LENGTH ? new LongJson(value, long) : JSON.stringify(value);
 }
 
-/** An item with an image or a file in it, whose JSON would hold up the streams if written at once. */
-export class LongItem {
-  readonly #item: Item;
+/** A value, such as an item with an image, whose JSON would hold up the streams if written at once. */
+export class LongJson {
+  readonly #value: object;
+  readonly #long: Set<unknown>;
 
-  constructor(item: Item) {
-    this.#item = item;
+  constructor(value: object, long: Set<unknown>) {
+    this.#value = value;
+    this.#long = long;
   }
 
   /** For a driver that can only take a parameter whole. */
   static whole(parameter: unknown): unknown {
-    return parameter instanceof LongItem ? JSON.stringify(parameter.#item) : parameter;
+    return parameter instanceof LongJson ? JSON.stringify(parameter.#value) : parameter;
   }
 
-  /** Together they are exactly what `JSON.stringify` gives. */
+  /** Together they are exactly what `JSON.stringify` gives. No short string is cut. */
   *pieces(): Generator<string> {
-    const mark = randomUUID();
-    const strings: string[] = [];
-    const frame = JSON.stringify(this.#item, (_, value: unknown) => {
-      if (!isLongString(value)) return value;
-      strings.push(value);
-      return mark;
-    });
-
-    for (const [at, before] of frame.split(mark).entries()) {
-      yield before;
-      yield* escapedPieces(strings[at] ?? "");
+    let piece = "";
+    for (const text of write(this.#value, this.#long)) {
+      if (piece.length + text.length > PIECE_LENGTH) {
+        yield piece;
+        piece = "";
+      }
+      piece += text;
     }
+    yield piece;
   }
 }
 
-function* escapedPieces(text: string): Generator<string> {
+/** About the length of a value's JSON. It adds the long objects and arrays in it to `long`. */
+function measure(value: unknown, long: Set<unknown>): number {
+  if (typeof value === "string") return VALUE_LENGTH + value.length;
+  if (typeof value !== "object" || value === null) return VALUE_LENGTH;
+
+  let length = VALUE_LENGTH;
+  for (const inner of Object.values(value)) length += measure(inner, long);
+  if (length > PIECE_LENGTH) long.add(value);
+  return length;
+}
+
+function* write(value: unknown, long: Set<unknown>): Generator<string> {
+  if (typeof value === "string" && value.length > PIECE_LENGTH) {
+    yield* writeString(value);
+  } else if (Array.isArray(value) && long.has(value)) {
+    for (const [at, element] of value.entries()) {
+      yield at === 0 ? "[" : ",";
+      yield* write(element, long);
+    }
+    yield "]";
+  } else if (isJsonObject(value) && long.has(value)) {
+    const names = Object.keys(value).filter((name) => value[name] !== undefined);
+    yield "{";
+    for (const [at, name] of names.entries()) {
+      yield `${at === 0 ? "" : ","}${JSON.stringify(name)}:`;
+      yield* write(value[name], long);
+    }
+    yield "}";
+  } else {
+    yield JSON.stringify(value ?? null);
+  }
+}
+
+function* writeString(text: string): Generator<string> {
+  yield '"';
   for (let start = 0; start < text.length; ) {
     let end = start + PIECE_LENGTH;
     if (ENDS_INSIDE_PAIR.test(text.slice(end - 1, end))) end--;
     yield JSON.stringify(text.slice(start, end)).slice(1, -1);
     start = end;
   }
-}
-
-function isLongString(value: unknown): value is string {
-  return typeof value === "string" && value.length > PIECE_LENGTH;
-}
-
-function hasLongString(value: unknown): boolean {
-  if (Array.isArray(value)) return value.some(hasLongString);
-  if (!isJsonObject(value)) return isLongString(value);
-
-  for (const field in value) if (hasLongString(value[field])) return true;
-  return false;
+  yield '"';
 }

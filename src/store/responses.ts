@@ -1,4 +1,4 @@
-import type { Selectable } from "kysely";
+import { type Selectable, sql } from "kysely";
 import { notFound } from "../protocol/errors.ts";
 import type { Page, PageQuery } from "../protocol/paging.ts";
 import type { ResponseObject } from "../protocol/response.ts";
@@ -6,6 +6,7 @@ import type { FinishedTurn } from "../turn/store.ts";
 import { touchConversation } from "./conversations.ts";
 import { insertItems, toRows } from "./insert-items.ts";
 import { loadEntries, loadPage, selectItems } from "./items.ts";
+import { jsonOf, type LongJson } from "./long-json.ts";
 import { precompiled, type Slot } from "./precompiled.ts";
 import { modelKeyOf } from "./search-keys.ts";
 import { selectInput, shareInput, UNSHARED } from "./shared-input.ts";
@@ -18,7 +19,9 @@ export function selectResponse({ db, tenant }: Scope, id: string) {
     .where((row) => row.and({ id, tenant, deleted: 0 }));
 }
 
-type NewResponse = Omit<Selectable<Tables["responses"]>, "seq" | "deleted">;
+type NewResponse = Omit<Selectable<Tables["responses"]>, "seq" | "deleted" | "body"> & {
+  body: string | LongJson;
+};
 
 const insertResponse = precompiled<NewResponse, unknown>((db, slot) => {
   const field = <Name extends keyof NewResponse>(name: Name) => slot((row) => row[name]);
@@ -29,7 +32,7 @@ const insertResponse = precompiled<NewResponse, unknown>((db, slot) => {
     status: field("status"),
     model: field("model"),
     report: field("report"),
-    body: field("body"),
+    body: sql<string>`${field("body")}`,
     parent: field("parent"),
     conversation: field("conversation"),
     conversation_mark: field("conversation_mark"),
@@ -98,12 +101,17 @@ function columnsOf({ response, report }: Outcome) {
     status: response.status,
     model: modelKeyOf(response),
     report: report ? JSON.stringify(report) : null,
-    body: JSON.stringify({ ...response, output: [] }),
+    body: jsonOf({ ...response, output: [] }),
   };
 }
 
 export async function updateResponse({ db }: Scope, seq: number, outcome: Outcome) {
-  await db.updateTable("responses").set(columnsOf(outcome)).where("seq", "=", seq).execute();
+  const { body, ...rest } = columnsOf(outcome);
+  await db
+    .updateTable("responses")
+    .set({ body: sql<string>`${body}`, ...rest })
+    .where("seq", "=", seq)
+    .execute();
 }
 
 /** Where a response's history lies. Undefined if it has none, or if that has just been deleted. */

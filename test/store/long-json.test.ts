@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { bodyOf } from "../../src/store/long-item.ts";
+import { jsonOf } from "../../src/store/long-json.ts";
 import { describeOnBoth } from "../background/replicas.ts";
 import { startWithEngine } from "../support/callsign.ts";
 import { textReply } from "../support/chat-frames.ts";
@@ -9,15 +9,19 @@ import { user } from "../support/items.ts";
 const TEXTS = ["🌞".repeat(300_000), `a${"🌞".repeat(300_000)}`, '"\\\0\ud800'.repeat(140_000)];
 const partsOf = (texts) => texts.map((text) => ({ type: "input_text", text }));
 
-it.each([0, 1, 2])("a long item's pieces are short, and add up to its JSON (text %i)", (at) => {
-  const item = { id: "a", absent: undefined, content: partsOf([TEXTS[at], "short", TEXTS[at]]) };
-  const pieces = [...bodyOf(item).pieces()];
+it.each([
+  ...TEXTS.map((text, at) => [`text ${at}`, partsOf([text, "short", text])]),
+  ["many short parts", partsOf(Array(20_000).fill("Short. ".repeat(10)))],
+  ["many small values", { list: Array(50_000).fill([1.5, undefined, { "\n": null, a: true }]) }],
+])("the pieces of long JSON are short, and add up to the whole: %s", (_, content) => {
+  const item = { absent: undefined, id: "a", content, last: [] };
+  const pieces = [...jsonOf(item).pieces()];
 
   expect(pieces.join("") === JSON.stringify(item)).toBe(true);
   expect(Math.max(...pieces.map(({ length }) => length))).toBeLessThan(pieces.join("").length / 4);
 });
 
-describeOnBoth("long items", (freshDatabase) => {
+describeOnBoth("long values", (freshDatabase) => {
   it("are stored whole among short ones and beside other turns, and are stored once", async () => {
     const db = await freshDatabase();
     const { callsign } = await startWithEngine([textReply()], { db });
@@ -31,5 +35,13 @@ describeOnBoth("long items", (freshDatabase) => {
     const expected = ["First", ...TEXTS, "Between", TEXTS[1], "Again"];
     expect(texts.map((text, at) => text === expected[at])).toEqual(expected.map(() => true));
     expect((await rowsIn(db)).items).toHaveLength(5 + 2 + 2);
+  });
+
+  it.each([false, true])("such as instructions are whole (background: %s)", async (background) => {
+    const { callsign } = await startWithEngine([textReply()], { db: await freshDatabase() });
+    const { response } = await callsign.stream({ input: "Hi", instructions: TEXTS[2], background });
+
+    const { status, instructions } = await callsign.get(`/v1/responses/${response.id}`);
+    expect([status, instructions === TEXTS[2]]).toEqual(["completed", true]);
   });
 });

@@ -8,7 +8,7 @@ import type {
 import pg from "pg";
 import { messageOf } from "../../protocol/errors.ts";
 import { CommitInDoubt, streamQuery } from "../database.ts";
-import { LongItem } from "../long-item.ts";
+import { LongJson } from "../long-json.ts";
 
 /** In milliseconds. Zero is no limit. */
 export interface Timeouts {
@@ -128,7 +128,7 @@ class Connection implements DatabaseConnection {
   async executeQuery<Row>({ sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
     // PostgreSQL refuses text with a NUL, so no row holds any. Null too is equal to nothing.
     const values = parameters.map((each) =>
-      typeof each === "string" && each.includes("\0") ? null : LongItem.whole(each),
+      typeof each === "string" && each.includes("\0") ? null : LongJson.whole(each),
     );
     return { rows: (await this.run(sql, values)).rows };
   }

@@ -6,7 +6,7 @@ import type {
   TransactionSettings,
 } from "kysely";
 import { streamQuery } from "../database.ts";
-import { LongItem } from "../long-item.ts";
+import { LongJson } from "../long-json.ts";
 import type { Connection } from "./connection.ts";
 import { Mutex } from "./mutex.ts";
 
@@ -32,7 +32,7 @@ export class DirectDriver implements Driver, DatabaseConnection {
   }
 
   async executeQuery<Row>({ sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
-    return { rows: this.#connection.run(sql, parameters.map(LongItem.whole)) };
+    return { rows: this.#connection.run(sql, parameters.map(LongJson.whole)) };
   }
 
   readonly streamQuery = streamQuery;

@@ -3,7 +3,7 @@ import { Worker } from "node:worker_threads";
 import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from "kysely";
 import { threadFile } from "../../protocol/package-root.ts";
 import { streamQuery } from "../database.ts";
-import { LongItem } from "../long-item.ts";
+import { LongJson } from "../long-json.ts";
 import { Mutex } from "./mutex.ts";
 import type { Answer, Step } from "./writer-thread.ts";
 
@@ -83,7 +83,7 @@ export class Writer implements Driver {
   readonly #execute = async <Row>(compiled: CompiledQuery): Promise<QueryResult<Row>> => {
     const { sql, query } = compiled;
     let { parameters } = compiled;
-    if (parameters.some((each) => each instanceof LongItem))
+    if (parameters.some((each) => each instanceof LongJson))
       parameters = await this.#sendAhead(parameters);
     this.#steps.push([sql, parameters]);
     for (const value of parameters) if (typeof value === "string") this.#length += value.length;
@@ -97,16 +97,18 @@ export class Writer implements Driver {
     return { rows };
   };
 
-  /** Sends each long item in pieces, and gives the parameters with those left out. */
+  /** Sends each long value in pieces, and gives the parameters with those left out. */
   async #sendAhead(parameters: readonly unknown[]): Promise<unknown[]> {
     for (const [at, value] of parameters.entries()) {
-      if (!(value instanceof LongItem)) continue;
+      if (!(value instanceof LongJson)) continue;
       for (const piece of value.pieces()) {
         this.#steps.push({ at, piece });
         await this.#send();
+        // Answers that come at once are all read in one turn of the event loop.
+        await nextTurn();
       }
     }
-    return parameters.map((value) => (value instanceof LongItem ? null : value));
+    return parameters.map((value) => (value instanceof LongJson ? null : value));
   }
 
   #finish(...last: Step[]): void {

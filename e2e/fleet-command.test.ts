@@ -1,5 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
+import Database from "better-sqlite3";
 import { describe, expect, it, vi } from "vitest";
 import { temporaryFolder } from "../test/support/callsign.ts";
 import { say } from "../test/support/chat-frames.ts";
@@ -64,6 +66,21 @@ describe("SIGTERM", () => {
     await stream.until("response.output_text.delta");
 
     const stopped = router.stop();
+    expect((await stream.end()).error.message).toContain("was stopped");
+    expect(await stopped).toEqual({ code: 0, signal: null });
+  });
+
+  it("tells its client also when the database is slow to store the failure", async () => {
+    const worker = await startWorker("a", { answer: held([say("Half")]) });
+    const db = join(temporaryFolder(), "callsign.db");
+    const router = await serve("--upstream", worker.url, "--timeouts-drain", "0.2", "--db", db);
+    const stream = await clientFor(router.origin).open({ input: "Hi" });
+    await stream.until("response.output_text.delta");
+
+    const other = new Database(db).exec("begin immediate");
+    const stopped = router.stop();
+    await pause(1200);
+    other.close();
     expect((await stream.end()).error.message).toContain("was stopped");
     expect(await stopped).toEqual({ code: 0, signal: null });
   });

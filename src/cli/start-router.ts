@@ -1,3 +1,4 @@
+import { setTimeout as pause } from "node:timers/promises";
 import type { FastifyInstance } from "fastify";
 import type { Logger } from "pino";
 import { secretsOf } from "../backends/upstream.ts";
@@ -32,7 +33,8 @@ export interface Router {
 
 const IDLE_SWEEP_MS = 20;
 
-/** The time that clients get to read why their turns have failed. */
+/** The time that failed turns get to be stored, and then their clients to read why. */
+const STORING_MS = 3000;
 const LAST_WORDS_MS = 500;
 
 /** Puts the parts together and listens. The store stays the caller's to close. */
@@ -102,7 +104,9 @@ export async function startRouter(
 
     interrupt() {
       turns.failAll();
-      setTimeout(closeAll, LAST_WORDS_MS).unref();
+      // A failure is announced only once it has been stored.
+      const stored = Promise.race([turns.ended(), pause(STORING_MS, undefined, { ref: false })]);
+      void stored.then(() => setTimeout(closeAll, LAST_WORDS_MS).unref());
     },
   };
 }

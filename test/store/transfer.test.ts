@@ -127,6 +127,16 @@ describe("a transfer", () => {
     await expect(exportCommand(source, `${source}.d`)).rejects.toThrow(/is a folder/);
     expect(await rowsIn(source)).toEqual(before);
   });
+
+  it("refuses to write over another database, as when the two are swapped", async () => {
+    const [source, other] = [temporaryDatabase(), temporaryDatabase()];
+    await openFor(source);
+    await fill(await openFor(other));
+    const before = await rowsIn(other);
+
+    await expect(exportCommand(source, other)).rejects.toThrow(/it is a database/);
+    expect(await rowsIn(other)).toEqual(before);
+  });
 });
 
 describeWithPostgres("a transfer with PostgreSQL", (server) => {

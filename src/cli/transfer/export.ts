@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { messageOf } from "../../protocol/errors.ts";
 import { countRows, readBatches } from "../../store/bulk.ts";
 import { parseLocation } from "../../store/location.ts";
@@ -17,6 +17,8 @@ import {
 import { describeCounts, Progress } from "./progress.ts";
 import { writeOutput } from "./write-output.ts";
 
+const SQLITE_HEADER = "SQLite format 3\0";
+
 /** `callsign export`. It writes the database as it was at one moment, while servers go on. */
 export async function exportCommand(db: string, file: string): Promise<void> {
   const target = file === "-" ? "standard output" : file;
@@ -25,6 +27,7 @@ export async function exportCommand(db: string, file: string): Promise<void> {
 
   try {
     if (isPartOf(db, file)) throw new Error("it is the database itself. Name another file.");
+    if (isDatabase(file)) throw new Error("it is a database. Name the one to export with --db.");
     const counts = await inSnapshot(database.db, async (snapshot) => {
       const counts = noRows();
       for (const table of TABLES) counts[table] = await countRows(snapshot, table);
@@ -68,4 +71,16 @@ function isPartOf(db: string, file: string): boolean {
     const part = statSync(location.path + suffix, { throwIfNoEntry: false });
     return part?.dev === target.dev && part.ino === target.ino;
   });
+}
+
+function isDatabase(file: string): boolean {
+  if (file === "-" || !statSync(file, { throwIfNoEntry: false })?.isFile()) return false;
+
+  const [start, descriptor] = [Buffer.alloc(SQLITE_HEADER.length), openSync(file, "r")];
+  try {
+    readSync(descriptor, start);
+  } finally {
+    closeSync(descriptor);
+  }
+  return start.toString() === SQLITE_HEADER;
 }

@@ -1,12 +1,14 @@
 import type { StreamEvent } from "./events.ts";
-import { isJsonObject } from "./json.ts";
+import { isJsonObject, type JsonObject } from "./json.ts";
 import type { ResponseObject } from "./response.ts";
+
+export type SpeltEvent = JsonObject & Pick<StreamEvent, "type" | "sequence_number">;
 
 /** How responses and events are spelt on the wire. Inside, and in storage, it is OpenAI's way. */
 export interface Dialect {
   response(response: ResponseObject): object;
   item(item: unknown): unknown;
-  event(event: StreamEvent): { type: string };
+  event(event: StreamEvent): SpeltEvent;
 }
 
 const OPEN_RESPONSES_EVENTS = new Map([

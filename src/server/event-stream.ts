@@ -3,6 +3,7 @@ import type { Dialect } from "../protocol/dialects.ts";
 import type { StreamEvent } from "../protocol/events.ts";
 import type { Pacing } from "../turn/heartbeat.ts";
 import type { EventSink } from "../turn/run-turn.ts";
+import { EventFrames } from "./event-frames.ts";
 import { RawReply } from "./raw-reply.ts";
 
 const CONTENT_TYPE = "text/event-stream; charset=utf-8";
@@ -18,6 +19,7 @@ export class EventStream implements EventSink {
   readonly pacing: Pacing;
   readonly #reply: RawReply;
   readonly #dialect: Dialect;
+  readonly #frames = new EventFrames();
   #pending = "";
 
   constructor(reply: FastifyReply, dialect: Dialect, pacing: Pacing) {
@@ -36,8 +38,7 @@ export class EventStream implements EventSink {
     if (!this.#reply.hasBegun) this.#reply.begin(CONTENT_TYPE);
     if (this.#pending === "") process.nextTick(this.#flush);
 
-    const spelt = this.#dialect.event(event);
-    this.#pending += `event: ${spelt.type}\ndata: ${JSON.stringify(spelt)}\n\n`;
+    this.#pending += this.#frames.frameOf(this.#dialect.event(event));
     if (this.#pending.length > MAX_BATCH_LENGTH) this.#flush();
   }
 

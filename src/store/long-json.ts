@@ -10,8 +10,16 @@ const ENDS_INSIDE_PAIR = /[\ud800-\udbff]$/;
 
 /** For a column. */
 export function jsonOf(value: object): string | LongJson {
+  return longJsonOf(value) ?? JSON.stringify(value);
+}
+
+/** Undefined for a value that is short enough to be written at once. */
+export function longJsonOf(value: object): LongJson | undefined {
+  if (measure(value) <= PIECE_LENGTH) return undefined;
+
   const long = new Set<unknown>();
-  return measure(value, long) > PIECE_LENGTH ? new LongJson(value, long) : JSON.stringify(value);
+  measure(value, long);
+  return new LongJson(value, long);
 }
 
 /** A value, such as an item with an image, whose JSON would hold up the streams if written at once. */
@@ -44,13 +52,13 @@ export class LongJson {
 }
 
 /** About the length of a value's JSON. It adds the long objects and arrays in it to `long`. */
-function measure(value: unknown, long: Set<unknown>): number {
+export function measure(value: unknown, long?: Set<unknown>): number {
   if (typeof value === "string") return VALUE_LENGTH + value.length;
   if (typeof value !== "object" || value === null) return VALUE_LENGTH;
 
   let length = VALUE_LENGTH;
   for (const inner of Object.values(value)) length += measure(inner, long);
-  if (length > PIECE_LENGTH) long.add(value);
+  if (length > PIECE_LENGTH) long?.add(value);
   return length;
 }
 

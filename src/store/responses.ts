@@ -70,11 +70,8 @@ const NO_LINKS = { parent: null, conversation: null, conversation_mark: null };
 export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<void> {
   const { id, created_at, previous_response_id, conversation: named } = turn.response;
   const links = await linksOf(scope, turn.response);
-  const input = await toRows(turn.input, "input");
   const standsAlone = !previous_response_id && !named;
-  const { shared, ...sharing } = standsAlone
-    ? await shareInput(scope, turn.input, input)
-    : UNSHARED;
+  const { shared, ...sharing } = standsAlone ? await shareInput(scope, turn.input) : UNSHARED;
 
   const columns = { tenant: scope.tenant, id, created_at, ...columnsOf(turn), ...sharing };
   await insertResponse(scope, Object.assign(columns, links ?? NO_LINKS));
@@ -86,7 +83,8 @@ export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<void
     });
   }
   const conversation = joinsConversation(turn.response) ? (links?.conversation ?? null) : null;
-  const own = [...input.slice(shared), ...(await toRows(turn.output, "output"))];
+  const input = await toRows(turn.input.slice(shared), "input");
+  const own = [...input, ...(await toRows(turn.output, "output"))];
   await insertItems(scope, own, { response: id, conversation });
 }
 

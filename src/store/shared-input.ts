@@ -1,11 +1,10 @@
-import { createHash } from "node:crypto";
 import { cameWithoutId } from "../protocol/items.ts";
 import type { Entry } from "../turn/entry.ts";
 import { isFromModel } from "../turn/pair-calls.ts";
-import type { NewItem } from "./insert-items.ts";
+import { CURRENT_MARK, formerPrefixesOf, type Prefix, prefixesOf } from "./input-digest.ts";
 import { type ItemQuery, selectItems } from "./items.ts";
+import { measure } from "./long-json.ts";
 import { precompiled, type Slot } from "./precompiled.ts";
-import { Slices } from "./slices.ts";
 import type { Scope } from "./tables.ts";
 
 // An agent that keeps its own history sends all of it in each turn. When a response's input begins
@@ -29,11 +28,6 @@ interface Sharing {
 
 export const UNSHARED: Sharing = { base: null, input_digest: null, shared: 0 };
 
-interface Prefix {
-  length: number;
-  digest: string;
-}
-
 const findBases = precompiled((db, slot: Slot<Prefix[]>) => {
   const digests = Array.from({ length: 2 * ENDS_TRIED }, (_, at) =>
     slot((prefixes) => prefixes[at]?.digest ?? ""),
@@ -44,26 +38,40 @@ const findBases = precompiled((db, slot: Slot<Prefix[]>) => {
     .where("input_digest", "in", digests);
 });
 
-export async function shareInput(scope: Scope, input: Entry[], rows: NewItem[]): Promise<Sharing> {
-  const lengthOf = ({ body }: NewItem) => (typeof body === "string" ? body.length : MIN_LENGTH);
-  if (rows.reduce((sum, row) => sum + lengthOf(row), 0) < MIN_LENGTH) return UNSHARED;
+const findFormerDigest = precompiled<undefined, unknown>((db) =>
+  db
+    .selectFrom("responses")
+    .select("input_digest")
+    .where("input_digest", "<", CURRENT_MARK)
+    .orderBy("input_digest")
+    .limit(1),
+);
 
-  const prefixes = (await prefixesOf(scope.tenant, input, rows)).reverse();
-  const bases = await findBases(scope, prefixes);
-  const input_digest = prefixes[0]?.digest ?? null;
+export async function shareInput(scope: Scope, input: Entry[]): Promise<Sharing> {
+  if (!isLongEnough(input)) return UNSHARED;
 
-  for (const { length, digest } of prefixes) {
-    const base = bases.find((each) => each.input_digest === digest);
-    if (!base) continue;
-    if (await repeatsAnId(scope, base.seq, input, length)) break;
-    // With nothing of its own it is no base, or equal requests would make an endless chain.
-    return {
-      base: base.seq,
-      input_digest: length < rows.length ? input_digest : null,
-      shared: length,
-    };
+  const ends = likelyEnds(input);
+  const prefixes = await prefixesOf(scope.tenant, input, ends);
+  const input_digest = prefixes.at(-1)?.digest ?? null;
+
+  let found = await longestBase(scope, prefixes);
+  if (!found && (await findFormerDigest(scope, undefined)).length > 0) {
+    found = await longestBase(scope, await formerPrefixesOf(scope.tenant, input, ends));
   }
-  return { base: null, input_digest, shared: 0 };
+  if (!found || (await repeatsAnId(scope, found.base, input, found.shared))) {
+    return { ...UNSHARED, input_digest };
+  }
+  // With nothing of its own it is no base, or equal requests would make an endless chain.
+  return { input_digest: found.shared < input.length ? input_digest : null, ...found };
+}
+
+async function longestBase(scope: Scope, prefixes: Prefix[]) {
+  const bases = await findBases(scope, prefixes);
+  for (const { length, digest } of prefixes.toReversed()) {
+    const base = bases.find((each) => each.input_digest === digest);
+    if (base) return { base: base.seq, shared: length };
+  }
+  return undefined;
 }
 
 /** Whether a later item has an id that the base gave to one that came without. */
@@ -79,25 +87,13 @@ async function repeatsAnId(scope: Scope, base: number, input: Entry[], shared: n
   return isAnyInput && holdsOne(selectInput(scope, { seq: base }));
 }
 
-/** Stored digests are compared with those of later releases, so this is a format. */
-async function prefixesOf(tenant: string, input: Entry[], rows: NewItem[]): Promise<Prefix[]> {
-  const ends = likelyEnds(input);
-  const hash = createHash("sha512-256").update(JSON.stringify(tenant));
-  const prefixes: Prefix[] = [];
-  const slices = new Slices();
-
-  for (const [at, { id, body, native }] of rows.entries()) {
-    // An id that we have just minted has been shown to nobody, and the base's will do as well.
-    const isUnnamed = cameWithoutId(input[at]?.item);
-    for (const piece of typeof body === "string" ? [body] : body.pieces()) {
-      if (slices.isSpent) await slices.next();
-      hash.update(isUnnamed ? piece.replace(id, "") : piece);
-    }
-    if (native) hash.update(`+${native}`);
-    if (ends.has(at + 1))
-      prefixes.push({ length: at + 1, digest: hash.copy().digest("base64url") });
+function isLongEnough(input: Entry[]): boolean {
+  let length = 0;
+  for (const { item } of input) {
+    length += measure(item);
+    if (length >= MIN_LENGTH) return true;
   }
-  return prefixes;
+  return false;
 }
 
 function likelyEnds(input: Entry[]): Set<number> {

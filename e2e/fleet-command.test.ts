@@ -70,7 +70,8 @@ describe("SIGTERM", () => {
     expect(await stopped).toEqual({ code: 0, signal: null });
   });
 
-  it("tells its client also when the database is slow to store the failure", async () => {
+  /** Stops a router in mid-stream, while another program holds its database. */
+  async function stopWhileLocked() {
     const worker = await startWorker("a", { answer: held([say("Half")]) });
     const db = join(temporaryFolder(), "callsign.db");
     const router = await serve("--upstream", worker.url, "--timeouts-drain", "0.2", "--db", db);
@@ -78,11 +79,20 @@ describe("SIGTERM", () => {
     await stream.until("response.output_text.delta");
 
     const other = new Database(db).exec("begin immediate");
-    const stopped = router.stop();
+    return { stream, other, stopped: router.stop() };
+  }
+
+  it("tells its client also when the database is slow to store the failure", async () => {
+    const { stream, other, stopped } = await stopWhileLocked();
     await pause(1200);
     other.close();
     expect((await stream.end()).error.message).toContain("was stopped");
     expect(await stopped).toEqual({ code: 0, signal: null });
+  });
+
+  it("exits with status 1 when the database stays locked", async () => {
+    const { other, stopped } = await stopWhileLocked();
+    expect(await stopped.finally(() => other.close())).toEqual({ code: 1, signal: null });
   });
 });
 

@@ -1,7 +1,7 @@
 import Database from "better-sqlite3";
 
 /** How long a write waits for another process's. */
-const BUSY_TIMEOUT_MS = 5000;
+export const BUSY_TIMEOUT_MS = 5000;
 
 /** A list of any length makes a statement of its own, so they cannot all be kept. */
 const KEPT_STATEMENTS = 200;
@@ -43,13 +43,14 @@ export class Connection {
    * emptied. Where a backup or a full disk prevents that, the next deletion or the close does it.
    */
   emptyLog(): void {
+    const timeout = this.file.pragma("busy_timeout", { simple: true });
     this.file.pragma("busy_timeout = 0");
     try {
       this.file.pragma("wal_checkpoint(TRUNCATE)");
     } catch {
       // The deletion has been committed, and must not be reported as failed.
     } finally {
-      this.file.pragma(`busy_timeout = ${BUSY_TIMEOUT_MS}`);
+      this.file.pragma(`busy_timeout = ${timeout}`);
     }
   }
 

@@ -1,6 +1,7 @@
 import { parentPort, workerData } from "node:worker_threads";
+import Database from "better-sqlite3";
 import { messageOf } from "../../protocol/errors.ts";
-import { Connection } from "./connection.ts";
+import { BUSY_TIMEOUT_MS, Connection } from "./connection.ts";
 
 /** `commit` makes all the transactions that have ended since the last one durable together. */
 export type Step =
@@ -16,6 +17,8 @@ export interface Answer<Row = unknown> {
   /** After a commit: why each of its transactions failed, if it did. */
   faults?: (string | undefined)[];
 }
+
+const LONGEST_PAUSE_MS = 100;
 
 let connection: Connection | undefined;
 /** Why the transaction in progress has failed. Its later statements are skipped. */
@@ -74,13 +77,28 @@ function isOpen(): boolean {
 
 function attempt(sql: string, parameters?: readonly unknown[]): Answer {
   try {
-    connection ??= new Connection(workerData, { fileMustExist: true }).configure();
-    return { rows: connection.run(sql, parameters) };
+    return { rows: runWhenFree(sql, parameters) };
   } catch (error) {
     fault ??= messageOf(error);
     // On a full disk SQLite rolls back by itself, and the whole group goes with it.
     if (!isOpen()) failGroup();
     return { fault };
+  }
+}
+
+/** SQLite must not wait for another process by itself: an exit during that would be an abort. */
+function runWhenFree(sql: string, parameters?: readonly unknown[]): unknown[] {
+  for (let waitedMs = 0; ; ) {
+    try {
+      connection ??= new Connection(workerData, { fileMustExist: true, timeout: 0 }).configure();
+      return connection.run(sql, parameters);
+    } catch (error) {
+      const isBusy = error instanceof Database.SqliteError && error.code.startsWith("SQLITE_BUSY");
+      if (!isBusy || waitedMs >= BUSY_TIMEOUT_MS) throw error;
+    }
+    const pauseMs = Math.min(waitedMs + 1, LONGEST_PAUSE_MS);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pauseMs);
+    waitedMs += pauseMs;
   }
 }
 

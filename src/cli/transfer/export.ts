@@ -19,6 +19,9 @@ import { writeOutput } from "./write-output.ts";
 
 const SQLITE_HEADER = "SQLite format 3\0";
 
+/** SQLite keeps these beside a database, and they may hold its latest commits. */
+const SIDE_FILE = /-(wal|shm|journal)$/;
+
 /** `callsign export`. It writes the database as it was at one moment, while servers go on. */
 export async function exportCommand(db: string, file: string): Promise<void> {
   const target = file === "-" ? "standard output" : file;
@@ -28,6 +31,9 @@ export async function exportCommand(db: string, file: string): Promise<void> {
   try {
     if (isPartOf(db, file)) throw new Error("it is the database itself. Name another file.");
     if (isDatabase(file)) throw new Error("it is a database. Name the one to export with --db.");
+    if (isDatabase(file.replace(SIDE_FILE, ""))) {
+      throw new Error("it is part of a database. Name another file.");
+    }
     const counts = await inSnapshot(database.db, async (snapshot) => {
       const counts = noRows();
       for (const table of TABLES) counts[table] = await countRows(snapshot, table);

@@ -1,5 +1,7 @@
 import { isJsonObject } from "../protocol/json.ts";
 
+// Which values count as long also decides how `input-digest.ts` hashes them, which is a format.
+
 /** About a millisecond's work. */
 const PIECE_LENGTH = 256 * 1024;
 
@@ -57,7 +59,11 @@ export function measure(value: unknown, long?: Set<unknown>): number {
   if (typeof value !== "object" || value === null) return VALUE_LENGTH;
 
   let length = VALUE_LENGTH;
-  for (const inner of Object.values(value)) length += measure(inner, long);
+  if (isJsonObject(value)) {
+    for (const name of Object.keys(value)) length += name.length + measure(value[name], long);
+  } else if (Array.isArray(value)) {
+    for (const element of value) length += measure(element, long);
+  }
   if (length > PIECE_LENGTH) long?.add(value);
   return length;
 }

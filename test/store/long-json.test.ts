@@ -12,6 +12,7 @@ const partsOf = (texts) => texts.map((text) => ({ type: "input_text", text }));
 it.each([
   ...TEXTS.map((text, at) => [`text ${at}`, partsOf([text, "short", text])]),
   ["many short parts", partsOf(Array(20_000).fill("Short. ".repeat(10)))],
+  ["long names", Array(2000).fill({ ["name".repeat(250)]: 1 })],
   ["many small values", { list: Array(50_000).fill([1.5, undefined, { "\n": null, a: true }]) }],
 ])("the pieces of long JSON are short, and add up to the whole: %s", (_, content) => {
   const item = { absent: undefined, id: "a", content, last: [] };

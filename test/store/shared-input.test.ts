@@ -48,6 +48,15 @@ describeOnBoth("a history that is sent again and again", (freshDatabase) => {
     }
   });
 
+  it("is shared wherever its length lies, even in a field's name", async () => {
+    const { callsign, countItems } = await start();
+    const first = { ...user("Hi"), [LONG.content]: 1 };
+    await callsign.create({ input: [first] });
+    await callsign.create({ input: [first, user("More")] });
+
+    expect(await countItems()).toBe(4);
+  });
+
   it("can be continued by its id, without the outputs that it did not send", async () => {
     const { callsign, engine } = await start();
     await callsign.create({ input: [LONG] });

@@ -83,7 +83,9 @@ function auditOutcome(ledger, turn, response) {
   if (response.status !== "completed") return;
 
   if (turn.mustFail || (turn.refusal && !isInDoubt)) {
-    ledger.violated("reply", "a turn that failed is stored as a success", turn);
+    // The refusal comes first, since an example is cut short and a turn's texts may be long.
+    const evidence = { refusal: turn.refusal, ...turn };
+    ledger.violated("reply", "a turn that failed is stored as a success", evidence);
   }
   if (!same(textsOfItems(response.output), turn.expected)) {
     ledger.violated("half", "its output is not the engine's", { turn, response });

@@ -20,7 +20,7 @@ export function createResponse(request: FastifyRequest, reply: FastifyReply, ser
 
     if (body.background) {
       const queued = await startRun(body, asker, services, toolsOmitted);
-      if (body.stream) await followRun({ id: queued.id }, asker, reply, services);
+      if (body.stream) await followRun({ id: queued.id, queued }, asker, reply, services);
       else reply.send(dialect.response(queued));
       return;
     }

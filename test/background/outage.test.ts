@@ -41,6 +41,26 @@ describeWithPostgres("a background response whose database fails", (server) => {
     expect([response.status, textOf(response)]).toEqual(["completed", "Sunny."]);
   });
 
+  it("is not refused once it is queued, even if its journal cannot be read at first", async () => {
+    const url = await server.freshDatabase();
+    const network = await startNetwork(url);
+    const answer = held([say("Sun")], finish());
+    const here = await startReplica(network.url, await startEngine(answer));
+    const gate = await gateCommits(url, "insert", "runs");
+
+    const beginning = here.begin();
+    await gate.blocked(1);
+    network.state = "down";
+    await gate.open();
+    const stream = await beginning;
+
+    network.state = "up";
+    await stream.until(DELTA);
+    answer.release();
+    const response = await stream.end();
+    expect([response.status, textOf(response)]).toEqual(["completed", "Sun"]);
+  });
+
   it("fails, with no call done, if it ended meanwhile", async () => {
     const started = await startBehindNetwork(server, { beatMs: 50 });
     const { network, here, stream, upstream, logged } = started;

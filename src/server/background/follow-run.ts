@@ -2,6 +2,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import type { FastifyReply } from "fastify";
 import * as z from "zod";
 import { toApiError } from "../../protocol/errors.ts";
+import type { ResponseObject } from "../../protocol/response.ts";
 import type { JournalPage } from "../../turn/store.ts";
 import { EventStream } from "../event-stream.ts";
 import type { Asker } from "../model-request.ts";
@@ -27,6 +28,8 @@ interface Position {
   id: string;
   /** The sequence number of the last event that the client has. */
   after?: number;
+  /** The run that this very request has started. It goes on, so the request cannot be refused. */
+  queued?: ResponseObject;
 }
 
 /**
@@ -34,18 +37,19 @@ interface Position {
  * If the journal stays out of reach, it throws, and the connection is cut.
  */
 export async function followRun(
-  { id, after = BEFORE_ALL }: Position,
+  { id, after = BEFORE_ALL, queued }: Position,
   { tenant, controller: { signal } }: Asker,
   reply: FastifyReply,
   { store, background, dialect, pacing }: Services,
 ): Promise<void> {
   const stream = new EventStream(reply, dialect, pacing);
-  const reader = await openJournal(store.forTenant(tenant), id, after);
+  const own = store.forTenant(tenant);
+  const reader = openJournal(own, queued ?? (await own.getResponse(id)), after);
 
   // Asked for before each read, so that a write in between is not missed.
   let news = background.news(id);
-  let page = await reader.read();
-  while (page.next === "more" && page.events.length === 0) page = await reader.read();
+  let page: JournalPage = { events: [], next: "more" };
+  while (!queued && page.next === "more" && page.events.length === 0) page = await reader.read();
   stream.open();
 
   for (;;) {

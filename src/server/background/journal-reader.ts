@@ -1,5 +1,6 @@
 import { ApiError, toApiError } from "../../protocol/errors.ts";
 import type { StreamEvent } from "../../protocol/events.ts";
+import type { ResponseObject } from "../../protocol/response.ts";
 import { Salvage } from "../../turn/builder/salvage.ts";
 import type { JournalPage, TenantStore } from "../../turn/store.ts";
 
@@ -11,13 +12,13 @@ const TERMINAL = /^response\.(completed|incomplete|failed)$/;
  * Reads the events that follow `after`. A deletion leaves nothing in the store to end a stream
  * with, so the reader adds up the journal itself, from its first event on.
  */
-export async function openJournal(store: TenantStore, id: string, after: number) {
-  const salvage = new Salvage(await store.getResponse(id));
+export function openJournal(store: TenantStore, response: ResponseObject, after: number) {
+  const salvage = new Salvage(response);
   const unseen = (events: StreamEvent[]) => events.filter((each) => each.sequence_number > after);
   let position = BEFORE_ALL;
 
   async function read(): Promise<JournalPage> {
-    const { events, next } = await store.readJournal(id, position);
+    const { events, next } = await store.readJournal(response.id, position);
     for (const event of events) salvage.replay(event);
 
     const last = events.at(-1);

@@ -17,11 +17,8 @@ export function jsonOf(value: object): string | LongJson {
 
 /** Undefined for a value that is short enough to be written at once. */
 export function longJsonOf(value: object): LongJson | undefined {
-  if (measure(value) <= PIECE_LENGTH) return undefined;
-
   const long = new Set<unknown>();
-  measure(value, long);
-  return new LongJson(value, long);
+  return measure(value, long) > PIECE_LENGTH ? new LongJson(value, long) : undefined;
 }
 
 /** A value, such as an item with an image, whose JSON would hold up the streams if written at once. */

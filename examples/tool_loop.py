@@ -1,5 +1,7 @@
 """A whole tool loop: a question, the model's calls, their outputs, and its answer.
 
+To run it:
+
     npm start                           # in one terminal
     pip install openai                  # in another
     python examples/tool_loop.py demo   # name your model in place of "demo"

@@ -55,6 +55,16 @@ const PROGRAMS = {
     commands: ["codex"],
     howToGet: "Run 'npm ci --prefix e2e' to install Codex and the agent SDKs",
   },
+  vllm: {
+    folder: ".programs/vllm/bin",
+    commands: ["python"],
+    howToGet: "Run '.ci/install-vllm' to install vLLM's packages",
+  },
+  sglang: {
+    folder: ".programs/sglang/bin",
+    commands: ["python"],
+    howToGet: "Run '.ci/install-sglang' to install SGLang's packages",
+  },
 } satisfies Record<string, Program>;
 
 export type ProgramName = keyof typeof PROGRAMS;
@@ -102,7 +112,7 @@ function passesProbe(path: string, { probe }: Program): boolean {
 export function explainMissing(name: ProgramName): string {
   const { variable, howToGet }: Program = PROGRAMS[name];
   if (!variable) {
-    return `The ${name} are not installed. ${howToGet}.`;
+    return `Not installed: ${name}. ${howToGet}.`;
   }
 
   const chosen = process.env[variable];

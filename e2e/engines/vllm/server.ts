@@ -1,0 +1,88 @@
+import { rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { afterAll, beforeAll } from "vitest";
+import { findFreePort, startServerProcess } from "../../support/server-process.ts";
+import { type ScriptServer, startScriptServer } from "../support/script-server.ts";
+import type { Target } from "../support/target.ts";
+
+interface VllmOptions {
+  /** Writes the model's folder, which is removed afterwards. */
+  writeFolder(): Promise<string>;
+  flags: string[];
+  env?: NodeJS.ProcessEnv;
+}
+
+const MODEL = "scripted";
+const WINDOW = 1024;
+
+/** The first start compiles thousands of Python files. */
+const START_TIMEOUT_MS = 400_000;
+
+/** vLLM reports no usage, asks no model hub, and does not probe for the machine's address. */
+const OFFLINE = {
+  VLLM_NO_USAGE_STATS: "1",
+  DO_NOT_TRACK: "1",
+  HF_HUB_OFFLINE: "1",
+  HF_HUB_DISABLE_TELEMETRY: "1",
+  VLLM_HOST_IP: "127.0.0.1",
+};
+
+/**
+ * Runs `vllm serve` with the scripted executor for the length of the current suite. The result
+ * gives the target for a protocol, and can be called once the suite's tests have begun.
+ */
+export function useVllm(python: string, { writeFolder, flags, env }: VllmOptions) {
+  let script: ScriptServer;
+  let folder: string;
+  let url: string;
+  let server: Awaited<ReturnType<typeof startServerProcess>>;
+
+  beforeAll(async () => {
+    script = await startScriptServer();
+    folder = await writeFolder();
+    const port = await findFreePort();
+    url = `http://127.0.0.1:${port}`;
+
+    server = await startServerProcess({
+      command: python,
+      args: [
+        [join(import.meta.dirname, "serve.py"), "serve", folder],
+        ["--served-model-name", MODEL],
+        ["--host", "127.0.0.1"],
+        ["--port", String(port)],
+        ["--max-model-len", String(WINDOW)],
+        ["--distributed-executor-backend", "scripted_executor.ScriptedExecutor"],
+        ["--enforce-eager", "--enable-auto-tool-choice", ...flags],
+      ].flat(),
+      env: {
+        ...OFFLINE,
+        SCRIPT_URL: script.url,
+        // A forked engine need not import PyTorch a second time.
+        VLLM_WORKER_MULTIPROC_METHOD: "fork",
+        VLLM_CACHE_ROOT: join(dirname(python), "../cache"),
+        VLLM_CONFIG_ROOT: folder,
+        ...env,
+      },
+      readyUrl: `${url}/health`,
+      startTimeoutMs: START_TIMEOUT_MS,
+    });
+  }, START_TIMEOUT_MS + 20_000);
+
+  afterAll(async () => {
+    await server?.stop();
+    script?.stop();
+    if (folder) await rm(folder, { recursive: true });
+  });
+
+  return (protocol: string, settings = {}): Target => ({
+    upstream: {
+      urls: [url],
+      protocol,
+      ...(protocol === "vllm-completions" ? { tokenizer: folder } : { profile: "vllm" }),
+      ...settings,
+    },
+    model: MODEL,
+    window: WINDOW,
+    script,
+  });
+}

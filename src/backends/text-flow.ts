@@ -6,18 +6,23 @@ import type { Reply, TextStart, TextWriter } from "../turn/backend.ts";
 export class TextFlow {
   /** That of the next message. */
   phase: string | undefined;
+  /** All the text that has been said, without reasoning. */
+  answer = "";
   readonly #reply: Reply;
   #open: { type: TextStart["type"]; writer: TextWriter } | undefined;
   /** Templates put blank lines around calls. These alone do not make a message. */
   #blank = "";
   #blankLogprobs: Logprob[] = [];
   #firstThought: TextWriter | undefined;
+  /** OpenRouter sends its citations before the text that they belong to. */
+  readonly #earlyAnnotations: JsonObject[] = [];
 
   constructor(reply: Reply) {
     this.#reply = reply;
   }
 
   say(text: string, logprobs: Logprob[] = []): void {
+    this.answer += text;
     if (this.#open?.type === "message") {
       this.#open.writer.write("output_text", text, logprobs);
       return;
@@ -34,6 +39,7 @@ export class TextFlow {
 
   annotate(annotation: JsonObject): void {
     if (this.#open?.type === "message") this.#open.writer.annotate(annotation);
+    else this.#earlyAnnotations.push(annotation);
   }
 
   /** `field` is where the text arrived, and so where the upstream will want it back. */
@@ -68,7 +74,9 @@ export class TextFlow {
   }
 
   #flush(): void {
-    this.#writerFor("message").write("output_text", this.#blank, this.#blankLogprobs);
+    const writer = this.#writerFor("message");
+    writer.write("output_text", this.#blank, this.#blankLogprobs);
+    for (const annotation of this.#earlyAnnotations.splice(0)) writer.annotate(annotation);
     this.#blank = "";
     this.#blankLogprobs = [];
   }

@@ -47,6 +47,8 @@ export interface Upstream {
   body: JsonObject;
   /** In seconds. */
   timeouts: Timeouts;
+  /** In tokens. It outranks what the engine says. */
+  contextWindow?: number;
   tokens: TokenSettings;
 }
 

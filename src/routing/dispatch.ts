@@ -24,6 +24,7 @@ interface Circumstances {
 interface Errand<Result> {
   /** Worked out only when there is a choice of workers. */
   affinity(): Affinity;
+  onlyCounts?: boolean;
   attempt(attempt: Attempt): Promise<Result>;
   mayRetry(): boolean;
 }
@@ -76,6 +77,7 @@ export class Dispatch implements Itinerary {
   travel<Result>(journey: Journey<Result>): Promise<Result> {
     return this.run({
       affinity: () => affinityOfTurn(journey),
+      onlyCounts: journey.onlyCounts,
       mayRetry: journey.mayRetry,
       attempt: (attempt) => journey.attempt(toStop(attempt)),
     });
@@ -113,7 +115,9 @@ export class Dispatch implements Itinerary {
 
       if (hasElsewhere) worker.waiting.add(rescue);
       try {
-        return await worker.carry(() => errand.attempt(attempt));
+        // A worker that cannot generate may still count, so a count must not close its breaker.
+        const work = () => errand.attempt(attempt);
+        return await (errand.onlyCounts ? work() : worker.carry(work));
       } catch (error) {
         if (signal.aborted || !(error instanceof ApiError)) throw error;
         const mayGoOn =

@@ -12,6 +12,8 @@ export interface Target {
 export interface ListedModel {
   name: string;
   upstream: string;
+  /** In tokens, where the engine or the configuration tells it. */
+  window: number | undefined;
 }
 
 const MAX_SUGGESTIONS = 10;
@@ -44,26 +46,16 @@ export class ModelTable {
     throw this.#unknown(name);
   }
 
-  /** Asks the workers only about a name that the configuration does not have. */
+  /** A name that the configuration has is found even while every upstream is down. */
   async find(name: string, caller: Caller): Promise<ListedModel | undefined> {
-    const upstream = this.#named.get(name)?.[0]?.pool.plan.name;
-    if (upstream) return { name, upstream };
-    return (await this.list(caller)).find((model) => model.name === name);
+    const target = this.#named.get(name)?.[0] ?? (await this.#listed(caller)).get(name);
+    return target && describe(name, target, caller);
   }
 
-  /** It rejects only if every upstream that had to be asked has failed. */
+  /** It rejects only if every upstream that had to be asked for its names has failed. */
   async list(caller: Caller): Promise<ListedModel[]> {
-    const listed = new Map<string, string>();
-    for (const [name, [first]] of this.#named) listed.set(name, first?.pool.plan.name ?? "");
-
-    const asked = this.#open.map(async (pool) => {
-      const names = await hidingKey(caller, pool.listModels(headersFor(pool, caller)));
-      return names.map((name) => [name, pool.plan.name] as const);
-    });
-    for (const [name, upstream] of await gather(asked)) {
-      if (!listed.has(name)) listed.set(name, upstream);
-    }
-    return [...listed].map(([name, upstream]) => ({ name, upstream }));
+    const listed = [...(await this.#listed(caller))];
+    return Promise.all(listed.map(([name, target]) => describe(name, target, caller)));
   }
 
   /** A worker that was down before a reload must not be given requests until that is found anew. */
@@ -79,6 +71,21 @@ export class ModelTable {
 
   async close(): Promise<void> {
     await Promise.all(this.pools.map((pool) => pool.close()));
+  }
+
+  /** Each public name, with the upstream that is preferred for it. */
+  async #listed(caller: Caller): Promise<Map<string, Target>> {
+    const listed = new Map<string, Target>();
+    for (const [name, [first]] of this.#named) if (first) listed.set(name, first);
+
+    const asked = this.#open.map(async (pool) => {
+      const names = await hidingKey(caller, pool.listModels(headersFor(pool, caller)));
+      return names.map((model) => ({ pool, model }));
+    });
+    for (const target of await gather(asked)) {
+      if (!listed.has(target.model)) listed.set(target.model, target);
+    }
+    return listed;
   }
 
   async #discover(model: string): Promise<Target[]> {
@@ -116,4 +123,9 @@ export class ModelTable {
       { param: "model" },
     );
   }
+}
+
+async function describe(name: string, { pool, model }: Target, caller: Caller) {
+  const window = await pool.windowOf(model, headersFor(pool, caller));
+  return { name, upstream: pool.plan.name, window };
 }

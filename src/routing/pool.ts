@@ -89,6 +89,20 @@ export class Pool {
     return gather(asked.map(({ connection }) => connection.backend.listModels(headers)));
   }
 
+  /** The smallest window of the workers that serve a model, since a request may go to any of them. */
+  async windowOf(model: string, headers: Forwarded): Promise<number | undefined> {
+    const serving = this.workers.filter(
+      ({ answers, models }) => answers && (models?.has(model) || !this.lists(model)),
+    );
+    const asked = serving.map(({ connection }) => connection.backend.windowOf?.(model, headers));
+    const told = await Promise.race([
+      Promise.all(asked),
+      pause(DISCOVERY_WAIT_MS, undefined, { ref: false }),
+    ]);
+    const windows = told?.filter((window) => window !== undefined) ?? [];
+    return windows.length > 0 ? Math.min(...windows) : undefined;
+  }
+
   async close(): Promise<void> {
     this.#isClosed = true;
     clearInterval(this.#timer);

@@ -1,3 +1,5 @@
+import type { ListedModel } from "../routing/model-table.ts";
+
 /** Codex uses this in place of its own prompt for any model that the catalog lists. */
 const BASE_INSTRUCTIONS = [
   "You are Codex, a coding agent that works in the user's workspace from a terminal.",
@@ -9,12 +11,13 @@ const BASE_INSTRUCTIONS = [
   "End with a short account of what you did and what you could not check.",
 ].join(" ");
 
-/** A model as Codex's catalog describes it. Codex refuses an entry that lacks any of these. */
-export function codexModel(name: string, priority: number) {
+/** A model as Codex's catalog describes it. Codex needs all of these but the window. */
+export function codexModel({ name, window }: ListedModel, priority: number) {
   return {
     slug: name,
     display_name: name,
     priority,
+    context_window: window,
     visibility: "list",
     supported_in_api: true,
     supported_reasoning_levels: [],

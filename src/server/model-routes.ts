@@ -8,11 +8,12 @@ import type { Services } from "./services.ts";
 
 export function addModelRoutes(api: FastifyInstance, services: Services): void {
   const created = unixTime();
-  const describe = ({ name, upstream }: ListedModel) => ({
+  const describe = ({ name, upstream, window }: ListedModel) => ({
     id: name,
     object: "model",
     created,
     owned_by: upstream,
+    max_model_len: window,
   });
 
   api.get("/models", async (request) => {
@@ -21,7 +22,7 @@ export function addModelRoutes(api: FastifyInstance, services: Services): void {
     return {
       object: "list",
       data: listed.map(describe),
-      models: listed.map(({ name }, position) => codexModel(name, position)),
+      models: listed.map(codexModel),
     };
   });
 

@@ -6,6 +6,7 @@ import type { CreateRequest } from "../protocol/request.ts";
 import type { Usage } from "../protocol/response.ts";
 import type { OtherType } from "../protocol/schema.ts";
 import type { Tool, ToolChoice, ToolMode } from "../protocol/tools.ts";
+import type { Adjustments } from "./adjustments.ts";
 import type { NativeState } from "./entry.ts";
 import type { Step } from "./pair-calls.ts";
 import type { CountRepair } from "./repairs.ts";
@@ -17,6 +18,8 @@ export interface Backend {
   readonly generate: Generate;
   readonly countTokens?: CountTokens;
   listModels(headers?: Forwarded): Promise<string[]>;
+  /** The most tokens that a prompt and its reply can have together, if known. It never rejects. */
+  windowOf?(model: string, headers?: Forwarded): Promise<number | undefined>;
   /** Rejects when the worker cannot generate. */
   checkHealth(): Promise<void>;
   close(): Promise<void>;
@@ -60,6 +63,7 @@ export interface ModelCall {
   toolChoice: ToolChoice;
   /** What the reply will be held to, for a backend that can constrain its model. */
   policy: ToolPolicy;
+  adjustments?: Adjustments;
   signal: AbortSignal;
   headers?: Forwarded;
   tap?: Tap;
@@ -80,7 +84,9 @@ export interface ToolPolicy {
 
 export interface Ending {
   /** "steered" ends a reply between two items, so nothing in it is cut. */
-  reason: "stop" | "max_output_tokens" | "content_filter" | "steered";
+  reason: "stop" | "max_output_tokens" | "content_filter" | "steered" | "other";
+  /** With the reason "other": the upstream's own name for why the reply is incomplete. */
+  otherReason?: string;
   usage?: Usage;
   serviceTier?: string;
 }

@@ -21,6 +21,8 @@ export interface Stop {
 }
 
 export interface Journey<Result> extends Pick<ModelCall, "request" | "steps" | "tools"> {
+  /** Set when nothing is generated, so that the outcome says nothing of a worker's health. */
+  onlyCounts?: boolean;
   attempt(stop: Stop): Promise<Result>;
   /** Whether a failed attempt could be followed by another without the client noticing. */
   mayRetry(): boolean;

@@ -8,7 +8,7 @@ import {
   type Reply,
 } from "./backend.ts";
 import type { Source } from "./builder/response-builder.ts";
-import type { Route, Stop } from "./itinerary.ts";
+import type { Journey, Route, Stop } from "./itinerary.ts";
 import { withoutOldest } from "./long-context/truncate.ts";
 import type { Step } from "./pair-calls.ts";
 import { type Plan, planTurn, type TurnSetting } from "./plan-turn.ts";
@@ -49,27 +49,25 @@ export class Question {
   }
 
   ask(listener: Listener): Promise<Ending> {
-    return this.#travel((stop) => this.#generate(stop, listener), listener.canStartOver);
+    return this.#travel({
+      attempt: (stop) => this.#generate(stop, listener),
+      mayRetry: listener.canStartOver,
+    });
   }
 
   /** The prompt's length, where the worker or its tokenizer can tell. */
   countTokens(signal: AbortSignal): Promise<number | undefined> {
-    return this.#travel(
-      (stop) => stop.countTokens(this.#callFor(stop.route, signal)),
-      () => true,
-    );
+    return this.#travel({
+      attempt: (stop) => stop.countTokens(this.#callFor(stop.route, signal)),
+      mayRetry: () => true,
+      onlyCounts: true,
+    });
   }
 
-  #travel<Result>(attempt: (stop: Stop) => Promise<Result>, mayRetry: () => boolean) {
+  #travel<Result>(way: Pick<Journey<Result>, "attempt" | "mayRetry" | "onlyCounts">) {
     const request = this.#request;
     const tools = request.tools ?? [];
-    return this.#setting.itinerary.travel({
-      request,
-      steps: this.#steps,
-      tools,
-      attempt,
-      mayRetry,
-    });
+    return this.#setting.itinerary.travel({ request, steps: this.#steps, tools, ...way });
   }
 
   #planFor(route: Route): Plan {

@@ -21,6 +21,7 @@ export const REPAIRS = {
   call_id_reused: "Two calls had one id",
   arguments_repeated: "Arguments were sent twice, or after a `{}`",
   arguments_cumulative: "Each fragment repeated the arguments so far",
+  finish_reason_missing: "A reply ended in good order, but without a `finish_reason`",
 
   // In a model's own tokens
   header_malformed: "A Harmony message lacked a marker, or had one too many",
@@ -28,7 +29,7 @@ export const REPAIRS = {
 
   // In any reply
   arguments_empty: "A call had no arguments, and got `{}`",
-  cut_unreported: "The token limit cut a reply that was reported as finished",
+  cut_unreported: "The token limit or the window cut a reply that was reported as finished",
   call_suppressed: "A call broke `tool_choice` or `parallel_tool_calls`",
   name_qualified: "A tool was called as `namespace.name`",
   input_misnamed: "A custom tool's text came under another name than `input`",

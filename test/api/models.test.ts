@@ -34,7 +34,38 @@ describe("models", () => {
       { ...model, id: "nano", owned_by: "named" },
       { ...model, id: "org/big", owned_by: "rest" },
     ]);
-    expect(named.requests).toEqual([]);
+    // A named model's upstream is asked for its window alone, and may well fail to tell it.
+    expect(named.requests.map(({ method, url }) => `${method} ${url}`)).toEqual(["GET /v1/models"]);
+  });
+
+  it.each([
+    ["vLLM and SGLang", { max_model_len: 8192 }],
+    ["llama.cpp", { meta: { n_ctx: 8192, n_ctx_train: 40_960 } }],
+    ["OpenRouter", { context_length: 8192 }],
+    ["Groq", { context_window: 8192 }],
+    ["Mistral", { max_context_length: 8192 }],
+  ])("are listed with their windows, as %s tell them", async (_, fields) => {
+    const { callsign, named, rest } = await startTwo(textReply());
+    named.list({ id: "other", max_model_len: 1 }, { id: "Qwen/Qwen3-8B", ...fields });
+    rest.list({ id: "big", ...fields }, { id: "silent", max_model_len: null });
+    const { data, models } = await callsign.get("/v1/models");
+
+    expect(data.map(({ max_model_len }) => max_model_len)).toEqual([8192, 8192, undefined]);
+    expect(models.map(({ context_window }) => context_window)).toEqual([8192, 8192, undefined]);
+    expect((await callsign.get("/v1/models/nano")).max_model_len).toBe(8192);
+  });
+
+  it("have the configured window, or else the smallest of their workers'", async () => {
+    const [one, other] = [await startEngine(), await startEngine()];
+    one.list({ id: "m", max_model_len: 8192 });
+    other.list({ id: "m", max_model_len: 4096 });
+    const upstreams = [
+      { name: "set", urls: [one.url], models: { set: "m" }, context_window: 2048 },
+      { name: "fleet", urls: [one.url, other.url], models: { fleet: "m" } },
+    ];
+    const { data } = await (await startCallsign({ upstreams })).get("/v1/models");
+
+    expect(data.map(({ max_model_len }) => max_model_len)).toEqual([2048, 4096]);
   });
 
   it("are retrieved by a name with a slash, escaped or not", async () => {

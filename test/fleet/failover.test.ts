@@ -344,3 +344,25 @@ describe("a model that several upstreams serve", () => {
     },
   );
 });
+
+describe("counting tokens", () => {
+  it.each([
+    ["fails too", status(500, "Broken.")],
+    ["succeeds", status(200, { count: 7 })],
+  ])(
+    "does not close the breaker of a worker that cannot generate, when it %s",
+    async (_, count) => {
+      const failover = { breaker_failures: 1, breaker_cooldown: 600, retries: 0 };
+      const { callsign, workers } = await startFleet(1, { failover });
+      const isFailing = () => metricOf(callsign, "callsign_worker_state", 'state="failing"');
+      workers[0].answer = status(500, "Broken.");
+      await callsign.attempt({ input: "Hi" });
+      expect(await isFailing()).toBe(1);
+
+      workers[0].answer = count;
+      await callsign.post("/v1/responses/input_tokens", { model: "test-model", input: "Hi" });
+      expect(workers[0].posts.some(({ url }) => url === "/tokenize")).toBe(true);
+      expect(await isFailing()).toBe(1);
+    },
+  );
+});

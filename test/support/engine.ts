@@ -9,8 +9,11 @@ import { onTestFinished } from "vitest";
  */
 export async function startEngine(...answers) {
   const requests = [];
+  let models;
 
   const server = createServer(async (request, response) => {
+    if (models && request.url === "/v1/models") return status(200, { data: models })(response);
+
     const body = request.method === "POST" ? await json(request) : undefined;
     const { method, url, headers } = request;
     requests.push({ method, url, headers, body, closed: once(response, "close") });
@@ -31,6 +34,10 @@ export async function startEngine(...answers) {
     requests,
     get lastBody() {
       return requests.at(-1)?.body;
+    },
+    /** From now on `/v1/models` lists these, and is neither scripted nor kept in `requests`. */
+    list(...listed) {
+      models = listed;
     },
     /** Replaces the answers to the coming requests. */
     answer(...next) {

@@ -49,6 +49,16 @@ export class CallTracker {
     return this.#calls.length > 0;
   }
 
+  /** Whether a call's arguments have begun and not ended, or are required and have not come. */
+  get hasUnfinished(): boolean {
+    return this.#calls.some(
+      (call) =>
+        call.state === "partial" ||
+        ((call.state === "empty" || call.holdsPlaceholder) &&
+          this.#options.needsArguments(call.name)),
+    );
+  }
+
   add({ index, id, function: call, extra_content }: CallFragment): void {
     const fragment = {
       index: index ?? undefined,

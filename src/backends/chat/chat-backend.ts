@@ -1,5 +1,7 @@
 import { BASIC_ABILITIES, type Backend } from "../../turn/backend.ts";
+import { checkWindow, limitIn } from "../hidden-cuts.ts";
 import type { WorkerClient } from "../http/worker-client.ts";
+import { shapeBody } from "../shape-body.ts";
 import type { UpstreamWatcher } from "../upstream.ts";
 import { CompletionReader } from "./completion-reader.ts";
 import { countChatTokens } from "./count-tokens.ts";
@@ -8,26 +10,29 @@ import { renderRequest } from "./render-request.ts";
 
 /** Any engine that speaks Chat Completions. */
 export function chatBackend(client: WorkerClient, watcher: UpstreamWatcher): Backend {
-  const { upstream, errors } = client;
+  const { upstream, errors, models } = client;
   const { name, profile } = upstream;
 
   return {
     abilities: { ...BASIC_ABILITIES, readsCallIds: profile.call_ids !== "native" },
-    listModels: (headers) => client.listModels(headers),
+    listModels: (headers) => models.names(headers),
+    windowOf: (model, headers) => models.windowOf(model, headers),
     countTokens: (call) => countChatTokens(call, client),
     checkHealth: () => client.checkHealth(),
     close: () => client.close(),
 
     async generate(call, reply) {
       const { signal, headers, tap } = call;
-      const body = renderRequest(call, upstream, reply.repaired);
-      const reader = new CompletionReader(call, { reply, errors, profile });
+      const rendered = renderRequest(call, upstream, reply.repaired);
+      const body = shapeBody(rendered, upstream);
+      const reader = new CompletionReader(call, { reply, errors, profile, limit: limitIn(body) });
+      models.prefetch(call.model, headers);
       await client.post("chat/completions", body, { signal, headers, tap, reply, reader });
 
       const ending = reader.end();
-      const characters = lengthIfCut(body.messages, body.tools, ending.usage);
+      const characters = lengthIfCut(rendered.messages, rendered.tools, ending.usage);
       if (characters) watcher.promptLooksCut(name, characters, ending.usage?.input_tokens ?? 0);
-      return ending;
+      return reader.mayHideCut ? checkWindow(ending, call, { models, reply }) : ending;
     },
   };
 }

@@ -43,22 +43,13 @@ const delta = z.object({
   extra_content: lenient(jsonObject),
 });
 
-const choice = z.object({
-  delta: delta.nullish(),
-  message: delta.nullish(),
-  /** Where the Completions API puts its text. */
-  text: lenient(z.string()),
-  finish_reason: text,
-  logprobs: lenient(z.object({ content: z.array(logprob).nullish() }).nullable()),
-  error: z.unknown().optional(),
-});
-
 const usage = z
   .object({
     prompt_tokens: count,
     completion_tokens: count,
     total_tokens: count,
     prompt_cache_hit_tokens: count,
+    cached_tokens: count,
     reasoning_tokens: count,
     prompt_tokens_details: lenient(z.object({ cached_tokens: count, cache_write_tokens: count })),
     completion_tokens_details: lenient(z.object({ reasoning_tokens: count })),
@@ -68,11 +59,28 @@ const usage = z
       input: counts.prompt_tokens,
       output: counts.completion_tokens,
       total: counts.total_tokens,
-      cached: counts.prompt_tokens_details?.cached_tokens ?? counts.prompt_cache_hit_tokens,
+      cached:
+        counts.prompt_tokens_details?.cached_tokens ??
+        counts.prompt_cache_hit_tokens ??
+        counts.cached_tokens,
       cacheWrites: counts.prompt_tokens_details?.cache_write_tokens,
       reasoning: counts.completion_tokens_details?.reasoning_tokens ?? counts.reasoning_tokens,
     }),
   );
+
+const choice = z.object({
+  delta: delta.nullish(),
+  message: delta.nullish(),
+  /** Where the Completions API puts its text. */
+  text: lenient(z.string()),
+  finish_reason: text,
+  /** OpenRouter passes on the provider's own word here. */
+  native_finish_reason: lenient(z.string()),
+  /** Kimi counts a stream's tokens here. */
+  usage: lenient(usage),
+  logprobs: lenient(z.object({ content: z.array(logprob).nullish() }).nullable()),
+  error: z.unknown().optional(),
+});
 
 /** A chunk of a stream, or a whole completion: they differ only in `delta` and `message`. */
 export const chunkSchema = z.object({

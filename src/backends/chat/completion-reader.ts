@@ -1,32 +1,30 @@
-import { isJsonObject, type JsonObject } from "../../protocol/json.ts";
-import type { Usage } from "../../protocol/response.ts";
+import { isJsonObject, type JsonObject, parseJson } from "../../protocol/json.ts";
 import { parseFast } from "../../protocol/schema.ts";
 import type { Ending, ModelCall, Reply } from "../../turn/backend.ts";
-import { endsAtLimit } from "../../turn/token-limit.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
+import type { EndReason } from "../finish-reasons.ts";
+import { endsAtLimit } from "../hidden-cuts.ts";
 import type { ReplyReader } from "../http/reply-decoder.ts";
 import type { Profile } from "../profile.ts";
 import { TextFlow } from "../text-flow.ts";
 import { CallTracker } from "./call-tracker.ts";
 import { type Choice, type Chunk, chunkSchema, type Delta } from "./chunk.ts";
 import { ChunkPattern } from "./chunk-pattern.ts";
+import { FinishTracker } from "./finish-tracker.ts";
 import { ReasoningDetails } from "./reasoning-details.ts";
 import { ThinkTags } from "./think-tags.ts";
-
-const CUT = /^(length|model_length|max_tokens|max_output_tokens|model_context_window_exceeded)$/i;
-const FILTERED = /content_filter|safety|recitation|prohibited|blocklist|sensitive/i;
-const CALLED = /^(tool_calls|function_call)$/;
-const FAILED = /error|abort|cancel|malformed|insufficient|time.?(out|limit)/i;
 
 interface Surroundings {
   reply: Reply;
   errors: UpstreamErrors;
   profile: Profile;
+  /** The limit on output tokens that the engine was sent. */
+  limit: number | undefined;
 }
 
 /** Reads a Chat Completions reply, streamed or whole, into the backend vocabulary. */
 export class CompletionReader implements ReplyReader {
-  readonly #call: ModelCall;
+  readonly #limit: number | undefined;
   readonly #reply: Reply;
   readonly #errors: UpstreamErrors;
   readonly #text: TextFlow;
@@ -34,13 +32,15 @@ export class CompletionReader implements ReplyReader {
   readonly #details = new ReasoningDetails();
   readonly #pattern = new ChunkPattern();
   readonly #calls: CallTracker;
-  #hasOutput = false;
-  #finishReason: string | undefined;
-  #usage: Usage | undefined;
+  readonly #finish: FinishTracker;
+  readonly #wantsJson: boolean;
+  #isWholeBody = false;
   #serviceTier: string | undefined;
 
-  constructor(call: ModelCall, { reply, errors, profile }: Surroundings) {
-    this.#call = call;
+  constructor(call: ModelCall, { reply, errors, profile, limit }: Surroundings) {
+    this.#limit = limit;
+    this.#finish = new FinishTracker(errors);
+    this.#wantsJson = (call.request.text?.format?.type ?? "text") !== "text";
     this.#reply = reply;
     this.#errors = errors;
     this.#text = new TextFlow(reply);
@@ -64,7 +64,7 @@ export class CompletionReader implements ReplyReader {
   }
 
   get progress() {
-    return this.#finishReason === undefined ? "reading" : "finished";
+    return this.#finish.hasReason ? "finished" : "reading";
   }
 
   recognise(text: string): boolean {
@@ -81,26 +81,53 @@ export class CompletionReader implements ReplyReader {
     const choice = this.#readChunk(this.#parse(body));
     if (!choice?.message) throw this.#errors.failure("answered with no message.");
     this.#readMessage(choice, choice.message);
-    this.#finishReason ??= "stop";
+    this.#isWholeBody = true;
+  }
+
+  done(): void {
+    this.#finish.noteDone();
+  }
+
+  /**
+   * vLLM reports "tool_calls" even when a limit or the window ended the calls, and a reply with no
+   * reason at all says nothing of either.
+   */
+  get mayHideCut(): boolean {
+    return this.#calls.hasCalls || !this.#finish.hasReason;
   }
 
   end(): Ending {
-    const finishReason = this.#finishReason;
-    if (finishReason === undefined) {
-      throw this.#errors.unfinished();
-    }
-
-    if (CALLED.test(finishReason) && !this.#calls.hasCalls) {
-      throw this.#errors.failure(`finished with '${finishReason}', but sent no call.`);
-    }
-
-    const reason = this.#reasonFor(finishReason);
-    this.#calls.close(reason !== "stop");
+    const ended = this.#endReason();
+    const isWhole = ended.reason === "stop";
+    this.#calls.close(!isWhole);
     this.#tags.flush();
     // Signed reasoning without any text gets an item only now, so that it splits no message.
-    if (!this.#text.hasThought && reason === "stop") this.#keepDetails();
+    if (!this.#text.hasThought && isWhole) this.#keepDetails();
     this.#text.end(this.#calls.hasCalls);
-    return { reason, usage: this.#usage, serviceTier: this.#serviceTier };
+    return { usage: this.#finish.usage, serviceTier: this.#serviceTier, ...ended };
+  }
+
+  #endReason(): EndReason {
+    const given = this.#finish.reason(this.#calls.hasCalls);
+    if (!given && !this.#isWholeBody && !this.#finish.isClosed) throw this.#errors.unfinished();
+    if (given && given.reason !== "stop") return given;
+
+    if (this.mayHideCut && endsAtLimit(this.#limit, this.#finish.usage)) {
+      this.#reply.repaired("cut_unreported");
+      return { reason: "max_output_tokens" };
+    }
+    if (given || this.#isWholeBody) return { reason: "stop" };
+
+    // With no reason given, a missing answer and unfinished JSON are the other signs of a cut.
+    this.#tags.flush();
+    const { answer, hasThought } = this.#text;
+    const isCut = this.#calls.hasCalls
+      ? this.#calls.hasUnfinished
+      : (hasThought && answer.trim() === "") ||
+        (this.#wantsJson && parseJson(answer) === undefined);
+    if (isCut) throw this.#errors.unfinished();
+    this.#reply.repaired("finish_reason_missing");
+    return { reason: "stop" };
   }
 
   #parse(object: JsonObject): Chunk {
@@ -112,9 +139,11 @@ export class CompletionReader implements ReplyReader {
   }
 
   #readChunk({ choices, usage, x_groq, service_tier }: Chunk): Choice | undefined {
-    this.#usage = usage ?? x_groq?.usage ?? this.#usage;
-    this.#serviceTier = service_tier ?? this.#serviceTier;
-    return choices?.[0];
+    const choice = choices?.[0];
+    const counts = usage ?? x_groq?.usage ?? choice?.usage;
+    if (counts) this.#finish.noteUsage(counts);
+    this.#serviceTier = service_tier || this.#serviceTier;
+    return choice;
   }
 
   #readStreamed(chunk: Chunk): void {
@@ -125,7 +154,7 @@ export class CompletionReader implements ReplyReader {
     if (!choice.message) return;
 
     // After deltas, a whole message repeats them. All that it can add is calls that none had.
-    if (!this.#hasOutput) this.#readMessage(choice, choice.message);
+    if (!this.#finish.hasOutput) this.#readMessage(choice, choice.message);
     else if (!this.#calls.hasCalls)
       this.#readMessage(choice, { tool_calls: choice.message.tool_calls });
   }
@@ -148,9 +177,7 @@ export class CompletionReader implements ReplyReader {
       hasText(delta) ||
       fragments.some((each) => each.function?.name || each.function?.arguments)
     ) {
-      this.#hasOutput = true;
-      // The model had not finished after all, so the end has to be said again.
-      if (!this.#wasCut) this.#finishReason = undefined;
+      this.#finish.noteOutput();
     }
 
     this.#readReasoning(delta);
@@ -162,7 +189,7 @@ export class CompletionReader implements ReplyReader {
     for (const fragment of fragments) this.#calls.add(fragment);
     if (delta.extra_content) this.#calls.sign(delta.extra_content);
 
-    if (choice.finish_reason) this.#finish(choice.finish_reason);
+    this.#finish.noteChoice(choice);
   }
 
   #readReasoning({ reasoning_content, reasoning, reasoning_details }: Delta): void {
@@ -189,29 +216,6 @@ export class CompletionReader implements ReplyReader {
       if (signature) this.#text.sign({ signature });
       if (text) this.#tags.write(text);
     }
-  }
-
-  #finish(reason: string): void {
-    if (FAILED.test(reason)) throw this.#errors.unfinished(reason);
-    // A closing chunk may say "stop" again. That does not undo a cut.
-    if (!this.#wasCut) this.#finishReason = reason;
-  }
-
-  get #wasCut(): boolean {
-    const reason = this.#finishReason;
-    return reason !== undefined && (CUT.test(reason) || FILTERED.test(reason));
-  }
-
-  #reasonFor(finishReason: string): Ending["reason"] {
-    if (CUT.test(finishReason)) return "max_output_tokens";
-    if (FILTERED.test(finishReason)) return "content_filter";
-
-    // vLLM reports "tool_calls" even when it was the token limit that ended them.
-    if (this.#calls.hasCalls && endsAtLimit(this.#call, this.#usage)) {
-      this.#reply.repaired("cut_unreported");
-      return "max_output_tokens";
-    }
-    return "stop";
   }
 }
 

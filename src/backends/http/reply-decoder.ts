@@ -12,6 +12,8 @@ export interface ReplyReader {
   frame(frame: JsonObject): void;
   /** Gets each event first, as text. True if it has taken it without needing it parsed. */
   recognise?(text: string): boolean;
+  /** The stream has ended with `[DONE]`. */
+  done?(): void;
   /** The body of a reply that was not streamed. */
   whole(body: JsonObject): void;
   /** "finished" once the model is known to have ended, "closed" once nothing more can follow. */
@@ -95,8 +97,10 @@ export class ReplyDecoder implements ByteSink {
     this.#errors.checkLimit("upstream_frame_bytes", data.length);
 
     this.#sawFrame = true;
-    if (data.startsWith("[DONE]")) this.#sawDone = true;
-    else if (event === "error") throw this.#errors.fromFrame(parseJsonObject(data) ?? data);
+    if (data.startsWith("[DONE]")) {
+      this.#sawDone = true;
+      this.#reader.done?.();
+    } else if (event === "error") throw this.#errors.fromFrame(parseJsonObject(data) ?? data);
     else if (event !== "ping" && !this.#reader.recognise?.(data))
       this.#reader.frame(this.#parse(data));
   }

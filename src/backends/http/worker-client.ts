@@ -1,16 +1,13 @@
 import { Agent } from "undici";
-import * as z from "zod";
 import type { JsonObject } from "../../protocol/json.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import type { Forwarded, Reply } from "../../turn/backend.ts";
 import { UpstreamErrors } from "../failures/upstream-errors.ts";
-import { shapeBody } from "../shape-body.ts";
 import { httpHeadersOf, liesBesideV1, type Upstream, urlUnder } from "../upstream.ts";
 import { Exchange, type ExchangeOptions } from "./exchange.ts";
+import { ModelList } from "./model-list.ts";
 import { ReplyDecoder, type ReplyReader } from "./reply-decoder.ts";
 import { serialize } from "./serialize.ts";
-
-const modelList = z.object({ data: z.array(z.object({ id: z.string() })) });
 
 const DISCARD: ExchangeOptions["sink"] = { write() {}, end() {}, isDone: false, isWhole: false };
 
@@ -31,6 +28,7 @@ export type Relaying = Sending & Pick<ExchangeOptions, "sink">;
 export class WorkerClient {
   readonly upstream: Upstream;
   readonly errors: UpstreamErrors;
+  readonly models = new ModelList(this);
   readonly #root: URL;
   readonly #limits: Limits;
   readonly #agent: Agent;
@@ -60,7 +58,7 @@ export class WorkerClient {
     { reader, ...sending }: Sending & { reader: ReplyReader; reply: Pick<Reply, "repaired"> },
   ): Promise<void> {
     const onMended = () => sending.reply.repaired("history_text_invalid");
-    const json = serialize(shapeBody(body, this.upstream), onMended);
+    const json = serialize(body, onMended);
     const sink = new ReplyDecoder(reader, this.#limits, this.errors);
     sending.tap?.sent({ protocol: this.upstream.protocol, path, body: json });
     return this.#send(path, json, { sink, ...sending }).ended;
@@ -70,12 +68,6 @@ export class WorkerClient {
   async relay(path: string, body: JsonObject, relaying: Relaying): Promise<void> {
     const prefix = liesBesideV1(this.upstream.protocol) ? "v1/" : "";
     return this.#send(prefix + path, JSON.stringify(body), relaying).ended;
-  }
-
-  async listModels(headers?: Forwarded): Promise<string[]> {
-    const list = modelList.safeParse(await this.get("models", { headers }));
-    if (!list.success) throw this.errors.failure("answered /models with no list of models.");
-    return list.data.data.map(({ id }) => id);
   }
 
   /** Engines have this route beside `/v1`. A provider that answers it with a 4xx is up too. */

@@ -1,8 +1,9 @@
 import { quote } from "../../protocol/errors.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import { parseFast } from "../../protocol/schema.ts";
-import type { Ending, ModelCall, PartKind } from "../../turn/backend.ts";
-import { endsAtLimit } from "../../turn/token-limit.ts";
+import type { Ending, PartKind } from "../../turn/backend.ts";
+import { type EndReason, readIncompleteReason } from "../finish-reasons.ts";
+import { endsAtLimit } from "../hidden-cuts.ts";
 import type { ReplyReader } from "../http/reply-decoder.ts";
 import { reconcile } from "./reconcile.ts";
 import { StreamedCall } from "./streamed-call.ts";
@@ -38,14 +39,15 @@ const TEXT_KINDS = new Map<string, PartKind>([
 
 /** Reads a Responses upstream's reply, streamed or whole, into the backend vocabulary. */
 export class ResponseReader implements ReplyReader {
-  readonly #call: ModelCall;
+  readonly #limit: number | undefined;
   readonly #surroundings: Surroundings;
   readonly #items: StreamedItems;
   #hasStrayArguments = false;
   #ending: Ending | undefined;
 
-  constructor(call: ModelCall, surroundings: Surroundings) {
-    this.#call = call;
+  /** `limit` is that on output tokens which the upstream was sent. */
+  constructor(limit: number | undefined, surroundings: Surroundings) {
+    this.#limit = limit;
     this.#surroundings = surroundings;
     this.#items = new StreamedItems(surroundings);
   }
@@ -197,7 +199,9 @@ export class ResponseReader implements ReplyReader {
     const saysCut =
       [...statuses, output.at(-1)?.status].includes("incomplete") ||
       response.incomplete_details?.reason;
-    let reason = saysCut ? reasonOf(response) : this.#hiddenCut(response);
+    let { reason, otherReason } = saysCut
+      ? readIncompleteReason(response.incomplete_details?.reason ?? "max_output_tokens")
+      : this.#hiddenCut(response);
     const facts = { wasCut: reason !== "stop", wasStreamed: eventStatus !== undefined };
     reconcile(this.#items, output, facts, this.#surroundings);
 
@@ -212,17 +216,18 @@ export class ResponseReader implements ReplyReader {
     if (unfinished && reason === "stop") {
       throw errors.mismatch(`it completed without the ${quote(unfinished.type)} that it began`);
     }
-    this.#ending = { reason, usage: response.usage, serviceTier: response.service_tier };
+    this.#ending = {
+      reason,
+      otherReason,
+      usage: response.usage,
+      serviceTier: response.service_tier,
+    };
   }
 
   /** llama.cpp and Ollama report a reply that the token limit cut as completed. */
-  #hiddenCut({ usage }: TerminalResponse): Ending["reason"] {
-    if (!endsAtLimit(this.#call, usage)) return "stop";
+  #hiddenCut({ usage }: TerminalResponse): EndReason {
+    if (!endsAtLimit(this.#limit, usage)) return { reason: "stop" };
     this.#surroundings.reply.repaired("cut_unreported");
-    return "max_output_tokens";
+    return { reason: "max_output_tokens" };
   }
-}
-
-function reasonOf({ incomplete_details }: TerminalResponse): Ending["reason"] {
-  return incomplete_details?.reason === "content_filter" ? "content_filter" : "max_output_tokens";
 }

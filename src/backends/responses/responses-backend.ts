@@ -1,6 +1,8 @@
 import { ApiError } from "../../protocol/errors.ts";
 import type { Backend } from "../../turn/backend.ts";
+import { checkWindow, limitIn } from "../hidden-cuts.ts";
 import type { WorkerClient } from "../http/worker-client.ts";
+import { shapeBody } from "../shape-body.ts";
 import type { Upstream, UpstreamWatcher } from "../upstream.ts";
 import { renderRequest } from "./render-request.ts";
 import { ResponseReader } from "./response-reader.ts";
@@ -31,7 +33,8 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
       toolChoice: profile.native_tool_choice,
       readsCallIds: false,
     },
-    listModels: (headers) => client.listModels(headers),
+    listModels: (headers) => client.models.names(headers),
+    windowOf: (model, headers) => client.models.windowOf(model, headers),
     checkHealth: () => client.checkHealth(),
     close: () => client.close(),
 
@@ -51,12 +54,14 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
         stream: !hasTools || (profile.stream_tools && toolStreaming.isOn),
         asksForEncryptedReasoning: !modelsWithoutReasoning.has(call.model),
       };
-      const body = renderRequest(call, manner, profile, reply.repaired);
-      const reader = new ResponseReader(call, { reply, errors: client.errors });
+      const { errors, models } = client;
+      const body = shapeBody(renderRequest(call, manner, profile, reply.repaired), upstream);
+      const reader = new ResponseReader(limitIn(body), { reply, errors });
+      models.prefetch(call.model, headers);
 
       try {
         await client.post("responses", body, { signal, headers, tap, reply, reader });
-        return reader.end();
+        return await checkWindow(reader.end(), call, { models, reply });
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
         if (error.kind === "streamMismatch") {

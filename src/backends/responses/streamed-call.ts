@@ -16,6 +16,8 @@ export class StreamedCall extends StreamedItem {
   #status: string | undefined;
   hadDoneEvent = false;
   #text = "";
+  /** vLLM opens a call with `{}` and then sends the real arguments, so a first `{}` is held back. */
+  #holdsPlaceholder = false;
   #account: Account = { text: "" };
   #writer: CallWriter | undefined;
 
@@ -58,6 +60,7 @@ export class StreamedCall extends StreamedItem {
 
   append(delta: string): void {
     if (delta === "") return;
+    if (delta.trimStart().startsWith("{")) this.#dropPlaceholder();
 
     // The added item may hold the start of the arguments, or all that the deltas will repeat.
     const opening = this.#text === "" && this.type === "function_call" ? this.#start.text : "";
@@ -85,6 +88,7 @@ export class StreamedCall extends StreamedItem {
 
   absorbText(text: string): void {
     if (text === "" || text === this.#text) return;
+    if (this.#holdsPlaceholder && !this.#meansSameAs({ text })) this.#dropPlaceholder();
 
     if (text.startsWith(this.#text)) {
       if (this.#text !== "") this.reply.repaired("arguments_extended");
@@ -110,6 +114,7 @@ export class StreamedCall extends StreamedItem {
       throw this.errors.mismatch(`it completed without finishing its call to ${this.label}`);
     }
 
+    if (this.#holdsPlaceholder) this.#writer.write(this.#text);
     this.#writer.native.callId = this.#callId;
     if (!this.isCut && (!wasCut || this.looksWhole)) this.#writer.close();
   }
@@ -125,7 +130,7 @@ export class StreamedCall extends StreamedItem {
       this.#name = name;
       this.#namespace = namespace;
       this.#writer = this.reply.openCall({ type, name, namespace });
-      this.#writer.write(this.#text);
+      if (!this.#holdsPlaceholder) this.#writer.write(this.#text);
     }
     if (this.#writer && id) this.#writer.native.id = id;
   }
@@ -138,8 +143,18 @@ export class StreamedCall extends StreamedItem {
   }
 
   #write(text: string): void {
+    const unsent = this.#holdsPlaceholder ? this.#text + text : text;
+    const isFirst = this.#text === "";
     this.#text += text;
-    this.#writer?.write(text);
+    this.#holdsPlaceholder = isFirst && this.type === "function_call" && text === "{}";
+    if (!this.#holdsPlaceholder) this.#writer?.write(unsent);
+  }
+
+  #dropPlaceholder(): void {
+    if (!this.#holdsPlaceholder) return;
+    this.reply.repaired("arguments_repeated");
+    this.#holdsPlaceholder = false;
+    this.#text = "";
   }
 }
 

@@ -28,12 +28,13 @@ export class ModelCatalog {
     return (await this.#describe()).map(({ name }) => name);
   }
 
+  async windowOf(name: string): Promise<number | undefined> {
+    return this.#settings.context_window ?? (await this.#served(name).catch(() => {}))?.window;
+  }
+
   async find(name: string): Promise<{ model: ServedModel; format: Format }> {
-    const { format, context_window, tokenizer = "" } = this.#settings;
-    const served = await this.#describe();
-    // Most engines serve one model, under whatever name they are asked for.
-    const described = served.find((each) => each.name === name) ?? served[0] ?? { name };
-    const model = { ...described, window: context_window ?? described.window };
+    const { format, tokenizer = "" } = this.#settings;
+    const model = await this.#served(name);
 
     // A client may call a model anything, so its word counts only where no other tells.
     const own = [model.name, model.path ?? "", basename(tokenizer)];
@@ -43,6 +44,13 @@ export class ModelCatalog {
       return { model: { ...model, stopIds: [] }, format: await loadHarmony() };
     }
     return { model, format: (await this.#shelf.templateOf(model, this.#engine)).formatFor(names) };
+  }
+
+  async #served(name: string): Promise<ServedModel> {
+    const served = await this.#describe();
+    // Most engines serve one model, under whatever name they are asked for.
+    const described = served.find((each) => each.name === name) ?? served[0] ?? { name };
+    return { ...described, window: this.#settings.context_window ?? described.window };
   }
 
   #isGptOss({ architecture }: ServedModel, names: string[]): boolean {

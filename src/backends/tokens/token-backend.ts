@@ -36,6 +36,7 @@ export function tokenBackend(parts: Parts): Backend {
   return {
     abilities: BASIC_ABILITIES,
     listModels: () => catalog.listNames(),
+    windowOf: (model) => catalog.windowOf(model),
     generate: (call, reply) => generate(call, reply, parts),
     countTokens: (call) => countTokens(call, parts),
     checkHealth: () => engine.checkHealth(),

@@ -59,7 +59,7 @@ export const OPTIONS: Option[] = [
   {
     name: "context-window",
     value: "<tokens>",
-    help: "at token level: the model's window (default: what the engine says)",
+    help: "the model's context window (default: what the engine says)",
     path: onUpstream("context_window"),
   },
   {

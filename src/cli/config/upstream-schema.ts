@@ -97,7 +97,7 @@ export function findMisfit(settings: UpstreamSettings): [key: string, reason: st
   const { format, tokenizer, urls } = settings;
   const protocol = protocolOf(settings);
   const isOverGrpc = protocol === "sglang-grpc";
-  const given = Object.keys(tokenSettingsSchema.parse(settings));
+  const given = Object.keys(tokenSettingsSchema.omit({ context_window: true }).parse(settings));
   const ofTemplates = given.find((key) => key === "chat_template" || key === "tool_parser");
 
   if (urls.some(isGrpc) && !isOverGrpc) return ["protocol", "a grpc:// URL takes sglang-grpc"];
@@ -126,6 +126,7 @@ export function toUpstream(
     apiKey: api_key,
     profileName,
     profile: resolveProfile(profileName, protocol, quirksSchema.partial().parse(settings)),
+    contextWindow: settings.context_window,
     tokens: tokenSettingsSchema.parse(settings),
     headers: lowerCased(headers),
     body,

@@ -120,7 +120,7 @@ export class ResponseBuilder {
     this.#keptCount = this.#drafts.length;
   }
 
-  finish({ reason, usage, serviceTier }: Ending): Settled {
+  finish({ reason, otherReason, usage, serviceTier }: Ending): Settled {
     const isComplete = reason === "stop";
     const isWhole = isComplete || reason === "steered";
     this.begin();
@@ -129,7 +129,7 @@ export class ResponseBuilder {
     return this.#settle(isWhole ? "finished" : "cut", {
       status: isComplete ? "completed" : "incomplete",
       completed_at: isComplete ? unixTime() : null,
-      incomplete_details: isComplete ? null : { reason },
+      incomplete_details: isComplete ? null : { reason: otherReason ?? reason },
       usage: usage ?? null,
       service_tier: serviceTier ?? this.#response.service_tier,
     });

@@ -1,8 +1,11 @@
 import { quote } from "../../protocol/errors.ts";
 import { isCallType } from "../../protocol/items.ts";
+import { typeOf } from "../../protocol/schema.ts";
+import { isHosted, type Tool } from "../../protocol/tools.ts";
 import {
   type CallWriter,
   type Generate,
+  type OtherFields,
   type OtherWriter,
   RemediableError,
   type Reply,
@@ -55,7 +58,7 @@ export function enforceToolPolicy(generate: Generate): Generate {
       openCall: (start) => (admit(start) ? reply.openCall(start) : SUPPRESSED),
       openOther(item) {
         // Only calls that the client would run can be held back. A hosted tool has already run.
-        if (!isCallType(item.type)) usedHostedTool ||= /_call$|_request$/.test(item.type);
+        if (!isClientCall(item, call.tools)) usedHostedTool ||= /_call$|_request$/.test(item.type);
         else if (!admit({ type: item.type })) return SUPPRESSED;
         return reply.openOther(item);
       },
@@ -71,6 +74,16 @@ export function enforceToolPolicy(generate: Generate): Generate {
     if (mode === "required") throw violation("called no tool, though 'tool_choice' demands one");
     return ending;
   };
+}
+
+/** Whether the client is to run this item. A tool search or a shell can be run by either side. */
+export function isClientCall(item: OtherFields, tools: Tool[]): boolean {
+  if (!isCallType(item.type)) return false;
+  if (item.execution) return item.execution === "client";
+  if (item.environment && item.type.includes("shell")) return typeOf(item.environment) === "local";
+  if (!/^(tool_search|shell)_call$/.test(item.type)) return true;
+  // An item may not say who runs it until it is done. The tool's own settings do.
+  return !tools.some((tool) => `${tool.type}_call` === item.type && isHosted(tool));
 }
 
 function violation(fault: string): RemediableError {

@@ -3,6 +3,7 @@ import type { JsonObject } from "../../../protocol/json.ts";
 import { lenient, listOf } from "../../../protocol/schema.ts";
 import { WrittenJson } from "../../http/serialize.ts";
 import type { WorkerClient } from "../../http/worker-client.ts";
+import { shapeBody } from "../../shape-body.ts";
 import { asJsonArray, type WrittenIds } from "../encoding/notation.ts";
 import type { Finish, Listener, ServedModel } from "../engine.ts";
 
@@ -35,7 +36,7 @@ export async function streamTokens<Frame>(
     finish = read(parsed.data) ?? finish;
   }
 
-  await client.post(path, body, {
+  await client.post(path, shapeBody(body, client.upstream), {
     signal,
     headers,
     tap,

@@ -28,7 +28,8 @@ export function readCompletion(text: string, call: ModelCall, upstream: Upstream
   const repairs = new Set<Repair>();
   const errors = new UpstreamErrors(upstream, LIMITS);
   const reply = collectInto(items, repairs);
-  const reader = new CompletionReader(call, { reply, errors, profile: upstream.profile });
+  const limit = call.request.max_output_tokens;
+  const reader = new CompletionReader(call, { reply, errors, profile: upstream.profile, limit });
   const decoder = new ReplyDecoder(reader, LIMITS, errors);
 
   decoder.write(Buffer.from(text));

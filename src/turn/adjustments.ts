@@ -1,0 +1,38 @@
+import { ApiError, type ErrorDetails, type ErrorKind } from "../protocol/errors.ts";
+
+/** What an engine accepts. Its profile says so beforehand, and its refusals can correct that. */
+export interface Accepted {
+  /** `true` stands for any value. */
+  efforts: string[] | true;
+  service_tiers: string[] | true;
+  text_formats: ("json_object" | "json_schema")[];
+  /** The forms of `tool_choice` that force a call, with the preferred one first. */
+  forced_calls: ("required" | "named")[];
+  schemas: "any" | "typed" | "plain";
+}
+
+/** What has been learnt from a worker's refusals of one request. It outranks the profile. */
+export interface Adjustments extends Partial<Accepted> {
+  /** The highest limit on output tokens that the engine takes. */
+  maxOutputTokens?: number;
+  /** Fields to leave out of the request, by the upstream's own names for them. */
+  omittedFields?: string[];
+}
+
+/** A refusal that says what the engine would accept, so that the request can be sent that way. */
+export class AdjustableError extends ApiError {
+  /** What was refused, such as "effort". Each subject is adjusted only once. */
+  readonly subject: string;
+  readonly adjustments: Adjustments;
+
+  constructor(
+    { subject, adjustments }: Pick<AdjustableError, "subject" | "adjustments">,
+    kind: ErrorKind,
+    message: string,
+    details?: ErrorDetails,
+  ) {
+    super(kind, message, details);
+    this.subject = subject;
+    this.adjustments = adjustments;
+  }
+}

@@ -1,0 +1,127 @@
+import { describe, expect, it } from "vitest";
+import { startWithEngine } from "../support/callsign.ts";
+import { fragment, say } from "../support/chat-frames.ts";
+import { status } from "../support/engine.ts";
+import { callsOf, tool } from "../support/items.ts";
+import { CUT, streamOf, terminal, weatherCall } from "../support/responses-frames.ts";
+import { CLIENTS, responseTo, startResponses } from "../support/responses-upstream.ts";
+
+const RM = tool("rm", { path: { type: "string" } });
+const WHOLE = '{"path":"/home/me/project/build/tmp"}';
+/** What vLLM's parser makes of the same call when the limit comes after its first slash. */
+const CLOSED_BY_PARSER = '{"path":"/"}';
+
+function chatReply(finish_reason, ...calls) {
+  return [
+    ...calls.map((args, index) => fragment({ index, id: `c${index}`, name: "rm", args })),
+    { choices: [{ delta: {}, finish_reason }] },
+    { choices: [], usage: { prompt_tokens: 2025, completion_tokens: 23, total_tokens: 2048 } },
+    "[DONE]",
+  ];
+}
+
+function responsesReply(fields, ...calls) {
+  const items = calls.map((text, at) => weatherCall(`${at}`, { name: "rm", arguments: text }));
+  const usage = { input_tokens: 2025, output_tokens: 23 };
+  return [...streamOf(...items), terminal(items, { usage, ...fields })];
+}
+
+const statusesOf = (response) => callsOf(response).map((call) => call.status);
+
+const WAYS = [
+  ["a cut that it reports", { reports: true }],
+  ["the client's limit", { request: { max_output_tokens: 23 } }],
+  ["the configured limit", { upstream: { body: { max_tokens: 23 } } }],
+  ["the window that the engine lists", { window: 2048 }],
+  ["the configured window", { window: 4096, upstream: { context_window: 2048 } }],
+];
+
+describe.each(["chat", "responses"])("on a %s upstream", (protocol) => {
+  async function start({ reports, window, upstream }, ...calls) {
+    const reply =
+      protocol === "chat"
+        ? chatReply(reports ? "length" : "tool_calls", ...calls)
+        : responsesReply(reports ? CUT : {}, ...calls);
+    const started = await startWithEngine([reply], { upstream: { protocol, ...upstream } });
+    started.engine.list({ id: "served-name", max_model_len: window });
+    return started.callsign;
+  }
+
+  it.each(WAYS)("the last call is never done after %s, though its JSON parses", async (_, way) => {
+    const callsign = await start(way, WHOLE, CLOSED_BY_PARSER);
+    const { events, response } = await callsign.stream({
+      input: "Go",
+      tools: [RM],
+      ...way.request,
+    });
+    const done = events.filter(({ type }) => type.endsWith(".done"));
+
+    expect(response.incomplete_details).toEqual({ reason: "max_output_tokens" });
+    expect(statusesOf(response)).toEqual(["completed", "incomplete"]);
+    expect(done.map(({ output_index }) => output_index)).toEqual([0, 0]);
+  });
+
+  it.each([2047, 2049, undefined])("a reply is whole beside a window of %s", async (window) => {
+    const callsign = await start({ window }, WHOLE);
+    const response = await callsign.create({ input: "Go", tools: [RM] });
+    expect([response.status, ...statusesOf(response)]).toEqual(["completed", "completed"]);
+  });
+
+  it("a whole call is done when the cut fell in a later one that was suppressed", async () => {
+    const callsign = await start({ reports: true }, WHOLE, CLOSED_BY_PARSER);
+    const response = await callsign.create({
+      input: "Go",
+      tools: [RM],
+      parallel_tool_calls: false,
+    });
+    expect([response.status, ...statusesOf(response)]).toEqual(["incomplete", "completed"]);
+  });
+});
+
+describe.each(CLIENTS)("for a $client client", ({ stream }) => {
+  it("a lowered call that was cut is not done", async () => {
+    const frames = chatReply("length", '{"input":"rm -r /"}');
+    const { callsign } = await startWithEngine([frames]);
+    const tools = [{ type: "custom", name: "rm" }];
+
+    expect((await responseTo(callsign, { input: "Go", tools, stream })).output).toMatchObject([
+      { type: "custom_tool_call", status: "incomplete" },
+    ]);
+  });
+
+  it.each([
+    [
+      { type: "custom", name: "sh" },
+      { type: "custom_tool_call", name: "sh", input: "rm -r /" },
+    ],
+    [{ type: "shell" }, { type: "shell_call", action: { commands: ["rm -r /"] } }],
+  ])("a native call of %j that was cut is not done", async (offered, fields) => {
+    const item = { id: "x_up", call_id: "call_up", status: "completed", ...fields };
+    const { callsign } = await startResponses([[...streamOf(item), terminal([item], CUT)]], {
+      upstream: { native_tools: true },
+    });
+
+    const response = await responseTo(callsign, { input: "Go", tools: [offered], stream });
+    expect(response.output).toMatchObject([{ type: item.type, status: "incomplete" }]);
+  });
+});
+
+describe("the window", () => {
+  const gets = (engine) => engine.requests.filter(({ method }) => method === "GET");
+
+  it("is asked for once, and an engine that cannot tell it loses no turn", async () => {
+    const calls = chatReply("tool_calls", WHOLE);
+    const { callsign, engine } = await startWithEngine([calls, status(500, "No list."), calls]);
+
+    for (const input of ["One", "Two", "Three"]) {
+      expect((await callsign.create({ input, tools: [RM] })).status).toBe("completed");
+    }
+    expect(gets(engine)).toHaveLength(1);
+  });
+
+  it("is not asked for after a Chat reply that is only text", async () => {
+    const { callsign, engine } = await startWithEngine([[say("Hi"), ...chatReply("stop")]]);
+    await callsign.create({ input: "Hi" });
+    expect(gets(engine)).toEqual([]);
+  });
+});

@@ -19,6 +19,11 @@ export interface Adjustments extends Partial<Accepted> {
   omittedFields?: string[];
 }
 
+export function withAdjustments(known: Adjustments = {}, learnt: Adjustments): Adjustments {
+  const omittedFields = [...(known.omittedFields ?? []), ...(learnt.omittedFields ?? [])];
+  return { ...known, ...learnt, omittedFields };
+}
+
 /** A refusal that says what the engine would accept, so that the request can be sent that way. */
 export class AdjustableError extends ApiError {
   /** What was refused, such as "effort". Each subject is adjusted only once. */

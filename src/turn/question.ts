@@ -1,12 +1,7 @@
 import { ApiError } from "../protocol/errors.ts";
 import type { CreateRequest } from "../protocol/request.ts";
-import {
-  type Ending,
-  type ModelCall,
-  RemediableError,
-  type Remedy,
-  type Reply,
-} from "./backend.ts";
+import { AdjustableError, withAdjustments } from "./adjustments.ts";
+import { type Ending, type ModelCall, RemediableError, type Reply } from "./backend.ts";
 import type { Source } from "./builder/response-builder.ts";
 import type { Journey, Route, Stop } from "./itinerary.ts";
 import { withoutOldest } from "./long-context/truncate.ts";
@@ -92,7 +87,7 @@ export class Question {
     const { origin, abilities } = route;
     const source = { origin, worker: workerId, carriesCallIds: abilities.readsCallIds };
     const { repaired } = this.#setting;
-    const tried = new Set<Remedy>();
+    const tried = new Set<string>();
 
     for (;;) {
       try {
@@ -105,10 +100,18 @@ export class Question {
     }
   }
 
-  /** Each remedy is tried once. Truncation goes on for as long as there is something to drop. */
-  #remedy(error: unknown, call: ModelCall, tried: Set<Remedy>): Partial<ModelCall> | undefined {
+  /**
+   * Each remedy and each adjustment is tried once. Truncation goes on for as long as there is
+   * something to drop.
+   */
+  #remedy(error: unknown, call: ModelCall, tried: Set<string>): Partial<ModelCall> | undefined {
     const { repaired } = this.#setting;
 
+    if (error instanceof AdjustableError && !tried.has(error.subject)) {
+      tried.add(error.subject);
+      repaired("request_adjusted");
+      return { adjustments: withAdjustments(call.adjustments, error.adjustments) };
+    }
     if (isOverflow(error) && this.#request.truncation === "auto") {
       const steps = withoutOldest(call.steps);
       if (steps) repaired("history_truncated");

@@ -49,8 +49,19 @@ export const REPAIRS = {
   assistant_inserted: "`assistant_after_tool` added a message",
   user_inserted: "`user_after_assistant` added a message",
 
+  // In the options and files that an upstream is sent
+  effort_changed:
+    "The upstream lacks the `reasoning.effort` that was asked for, and got the nearest one, or none",
+  tier_omitted: "The upstream lacks the `service_tier` that was asked for, and got none",
+  schema_loosened: "The schema of a tool or a format was sent in a form that the upstream can read",
+  format_in_prompt:
+    "The upstream cannot enforce the `text.format`, so it was put in the prompt and the answer was checked",
+  file_inlined: "A text file was sent as text",
+
   // By a second attempt
   retried: "The model was called a second time",
+  request_adjusted:
+    "The upstream's refusal said what it would accept, and it was called again that way",
   reasoning_rejected: "The upstream refused its own reasoning, and was called again without it",
   media_rejected:
     "The upstream refused an image or a file, and was called again with a notice in place of all but those in the last message",

@@ -7,10 +7,10 @@ import {
 } from "../../turn/backend.ts";
 import { withoutOldMedia } from "../../turn/old-media.ts";
 import { invalidReply } from "../../turn/tools/check-calls.ts";
+import { checkFormat, checkStrictCalls } from "../check-format.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import type { Upstream } from "../upstream.ts";
 import { toUsage } from "../usage.ts";
-import { checkFormat, checkStrictCalls } from "./constraints/check-format.ts";
 import { functionsOf } from "./constraints/constraint.ts";
 import type { Engine, Finish, Generation } from "./engine.ts";
 import type { ModelCatalog } from "./model-catalog.ts";

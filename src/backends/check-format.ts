@@ -1,18 +1,12 @@
 import { createContext, Script } from "node:vm";
 import { Validator } from "@cfworker/json-schema";
-import { quote } from "../../../protocol/errors.ts";
-import {
-  isJsonObject,
-  type JsonObject,
-  parseJson,
-  parseJsonObject,
-} from "../../../protocol/json.ts";
-import type { TextFormat } from "../../../protocol/request.ts";
-import type { FunctionTool } from "../../../protocol/tools.ts";
-import { RemediableError } from "../../../turn/backend.ts";
-import { invalidCall } from "../../../turn/tools/check-calls.ts";
-import type { WrittenCall } from "../output.ts";
-import { argumentsSchema } from "./constraint.ts";
+import { quote } from "../protocol/errors.ts";
+import { isJsonObject, type JsonObject, parseJson, parseJsonObject } from "../protocol/json.ts";
+import type { TextFormat } from "../protocol/request.ts";
+import type { FunctionTool } from "../protocol/tools.ts";
+import { RemediableError } from "../turn/backend.ts";
+import { invalidCall } from "../turn/tools/check-calls.ts";
+import { argumentsSchema } from "./tokens/constraints/constraint.ts";
 
 /** A client's pattern can take for ever on a short text, and only a script can be interrupted. */
 const TIME_LIMIT_MS = 100;
@@ -30,8 +24,11 @@ export function checkFormat(answer: string, format: TextFormat | undefined): voi
   if (fault) throw violation(`does not fit the schema ${fault}`);
 }
 
-/** Holds forced calls to the schemas of their `strict` tools. They share one time limit. */
-export function checkStrictCalls(calls: WrittenCall[], tools: FunctionTool[]): void {
+/** Holds calls to the schemas of their `strict` tools. They share one time limit. */
+export function checkStrictCalls(
+  calls: { name: string; text: string }[],
+  tools: FunctionTool[],
+): void {
   const strict = new Map(tools.filter((tool) => tool.strict).map((tool) => [tool.name, tool]));
   if (strict.size === 0) return;
 

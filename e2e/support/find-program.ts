@@ -33,6 +33,17 @@ const PROGRAMS = {
     probe: ["-c", "import importlib.metadata as packages; packages.version('openai')"],
     howToGet: "Install Python and its openai package (pip install openai)",
   },
+  "python-clients": {
+    folder: ".programs/python/bin",
+    commands: ["python"],
+    probe: ["-c", "import importlib.metadata as packages; packages.version('openai-agents')"],
+    howToGet: "Run '.ci/install-python-clients' to install Python and the agent SDKs",
+  },
+  "trained-model": {
+    folder: ".programs/trained-model",
+    commands: ["model.gguf"],
+    howToGet: "Run '.ci/install-model' to download and convert SmolLM2-135M-Instruct",
+  },
   ollama: {
     variable: "OLLAMA",
     folder: ".programs/ollama/bin",

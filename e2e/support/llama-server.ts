@@ -33,36 +33,14 @@ export async function startLlamaServer(
   try {
     const modelFile = join(folder, "model.gguf");
     await writeFile(modelFile, encodeModel(scriptedModel));
-
-    const port = await findFreePort();
-    const url = `http://127.0.0.1:${port}`;
-    const options = {
-      command: path,
-      args: [
-        ["--model", modelFile],
-        ["--alias", scriptedModel.name],
-        ["--host", "127.0.0.1"],
-        ["--port", String(port)],
-        ["--ctx-size", String(contextSize)],
-        // One slot gets the whole context, and a model this small gains nothing from more threads.
-        ["--parallel", "1"],
-        ["--threads", "1"],
-        ["--cache-ram", "0"],
-        ["--offline", "--no-ui"],
-      ].flat(),
-      readyUrl: `${url}/health`,
-    };
-    let server = await startServerProcess(options);
+    const server = await serveModelFile(path, {
+      modelFile,
+      model: scriptedModel.name,
+      contextSize,
+    });
 
     return {
-      url,
-      model: scriptedModel.name,
-      async kill() {
-        await server.stop("SIGKILL");
-      },
-      async start() {
-        server = await startServerProcess(options);
-      },
+      ...server,
       async stop() {
         await server.stop();
         await removeFolder();
@@ -72,4 +50,44 @@ export async function startLlamaServer(
     await removeFolder();
     throw error;
   }
+}
+
+/** Starts the llama-server at `path` on loopback, serving a GGUF file under the name `model`. */
+export async function serveModelFile(
+  path: string,
+  { modelFile, model, contextSize }: { modelFile: string; model: string; contextSize: number },
+): Promise<LlamaServer> {
+  const port = await findFreePort();
+  const url = `http://127.0.0.1:${port}`;
+  const options = {
+    command: path,
+    args: [
+      ["--model", modelFile],
+      ["--alias", model],
+      ["--host", "127.0.0.1"],
+      ["--port", String(port)],
+      ["--ctx-size", String(contextSize)],
+      // One slot gets the whole context, and one thread leaves the other cores to other tests.
+      ["--parallel", "1"],
+      ["--threads", "1"],
+      ["--cache-ram", "0"],
+      ["--offline", "--no-ui"],
+    ].flat(),
+    readyUrl: `${url}/health`,
+  };
+  let server = await startServerProcess(options);
+
+  return {
+    url,
+    model,
+    async kill() {
+      await server.stop("SIGKILL");
+    },
+    async start() {
+      server = await startServerProcess(options);
+    },
+    async stop() {
+      await server.stop();
+    },
+  };
 }

@@ -1,0 +1,1 @@
+"""The models that `SGLANG_EXTERNAL_MODEL_PACKAGE` adds to SGLang."""

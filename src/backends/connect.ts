@@ -1,5 +1,6 @@
 import type { Limits } from "../protocol/limits.ts";
 import type { Backend } from "../turn/backend.ts";
+import { fitBackend } from "./accepted/fit-backend.ts";
 import { chatBackend } from "./chat/chat-backend.ts";
 import { WorkerClient } from "./http/worker-client.ts";
 import { responsesBackends } from "./responses/responses-backend.ts";
@@ -14,6 +15,18 @@ export interface Connection {
 
 /** Returns the function that connects each of an upstream's workers. It waits for no engine. */
 export async function connector(
+  upstream: Upstream,
+  limits: Limits,
+  watcher: UpstreamWatcher,
+): Promise<(url: URL) => Connection> {
+  const connect = await connectorOfProtocol(upstream, limits, watcher);
+  return (url) => {
+    const { backend, http } = connect(url);
+    return { backend: fitBackend(backend, upstream), http };
+  };
+}
+
+async function connectorOfProtocol(
   upstream: Upstream,
   limits: Limits,
   watcher: UpstreamWatcher,

@@ -1,8 +1,13 @@
 import * as z from "zod";
 import { HEADER_NAME } from "../protocol/headers.ts";
+import { SCHEMA_LEVELS } from "../turn/adjustments.ts";
+import { EFFORTS } from "./nearest-value.ts";
 
 const orFalse = <Schema extends z.ZodType>(schema: Schema, wanted: string) =>
   z.union([z.literal(false), schema], `expected ${wanted} or false`);
+
+const orTrue = <Schema extends z.ZodType>(schema: Schema, wanted: string) =>
+  z.union([z.literal(true), schema], `expected ${wanted} or true`);
 
 /** The ways in which engines differ. Each can be set on an upstream in the configuration. */
 export const quirksSchema = z.object({
@@ -11,6 +16,12 @@ export const quirksSchema = z.object({
   api_key_header: z.string().regex(HEADER_NAME, "expected the name of a header").toLowerCase(),
   stream_tools: z.boolean(),
   reasoning_replay: z.enum(["none", "loop", "tool_turns", "all"]),
+  text_files: z.enum(["inline", "send"]),
+  efforts: orTrue(z.array(z.enum(EFFORTS)), "a list of efforts"),
+  service_tiers: orTrue(z.array(z.string()), "a list of tiers"),
+  text_formats: z.array(z.enum(["json_object", "json_schema"])),
+  forced_calls: z.array(z.enum(["required", "named"])),
+  schemas: z.enum(SCHEMA_LEVELS),
 
   // Chat Completions only
   cumulative_arguments: z.boolean(),
@@ -24,6 +35,8 @@ export const quirksSchema = z.object({
   merge_user_messages: z.boolean(),
   assistant_after_tool: z.boolean(),
   user_after_assistant: z.boolean(),
+  no_reasoning: z.enum(["effort", "thinking_disabled"]),
+  file_parts: z.enum(["file", "document_url"]),
 
   // Responses only
   hosted_tools: z.union([z.boolean(), z.array(z.string())], "expected true, false or tool types"),

@@ -7,6 +7,12 @@ const DEFAULT: Profile = {
   api_key_header: "authorization",
   stream_tools: true,
   reasoning_replay: "loop",
+  text_files: "inline",
+  efforts: true,
+  service_tiers: true,
+  text_formats: ["json_object", "json_schema"],
+  forced_calls: ["required"],
+  schemas: "any",
   cumulative_arguments: false,
   think_tags: "off",
   think_tag_name: "think",
@@ -18,6 +24,8 @@ const DEFAULT: Profile = {
   merge_user_messages: false,
   assistant_after_tool: false,
   user_after_assistant: false,
+  no_reasoning: "effort",
+  file_parts: "file",
   hosted_tools: true,
   omit_tools_with: [],
   native_tools: false,
@@ -63,22 +71,38 @@ const OPENAI = {
   responses: {
     fields: { ...NO_ENGINE_OPTIONS, ...rule("refuse", "seed", "stop") },
     native_tools: true,
+    text_files: "send",
   },
 } satisfies Vendor;
 
 /** It runs whatever model it is given, with that model's template, and perhaps with no parser. */
-function localEngine(fields: Profile["fields"] = {}, chat: Quirks = {}): Vendor {
+function localEngine(both: Quirks = {}, chat: Quirks = {}): Vendor {
   return {
     chat: {
-      fields,
+      ...both,
       think_tags: "leading",
       merge_user_messages: true,
       user_after_assistant: true,
       ...chat,
     },
-    responses: { fields, hosted_tools: false, native_tool_choice: false },
+    responses: {
+      ...both,
+      // vLLM would cut the rendered prompt by tokens, through the markers of its template.
+      fields: { ...both.fields, truncation: "omit" },
+      hosted_tools: false,
+      native_tool_choice: false,
+    },
   };
 }
+
+/** vLLM and SGLang ignore these, and their Responses routes refuse any other. */
+const OPENAI_TIERS = ["auto", "default", "flex", "scale", "priority"];
+
+/** No model of Groq's takes more. Its refusal says which of these efforts a model lacks. */
+const GROQ_OPTIONS: Quirks = {
+  efforts: ["none", "low", "medium", "high"],
+  service_tiers: ["auto", "on_demand", "flex", "performance"],
+};
 
 const VENDORS = {
   default: {},
@@ -89,15 +113,25 @@ const VENDORS = {
     responses: { ...OPENAI.responses, api_key_header: "api-key" },
   },
 
-  vllm: localEngine(),
-  sglang: localEngine({}, { reasoning_field: "reasoning_content" }),
+  vllm: localEngine({ service_tiers: OPENAI_TIERS }),
+  sglang: localEngine({ service_tiers: OPENAI_TIERS }, { reasoning_field: "reasoning_content" }),
   "llama.cpp": localEngine(
-    { repetition_penalty: "repeat_penalty" },
+    { fields: { repetition_penalty: "repeat_penalty" }, schemas: "portable" },
     { reasoning_field: "reasoning_content" },
   ),
   // Ollama drops what it does not know, so such an option would seem to work and do nothing.
-  ollama: localEngine(NO_ENGINE_OPTIONS, { reasoning_field: "reasoning" }),
-  lmstudio: localEngine({ repetition_penalty: "repeat_penalty" }),
+  ollama: localEngine(
+    {
+      fields: NO_ENGINE_OPTIONS,
+      efforts: ["none", "low", "medium", "high", "max"],
+      schemas: "portable",
+    },
+    { reasoning_field: "reasoning" },
+  ),
+  lmstudio: localEngine(
+    { fields: { repetition_penalty: "repeat_penalty" }, schemas: "typed" },
+    { text_formats: ["json_schema"] },
+  ),
 
   openrouter: {
     hosts: /(^|\.)openrouter\.ai$/,
@@ -105,14 +139,22 @@ const VENDORS = {
   },
   deepseek: {
     hosts: /^api\.deepseek\.com$/,
-    // While it thinks, which it does by default, it refuses to be told to call a tool.
-    chat: { fields: rule("omit", "tool_choice"), reasoning_replay: "all", missing_reasoning: "" },
+    // While it thinks it refuses a forced call, which is then sent again unforced.
+    chat: {
+      text_formats: ["json_object"],
+      no_reasoning: "thinking_disabled",
+      reasoning_replay: "all",
+      missing_reasoning: "",
+    },
     responses: { reasoning_replay: "all", hosted_tools: false, native_tool_choice: false },
   },
   gemini: {
     hosts: /^generativelanguage\.googleapis\.com$|(^|-)aiplatform\.googleapis\.com$/,
     chat: {
-      fields: { ...NO_ENGINE_OPTIONS, ...rule("omit", "verbosity", "parallel_tool_calls") },
+      fields: {
+        ...NO_ENGINE_OPTIONS,
+        ...rule("omit", "verbosity", "parallel_tool_calls", "seed", "frequency_penalty"),
+      },
       think_tags: "leading",
       think_tag_name: "thought",
       user_after_assistant: true,
@@ -131,6 +173,7 @@ const VENDORS = {
         prompt_cache_key: "send",
       },
       call_ids: "nine_characters",
+      file_parts: "document_url",
       reasoning_field: "parts",
       assistant_after_tool: true,
       user_after_assistant: true,
@@ -142,8 +185,10 @@ const VENDORS = {
       fields: {
         max_tokens: "max_completion_tokens",
         prompt_cache_key: "send",
-        tool_choice: "omit",
       },
+      // Which of the two it takes depends on the model, and on whether that thinks.
+      forced_calls: ["named", "required"],
+      no_reasoning: "thinking_disabled",
       call_ids: "numbered",
       reasoning_replay: "all",
       missing_reasoning: " ",
@@ -160,10 +205,12 @@ const VENDORS = {
         max_tokens: "max_completion_tokens",
         user: "send",
       },
+      ...GROQ_OPTIONS,
       think_tags: "leading",
       reasoning_field: "reasoning",
     },
     responses: {
+      ...GROQ_OPTIONS,
       fields: rule(
         "omit",
         "store",

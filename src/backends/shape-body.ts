@@ -1,6 +1,7 @@
 import { isJsonObject, type JsonObject } from "../protocol/json.ts";
 import { unsupported } from "../protocol/request.ts";
 import type { FunctionTool } from "../protocol/tools.ts";
+import type { Adjustments } from "../turn/adjustments.ts";
 import type { ModelCall } from "../turn/backend.ts";
 import type { Upstream } from "./upstream.ts";
 
@@ -25,12 +26,13 @@ export function commonOptions({ request }: ModelCall): JsonObject {
   };
 }
 
-/** Engines other than OpenAI's refuse a null where they expect a string or a schema. */
+/** Engines other than OpenAI's refuse a null for a string, and a null or `{}` for a schema. */
 export function describeFunction({ name, description, parameters }: FunctionTool) {
+  const hasSchema = parameters !== null && Object.keys(parameters).length > 0;
   return {
     name,
     description: description ?? undefined,
-    parameters: parameters ?? { type: "object", properties: {} },
+    parameters: hasSchema ? parameters : { type: "object", properties: {} },
   };
 }
 
@@ -43,8 +45,11 @@ const CLIENT_NAMES = new Map([
   ["verbosity", "text.verbosity"],
 ]);
 
-/** Applies the profile's rule for each field, over the extra fields of the configuration. */
-export function shapeBody(body: JsonObject, upstream: Upstream): JsonObject {
+/**
+ * Applies the profile's rule for each field, over the extra fields of the configuration. What the
+ * upstream's refusals have taught comes last, and holds for the configured fields too.
+ */
+export function shapeBody(body: JsonObject, upstream: Upstream, learnt?: Adjustments): JsonObject {
   const shaped = Object.fromEntries(Object.entries(upstream.body));
 
   for (const field in body) {
@@ -61,5 +66,10 @@ export function shapeBody(body: JsonObject, upstream: Upstream): JsonObject {
     const extra = shaped[name];
     shaped[name] = isJsonObject(extra) && isJsonObject(value) ? { ...extra, ...value } : value;
   }
-  return shaped;
+  return learnt?.fields ? withRules(shaped, learnt.fields) : shaped;
+}
+
+function withRules(body: JsonObject, rules: Record<string, string>): JsonObject {
+  const renamed = Object.entries(body).map(([field, value]) => [rules[field] ?? field, value]);
+  return Object.fromEntries(renamed.filter(([name]) => name !== "omit"));
 }

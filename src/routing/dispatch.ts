@@ -39,7 +39,7 @@ interface Leg extends Target {
 }
 
 /** A second try would only double the wait, or get the same answer. */
-const NOT_REPEATED = new Set<Trouble | undefined>(["silent", "unfit"]);
+const NOT_REPEATED = new Set<Trouble | undefined>(["silent", "unpaid", "unfit"]);
 
 const FIRST_BACKOFF_MS = 100;
 
@@ -162,7 +162,7 @@ export class Dispatch implements Itinerary {
     // However many workers have died, finding that out costs the request nothing.
     const hasDied = trouble === "unreachable" || (trouble === "dropped" && !hadOutput);
     if (!hasDied) leg.retriesLeft--;
-    leg.notBefore = performance.now() + delayOf(fault.retryAfter);
+    leg.notBefore = performance.now() + fault.retryMs;
     return true;
   }
 
@@ -228,12 +228,4 @@ export class Dispatch implements Itinerary {
       retryAfter,
     });
   }
-}
-
-/** `Retry-After` is a number of seconds, or a date. */
-function delayOf(retryAfter = ""): number {
-  const delay = /^[\d.]+$/.test(retryAfter)
-    ? Number(retryAfter) * 1000
-    : Date.parse(retryAfter) - Date.now();
-  return Math.max(delay, 0) || 0;
 }

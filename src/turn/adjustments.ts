@@ -1,5 +1,8 @@
 import { ApiError, type ErrorDetails, type ErrorKind } from "../protocol/errors.ts";
 
+/** How much of JSON Schema an engine reads, from the most to the least. */
+export const SCHEMA_LEVELS = ["any", "typed", "portable", "plain"] as const;
+
 /** What an engine accepts. Its profile says so beforehand, and its refusals can correct that. */
 export interface Accepted {
   /** `true` stands for any value. */
@@ -8,20 +11,19 @@ export interface Accepted {
   text_formats: ("json_object" | "json_schema")[];
   /** The forms of `tool_choice` that force a call, with the preferred one first. */
   forced_calls: ("required" | "named")[];
-  schemas: "any" | "typed" | "plain";
+  schemas: (typeof SCHEMA_LEVELS)[number];
 }
 
 /** What has been learnt from a worker's refusals of one request. It outranks the profile. */
 export interface Adjustments extends Partial<Accepted> {
   /** The highest limit on output tokens that the engine takes. */
   maxOutputTokens?: number;
-  /** Fields to leave out of the request, by the upstream's own names for them. */
-  omittedFields?: string[];
+  /** For a field of the request as the upstream got it: "omit", or the name that it goes by. */
+  fields?: Record<string, string>;
 }
 
 export function withAdjustments(known: Adjustments = {}, learnt: Adjustments): Adjustments {
-  const omittedFields = [...(known.omittedFields ?? []), ...(learnt.omittedFields ?? [])];
-  return { ...known, ...learnt, omittedFields };
+  return { ...known, ...learnt, fields: { ...known.fields, ...learnt.fields } };
 }
 
 /** A refusal that says what the engine would accept, so that the request can be sent that way. */

@@ -21,6 +21,12 @@ export interface Listener {
   startOver(source: Source): Omit<Reply, "repaired">;
 }
 
+/** The adjustments and the remedies that one worker has been sent. */
+interface Tried {
+  subjects: Set<string>;
+  remedies: Set<string>;
+}
+
 /** A request and a context, to be put to whichever worker can answer. */
 export class Question {
   readonly #request: CreateRequest;
@@ -87,7 +93,7 @@ export class Question {
     const { origin, abilities } = route;
     const source = { origin, worker: workerId, carriesCallIds: abilities.readsCallIds };
     const { repaired } = this.#setting;
-    const tried = new Set<string>();
+    const tried: Tried = { subjects: new Set(), remedies: new Set() };
 
     for (;;) {
       try {
@@ -101,27 +107,30 @@ export class Question {
   }
 
   /**
-   * Each remedy and each adjustment is tried once. Truncation goes on for as long as there is
-   * something to drop.
+   * Each remedy is tried once, and each adjustment once for a prompt. Truncation goes on for as
+   * long as there is something to drop.
    */
-  #remedy(error: unknown, call: ModelCall, tried: Set<string>): Partial<ModelCall> | undefined {
+  #remedy(error: unknown, call: ModelCall, tried: Tried): Partial<ModelCall> | undefined {
     const { repaired } = this.#setting;
 
-    if (error instanceof AdjustableError && !tried.has(error.subject)) {
-      tried.add(error.subject);
+    if (error instanceof AdjustableError && !tried.subjects.has(error.subject)) {
+      tried.subjects.add(error.subject);
       repaired("request_adjusted");
       return { adjustments: withAdjustments(call.adjustments, error.adjustments) };
     }
     if (isOverflow(error) && this.#request.truncation === "auto") {
       const steps = withoutOldest(call.steps);
-      if (steps) repaired("history_truncated");
-      return steps && { steps };
+      if (!steps) return undefined;
+      repaired("history_truncated");
+      // A shorter prompt leaves more room, so the client's own limit on the output holds again.
+      tried.subjects.clear();
+      return { steps, adjustments: undefined };
     }
-    if (!(error instanceof RemediableError) || tried.has(error.remedy)) return undefined;
+    if (!(error instanceof RemediableError) || tried.remedies.has(error.remedy)) return undefined;
 
     const { repair, change } = REMEDIES[error.remedy];
     const changes = change(call, this.#plan);
-    tried.add(error.remedy);
+    tried.remedies.add(error.remedy);
     if (changes) repaired(repair);
     return changes;
   }

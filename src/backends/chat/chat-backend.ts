@@ -24,7 +24,7 @@ export function chatBackend(client: WorkerClient, watcher: UpstreamWatcher): Bac
     async generate(call, reply) {
       const { signal, headers, tap } = call;
       const rendered = renderRequest(call, upstream, reply.repaired);
-      const body = shapeBody(rendered, upstream);
+      const body = shapeBody(rendered, upstream, call.adjustments);
       const reader = new CompletionReader(call, { reply, errors, profile, limit: limitIn(body) });
       models.prefetch(call.model, headers);
       await client.post("chat/completions", body, { signal, headers, tap, reply, reader });

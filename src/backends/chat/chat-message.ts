@@ -1,7 +1,8 @@
 export type ChatPart =
   | { type: "text"; text: string }
   | { type: "image_url"; image_url: { url: string; detail?: string } }
-  | { type: "file"; file: { filename?: string; file_data?: string; file_id?: string } };
+  | { type: "file"; file: { filename?: string; file_data?: string; file_id?: string } }
+  | { type: "document_url"; document_url: string; document_name?: string };
 
 export interface ChatCall {
   id: string;

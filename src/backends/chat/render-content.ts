@@ -5,7 +5,7 @@ import {
   textIn,
   textOf,
 } from "../../protocol/content.ts";
-import type { ChatPart } from "./chat-message.ts";
+import type { ChatMessage, ChatPart } from "./chat-message.ts";
 
 /** Plain text goes as a string, the one form that every chat template takes. */
 export function renderContent(parts: ContentPart[]): string | ChatPart[] {
@@ -34,4 +34,17 @@ function renderMedia(part: MediaPart): ChatPart {
     type: "image_url",
     image_url: { url: part.image_url, detail: detail === "auto" ? undefined : detail },
   };
+}
+
+/** Mistral takes a file's data or address as a `document_url` part. */
+export function withDocumentUrls(message: ChatMessage): ChatMessage {
+  if (message.role !== "user" || typeof message.content === "string") return message;
+
+  const content = message.content.map((part): ChatPart => {
+    if (part.type !== "file" || !part.file.file_data) return part;
+    const { file_data: data, filename } = part.file;
+    const url = /^(data|https?):/i.test(data) ? data : `data:application/pdf;base64,${data}`;
+    return { type: "document_url", document_url: url, document_name: filename };
+  });
+  return { ...message, content };
 }

@@ -1,36 +1,41 @@
 import { quote } from "../../protocol/errors.ts";
 import { type TextFormat, unsupported, wantsLogprobs } from "../../protocol/request.ts";
-import type { Tool } from "../../protocol/tools.ts";
+import type { Tool, ToolChoice } from "../../protocol/tools.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
 import { lacking, refuseResponsesOnly } from "../responses-only.ts";
 import { commonOptions, describeFunction } from "../shape-body.ts";
 import type { Upstream } from "../upstream.ts";
-import { isImageById } from "./render-content.ts";
+import { isImageById, withDocumentUrls } from "./render-content.ts";
 import { renderMessages } from "./render-messages.ts";
 
 export function renderRequest(call: ModelCall, upstream: Upstream, repaired: CountRepair) {
   const { request, tools, toolChoice } = call;
   const hasTools = tools.length > 0;
   const stream = !hasTools || upstream.profile.stream_tools;
+  const effort = request.reasoning?.effort;
+  const turnsThinkingOff =
+    effort === "none" && upstream.profile.no_reasoning === "thinking_disabled";
   const lacks = lacking(upstream.name, "Chat Completions");
   refuseResponsesOnly(call, lacks);
   if (endsWithImageById(call)) throw lacks("input", "image by 'file_id': send 'image_url'");
+  const messages = renderMessages(call, upstream.profile, repaired);
 
   // Only what the client set is sent, so that the engine's own defaults hold for the rest.
   return {
     model: call.model,
-    messages: renderMessages(call, upstream.profile, repaired),
+    messages: upstream.profile.file_parts === "file" ? messages : messages.map(withDocumentUrls),
     stream,
     stream_options: stream ? { include_usage: true } : undefined,
 
     tools: hasTools ? tools.map((tool) => renderTool(tool, upstream.name)) : undefined,
-    tool_choice: hasTools && toolChoice !== "auto" ? toolChoice : undefined,
+    tool_choice: hasTools && toolChoice !== "auto" ? renderChoice(toolChoice) : undefined,
     parallel_tool_calls: hasTools ? request.parallel_tool_calls : undefined,
 
     response_format: renderFormat(request.text?.format),
     verbosity: request.text?.verbosity,
-    reasoning_effort: request.reasoning?.effort,
+    reasoning_effort: turnsThinkingOff ? undefined : effort,
+    thinking: turnsThinkingOff ? { type: "disabled" } : undefined,
     max_tokens: request.max_output_tokens,
     logprobs: wantsLogprobs(request) || undefined,
     top_logprobs: request.top_logprobs || undefined,
@@ -47,6 +52,11 @@ function renderTool(tool: Tool, upstream: string) {
     type: "function",
     function: { ...describeFunction(tool), strict: tool.strict || undefined },
   };
+}
+
+function renderChoice(choice: ToolChoice) {
+  if (typeof choice === "string" || choice.type !== "function") return choice;
+  return { type: "function", function: { name: choice.name } };
 }
 
 function renderFormat(format: TextFormat | undefined) {

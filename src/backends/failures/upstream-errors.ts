@@ -14,45 +14,25 @@ import { RemediableError } from "../../turn/backend.ts";
 import type { Upstream } from "../upstream.ts";
 import { secretsOf } from "../upstream.ts";
 import { type Complaint, readComplaint } from "./complaint.ts";
-import { type Trouble, WorkerFault } from "./worker-fault.ts";
+import {
+  matchesAny,
+  OVERFLOW,
+  QUEUE_FULL,
+  REFUSED_WITH_500,
+  REJECTED_MEDIA,
+  REJECTED_STATE,
+} from "./patterns.ts";
+import { type FaultDetails, type Trouble, WorkerFault } from "./worker-fault.ts";
 
 const MAX_MESSAGE_LENGTH = 1000;
 
-const CONTEXT_OVERFLOW = new RegExp(
-  [
-    "context_length_exceeded",
-    "exceed_context_size",
-    "maximum (context|prompt|model) length",
-    "(exceed|longer than|greater than|larger than).{0,60}context[ _](length|size|window|limit)",
-    "context[ _](length|size|window|limit).{0,60}exceed",
-    "(prompt|input)( is| was)? too long",
-    "input (token count|length).{0,40}exceeds",
-    "exceeded model token limit",
-    "reduce the length of the messages",
-    "context the overflows|context length of only",
-  ].join("|"),
-  "i",
-);
-
 const RATE_LIMITED = /^(rate_limit_exceeded|insufficient_quota)$/;
 
-const REJECTED_STATE =
-  /encrypted.content|thought.signature|invalid .?signature|of type 'reasoning'|'reasoning' item/i;
+/** Too many requests. 498 is Groq's, for a flex tier that is full. */
+const BUSY_STATUSES = [429, 498];
 
-const REJECTED_MEDIA = new RegExp(
-  [
-    "(image|multi-?modal|vision).{0,60}(not (yet )?supported|only supported|invalid)",
-    "(not|n't) (support|accept|a).{0,30}(image|multi-?modal|vision)",
-    "(invalid|unsupported|unknown variant|no endpoints found).{0,40}(image|file_data)",
-    "(fail|unable|error|timeout|cannot).{0,30}(download|load|fetch|decod|process|identif).{0,30}image",
-    "unsupported content.{0,10}type|invalid message format|unknown (part type|variant).{0,5}file",
-    "at most \\d+ image|too many images|missing data required for image",
-  ].join("|"),
-  "i",
-);
-
-/** llama.cpp answers 500 when a model's template refuses the messages, as it will every time. */
-const REJECTED_BY_TEMPLATE = /jinja exception|raise_exception/i;
+/** Anthropic's 529 is an overload. Whatever their text says, these are about the worker. */
+const UNAVAILABLE_STATUSES = [503, 529];
 
 const TIMEOUT_SETTINGS = new Map<unknown, keyof Upstream["timeouts"]>([
   ["UND_ERR_HEADERS_TIMEOUT", "first_byte"],
@@ -72,9 +52,9 @@ export class UpstreamErrors {
   }
 
   /** An answer with an error status. `body` is parsed JSON, or else text. */
-  fromStatus(status: number, body: unknown, url: URL, retryAfter?: string): ApiError {
+  fromStatus(status: number, body: unknown, url: URL, retryMs?: number): ApiError {
     const complaint = readComplaint(body);
-    if (status === 404 && REJECTED_MEDIA.test(complaint.message)) {
+    if (status === 404 && matchesAny(REJECTED_MEDIA, complaint.message)) {
       return this.#classify(status, complaint, "answered 404");
     }
     if (status === 404 && /model/i.test(`${complaint.code} ${complaint.message}`)) {
@@ -85,14 +65,13 @@ export class UpstreamErrors {
       const fault = `answered ${status} at ${url.origin}${url.pathname}. Check its URL and protocol.`;
       return this.#trouble("unfit", "upstreamFailed", fault);
     }
-    return this.#classify(status, complaint, `answered ${status}`, retryAfter);
+    return this.#classify(status, complaint, `answered ${status}`, retryMs);
   }
 
   /** An error under HTTP 200: a frame of a stream, or a whole body. */
   fromFrame(frame: unknown): ApiError {
     const complaint = readComplaint(frame);
-    const status = complaint.status ?? (RATE_LIMITED.test(complaint.code ?? "") ? 429 : 500);
-    return this.#classify(status, complaint, "reported an error");
+    return this.#classify(complaint.status ?? 500, complaint, "reported an error");
   }
 
   fromTransport(cause: unknown, url: URL, hasAnswered: boolean): ApiError {
@@ -160,12 +139,14 @@ export class UpstreamErrors {
     return new RemediableError("repeat", "streamMismatch", message);
   }
 
-  #classify(status: number, complaint: Complaint, what: string, retryAfter?: string): ApiError {
+  /** The status decides first. The text is read only where the status leaves the cause open. */
+  #classify(status: number, complaint: Complaint, what: string, retryMs?: number): ApiError {
     const { message, type } = complaint;
     const [code, param] = [complaint.code, complaint.param].map(
       (each) => each && this.#redact(each),
     );
     const fault = `${what}: ${message}`;
+    const failed = () => this.#trouble("failed", "upstreamFailed", fault, { code, retryMs });
 
     if (status === 401) {
       // Providers quote both ends of the key in this message, so it is not passed on.
@@ -173,19 +154,30 @@ export class UpstreamErrors {
       const hint = "refused Callsign's credentials (401). Check this upstream's api_key.";
       return this.#trouble("unfit", "upstreamRefused", hint, { code });
     }
-    if (status === 429)
-      return this.#trouble("busy", "upstreamRateLimit", fault, { code, retryAfter });
-    if (CONTEXT_OVERFLOW.test(`${code} ${type} ${message}`)) return this.overflow(message);
+    if (status === 402) {
+      // OpenAI's clients know an empty account as a 429 with this code.
+      const details = { code: "insufficient_quota" };
+      if (this.#upstream.forwardsKey) return this.#error("upstreamRateLimit", fault, details);
+      return this.#trouble("unpaid", "upstreamRateLimit", fault, details);
+    }
+    // Groq answers 413 to a request that is larger than what is left of a minute's tokens.
+    if (BUSY_STATUSES.includes(status) || RATE_LIMITED.test(code ?? "")) {
+      return this.#trouble("busy", "upstreamRateLimit", fault, { code, retryMs });
+    }
     if (status === 408 || status === 504) return this.slow(fault);
-    if (REJECTED_MEDIA.test(message)) {
+    if (status === 503 && matchesAny(QUEUE_FULL, message)) {
+      return this.#trouble("busy", "upstreamRateLimit", fault, { retryMs });
+    }
+    if (UNAVAILABLE_STATUSES.includes(status)) return failed();
+
+    if (matchesAny(OVERFLOW, `${code} ${type} ${message}`)) return this.overflow(message);
+    if (matchesAny(REJECTED_MEDIA, message)) {
       const sentence = this.#sentence(fault);
       return new RemediableError("drop_old_media", "upstreamRefused", sentence, { code, param });
     }
-    if (status >= 500 && !REJECTED_BY_TEMPLATE.test(message)) {
-      return this.#trouble("failed", "upstreamFailed", fault, { code, retryAfter });
-    }
+    if (status >= 500 && !matchesAny(REFUSED_WITH_500, message)) return failed();
 
-    if (REJECTED_STATE.test(`${code} ${message}`)) {
+    if (matchesAny(REJECTED_STATE, `${code} ${message}`)) {
       const sentence = this.#sentence(fault);
       return new RemediableError("drop_native_state", "upstreamRefused", sentence, { code, param });
     }
@@ -193,7 +185,7 @@ export class UpstreamErrors {
     return this.#error("upstreamRefused", fault, { code, param });
   }
 
-  #trouble(trouble: Trouble, kind: ErrorKind, fault: string, details?: ErrorDetails): ApiError {
+  #trouble(trouble: Trouble, kind: ErrorKind, fault: string, details?: FaultDetails): ApiError {
     return new WorkerFault(trouble, kind, this.#sentence(fault), details);
   }
 

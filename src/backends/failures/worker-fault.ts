@@ -5,17 +5,27 @@ import { ApiError, type ErrorDetails, type ErrorKind } from "../../protocol/erro
  * - `dropped`: its connection broke after it had taken the request.
  * - `failed`: it answered with a 5xx, or ended its reply too soon.
  * - `silent`: it let a time-out pass.
- * - `busy`: it answered 429.
+ * - `busy`: it has too many requests.
+ * - `unpaid`: the account behind the key has no credit left.
  * - `unfit`: it lacks the route or the model, or does not take our key.
  */
-export type Trouble = "unreachable" | "dropped" | "failed" | "silent" | "busy" | "unfit";
+export type Trouble = "unreachable" | "dropped" | "failed" | "silent" | "busy" | "unpaid" | "unfit";
+
+export interface FaultDetails extends ErrorDetails {
+  /** How long the worker asked to be left alone. */
+  retryMs?: number;
+}
 
 /** A failure that lies with a worker and not with the request, so that another may do better. */
 export class WorkerFault extends ApiError {
   readonly trouble: Trouble;
+  readonly retryMs: number;
 
-  constructor(trouble: Trouble, kind: ErrorKind, message: string, details?: ErrorDetails) {
-    super(kind, message, details);
+  constructor(trouble: Trouble, kind: ErrorKind, message: string, details: FaultDetails = {}) {
+    const { retryMs } = details;
+    const retryAfter = retryMs === undefined ? undefined : String(Math.ceil(retryMs / 1000));
+    super(kind, message, { ...details, retryAfter });
+    this.retryMs = retryMs ?? 0;
     this.trouble = trouble;
   }
 }

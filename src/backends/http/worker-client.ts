@@ -108,7 +108,8 @@ export class WorkerClient {
   }
 
   async #ask(path: string, sink: Relaying["sink"], { isAnswer, headers, body }: Asking) {
-    const signal = AbortSignal.timeout(Math.ceil(this.upstream.timeouts.connect * 2000));
+    // By default this is 25 s. SGLang's health check waits up to 20 s for a token.
+    const signal = AbortSignal.timeout(Math.ceil(this.upstream.timeouts.connect * 2500));
     const reply = { accepted() {}, backlog: () => undefined };
 
     const exchange = this.#send(path, body, { signal, reply, sink, headers });

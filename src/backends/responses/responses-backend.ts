@@ -55,7 +55,8 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
         asksForEncryptedReasoning: !modelsWithoutReasoning.has(call.model),
       };
       const { errors, models } = client;
-      const body = shapeBody(renderRequest(call, manner, profile, reply.repaired), upstream);
+      const rendered = renderRequest(call, manner, profile, reply.repaired);
+      const body = shapeBody(rendered, upstream, call.adjustments);
       const reader = new ResponseReader(limitIn(body), { reply, errors });
       models.prefetch(call.model, headers);
 

@@ -1,5 +1,5 @@
 import { type ErrorCode, isScalar, LineCounter, parseDocument, visit } from "yaml";
-import { decodeText } from "../decode-text.ts";
+import { decodeText } from "../../backends/decode-text.ts";
 
 const QUOTE_IT = "Put the value in quotes";
 

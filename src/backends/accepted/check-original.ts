@@ -1,0 +1,78 @@
+import type { Ending, Generate, ModelCall, Reply, TextWriter } from "../../turn/backend.ts";
+import { checkFormat, checkStrictCalls } from "../check-format.ts";
+
+/**
+ * Generates from a call whose schemas or format were loosened for the engine, and holds the reply
+ * to those of the original call: its `text.format`, and the parameters of its `strict` tools.
+ */
+export async function generateChecked(
+  generate: Generate,
+  { original, fitted }: { original: ModelCall; fitted: ModelCall },
+  reply: Reply,
+): Promise<Ending> {
+  const calls: { name: string; text: string }[] = [];
+  let answer = "";
+  let hasRefused = false;
+
+  const ending = await generate(fitted, {
+    ...reply,
+    openText(start) {
+      if (start.type === "message") answer = "";
+      return tapText(reply.openText(start), (kind, text) => {
+        if (kind === "output_text") answer += text;
+        hasRefused ||= kind === "refusal";
+      });
+    },
+    openCall(start) {
+      const writer = reply.openCall(start);
+      const call = { name: start.name, text: "" };
+      calls.push(call);
+      return {
+        native: writer.native,
+        write(text) {
+          call.text += text;
+          writer.write(text);
+        },
+        close: () => writer.close(),
+      };
+    },
+  });
+  if (ending.reason !== "stop") return ending;
+
+  const changed = original.tools.filter((tool) => !fitted.tools.includes(tool));
+  const members = changed.flatMap((tool) => (tool.type === "namespace" ? tool.tools : [tool]));
+  checkStrictCalls(
+    calls,
+    members.filter((tool) => tool.type === "function"),
+  );
+
+  const format = original.request.text?.format;
+  const owesAnswer = calls.length === 0 && !hasRefused && original.policy.mode !== "required";
+  if (owesAnswer && format !== fitted.request.text?.format) checkFormat(answer, format);
+  return ending;
+}
+
+function tapText(writer: TextWriter, written: TextWriter["write"]): TextWriter {
+  return {
+    native: writer.native,
+    get isOpen() {
+      return writer.isOpen;
+    },
+    get isEmpty() {
+      return writer.isEmpty;
+    },
+    get phase() {
+      return writer.phase;
+    },
+    set phase(phase) {
+      writer.phase = phase;
+    },
+    startPart: (kind) => writer.startPart(kind),
+    write(kind, text, logprobs) {
+      written(kind, text);
+      writer.write(kind, text, logprobs);
+    },
+    annotate: (annotation) => writer.annotate(annotation),
+    close: () => writer.close(),
+  };
+}

@@ -1,0 +1,66 @@
+import { isDeepStrictEqual } from "node:util";
+import type { JsonObject } from "../../protocol/json.ts";
+import type { TextFormat } from "../../protocol/request.ts";
+import type { FunctionTool, Tool } from "../../protocol/tools.ts";
+import type { Accepted } from "../../turn/adjustments.ts";
+import type { ModelCall } from "../../turn/backend.ts";
+import { SchemaResolver } from "../tokens/json-schema.ts";
+import { loosenSchema } from "./loosen-schema.ts";
+
+type Level = Accepted["schemas"];
+
+/** Gives the call schemas that such an engine reads. What needs no change stays the same object. */
+export function fitSchemas(call: ModelCall, level: Level): ModelCall {
+  if (level === "any") return call;
+  const { request } = call;
+  const tools = call.tools.map((tool) => fitTool(tool, level));
+  const given = request.text?.format;
+  const format = given && fitFormat(given, level);
+
+  if (format === given && tools.every((tool, at) => tool === call.tools[at])) return call;
+  const text = format === given ? request.text : { ...request.text, format };
+  return { ...call, tools, request: { ...request, text } };
+}
+
+function fitTool(tool: Tool, level: Exclude<Level, "any">): Tool {
+  if (tool.type === "function") return fitFunction(tool, level);
+  if (tool.type !== "namespace") return tool;
+
+  const tools = tool.tools.map((each) =>
+    each.type === "function" ? fitFunction(each, level) : each,
+  );
+  return tools.every((each, at) => each === tool.tools[at]) ? tool : { ...tool, tools };
+}
+
+function fitFunction(tool: FunctionTool, level: Exclude<Level, "any">): FunctionTool {
+  if (!tool.parameters) return tool;
+  const typed = withTypedRoot(tool.parameters);
+  const parameters = level === "typed" ? typed : withTypedRoot(loosenSchema(typed, level));
+  // vLLM compiles only the schemas of strict tools, and OpenAI is particular only about those.
+  const strict = level === "plain" && tool.strict ? false : tool.strict;
+
+  const isSame = strict === tool.strict && isDeepStrictEqual(parameters, tool.parameters);
+  return isSame ? tool : { ...tool, parameters, strict };
+}
+
+function fitFormat(format: TextFormat, level: Exclude<Level, "any">): TextFormat {
+  if (format.type !== "json_schema" || level === "typed") return format;
+  const loose = loosenSchema(format.schema, level, true);
+  // llama.cpp takes an empty schema for no format at all.
+  const schema = Object.keys(loose).length > 0 ? loose : { type: "object" };
+  const strict = level === "plain" && format.strict ? false : format.strict;
+
+  const isSame = strict === format.strict && isDeepStrictEqual(schema, format.schema);
+  return isSame ? format : { ...format, schema, strict };
+}
+
+/** Arguments are always an object. LM Studio demands that the schema says so, and has `properties`. */
+function withTypedRoot(schema: JsonObject): JsonObject {
+  if (schema.type === "object" && schema.properties) return schema;
+  if (Object.keys(schema).length === 0) return { type: "object", properties: {} };
+
+  const flat = new SchemaResolver(schema).flatten(schema);
+  // In a grammar, an empty list of properties would otherwise allow only `{}`.
+  const open = flat.properties ? {} : { properties: {}, additionalProperties: true };
+  return { ...open, ...flat, type: "object" };
+}

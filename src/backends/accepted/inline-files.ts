@@ -1,0 +1,71 @@
+import { unescape as unescapeUri } from "node:querystring";
+import type { ContentPart } from "../../protocol/content.ts";
+import { messageOf, quote } from "../../protocol/errors.ts";
+import { typeOf } from "../../protocol/schema.ts";
+import { RemediableError } from "../../turn/backend.ts";
+import type { Step } from "../../turn/pair-calls.ts";
+import type { CountRepair } from "../../turn/repairs.ts";
+import { decodeText } from "../decode-text.ts";
+
+const DATA_URL = /^data:([^,]{0,200}),/i;
+
+/** Files that are not worth decoding. Any other type may be wrong: Windows calls a CSV Excel's. */
+const BINARY_TYPE = /^(application\/(pdf|zip|vnd\.openxml)|image\/(?!svg)|audio\/)/i;
+
+/** Puts the text of each text file in its place, since few engines take any file but a PDF. */
+export function inlineTextFiles(steps: Step[], repaired: CountRepair): Step[] {
+  function inline(parts: ContentPart[]): ContentPart[] {
+    return parts.map((part) => {
+      if (part.type !== "input_file" || !part.file_data) return part;
+      const text = textOfFile(part.file_data, part.filename);
+      if (text === undefined) return part;
+      repaired("file_inlined");
+      return { type: "input_text", text: present(text, part.filename) };
+    });
+  }
+
+  return steps.map((step): Step => {
+    if (step.type === "input") {
+      const { item } = step;
+      if (item.type !== "message" || !hasFile(item.content)) return step;
+      return { ...step, item: { ...item, content: inline(item.content) } };
+    }
+
+    if (!step.outputs.some(({ output }) => hasFile(output))) return step;
+    const outputs = step.outputs.map((item) => {
+      if (item.type !== "function_call_output" && item.type !== "custom_tool_call_output")
+        return item;
+      return typeof item.output === "string" ? item : { ...item, output: inline(item.output) };
+    });
+    return { ...step, outputs };
+  });
+}
+
+function hasFile(parts: unknown): boolean {
+  return Array.isArray(parts) && parts.some((part) => typeOf(part) === "input_file");
+}
+
+/** `data` is a data URL, or bare base64. Undefined for a file that is not text. */
+function textOfFile(data: string, filename = ""): string | undefined {
+  const [prefix = "", type = ";base64"] = DATA_URL.exec(data) ?? [];
+  if (BINARY_TYPE.test(type) || /\.pdf$/i.test(filename)) return undefined;
+
+  const body = data.slice(prefix.length);
+  if (!/;base64$/i.test(type)) return unescapeUri(body);
+  try {
+    const text = decodeText(Buffer.from(body, "base64"));
+    return text.includes("\0") || text.startsWith("%PDF-") ? undefined : text;
+  } catch (cause) {
+    if (!/^text\//i.test(type)) return undefined;
+    const message = `Cannot read the file ${quote(filename)}: ${messageOf(cause)}`;
+    throw new RemediableError("drop_old_media", "invalidValue", message, { param: "input" });
+  }
+}
+
+/** The fence is longer than any run of backticks in the text, so that the text cannot close it. */
+function present(text: string, filename: string | undefined): string {
+  let fence = "```";
+  for (const [run] of text.matchAll(/`{3,}/g)) if (run.length >= fence.length) fence = `${run}\``;
+  const heading = filename ? `The file ${JSON.stringify(filename)}:` : "A file:";
+  return `${heading}\n${fence}\n${text}\n${fence}`;
+}

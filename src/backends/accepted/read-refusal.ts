@@ -1,0 +1,156 @@
+import { type ApiError, quote } from "../../protocol/errors.ts";
+import { type Accepted, type AdjustableError, SCHEMA_LEVELS } from "../../turn/adjustments.ts";
+import type { ModelCall } from "../../turn/backend.ts";
+import { matchesAny, REJECTED_SCHEMA } from "../failures/patterns.ts";
+import { LIMIT_FIELDS } from "../hidden-cuts.ts";
+import { EFFORTS } from "../nearest-value.ts";
+import { fitSchemas } from "./fit-schemas.ts";
+
+/** A request that an engine has refused. */
+export interface Refused {
+  error: ApiError;
+  /** The call as the engine was sent it. */
+  call: ModelCall;
+  accepted: Accepted;
+  /** The limit on output tokens that it was sent. */
+  limit: number | undefined;
+}
+
+type Advice = Pick<AdjustableError, "subject" | "adjustments">;
+type Reader = (text: string, refused: Refused) => Advice | undefined;
+
+/** The limit is above the model's most. Where a pattern captures a number, that is the most. */
+const LIMIT_TOO_HIGH = {
+  // SGLang words it as OpenAI does. Without a limit, all three give as many tokens as they can.
+  openai: /max_(completion_)?tokens is too large/i,
+  vllm: /max_\w*tokens=\d+ cannot be greater than/i,
+  groq: /max_\w*tokens.? must be less than or equal to .?(?<most>\d+)/i,
+  deepseek: /range of max_tokens (is|should be) \[1, (?<most>\d+)\]/i,
+  anthropic: /max_tokens: \d+ > (?<most>\d+), which is the maximum/i,
+};
+
+/** The window, and the exact length of the prompt, in an overflow that the limit has a part in. */
+const WINDOW = /maximum context length (?:is|of) (\d+)|\d+ \+ \d+ > (\d+)|must be <= (\d+)/i;
+const PROMPT =
+  /(\d+) (?:tokens )?(?:in|from) (?:the|your) (?:input )?(?:messages|prompt)|has (\d+) input tokens|(\d+) \+ \d+ >|given: (\d+)/i;
+
+const ABOUT_EFFORT = /reasoning[ _.]?(effort|value)|does not support thinking|invalid thinking/i;
+const BEFORE_VALUES = /must be|should be|one of|(supported|allowed|valid) (values|types)/i;
+const UNSUPPORTED = /unavailable|not support|unsupported|must be|unknown variant/i;
+const UNKNOWN_FIELD =
+  /unknown|unrecognized|unsupported|not supported|not permitted|extra_forbidden/i;
+
+/** The answer is the same without these, or Callsign enforces them itself. */
+const DISPENSABLE_FIELDS =
+  /\b(stream_options|parallel_tool_calls|verbosity|safety_identifier|prompt_cache_key|prompt_cache_retention)\b/;
+
+const readLimit: Reader = (text, { error, call, limit }) => {
+  if (limit === undefined) return undefined;
+  const tooHigh = Object.values(LIMIT_TOO_HIGH)
+    .map((pattern) => pattern.exec(text))
+    .find(Boolean);
+  const isInOverflow = error.kind === "contextOverflow" && new RegExp(`\\b${limit}\\b`).test(text);
+  if (!tooHigh && !isInOverflow) return undefined;
+
+  const most = tooHigh
+    ? Number(tooHigh.groups?.most)
+    : numberIn(WINDOW, text) - numberIn(PROMPT, text);
+  if (most < 1) return undefined;
+  if (most < limit && call.adjustments?.maxOutputTokens === undefined) {
+    return { subject: "limit", adjustments: { maxOutputTokens: most } };
+  }
+  // Less than the limit fits, so an engine that is given none cannot go past the client's.
+  const fields = Object.fromEntries(LIMIT_FIELDS.map((field) => [field, "omit"]));
+  return { subject: "no limit", adjustments: { fields } };
+};
+
+const readSchema: Reader = (text, { call, accepted }) => {
+  if (!matchesAny(REJECTED_SCHEMA, text)) return undefined;
+  const looser = SCHEMA_LEVELS.slice(SCHEMA_LEVELS.indexOf(accepted.schemas) + 1);
+  const schemas = looser.find((level) => fitSchemas(call, level) !== call);
+  return schemas && { subject: `schemas ${schemas}`, adjustments: { schemas } };
+};
+
+const readEffort: Reader = (text, { call, accepted }) => {
+  const sent = call.request.reasoning?.effort;
+  if (!sent || !ABOUT_EFFORT.test(text)) return undefined;
+
+  const at = text.search(BEFORE_VALUES);
+  const named = new Set(at === -1 ? [] : text.slice(at).split(/\W+/));
+  const before = accepted.efforts === true ? EFFORTS : accepted.efforts;
+  const efforts = before.filter((effort) => effort !== sent && named.has(effort));
+  return { subject: `effort ${sent}`, adjustments: { efforts } };
+};
+
+const readTier: Reader = (text, { call }) =>
+  call.request.service_tier && /service[ _]tier/i.test(text)
+    ? { subject: "tier", adjustments: { service_tiers: [] } }
+    : undefined;
+
+const readToolChoice: Reader = (text, { call: { toolChoice, policy }, accepted }) => {
+  if (policy.mode !== "required" || toolChoice === "auto" || !/tool_choice/.test(text))
+    return undefined;
+  const sent = toolChoice === "required" ? "required" : "named";
+  const wasOffered = accepted.forced_calls.includes(sent);
+  const forced_calls = wasOffered ? accepted.forced_calls.filter((form) => form !== sent) : [];
+  return { subject: `tool_choice ${sent}`, adjustments: { forced_calls } };
+};
+
+const readFormat: Reader = (text, { call, accepted }) => {
+  const sent = call.request.text?.format?.type ?? "text";
+  if (sent === "text" || matchesAny(REJECTED_SCHEMA, text)) return undefined;
+  if (!/response.format|text\.format|json.mode/i.test(text) || !UNSUPPORTED.test(text))
+    return undefined;
+  const text_formats = accepted.text_formats.filter((type) => type !== sent);
+  return { subject: `format ${sent}`, adjustments: { text_formats } };
+};
+
+const readField: Reader = (text) => {
+  if (/'max_tokens' is not supported.*'max_completion_tokens'/.test(text)) {
+    return {
+      subject: "max_tokens",
+      adjustments: { fields: { max_tokens: "max_completion_tokens" } },
+    };
+  }
+  const field = UNKNOWN_FIELD.test(text) ? DISPENSABLE_FIELDS.exec(text)?.[1] : undefined;
+  return field ? { subject: field, adjustments: { fields: { [field]: "omit" } } } : undefined;
+};
+
+const READERS = [
+  readLimit,
+  readSchema,
+  readEffort,
+  readTier,
+  readToolChoice,
+  readFormat,
+  readField,
+];
+
+/** What a refusal says would work, if anything. */
+export function readRefusal(refused: Refused): Advice | undefined {
+  const readers = refused.error.kind === "contextOverflow" ? [readLimit] : READERS;
+  const text = textOf(refused.error);
+  return readers.map((read) => read(text, refused)).find(Boolean);
+}
+
+/** A sentence that names the tool whose schema was refused. Engines give its position at best. */
+export function nameRefusedTool({ error, call: { tools, request } }: Refused): string | undefined {
+  const text = textOf(error);
+  if (!matchesAny(REJECTED_SCHEMA, text)) return undefined;
+
+  const position = numberIn(/\btools?[ .[](\d+)|declarations\[(\d+)|(\d+),\s*"function"/i, text);
+  const isOnlySchema = tools.length === 1 && request.text?.format?.type !== "json_schema";
+  const name = tools[isOnlySchema ? 0 : position]?.name;
+  return typeof name === "string"
+    ? `This is about the schema of the tool ${quote(name)}.`
+    : undefined;
+}
+
+function textOf({ body: { param, code, message } }: ApiError): string {
+  return `${message} ${code} ${param}`;
+}
+
+/** The first number that the pattern captures, or NaN. */
+function numberIn(pattern: RegExp, text: string): number {
+  return Number(pattern.exec(text)?.slice(1).find(Boolean));
+}

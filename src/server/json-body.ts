@@ -3,15 +3,28 @@ import { brotliDecompress, gunzip, inflate } from "node:zlib";
 import { ApiError, messageOf, quote } from "../protocol/errors.ts";
 import { isJsonObject, JsonNesting } from "../protocol/json.ts";
 import type { Limits } from "../protocol/limits.ts";
+import { decompressZstd } from "./zstd.ts";
 
-type Decompress = (bytes: Buffer, options: { maxOutputLength: number }) => Promise<Buffer>;
+/** Undefined if the result would be longer than `maxBytes`. */
+type Decompress = (bytes: Buffer, maxBytes: number) => Promise<Buffer | undefined>;
 
 const DECOMPRESSORS = new Map<string, Decompress>([
   ["identity", async (bytes) => bytes],
-  ["gzip", promisify(gunzip)],
-  ["deflate", promisify(inflate)],
-  ["br", promisify(brotliDecompress)],
+  ["gzip", fromZlib(promisify(gunzip))],
+  ["deflate", fromZlib(promisify(inflate))],
+  ["br", fromZlib(promisify(brotliDecompress))],
+  ["zstd", decompressZstd],
 ]);
+
+function fromZlib(
+  decompress: (bytes: Buffer, options: { maxOutputLength: number }) => Promise<Buffer>,
+): Decompress {
+  return (bytes, maxOutputLength) =>
+    decompress(bytes, { maxOutputLength }).catch((error: unknown) => {
+      if (isJsonObject(error) && error.code === "ERR_BUFFER_TOO_LARGE") return undefined;
+      throw error;
+    });
+}
 
 /** A body is refused at the end of the slice in which it passes a limit. */
 const SLICE_LENGTH = 1024 * 1024;
@@ -76,17 +89,17 @@ async function decompress(bytes: Buffer, encoding: string, limits: Limits): Prom
   if (!decompressor) {
     throw new ApiError(
       "unsupportedMedia",
-      `Cannot read the Content-Encoding ${quote(encoding)}. Use gzip, deflate, br or none.`,
+      `Cannot read the Content-Encoding ${quote(encoding)}. Use gzip, deflate, br, zstd or none.`,
     );
   }
 
-  try {
-    return await decompressor(bytes, { maxOutputLength: limits.body_bytes });
-  } catch (error) {
-    if (isJsonObject(error) && error.code === "ERR_BUFFER_TOO_LARGE") throw bodyTooLarge(limits);
+  const plain = await decompressor(bytes, limits.body_bytes).catch((error: unknown) => {
+    if (error instanceof ApiError) throw error;
     const fault = `The body is not valid ${encoding}: ${messageOf(error)}.`;
     throw new ApiError("malformedRequest", fault);
-  }
+  });
+  if (!plain) throw bodyTooLarge(limits);
+  return plain;
 }
 
 function decode(bytes: Buffer): string {

@@ -5,6 +5,7 @@ import type { Entry } from "./entry.ts";
 import { keepOwnState, loadContext } from "./history.ts";
 import { checkApprovals } from "./hosted/approvals.ts";
 import { lowerHosted } from "./hosted/hosted-history.ts";
+import { HostedNames } from "./hosted/hosted-names.ts";
 import { findHostedTools, foreignLabels, usableLists } from "./hosted/hosted-tools.ts";
 import type { Hosting } from "./hosted/rounds.ts";
 import type { ToolHost } from "./hosted/tool-host.ts";
@@ -53,7 +54,8 @@ export async function readHistory(request: CreateRequest, setting: TurnSetting):
 
   const opened = unseal(expandCompaction(context, seal), seal, repaired);
   const foreign = foreignLabels(request);
-  const { context: shown, past } = lowerHosted(opened, foreign, setting);
+  const names = new HostedNames(request.tools ?? [], opened);
+  const { context: shown, past } = lowerHosted(opened, foreign, names, setting);
   const approved = checkApprovals(past.approved, request, tools, seal);
   const steps = pairCalls(shown, unansweredCalls, repaired);
   if (!tools) return { context, steps };
@@ -61,11 +63,11 @@ export async function readHistory(request: CreateRequest, setting: TurnSetting):
   function stepsWith(calls: Entry[]): Step[] {
     const uncounted = { unansweredCalls, repaired: () => {} };
     const longer = { stored: opened.stored, input: [...opened.input, ...calls] };
-    const lowered = lowerHosted(longer, foreign, uncounted).context;
+    const lowered = lowerHosted(longer, foreign, names, uncounted).context;
     return pairCalls(lowered, unansweredCalls, uncounted.repaired);
   }
   const lists = usableLists(tools, past.lists);
-  return { context, steps, hosting: { tools, lists, approved, stepsWith } };
+  return { context, steps, hosting: { tools, lists, names, approved, stepsWith } };
 }
 
 export function planTurn(

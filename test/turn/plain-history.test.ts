@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { lowerHosted } from "../../src/turn/hosted/hosted-history.ts";
+import { HostedNames } from "../../src/turn/hosted/hosted-names.ts";
 import { expandCompaction } from "../../src/turn/long-context/compaction-item.ts";
 import { pairCalls } from "../../src/turn/pair-calls.ts";
 import { Seal } from "../../src/turn/seal.ts";
@@ -23,7 +24,9 @@ describe("a history of messages and function calls", () => {
     const leniency = { unansweredCalls: "reject", repaired };
     expect(expandCompaction(context, seal)).toBe(context);
     expect(unseal(context, seal, repaired)).toBe(context);
-    expect(lowerHosted(context, new Set(), leniency).context).toBe(context);
+    expect(lowerHosted(context, new Set(), new HostedNames([], context), leniency).context).toBe(
+      context,
+    );
   });
 
   it("is not copied to be lowered", () => {

@@ -3,11 +3,9 @@ import { isJsonObject } from "../../protocol/json.ts";
 import { type McpItem, type McpListedTool, mcpItem } from "../../protocol/mcp.ts";
 import type { Entry } from "../entry.ts";
 import type { Context } from "../pair-calls.ts";
-import { Toolbox } from "../tools/lowering/toolbox.ts";
 import { shownResult } from "./call-result.ts";
+import type { HostedNames } from "./hosted-names.ts";
 import { type Approved, type Leniency, readApprovals } from "./read-approvals.ts";
-
-export const SEARCH_FUNCTION = "web_search";
 
 /** A server's tools, as the history last listed them. */
 export interface PastList {
@@ -29,13 +27,6 @@ interface Exchange {
   result: string;
 }
 
-const NAMER = new Toolbox([]);
-
-/** The function by which the model knows a server's tool. */
-export function functionName(label: string, name: string): string {
-  return NAMER.nameOf({ type: "function", namespace: `mcp__${label}`, name });
-}
-
 /**
  * Rewrites the calls that Callsign ran as function calls with their outputs, which every upstream
  * knows. The items of a server that an upstream runs itself, whose label is `foreign`, stay as they are.
@@ -43,6 +34,7 @@ export function functionName(label: string, name: string): string {
 export function lowerHosted(
   context: Context,
   foreign: Set<unknown>,
+  names: HostedNames,
   leniency: Leniency,
 ): { context: Context; past: HostedPast } {
   if (!context.stored.some(mayBeHosted) && !context.input.some(mayBeHosted)) {
@@ -59,14 +51,15 @@ export function lowerHosted(
     const item = own.get(entry);
     if (item?.type === "mcp_list_tools" && !item.error)
       past.lists.set(item.server_label, { tools: item.tools, scope: entry.native?.scope });
-    if (item?.type !== "mcp_call" && item?.type !== "mcp_approval_request") return searchIn(entry);
+    if (item?.type !== "mcp_call" && item?.type !== "mcp_approval_request")
+      return searchIn(entry, names);
 
     const result =
       item.type === "mcp_call"
         ? shownResult(item, entry.native)
         : (results.get(item.id) ?? denials.get(item.id));
     if (result === undefined || moved.has(entry)) return undefined;
-    const name = functionName(item.server_label, item.name);
+    const name = names.ofTool(item.server_label, item.name);
     return { id: item.id, name, arguments: item.arguments, result };
   }
 
@@ -140,11 +133,11 @@ function approvedResults(own: Map<Entry, McpItem>) {
 }
 
 /** A search's item has no field for what it found, so that is kept beside it. */
-function searchIn({ item, native }: Entry): Exchange | undefined {
+function searchIn({ item, native }: Entry, names: HostedNames): Exchange | undefined {
   const result = native?.result;
   if (result === undefined || !("action" in item) || !isJsonObject(item.action)) return undefined;
   const given = JSON.stringify({ query: item.action.query });
-  return { id: item.id, name: SEARCH_FUNCTION, arguments: given, result };
+  return { id: item.id, name: names.search, arguments: given, result };
 }
 
 function callOf({ id, name, arguments: given }: Exchange): Item {

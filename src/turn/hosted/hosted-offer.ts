@@ -2,7 +2,7 @@ import { quote } from "../../protocol/errors.ts";
 import type { McpListedTool } from "../../protocol/mcp.ts";
 import type { FunctionTool, ToolChoice, ToolReference } from "../../protocol/tools.ts";
 import { badChoice } from "../tools/list-tools.ts";
-import { functionName, SEARCH_FUNCTION } from "./hosted-history.ts";
+import type { HostedNames } from "./hosted-names.ts";
 import {
   forcesClientTool,
   type HostedTools,
@@ -18,29 +18,29 @@ export interface Offered {
   source?: { named: NamedServer; listed: McpListedTool };
 }
 
-const SEARCH: FunctionTool = {
+const searchFunction = (name: string): FunctionTool => ({
   type: "function",
-  name: SEARCH_FUNCTION,
+  name,
   description: "Searches the web.",
   parameters: { type: "object", properties: { query: { type: "string" } }, required: ["query"] },
   strict: null,
-};
+});
 
 /** By the function's name. */
 export function offerHosted(
   { servers, searcher }: HostedTools,
   lists: Map<string, McpListedTool[]>,
+  names: HostedNames,
 ) {
-  const offered = new Map<string, Offered>(
-    searcher ? [[SEARCH_FUNCTION, { declared: SEARCH }]] : [],
-  );
+  const offered = new Map<string, Offered>();
+  if (searcher) offered.set(names.search, { declared: searchFunction(names.search) });
 
   for (const [label, named] of servers) {
     const allowed = (lists.get(label) ?? []).filter((listed) => isAllowed(listed, named.tool));
     for (const [place, listed] of allowed.entries()) {
       // A server's description is said once, with its first tool.
       const preface = place === 0 ? named.tool.server_description : undefined;
-      const name = functionName(label, listed.name);
+      const name = names.ofTool(label, listed.name);
       const description = [preface, listed.description].filter(Boolean).join("\n\n") || null;
       const declared: FunctionTool = {
         type: "function",
@@ -80,8 +80,8 @@ export function lowerChoice(
 }
 
 function lowerReference(reference: ToolReference, offered: Map<string, Offered>): ToolReference[] {
-  if (isSearch(reference) && offered.has(SEARCH_FUNCTION))
-    return [{ type: "function", name: SEARCH_FUNCTION }];
+  const search = isSearch(reference) && [...offered.values()].find(({ source }) => !source);
+  if (search) return [{ type: "function", name: search.declared.name }];
   if (`${reference.type}` !== "mcp") return [reference];
 
   return [...offered].flatMap(([name, { source }]) => {

@@ -22,6 +22,7 @@ import {
   openSearch,
 } from "./hosted-calls.ts";
 import { lowerHosted } from "./hosted-history.ts";
+import type { HostedNames } from "./hosted-names.ts";
 import { lowerChoice, type Offered, offerHosted } from "./hosted-offer.ts";
 import { type HostedTools, needsApproval, subjectOf } from "./hosted-tools.ts";
 
@@ -37,6 +38,7 @@ interface Turn {
 export interface Hosting {
   tools: HostedTools;
   lists: Map<string, McpListedTool[]>;
+  names: HostedNames;
   approved: ApprovedCall[];
   /** The history's steps, with the results of these approved calls in their places. */
   stepsWith(calls: Entry[]): Step[];
@@ -94,7 +96,7 @@ export class Rounds {
 
   /** Lists the tools of each server that the history has no list of, and runs what was approved. */
   async #prepare(steps: Step[]): Promise<void> {
-    const { tools, lists, approved } = this.#hosting;
+    const { tools, lists, names, approved } = this.#hosting;
     const { listener, setting, questionOf } = this.#turn;
 
     const unlisted = [...tools.servers].filter(([label]) => !lists.has(label));
@@ -102,7 +104,7 @@ export class Rounds {
       lists.set(label, await listTools(this.#open, named, listener.signal));
     });
     await Promise.all(listings);
-    this.#offered = offerHosted(tools, lists);
+    this.#offered = offerHosted(tools, lists, names);
     // Whatever would refuse the question must do so before an approval is spent.
     if (approved.length > 0) questionOf(this.#offer(true), steps);
 
@@ -240,7 +242,7 @@ export class Rounds {
   #stepsFrom(start: number): Step[] {
     const { builder, setting } = this.#turn;
     const input = builder.entries().slice(start);
-    const { context } = lowerHosted({ stored: [], input }, new Set(), setting);
+    const { context } = lowerHosted({ stored: [], input }, new Set(), this.#hosting.names, setting);
     return pairCalls(context, "reject", setting.repaired);
   }
 }

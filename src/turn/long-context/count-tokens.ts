@@ -14,8 +14,8 @@ export async function countInputTokens(
   const { steps, hosting } = await readHistory(request, setting);
   if (hosting) {
     // Counting contacts no MCP server, so it knows only the tools that the history lists.
-    const { tools, lists } = hosting;
-    const offered = [...offerHosted(tools, lists).values()].map(({ declared }) => declared);
+    const { tools, lists, names } = hosting;
+    const offered = [...offerHosted(tools, lists, names).values()].map(({ declared }) => declared);
     const whole = { ...tools.bare, tools: [...(tools.bare.tools ?? []), ...offered] };
     return { count: estimateTokens(whole, steps), isExact: false };
   }

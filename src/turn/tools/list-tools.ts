@@ -6,7 +6,7 @@ import {
   type ToolReference,
   tools as toolsSchema,
 } from "../../protocol/tools.ts";
-import type { Step } from "../pair-calls.ts";
+import type { Context, Step } from "../pair-calls.ts";
 
 /** What tells one tool from another. A call has the same fields, under the call's own type. */
 export interface ToolIdentity {
@@ -65,6 +65,12 @@ export function toolsLoadedBy(item: Item): ListedTool[] {
   return tools
     .flatMap(flatten)
     .map((each) => (isSearchResult ? { ...each, isDeferred: false } : each));
+}
+
+/** The tools that a request declares and that its history loads, before calls have been paired. */
+export function toolsKnownTo(declared: Tool[], { stored, input }: Context): ListedTool[] {
+  const loaded = [...stored, ...input].flatMap(({ item }) => toolsLoadedBy(item));
+  return [...declared.flatMap(flatten), ...loaded];
 }
 
 function flatten(tool: Tool): ListedTool[] {

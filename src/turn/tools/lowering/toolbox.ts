@@ -14,6 +14,18 @@ const HASH_LENGTH = 8;
 /** The function names that every provider accepts. */
 export const PORTABLE_NAME = /^[\w-]{1,64}$/;
 
+/** The wanted name if it is portable and free, and otherwise its end with a hash of the tool's key. */
+export function freeName(wanted: string, key: string, isTaken: (name: string) => boolean): string {
+  const stem = wanted.replace(/[^\w-]/g, "_").slice(HASH_LENGTH + 1 - MAX_NAME_LENGTH);
+
+  let chosen = wanted;
+  for (let salt = 0; !PORTABLE_NAME.test(chosen) || isTaken(chosen); salt++) {
+    const hash = createHash("sha256").update(`${salt}:${key}`).digest("hex");
+    chosen = `${stem}_${hash.slice(0, HASH_LENGTH)}`;
+  }
+  return chosen;
+}
+
 /**
  * Presents every tool that the client runs as a plain function, each under a name of its own,
  * and knows which tool a function's name stands for.
@@ -39,14 +51,7 @@ export class Toolbox {
 
     const { name = family(identity.type), namespace = TOP_LEVEL } = identity;
     const wanted = namespace === TOP_LEVEL ? name : `${namespace}__${name}`;
-    const stem = wanted.replace(/[^\w-]/g, "_").slice(HASH_LENGTH + 1 - MAX_NAME_LENGTH);
-
-    let chosen = wanted;
-    for (let salt = 0; !PORTABLE_NAME.test(chosen) || this.#byName.has(chosen); salt++) {
-      const hash = createHash("sha256").update(`${salt}:${key}`).digest("hex");
-      chosen = `${stem}_${hash.slice(0, HASH_LENGTH)}`;
-    }
-    return chosen;
+    return freeName(wanted, key, (each) => this.#byName.has(each));
   }
 
   /** The tool that was offered as the function of this name. */

@@ -1,0 +1,55 @@
+import { startWithEngine } from "./callsign.ts";
+import { callsReply, textReply } from "./chat-frames.ts";
+import { message, replyOf, weatherCall } from "./responses-frames.ts";
+import { startResponses } from "./responses-upstream.ts";
+import { callTo, final } from "./tokens/harmony.ts";
+import { startSmallModel } from "./tokens/small-model.ts";
+import { startWithTokens } from "./tokens/token-engine.ts";
+
+const textOfItem = ({ content, output, name, arguments: given }) =>
+  content?.map?.(({ text }) => text).join("\n") ?? output ?? `${name}${given}`;
+
+const textOfMessage = ({ content, tool_calls = [] }) =>
+  [content, ...tool_calls.map(({ function: call }) => call.name + call.arguments)].join("\n");
+
+/**
+ * One of each kind of backend, for `describe.each`. `says` and `calls` make an engine's answers,
+ * and `promptOf` gives the whole history that the engine was last shown, as one text.
+ */
+export const BACKENDS = [
+  {
+    backend: "chat",
+    start: startWithEngine,
+    says: textReply,
+    calls: (name, given = {}) => callsReply([name, given]),
+    promptOf: ({ lastBody }) => lastBody.messages.map(textOfMessage).join("\n"),
+  },
+  {
+    backend: "responses",
+    start: startResponses,
+    says: (text) => replyOf(message(text)),
+    calls: (name, given = {}) =>
+      replyOf(weatherCall("a", { name, arguments: JSON.stringify(given) })),
+    promptOf: ({ lastBody }) => lastBody.input.map(textOfItem).join("\n"),
+  },
+  {
+    backend: "Harmony",
+    start: startWithTokens,
+    says: (text = "Sunny.") => final(text),
+    calls: (name, given = {}) => callTo(name, JSON.stringify(given)),
+    promptOf: (engine) => engine.promptText,
+  },
+  {
+    backend: "a chat template",
+    start: startSmallModel,
+    says: (text = "Sunny.") => text,
+    calls: (name, given = {}) =>
+      `<tool_call>${JSON.stringify({ name, arguments: given })}</tool_call>`,
+    promptOf: (engine) => engine.promptText,
+  },
+];
+
+/** Matches a text that holds each of these pieces, in this order. */
+export function inOrder(...pieces) {
+  return new RegExp(pieces.map((piece) => piece.replace(/[^\w ]/g, "\\$&")).join(".*"), "s");
+}

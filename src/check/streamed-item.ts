@@ -15,6 +15,9 @@ export const INPUT_FIELDS: ReadonlyMap<unknown, string> = new Map([
   ["custom_tool_call", "input"],
 ]);
 
+/** These have a `call_id` too, but are a tool's output or a call that only a server runs. */
+const SERVER_ITEMS = /_output$|^(program|clock_call|multi_agent_call)$/;
+
 /** An item as one event gave it. */
 export interface Snapshot {
   position: number;
@@ -59,7 +62,10 @@ export class StreamedItem {
 
   /** Whether the client is to run this item and answer it. */
   get isCall(): boolean {
-    return typeof this.added.item.call_id === "string";
+    const { type, call_id, execution } = this.added.item;
+    return (
+      typeof call_id === "string" && execution !== "server" && !SERVER_ITEMS.test(String(type))
+    );
   }
 
   get hasParts(): boolean {

@@ -134,6 +134,13 @@ export function shellCall(index: number, status = "completed"): ItemScript {
   return item(index, start, { action: { commands: ["ls"] }, status }, [], []);
 }
 
+/** An item that has a `call_id`, though no client runs it. */
+export function serverItem(index: number, type: string, fields = {}): ItemScript {
+  const start = { id: `item_${index}`, type, call_id: "call_shared", ...fields };
+
+  return item(index, start, { status: "completed" }, [], []);
+}
+
 export function hostedCall(index: number, status = "completed"): ItemScript {
   const start = { id: `mcp_${index}`, type: "mcp_call", name: "search", arguments: "{}" };
   const body = [{ type: "response.mcp_call.in_progress" }];

@@ -10,6 +10,7 @@ import {
   played,
   reasoning,
   refusalPart,
+  serverItem,
   shellCall,
   stream,
   summaryPart,
@@ -83,6 +84,12 @@ export const SOUND_STREAMS: [description: string, events: WireEvent[]][] = [
   ["a function call", call],
   ["a custom tool call", custom],
   ["a hosted tool's own events", hosted],
+  ...[["program"], ["clock_call"], ["video_read_call", { execution: "server" }]].map(
+    ([type, fields]) => [
+      `a ${type} that the server runs, with its output under the same call_id`,
+      stream("completed", [serverItem(0, type, fields), serverItem(1, `${type}_output`)]),
+    ],
+  ),
   ["a call that the token limit cut", cutCall],
   ["interleaved items that are done out of order", parallel],
   ["a failure that leaves calls and a hosted tool unfinished", failed],

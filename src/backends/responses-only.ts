@@ -1,3 +1,4 @@
+import { isCiphertext, isResponsesOnly } from "../protocol/content.ts";
 import { type ApiError, quote } from "../protocol/errors.ts";
 import { unsupported } from "../protocol/request.ts";
 import type { ModelCall } from "../turn/backend.ts";
@@ -19,9 +20,23 @@ export function refuseResponsesOnly({ request, steps }: ModelCall, lacks: Lacks)
 
   // An old turn is rendered as well as it can be. New input that would be lost is refused.
   const lastTurn = steps.findLastIndex((step) => step.type === "model");
-  for (const step of steps.slice(lastTurn + 1)) {
-    if (step.type === "input" && step.item.type !== "message") {
-      throw lacks("input", `item of type ${quote(step.item.type)}`);
+  const items = steps
+    .slice(lastTurn + 1)
+    .flatMap((step) => (step.type === "input" && !step.isToolOutput ? step.item : []));
+  for (const item of items) {
+    if (item.type === "agent_message" && item.content.some(isCiphertext)) {
+      throw lacks(
+        "input",
+        "way to read the 'encrypted_content' that OpenAI put in an 'agent_message'",
+      );
     }
+    if (item.type !== "message") throw lacks("input", `item of type ${quote(item.type)}`);
   }
+
+  // A client may be unable to take back an earlier message, so the model gets a notice for that.
+  const question = items
+    .filter((item) => item.type === "message")
+    .findLast(({ role }) => role === "user");
+  const part = question?.content.find(isResponsesOnly);
+  if (part) throw lacks("input", `part of type ${quote(part.type)} in Callsign`);
 }

@@ -25,6 +25,32 @@ const inputFile = z
     "expected a 'file_data', a 'file_url' or a 'file_id'",
   );
 
+const inputAudio = z
+  .looseObject({
+    type: z.literal("input_audio"),
+    audio_url: optional(z.string()),
+    file_id: optional(z.string()),
+    input_audio: optional(jsonObject),
+  })
+  .refine(
+    (part) => part.audio_url || part.file_id || part.input_audio,
+    "expected an 'audio_url', a 'file_id' or an 'input_audio'",
+  );
+
+const inputVideo = z
+  .looseObject({
+    type: z.literal("input_video_reference"),
+    video_id: optional(z.string()),
+    file_id: optional(z.string()),
+  })
+  .refine((part) => part.video_id || part.file_id, "expected a 'video_id' or a 'file_id'");
+
+/** Codex puts a sub-agent's task in such a part. It is plain text unless OpenAI's model wrote it. */
+const encryptedContent = z.looseObject({
+  type: z.literal("encrypted_content"),
+  encrypted_content: z.string(),
+});
+
 const objects = optional(listOf(jsonObject)).transform((list) => list ?? []);
 
 const outputText = z.looseObject({
@@ -36,13 +62,14 @@ const outputText = z.looseObject({
 
 const refusal = z.looseObject({ type: z.literal("refusal"), refusal: z.string() });
 
-const contentPart = z.discriminatedUnion(
+export const contentPart = z.discriminatedUnion(
   "type",
-  [inputText, inputImage, inputFile, outputText, refusal],
-  "expected one of 'input_text', 'input_image', 'input_file', 'output_text', 'refusal'",
+  [inputText, inputImage, inputFile, inputAudio, inputVideo, encryptedContent, outputText, refusal],
+  "expected one of 'input_text', 'input_image', 'input_file', 'input_audio', " +
+    "'input_video_reference', 'encrypted_content', 'output_text', 'refusal'",
 );
 
-const contentParts = listOf(contentPart);
+export const contentParts = listOf(contentPart);
 
 const plainText = z.string();
 
@@ -57,8 +84,33 @@ export function isMedia(part: ContentPart): part is MediaPart {
   return part.type === "input_image" || part.type === "input_file";
 }
 
+/** OpenAI encrypts with Fernet, whose tokens all begin alike and have at least 100 characters. */
+export function isCiphertext(part: ContentPart): boolean {
+  if (part.type !== "encrypted_content") return false;
+  const text = part.encrypted_content;
+  return text.startsWith("gAAAAA") && text.length >= 100 && !/[^\w=-]/.test(text);
+}
+
+/** Whether only an upstream that speaks the Responses API can be given this part. */
+export function isResponsesOnly(part: ContentPart): boolean {
+  return part.type === "input_audio" || part.type === "input_video_reference" || isCiphertext(part);
+}
+
+/** A part's text. For one that only a Responses upstream can read, a notice that it is left out. */
 export function textOf(part: TextPart): string {
-  return part.type === "refusal" ? part.refusal : part.text;
+  switch (part.type) {
+    case "input_text":
+    case "output_text":
+      return part.text;
+    case "refusal":
+      return part.refusal;
+    case "encrypted_content":
+      return isCiphertext(part) ? "[Encrypted text is left out here.]" : part.encrypted_content;
+    case "input_audio":
+      return "[Audio is left out here.]";
+    case "input_video_reference":
+      return "[A video is left out here.]";
+  }
 }
 
 export function textIn(parts: ContentPart[]): string {

@@ -12,6 +12,7 @@ export const ERROR_CATALOGUE = {
   unsupportedParameter: { status: 400, code: "unsupported_parameter" },
   exclusiveParameters: { status: 400, code: "mutually_exclusive_parameters" },
   inconsistentItems: { status: 400, code: null },
+  itemInConversation: { status: 400, code: "item_already_in_conversation" },
   malformedRequest: { status: 400, code: null },
   previousResponseNotFound: { status: 400, code: "previous_response_not_found" },
   conversationLocked: { status: 400, code: "conversation_locked" },

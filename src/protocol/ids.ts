@@ -26,6 +26,7 @@ const ITEM_PREFIXES = new Map([
   ["reasoning", "rs"],
   ["function_call", "fc"],
   ["function_call_output", "fco"],
+  ["agent_message", "amsg"],
   ["custom_tool_call", "ctc"],
   ["custom_tool_call_output", "ctco"],
   ["apply_patch_call", "apc"],

@@ -1,7 +1,8 @@
 import * as z from "zod";
-import { type ContentPart, textOrParts } from "./content.ts";
+import { type ContentPart, contentParts, textOrParts } from "./content.ts";
 import { mintItemId } from "./ids.ts";
 import { isJsonObject, type JsonObject } from "./json.ts";
+import { configurationFields } from "./output-options.ts";
 import { dispatch, listOf, type OtherType, optional, otherType, typeOf } from "./schema.ts";
 import { tools, withoutCredentials } from "./tools.ts";
 
@@ -71,6 +72,22 @@ const functionCallOutput = z.looseObject({
   status: settledStatus,
 });
 
+/** The output of a tool that the model never called. Codex sends a scheduled prompt as one. */
+const standaloneOutput = functionCallOutput.extend({
+  call_id: optional(z.undefined()),
+  name: z.string().min(1),
+  namespace: optional(z.string()),
+});
+
+/** What one agent says to another, such as a sub-agent's task or its answer. */
+const agentMessage = z.looseObject({
+  type: z.literal("agent_message"),
+  id: itemId("agent_message"),
+  author: z.string(),
+  recipient: z.string(),
+  content: contentParts,
+});
+
 const customToolCall = functionCall.omit({ arguments: true }).extend({
   type: z.literal("custom_tool_call"),
   id: itemId("custom_tool_call"),
@@ -88,7 +105,7 @@ const itemReference = z
 
 /** Tool activity, OpenAI's own control items, and extensions named `vendor:name`. */
 const OTHER_ITEM_TYPES =
-  /_call$|_output$|^mcp_|^compaction|^(additional_tools|configuration_update|program)$|:/;
+  /_call$|_output$|^mcp_|^compaction|^(additional_tools|configuration_update|program|current_time_reminder|reasoning_deadline)$|:/;
 
 export const otherItemType = otherType(
   OTHER_ITEM_TYPES,
@@ -97,6 +114,7 @@ export const otherItemType = otherType(
 
 export const COMPACTION = otherItemType.parse("compaction");
 export const COMPACTION_TRIGGER = otherItemType.parse("compaction_trigger");
+export const CONFIGURATION_UPDATE = otherItemType.parse("configuration_update");
 
 const otherFields = z.looseObject({
   type: otherItemType,
@@ -108,6 +126,10 @@ function withId(item: z.output<typeof otherFields>): OtherItem {
 }
 
 const otherItem = otherFields.transform(withId);
+const unlistedItem = otherFields
+  .extend({ type: otherType(/./, "expected an item type") })
+  .transform(withId);
+const configurationUpdate = otherFields.extend(configurationFields.shape).transform(withId);
 const otherCallOrOutput = otherFields.extend({ call_id: clientId }).transform(withId);
 const approvalResponse = otherFields
   .extend({ approval_request_id: z.string(), approve: z.boolean(), reason: z.string().nullish() })
@@ -125,6 +147,8 @@ const OUTPUT_TYPES = new Map<unknown, string>([
   ["local_shell_call", "local_shell_call_output"],
   ["computer_call", "computer_call_output"],
   ["tool_search_call", "tool_search_output"],
+  ["video_read_call", "video_read_call_output"],
+  ["video_metadata_call", "video_metadata_call_output"],
 ]);
 
 const ANSWERS = new Set<unknown>(OUTPUT_TYPES.values());
@@ -140,7 +164,9 @@ const inputItem = dispatch((value) => {
     case "function_tool_call":
       return functionCall;
     case "function_call_output":
-      return functionCallOutput;
+      return namesOnlyItsTool(value) ? standaloneOutput : functionCallOutput;
+    case "agent_message":
+      return agentMessage;
     case "custom_tool_call":
       return customToolCall;
     case "custom_tool_call_output":
@@ -152,10 +178,25 @@ const inputItem = dispatch((value) => {
       return toolCarrier;
     case "mcp_approval_response":
       return approvalResponse;
+    case "configuration_update":
+      return configurationUpdate;
     default:
-      return needsCallId(type) ? otherCallOrOutput : otherItem;
+      if (needsCallId(type)) return otherCallOrOutput;
+      return mayBeReplayed(value) ? unlistedItem : otherItem;
   }
 });
+
+function namesOnlyItsTool(value: unknown): boolean {
+  return isJsonObject(value) && (value.call_id ?? undefined) === undefined && Boolean(value.name);
+}
+
+/**
+ * An upstream may emit an item of any type, and a client may send that back. Callsign gave it an id,
+ * and it has no client's role. Any other item of an unknown type is more likely a typing mistake.
+ */
+function mayBeReplayed(value: unknown): boolean {
+  return isJsonObject(value) && Boolean(value.id) && (value.role ?? "assistant") === "assistant";
+}
 
 function impliedType(value: unknown): string | undefined {
   if (!isJsonObject(value) || "call_id" in value) return undefined;
@@ -164,7 +205,7 @@ function impliedType(value: unknown): string | undefined {
     : "message";
 }
 
-function needsCallId(type: unknown): boolean {
+export function needsCallId(type: unknown): boolean {
   // A tool search that the upstream ran itself is the one exchange without a call_id.
   if (typeof type !== "string" || type.startsWith("tool_search")) return false;
   return OUTPUT_TYPES.has(type) || ANSWERS.has(type);
@@ -178,13 +219,15 @@ export const inputItems = listOf(inputItem, (item, given) => {
 });
 
 /** Whether this very item was given its id on its way in. */
-export const cameWithoutId = (item: Item | undefined) => item !== undefined && UNNAMED in item;
+export const cameWithoutId = (item: InputItem | undefined) => item !== undefined && UNNAMED in item;
 
 export type ItemStatus = z.output<typeof itemStatus>;
 export type Message = z.output<typeof message> & JsonObject;
 export type Reasoning = z.output<typeof reasoning>;
 export type FunctionCall = z.output<typeof functionCall>;
 export type FunctionCallOutput = z.output<typeof functionCallOutput>;
+export type StandaloneOutput = z.output<typeof standaloneOutput>;
+export type AgentMessage = z.output<typeof agentMessage>;
 type CustomToolCall = z.output<typeof customToolCall>;
 type CustomToolCallOutput = z.output<typeof customToolCallOutput>;
 
@@ -199,6 +242,8 @@ export type Item =
   | Reasoning
   | FunctionCall
   | FunctionCallOutput
+  | StandaloneOutput
+  | AgentMessage
   | CustomToolCall
   | CustomToolCallOutput
   | OtherItem;
@@ -222,6 +267,17 @@ export function partsOf(output: CallOutput): ContentPart[] {
 
 export const isCompaction = ({ type }: InputItem) => type === COMPACTION;
 export const isCompactionTrigger = ({ type }: InputItem) => type === COMPACTION_TRIGGER;
+
+export const isConfigurationUpdate = ({ type }: InputItem) => type === CONFIGURATION_UPDATE;
+
+export function isStandaloneOutput(item: Item): item is StandaloneOutput {
+  return item.type === "function_call_output" && item.call_id === undefined;
+}
+
+/** Code that the model wrote to call tools with, or its result. The upstream runs it. */
+export function isProgramItem(type: string): boolean {
+  return type === "program" || type === "program_output";
+}
 
 export function isCallType(type: string): boolean {
   return OUTPUT_TYPES.has(type);

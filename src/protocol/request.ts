@@ -4,38 +4,21 @@ import { clientId, inputItems, isCompactionTrigger } from "./items.ts";
 import { isJsonObject } from "./json.ts";
 import { checkRawItemCount, type Limits } from "./limits.ts";
 import { metadata } from "./metadata.ts";
+import { reasoningEffort, textFormat } from "./output-options.ts";
 import { parseOrRefuse } from "./parse.ts";
 import { dispatch, jsonObject, listOf, optional } from "./schema.ts";
 import { toolChoice, tools } from "./tools.ts";
-
-const textFormat = z.discriminatedUnion(
-  "type",
-  [
-    z.object({ type: z.literal("text") }),
-    z.object({ type: z.literal("json_object") }),
-    z.object({
-      type: z.literal("json_schema"),
-      name: z
-        .string()
-        .max(64)
-        .regex(/^[\w-]+$/, "expected a name made of letters, digits, '_' and '-'"),
-      description: optional(z.string()),
-      schema: jsonObject,
-      strict: optional(z.boolean()),
-    }),
-  ],
-  "expected one of 'text', 'json_object', 'json_schema'",
-);
 
 const summaryLevel = optional(z.enum(["auto", "concise", "detailed"]));
 
 const reasoningOptions = z
   .object({
-    effort: optional(z.enum(["none", "minimal", "low", "medium", "high", "xhigh", "max"])),
+    effort: optional(reasoningEffort),
     summary: summaryLevel,
     generate_summary: summaryLevel,
     context: optional(z.enum(["auto", "current_turn", "all_turns"])),
     mode: optional(z.string()),
+    experimental: optional(jsonObject),
   })
   .transform(({ generate_summary, ...options }) => ({
     ...options,
@@ -101,8 +84,10 @@ const createRequest = z.object({
   service_tier: optional(z.string()),
   prompt_cache_key: optional(z.string()),
   prompt_cache_retention: optional(z.string()),
-  prompt_cache_options: optional(jsonObject),
+  prompt_cache_options: optional(z.looseObject({ prewarm: optional(z.boolean()) })),
   moderation: optional(jsonObject),
+  access_programs: optional(jsonObject),
+  image: optional(jsonObject),
 
   background: optional(z.boolean()),
   prompt: optional(jsonObject),
@@ -141,6 +126,11 @@ export function parseCreateRequest(body: unknown, limits: Limits): CreateRequest
 
 export function unsupported(param: string, way: string): ApiError {
   return new ApiError("unsupportedParameter", `Cannot honour '${param}'. ${way}`, { param });
+}
+
+/** Whether the request only fills the upstream's prompt cache, and wants no output. */
+export function isPrewarm(request: CreateRequest): boolean {
+  return request.prompt_cache_options?.prewarm === true;
 }
 
 export function wantsLogprobs(request: CreateRequest): boolean {

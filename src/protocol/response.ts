@@ -1,6 +1,8 @@
 import { mintId } from "./ids.ts";
 import type { Item } from "./items.ts";
+import type { JsonObject } from "./json.ts";
 import type { Metadata } from "./metadata.ts";
+import type { ReportedFields } from "./reported-fields.ts";
 import type { CreateRequest, TextFormat } from "./request.ts";
 import { type Tool, type ToolChoice, withoutCredentials } from "./tools.ts";
 
@@ -49,7 +51,7 @@ export function isRunning(status: string): boolean {
 }
 
 /** Holds every field that OpenAI's schema or the Open Responses schema requires. */
-export interface ResponseObject {
+export interface ResponseObject extends Omit<ReportedFields, "access_programs"> {
   id: string;
   object: "response";
   created_at: number;
@@ -88,6 +90,7 @@ export interface ResponseObject {
   service_tier: string;
   prompt_cache_key: string | null;
   prompt_cache_retention: string | null;
+  access_programs: JsonObject | null;
 }
 
 export function unixTime(): number {
@@ -139,6 +142,7 @@ export function beginResponse(request: CreateRequest): ResponseObject {
     service_tier: request.service_tier ?? "default",
     prompt_cache_key: request.prompt_cache_key ?? null,
     prompt_cache_retention: request.prompt_cache_retention ?? null,
+    access_programs: null,
   };
 }
 

@@ -74,6 +74,16 @@ export async function findItems(scope: Scope, ids: string[], maxBytes: number) {
   return found;
 }
 
+/** Those of these ids that an item of the query has. */
+export async function findIds(query: ItemQuery, ids: string[]): Promise<string[]> {
+  const found: string[] = [];
+  for (const batch of inBatches(ids)) {
+    const rows = await query.where("id", "in", batch).select("id").distinct().execute();
+    found.push(...rows.map(({ id }) => id));
+  }
+  return found;
+}
+
 /** Look-ups, not joins: for a thousand items, PostgreSQL would join by reading whole tables. */
 export function hasVisibleOwner(item: ExpressionBuilder<Tables, "items">) {
   const response = item.selectFrom("responses as r").whereRef("r.seq", "=", "items.response");

@@ -8,7 +8,7 @@ import type { SqlDatabase } from "./database.ts";
 import { deleteResponse } from "./delete-response.ts";
 import { expireBatch } from "./expire.ts";
 import { sqlInspector } from "./inspect/sql-inspector.ts";
-import { findItems, loadPage } from "./items.ts";
+import { findIds, findItems, loadPage } from "./items.ts";
 import { readJournal } from "./journal.ts";
 import type { Lock, Locks } from "./locks.ts";
 import * as responses from "./responses.ts";
@@ -88,6 +88,9 @@ function tenantStore(
       readItems(scope, id, (items) => loadPage(items, query)),
     ),
     getConversationItem: read(conversations.getConversationItem),
+    findConversationItemIds: read((scope, id, itemIds) =>
+      readItems(scope, id, (items) => findIds(items, itemIds)),
+    ),
     deleteConversationItem: erase(conversations.deleteConversationItem, applied.lacksItem),
 
     async lockConversation(id, signal) {

@@ -1,7 +1,9 @@
+import type { CallAttributes } from "../protocol/call-attributes.ts";
 import type { Logprob } from "../protocol/content.ts";
 import { ApiError, type ErrorDetails, type ErrorKind } from "../protocol/errors.ts";
 import type { EventFields } from "../protocol/events.ts";
 import type { JsonObject } from "../protocol/json.ts";
+import type { ReportedFields } from "../protocol/reported-fields.ts";
 import type { CreateRequest } from "../protocol/request.ts";
 import type { Usage } from "../protocol/response.ts";
 import type { OtherType } from "../protocol/schema.ts";
@@ -33,6 +35,8 @@ export interface Abilities {
   runsTool(tool: Tool): boolean;
   /** It knows custom tools, namespaces and the like, so they need not be lowered to functions. */
   nativeTools: boolean;
+  /** It acts on a `configuration_update` item and on `prewarm` itself. */
+  nativeItems: boolean;
   /** It obeys every form of `tool_choice`, so its tool list need not be narrowed. */
   toolChoice: boolean;
   /** Its model sees call ids, so its own must get back to it even from a client without state. */
@@ -43,6 +47,7 @@ export interface Abilities {
 export const BASIC_ABILITIES: Abilities = {
   runsTool: () => false,
   nativeTools: false,
+  nativeItems: false,
   toolChoice: false,
   readsCallIds: false,
 };
@@ -89,6 +94,7 @@ export interface Ending {
   otherReason?: string;
   usage?: Usage;
   serviceTier?: string;
+  reported?: ReportedFields;
 }
 
 /** All that a backend can say. Items appear in the order in which they are opened. */
@@ -128,13 +134,17 @@ export interface CallStart {
   type: "function_call" | "custom_tool_call";
   name: string;
   namespace?: string;
+  attributes?: CallAttributes;
 }
 
 export interface CallWriter {
   readonly native: NativeState;
   write(text: string): void;
-  /** Declares the call whole. One that is never closed ends as incomplete. */
-  close(): void;
+  /**
+   * Declares the call whole, with any attributes that were not known at its start. One that is never
+   * closed ends as incomplete.
+   */
+  close(attributes?: CallAttributes): void;
 }
 
 export interface OtherFields {

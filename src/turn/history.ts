@@ -1,5 +1,5 @@
 import { ApiError, notFound, quote } from "../protocol/errors.ts";
-import type { InputItem } from "../protocol/items.ts";
+import { cameWithoutId, type InputItem, isCompaction } from "../protocol/items.ts";
 import { checkItemCount, type Limits } from "../protocol/limits.ts";
 import type { Entry } from "./entry.ts";
 import { recall } from "./hosted/recall.ts";
@@ -22,7 +22,7 @@ export async function loadContext(
   const stored = await loadStored(source, store, limits.history_bytes);
   const items = source.input ?? [];
   checkItemCount(stored.length + items.length, limits, "context_items", param);
-  checkUniqueIds(stored, items, param);
+  checkUniqueIds(await heldIds(source, stored, store), items, param);
 
   const input = await resolveReferences(items, store, limits.history_bytes, param);
   return { stored, input: await recall(input, store, limits.history_bytes) };
@@ -46,10 +46,30 @@ async function loadStored(
   );
 }
 
-function checkUniqueIds(stored: Entry[], items: InputItem[], param: string): void {
-  const seen = new Set(stored.map(({ item }) => item.id));
+/** The ids in the stored history that a new item could repeat. */
+async function heldIds(
+  { conversation, input = [] }: ContextSource,
+  stored: Entry[],
+  store: TenantStore,
+) {
+  const loaded = stored.map(({ item }) => item.id);
+  if (!conversation || !stored.some(({ item }) => isCompaction(item))) return new Set(loaded);
+
+  // What came before a compaction is not loaded, but is still listed and deleted by its id.
+  const given = input.filter((item) => !cameWithoutId(item)).map(({ id }) => id);
+  const earlier = given.length > 0 ? await store.findConversationItemIds(conversation, given) : [];
+  return new Set([...loaded, ...earlier]);
+}
+
+function checkUniqueIds(held: Set<string>, items: InputItem[], param: string): void {
+  const seen = new Set<string>();
   for (const { id } of items) {
-    if (seen.has(id)) {
+    // OpenAI has a code for this on the route that adds items, and none on a turn.
+    if (held.has(id) && param === "items") {
+      const message = `Item already in conversation: ${quote(id)}. Leave it out, or delete it first.`;
+      throw new ApiError("itemInConversation", message, { param });
+    }
+    if (held.has(id) || seen.has(id)) {
       throw new ApiError(
         "inconsistentItems",
         `Duplicate item found with id ${id}. Send each item once, and leave out what the ` +

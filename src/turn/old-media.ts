@@ -1,4 +1,4 @@
-import { type ContentPart, isMedia } from "../protocol/content.ts";
+import { type ContentPart, isMedia, isResponsesOnly, textOf } from "../protocol/content.ts";
 import type { CallOutput } from "../protocol/items.ts";
 import type { Step } from "./pair-calls.ts";
 
@@ -8,15 +8,18 @@ const NOTICE: ContentPart = {
 };
 
 /**
- * Puts a notice in place of the images and files in earlier messages and in tool outputs, which the
+ * Puts a notice in place of the images, files and recordings in earlier messages and in tool outputs, which the
  * client cannot take back. Those in its last message stay. Undefined if there are none to replace.
  */
 export function withoutOldMedia(steps: Step[]): Step[] | undefined {
   let hasChanged = false;
 
   function replace(parts: ContentPart[]): ContentPart[] {
-    hasChanged ||= parts.some(isMedia);
-    return parts.map((part) => (isMedia(part) ? NOTICE : part));
+    hasChanged ||= parts.some((part) => isMedia(part) || isResponsesOnly(part));
+    return parts.map((part) => {
+      if (isMedia(part)) return NOTICE;
+      return isResponsesOnly(part) ? { type: "input_text", text: textOf(part) } : part;
+    });
   }
 
   function replaceIn(item: CallOutput): CallOutput {
@@ -27,7 +30,8 @@ export function withoutOldMedia(steps: Step[]): Step[] | undefined {
 
   const changed = steps.map((step, position): Step => {
     if (step.type === "model") return { ...step, outputs: step.outputs.map(replaceIn) };
-    if (step.item.type !== "message" || position === steps.length - 1) return step;
+    const isQuestion = position === steps.length - 1 && !step.isToolOutput;
+    if (step.item.type !== "message" || isQuestion) return step;
     return { ...step, item: { ...step.item, content: replace(step.item.content) } };
   });
   return hasChanged ? changed : undefined;

@@ -1,16 +1,30 @@
 import { ApiError } from "../protocol/errors.ts";
 import { failedOutput } from "../protocol/failed-output.ts";
-import { type Call, type CallOutput, type Item, isCall, isCallOutput } from "../protocol/items.ts";
+import {
+  type Call,
+  type CallOutput,
+  type Item,
+  isCall,
+  isCallOutput,
+  isStandaloneOutput,
+} from "../protocol/items.ts";
+import { typeOf } from "../protocol/schema.ts";
+import { type IsAsync, isMarkedAsync, pendingOutput } from "./async-calls.ts";
 import type { Entry } from "./entry.ts";
+import { asNotice } from "./notices.ts";
 import type { CountRepair } from "./repairs.ts";
 
 /** History in the shape that every backend renders from. */
 export type Step = InputStep | ModelStep;
 
-/** Something that the client said, other than a call's output. */
+/** Something that the client said, other than an output that can stand beside its call. */
 export interface InputStep {
   type: "input";
   item: Item;
+  /** Present when the item is the output of this async call, and came after the model had gone on. */
+  call?: Call;
+  /** The item is a message that stands for a tool's output, which the client cannot take back. */
+  isToolOutput?: boolean;
 }
 
 /** One turn of the model, with the outputs of its calls, wherever in the input they arrived. */
@@ -20,6 +34,8 @@ export interface ModelStep {
   entries: Entry[];
   /** One for each call among the entries, in the order of the calls. */
   outputs: CallOutput[];
+  /** The `call_id`s of the async calls whose entry in `outputs` only says that they are running. */
+  pending?: Set<string>;
   /** Whether the turn is part of the tool loop in progress. */
   inLoop: boolean;
 }
@@ -35,9 +51,22 @@ export interface Context {
 interface Exchange {
   call: Call;
   isStored: boolean;
+  /** Counts the model's turns up to the one that made the call. */
+  turn: number;
+  isAnswered: boolean;
+  /** Absent if it has none, or only one that came late. */
   output?: CallOutput;
   /** The output's place in the context. */
   answeredAt?: number;
+}
+
+interface Rules {
+  /** The request's field that holds the new items. */
+  param: string;
+  isAsync: IsAsync;
+  /** Whether a new output may lack its call, as a stored one may. */
+  takesOrphans: boolean;
+  repaired: CountRepair;
 }
 
 export const INTERRUPTED = "The call was interrupted before it returned a result.";
@@ -47,74 +76,110 @@ export function pairCalls(
   context: Context,
   unanswered: UnansweredCalls,
   repaired: CountRepair,
+  isAsync = isMarkedAsync,
 ): Step[] {
   const entries = [...context.stored, ...context.input];
-  const exchanges = matchOutputs(context, "input", repaired);
-  const lastUserAt = entries.findLastIndex(({ item }) => isUserMessage(item));
+  const rules = { param: "input", isAsync, takesOrphans: false, repaired };
+  const { exchanges, late } = matchOutputs(context, rules);
+  const lastUserAt = entries.findLastIndex(({ item }) => isShownAsUser(item));
 
   const steps: Step[] = [];
   let turn: ModelStep | undefined;
 
-  for (const entry of entries) {
+  for (const [position, entry] of entries.entries()) {
     const { item } = entry;
     if (!isFromModel(item)) {
-      if (!isCallOutput(item)) steps.push({ type: "input", item });
+      if (late.has(entry)) steps.push({ type: "input", item, call: late.get(entry) });
+      else if (!isCallOutput(item))
+        steps.push({ type: "input", item: asNotice(item), isToolOutput: isStandaloneOutput(item) });
       turn = undefined;
       continue;
     }
 
     const exchange = exchanges.get(entry);
-    // A call that was cut short never ran. It needs no output, and the model is not shown it.
-    if (exchange && !exchange.output && exchange.call.status === "incomplete") continue;
+    if (exchange && !exchange.isAnswered && needsNoOutput(exchange.call)) continue;
 
     if (!turn) {
       turn = { type: "model", entries: [], outputs: [], inLoop: false };
       steps.push(turn);
     }
-    turn.entries.push(entry);
-    if (exchange) {
+    if (!exchange) {
+      turn.entries.push(entry);
+    } else if (exchange.output || !isAsync(exchange.call)) {
+      turn.entries.push(entry);
       turn.outputs.push(exchange.output ?? standInOutput(exchange, unanswered, repaired));
       turn.inLoop ||= (exchange.answeredAt ?? -1) > lastUserAt;
+    } else {
+      turn.entries.push({ ...entry, item: { ...exchange.call, async: true } });
+      turn.outputs.push(pendingOutput(exchange.call));
+      turn.pending = (turn.pending ?? new Set<string>()).add(exchange.call.call_id);
+      turn.inLoop ||= position > lastUserAt;
     }
   }
   return steps;
 }
 
-/** Refuses new items that contradict each other or the stored ones. Calls may stay unanswered. */
+/**
+ * Refuses new items that contradict each other or the stored ones. As in OpenAI's conversations, a
+ * call may lack its output, and an output its call.
+ */
 export function checkOutputs(context: Context, param: string): void {
-  matchOutputs(context, param, () => {});
+  matchOutputs(context, { param, isAsync: isMarkedAsync, takesOrphans: true, repaired() {} });
 }
 
-function matchOutputs({ stored, input }: Context, param: string, repaired: CountRepair) {
+function matchOutputs(
+  { stored, input }: Context,
+  { param, isAsync, takesOrphans, repaired }: Rules,
+) {
   const exchanges = new Map<Entry, Exchange>();
+  const late = new Map<Entry, Call>();
   const latest = new Map<string, Exchange>();
+  let turn = 0;
+  let isInTurn = false;
 
   for (const [position, entry] of [...stored, ...input].entries()) {
     const { item } = entry;
     const isStored = position < stored.length;
+    const isModels = isFromModel(item);
+    if (isModels && !isInTurn) turn++;
+    isInTurn = isModels;
 
     if (isCall(item)) {
       const earlier = latest.get(item.call_id);
-      if (earlier && !earlier.output && earlier.call.status !== "incomplete" && !isStored) {
+      if (earlier && !earlier.isAnswered && !needsNoOutput(earlier.call) && !isStored) {
         throw inconsistent(param, DUPLICATE_CALL, item.call_id);
       }
-      const exchange = { call: item, isStored };
+      const exchange = { call: item, isStored, turn, isAnswered: false };
       exchanges.set(entry, exchange);
       latest.set(item.call_id, exchange);
     } else if (isCallOutput(item)) {
       const exchange = latest.get(item.call_id);
-      if (exchange && !exchange.output) {
+      if (exchange && (exchange.isAnswered || exchange.turn < turn) && isAsync(exchange.call)) {
+        // As at OpenAI, an async call may have several outputs, and the model sees them all.
+        exchange.isAnswered = true;
+        late.set(entry, exchange.call);
+      } else if (exchange && !exchange.isAnswered) {
+        exchange.isAnswered = true;
         exchange.output = item;
         exchange.answeredAt = position;
-      } else if (isStored) {
-        // Its call was deleted from the conversation, which must not end the conversation.
+      } else if (isStored || (takesOrphans && !exchange)) {
+        // Its call was deleted from the conversation or never added, which must not end that.
         repaired("output_orphaned");
       } else {
         throw inconsistent(param, exchange ? DUPLICATE_OUTPUT : NO_CALL, item.call_id);
       }
     }
   }
-  return exchanges;
+  return { exchanges, late };
+}
+
+/**
+ * A call that was cut short never ran, and a client has no output for one that the upstream ran. The
+ * model is not shown either without an output.
+ */
+function needsNoOutput({ status, execution, environment }: Call): boolean {
+  const isInContainer = (typeOf(environment) ?? "local") !== "local";
+  return status === "incomplete" || execution === "server" || isInContainer;
 }
 
 function standInOutput(
@@ -128,8 +193,9 @@ function standInOutput(
   return failedOutput(call, INTERRUPTED);
 }
 
-function isUserMessage(item: Item): boolean {
-  return item.type === "message" && item.role === "user";
+function isShownAsUser(item: Item): boolean {
+  if (item.type === "message") return item.role === "user";
+  return item.type === "agent_message" || isStandaloneOutput(item);
 }
 
 const CLIENT_ITEM_TYPES =
@@ -138,7 +204,8 @@ const CLIENT_ITEM_TYPES =
 export const isFromModel = (item: Item) => !isCallOutput(item) && !isFromClient(item);
 
 export function isFromClient(item: Item): boolean {
-  return item.type === "message" ? item.role !== "assistant" : CLIENT_ITEM_TYPES.test(item.type);
+  if (item.type === "message") return item.role !== "assistant";
+  return isShownAsUser(item) || CLIENT_ITEM_TYPES.test(item.type);
 }
 
 // The first sentences are OpenAI's, because clients and their users search for those words.

@@ -1,6 +1,8 @@
 import { ApiError } from "../protocol/errors.ts";
 import type { Limits } from "../protocol/limits.ts";
-import type { CreateRequest } from "../protocol/request.ts";
+import { type CreateRequest, isPrewarm } from "../protocol/request.ts";
+import { asyncTest } from "./async-calls.ts";
+import { updatesConfiguration, withUpdatesApplied } from "./configuration-updates.ts";
 import type { Entry } from "./entry.ts";
 import { keepOwnState, loadContext } from "./history.ts";
 import { checkApprovals } from "./hosted/approvals.ts";
@@ -42,6 +44,7 @@ export interface History {
 /** A turn as one upstream is to see it. */
 export interface Plan extends ToolPlan {
   route: Route;
+  request: CreateRequest;
   steps: Step[];
 }
 
@@ -57,14 +60,15 @@ export async function readHistory(request: CreateRequest, setting: TurnSetting):
   const names = new HostedNames(request.tools ?? [], opened);
   const { context: shown, past } = lowerHosted(opened, foreign, names, setting);
   const approved = checkApprovals(past.approved, request, tools, seal);
-  const steps = pairCalls(shown, unansweredCalls, repaired);
+  const isAsync = asyncTest(request.tools ?? [], shown);
+  const steps = pairCalls(shown, unansweredCalls, repaired, isAsync);
   if (!tools) return { context, steps };
 
   function stepsWith(calls: Entry[]): Step[] {
     const uncounted = { unansweredCalls, repaired: () => {} };
     const longer = { stored: opened.stored, input: [...opened.input, ...calls] };
     const lowered = lowerHosted(longer, foreign, names, uncounted).context;
-    return pairCalls(lowered, unansweredCalls, uncounted.repaired);
+    return pairCalls(lowered, unansweredCalls, uncounted.repaired, isAsync);
   }
   const lists = usableLists(tools, past.lists);
   return { context, steps, hosting: { tools, lists, names, approved, stepsWith } };
@@ -80,7 +84,8 @@ export function planTurn(
   const own = keepOwnState(paired, route.origin);
   const steps = tools.toolbox ? lowerHistory(own, tools.toolbox, repaired) : own;
 
-  if (!isWarmUp && !steps.some(saysSomething) && !(request.input && request.instructions)) {
+  const needsInput = !isWarmUp && !isPrewarm(request);
+  if (needsInput && !steps.some(saysSomething) && !(request.input && request.instructions)) {
     throw new ApiError(
       "missingParameter",
       "There is nothing to answer. Send 'input', or continue a response or a conversation.",
@@ -88,9 +93,14 @@ export function planTurn(
     );
   }
 
-  return { route, steps, ...tools };
+  if (route.abilities.nativeItems || !steps.some(updatesConfiguration)) {
+    return { route, request, steps, ...tools };
+  }
+  const rest = steps.filter((step) => !updatesConfiguration(step));
+  return { route, request: withUpdatesApplied(request, steps), steps: rest, ...tools };
 }
 
 function saysSomething(step: Step): boolean {
-  return step.type === "input" || step.entries.some(({ item }) => item.type !== "reasoning");
+  if (step.type === "input") return !updatesConfiguration(step);
+  return step.entries.some(({ item }) => item.type !== "reasoning");
 }

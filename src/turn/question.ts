@@ -79,8 +79,8 @@ export class Question {
 
   #callFor(route: Route, signal: AbortSignal): ModelCall {
     if (route !== this.#plan.route) this.#plan = this.#planFor(route);
-    const { policy, steps, offer } = this.#plan;
-    return { model: route.model, request: this.#request, steps, ...offer, policy, signal };
+    const { request, policy, steps, offer } = this.#plan;
+    return { model: route.model, request, steps, ...offer, policy, signal };
   }
 
   /** Calls one worker's model, and again with a remedy while its output can be taken back. */

@@ -2,8 +2,9 @@ import { setTimeout as pause } from "node:timers/promises";
 import type { TurnReport } from "../protocol/console.ts";
 import { ApiError, toApiError } from "../protocol/errors.ts";
 import type { StreamEvent } from "../protocol/events.ts";
-import { type CreateRequest, wantsSealedText } from "../protocol/request.ts";
+import { type CreateRequest, isPrewarm, wantsSealedText } from "../protocol/request.ts";
 import { addUsage, beginResponse, type ResponseObject } from "../protocol/response.ts";
+import { askPrivately } from "./ask-privately.ts";
 import type { Ending } from "./backend.ts";
 import { ResponseBuilder, type Settled } from "./builder/response-builder.ts";
 import type { Entry } from "./entry.ts";
@@ -130,7 +131,8 @@ class Run {
   }
 
   async #complete(lease: Lease | undefined): Promise<TurnResult> {
-    const ending: Ending = this.#setting.isWarmUp ? { reason: "stop" } : await this.#answer();
+    const wantsOutput = !this.#setting.isWarmUp && !isPrewarm(this.#request);
+    const ending = await (wantsOutput ? this.#answer() : this.#warmUp());
     this.#client.signal.throwIfAborted();
 
     const settled = this.#builder.finish(ending);
@@ -173,6 +175,18 @@ class Run {
   /** The request without the tools that Callsign runs, whose credentials no upstream may see. */
   get #bareRequest(): CreateRequest {
     return this.#history.hosting?.tools.bare ?? this.#request;
+  }
+
+  /** Ends without output. A `prewarm` first has an upstream that knows it fill its prompt cache. */
+  async #warmUp(): Promise<Ending> {
+    const { nativeItems } = this.#setting.itinerary.route.abilities;
+    if (!nativeItems || !isPrewarm(this.#request)) return { reason: "stop" };
+
+    // A reply without output would break a `tool_choice` that demands a call.
+    const request = { ...this.#bareRequest, tool_choice: undefined };
+    const question = this.#questionOf(request, this.#history.steps);
+    const { usage, serviceTier, reported } = await askPrivately(question, this.#client.signal);
+    return { reason: "stop", usage, serviceTier, reported };
   }
 
   async #answer(): Promise<Ending> {

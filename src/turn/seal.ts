@@ -24,6 +24,8 @@ export interface Compacted {
   standing: Item[];
   /** The end of that history, word for word. Absent if the client chooses what it keeps. */
   latest?: Entry[];
+  /** The async calls of the summarised part that a later output may still answer. */
+  open?: Item[];
 }
 
 export const SEAL_KEY_BYTES = 32;

@@ -132,5 +132,7 @@ export interface TenantStore extends RunStore {
   appendToConversation(id: string, entries: Entry[]): Promise<void>;
   listConversationItems(id: string, query: PageQuery): Promise<Page>;
   getConversationItem(id: string, itemId: string): Promise<Item>;
+  /** Those of these ids that the conversation holds, also from before its latest compaction. */
+  findConversationItemIds(id: string, itemIds: string[]): Promise<string[]>;
   deleteConversationItem(id: string, itemId: string): Promise<void>;
 }

@@ -109,17 +109,25 @@ describe("a conversation", () => {
   });
 
   it.each([
-    ["an output without a call", [output("call_9")], 400, "call_9"],
     ["a second output", [output("call_1")], 400, "call_1"],
-    ["an id that it holds", [user("New"), { id: "msg_1", ...user("Again") }], 400, "msg_1"],
+    [
+      "an id that it holds",
+      [user("New"), { id: "msg_1", ...user("Again") }],
+      400,
+      "msg_1",
+      "item_already_in_conversation",
+    ],
     ["an unknown reference", [{ type: "item_reference", id: "msg_9" }], 404, "msg_9"],
-  ])("refuses the whole of an append with %s", async (_, items, status, named) => {
+  ])("refuses the whole of an append with %s", async (_, items, status, named, code = null) => {
     const { callsign, refused } = await startWatched();
     const held = [{ id: "msg_1", ...user("Hi") }, call("call_1"), output("call_1")];
     const id = await converse(callsign, held);
 
     const error = { status, code: null, param: "items", message: expect.stringContaining(named) };
-    expect(await refused("POST", `/v1/conversations/${id}/items`, { items })).toMatchObject(error);
+    expect(await refused("POST", `/v1/conversations/${id}/items`, { items })).toMatchObject({
+      ...error,
+      code,
+    });
     const all = { items: [...held, ...items] };
     expect(await refused("POST", "/v1/conversations", all)).toMatchObject(error);
   });

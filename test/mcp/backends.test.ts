@@ -3,7 +3,7 @@ import { eventually } from "../store/replicas.ts";
 import { textReply } from "../support/chat-frames.ts";
 import { textOf, typesOf } from "../support/items.ts";
 import { promptLines, shopTool, startShop, startWithShop, uses } from "../support/mcp-server.ts";
-import { message, replyOf, weatherCall } from "../support/responses-frames.ts";
+import { message, replyOf, streamOf, terminal, weatherCall } from "../support/responses-frames.ts";
 import { openSocket } from "../support/socket.ts";
 import { analysis, callTo, final } from "../support/tokens/harmony.ts";
 import { startWithTokens } from "../support/tokens/token-engine.ts";
@@ -26,6 +26,18 @@ describe("an MCP call", () => {
     expect(sent.id ?? "fc_").toMatch(/^fc_/);
     expect(result).toMatchObject({ call_id: sent.call_id, output: "tea costs 3" });
     expect(result.id ?? "fco_").toMatch(/^fco_/);
+  });
+
+  it("has the upstream's tool usage summed over its rounds", async () => {
+    const call = weatherCall("tea", { name: "mcp__shop__price", arguments: JSON.stringify(TEA) });
+    const round = (item, num_requests) => [
+      ...streamOf(item),
+      terminal([item], { tool_usage: { web_search: { num_requests } } }),
+    ];
+    const { callsign, ask } = await startWithShop([round(call, 2), round(message(), 3)], {
+      upstream: { protocol: "responses" },
+    });
+    expect((await callsign.create(ask())).tool_usage).toEqual({ web_search: { num_requests: 5 } });
   });
 
   it("is made by a Harmony model", async () => {

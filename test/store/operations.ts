@@ -30,6 +30,8 @@ export const OPERATIONS = Object.entries({
   listInputItems: ({ store, inside }) => store.listInputItems(inside, AFTER),
   listConversationItems: ({ store, conversation }) =>
     store.listConversationItems(conversation, AFTER),
+  findConversationItemIds: ({ store, conversation }) =>
+    store.findConversationItemIds(conversation, numbered("msg_", 1000)),
   deleteConversationItem: ({ store, conversation }) =>
     store.deleteConversationItem(conversation, "q"),
   "a background run": async ({ store, child }) => {

@@ -6,8 +6,10 @@ import { callTo, final } from "./tokens/harmony.ts";
 import { startSmallModel } from "./tokens/small-model.ts";
 import { startWithTokens } from "./tokens/token-engine.ts";
 
-const textOfItem = ({ content, output, name, arguments: given }) =>
-  content?.map?.(({ text }) => text).join("\n") ?? output ?? `${name}${given}`;
+function textOfItem({ content, output, name, arguments: given }) {
+  const said = content ?? output ?? `${name}${given}`;
+  return Array.isArray(said) ? said.map(({ text }) => text).join("\n") : said;
+}
 
 const textOfMessage = ({ content, tool_calls = [] }) =>
   [content, ...tool_calls.map(({ function: call }) => call.name + call.arguments)].join("\n");

@@ -33,7 +33,7 @@ export function Call({ shown, askFor }: Props) {
 
 function Answer({ item, answer, is_answer_deleted }: ShownItem) {
   if (is_answer_deleted) return <div class="half quiet">Answered in a turn that was deleted.</div>;
-  if (answer === null) return <Unanswered status={item.status} />;
+  if (answer === null) return <Unanswered status={item.status} isAsync={item.async === true} />;
 
   // A call that Callsign ran itself holds its own result.
   const { item: output, response } = answer ?? { item };
@@ -52,7 +52,7 @@ function Answer({ item, answer, is_answer_deleted }: ShownItem) {
   );
 }
 
-function Unanswered({ status }: { status: unknown }) {
+function Unanswered({ status, isAsync }: { status: unknown; isAsync: boolean }) {
   if (status === "in_progress") return <div class="half quiet">The call is being written…</div>;
   if (status === "incomplete") {
     return (
@@ -60,6 +60,12 @@ function Unanswered({ status }: { status: unknown }) {
         <span class="badge warn">cut short</span>
         <p class="quiet">This call was never finished, and needs no output.</p>
       </div>
+    );
+  }
+
+  if (isAsync) {
+    return (
+      <div class="half quiet">This call is async, so its output may come in any later turn.</div>
     );
   }
 

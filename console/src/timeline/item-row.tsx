@@ -5,7 +5,7 @@ import type { Item, Message, Reasoning } from "../../../src/protocol/items.ts";
 import { asText, plural } from "../format.ts";
 import { Call } from "./call.tsx";
 import { Folded } from "./folded.tsx";
-import { textOfParts } from "./item-text.ts";
+import { outputOf, textOfParts } from "./item-text.ts";
 
 interface Props {
   shown: ShownItem;
@@ -42,11 +42,25 @@ function LaidOut({ shown, mark, askFor }: Props) {
 function roleOf(item: Item): string {
   if (item.type === "message") return item.role;
   if (item.type === "reasoning") return "reasoning";
+  if (item.type === "agent_message") return "agent";
   return item.type.endsWith("_output") ? "output" : "item";
 }
 
 function Content({ item }: { item: Item }) {
   if (item.type === "message") return <Said message={item} />;
+  if (item.type === "agent_message") {
+    return (
+      <Notice source={`${item.author} to ${item.recipient}`} text={textOfParts(item.content)} />
+    );
+  }
+  if (item.type === "function_call_output" && item.call_id === undefined) {
+    return (
+      <Notice
+        source={[item.namespace, item.name].filter(Boolean).join(".")}
+        text={outputOf(item)}
+      />
+    );
+  }
   if (item.type === "reasoning") {
     const thought = thoughtOf(item);
     return (
@@ -60,6 +74,17 @@ function Content({ item }: { item: Item }) {
     <Folded summary={<code>{item.type}</code>} isOpen={item.type.endsWith("_output")}>
       <pre>{asText(item)}</pre>
     </Folded>
+  );
+}
+
+function Notice({ source, text }: { source: string; text: string }) {
+  return (
+    <>
+      <div class="facts">
+        <strong>{source}</strong>
+      </div>
+      <p class="text">{text}</p>
+    </>
   );
 }
 

@@ -18,6 +18,12 @@ function textOfPart(part: ContentPart): string {
       return "[an image]";
     case "input_file":
       return `[${part.filename ?? "a file"}]`;
+    case "input_audio":
+      return "[audio]";
+    case "input_video_reference":
+      return "[a video]";
+    case "encrypted_content":
+      return part.encrypted_content;
   }
 }
 

@@ -1,4 +1,4 @@
-import { type ContentPart, isMedia, textIn } from "../../protocol/content.ts";
+import { type ContentPart, isMedia, isResponsesOnly, textIn } from "../../protocol/content.ts";
 import { type Item, isCall, partsOf } from "../../protocol/items.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { ModelStep } from "../../turn/pair-calls.ts";
@@ -27,9 +27,11 @@ export function renderMessages(call: ModelCall, profile: Profile, repaired: Coun
   return applyRoleRules([...system, ...messages], profile, repaired);
 }
 
+const isLeftOut = (part: ContentPart) => isImageById(part) || isResponsesOnly(part);
+
 function renderInput(item: Item, repaired: CountRepair): ChatMessage[] {
   if (item.type === "message") {
-    if (item.content.some(isImageById)) repaired("history_item_omitted");
+    if (item.content.some(isLeftOut)) repaired("history_item_omitted");
     return [
       { role: item.role === "user" ? "user" : "system", content: renderContent(item.content) },
     ];
@@ -57,7 +59,7 @@ function renderTurn(step: ModelStep, namer: CallNamer, replay: Replay): ChatMess
 
       const parts = partsOf(output);
       results.push({ role: "tool", tool_call_id: id, content: resultText(parts) });
-      if (parts.some(isImageById)) repaired("history_item_omitted");
+      if (parts.some(isLeftOut)) repaired("history_item_omitted");
       if (parts.some(isMedia)) media.push(attachments(parts, id));
     } else if (item.type === "message") {
       texts.push(textIn(item.content));

@@ -1,9 +1,11 @@
-import type { ContentPart } from "../../protocol/content.ts";
+import { attributesOf } from "../../protocol/call-attributes.ts";
+import { type ContentPart, isCiphertext, textOf } from "../../protocol/content.ts";
 import { MAX_ID_LENGTH } from "../../protocol/ids.ts";
 import {
   type CallOutput,
   type Item,
   isCall,
+  isCallOutput,
   type Message,
   type OtherItem,
   type Reasoning,
@@ -13,7 +15,8 @@ import type { JsonObject } from "../../protocol/json.ts";
 import { isApprovalRequest } from "../../protocol/mcp.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { Entry } from "../../turn/entry.ts";
-import type { ModelStep } from "../../turn/pair-calls.ts";
+import { lateOutputNotice } from "../../turn/notices.ts";
+import type { InputStep, ModelStep } from "../../turn/pair-calls.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
 import { CallNamer } from "../call-ids.ts";
 import { renderArguments } from "../history-arguments.ts";
@@ -29,32 +32,56 @@ import { replayTest } from "../reasoning-replay.ts";
  */
 const ID_IS_OPTIONAL = /^(web_search|tool_search|apply_patch|shell)_call$/;
 
+/** What the steps of one request share while they are rendered. */
+interface Rendering {
+  namer: CallNamer;
+  /** The id under which the upstream has seen each call so far, by its public `call_id`. */
+  callIds: Map<string, string>;
+  repaired: CountRepair;
+}
+
 export function renderInput(call: ModelCall, profile: Profile, repaired: CountRepair) {
-  const namer = new CallNamer("native");
+  const rendering: Rendering = { namer: new CallNamer("native"), callIds: new Map(), repaired };
   const replays = replayTest(call, profile);
 
   return call.steps.flatMap((step) => {
-    if (step.type === "input") return [renderItem(step.item, repaired)];
+    if (step.type === "input") return [renderInputStep(step, rendering)];
     const known = profile.hosted_tools ? step : withoutHostedItems(step, repaired);
-    return renderTurn(known, replays(step), namer, repaired);
+    return renderTurn(known, replays(step), rendering);
   });
 }
 
-/** An engine that runs no tools itself refuses the items of one that did. */
+function renderInputStep({ item, call }: InputStep, { callIds, repaired }: Rendering): JsonObject {
+  if (!call || !isCallOutput(item)) return renderItem(item, repaired);
+
+  const call_id = callIds.get(call.call_id);
+  if (call_id) return { ...renderItem(item, repaired), call_id };
+  // Truncation has dropped the call, and an upstream refuses an output without one.
+  return renderMessage(lateOutputNotice(call, String(call.name), item));
+}
+
+/** An engine that runs no tools itself refuses the items of one that did, and has no callers. */
 function withoutHostedItems(step: ModelStep, repaired: CountRepair): ModelStep {
   const entries = step.entries.filter(({ item }) => {
     const isKnown = item.type === "message" || item.type === "reasoning" || isCall(item);
     if (!isKnown) repaired("history_item_omitted");
     return isKnown;
   });
-  return { ...step, entries };
+  return {
+    ...step,
+    entries: entries.map((entry) => ({ ...entry, item: withoutCaller(entry.item) })),
+    outputs: step.outputs.map(withoutCaller),
+  };
+}
+
+function withoutCaller<Kind extends Item>(item: Kind): Kind {
+  return item.caller ? { ...item, caller: undefined } : item;
 }
 
 function renderTurn(
   step: ModelStep,
   withText: boolean,
-  namer: CallNamer,
-  repaired: CountRepair,
+  { namer, callIds, repaired }: Rendering,
 ): JsonObject[] {
   // OpenAI refuses a reasoning item without the item after it, and that item's id without the
   // reasoning. So trailing reasoning is dropped, and ids are sent for a whole turn or not at all.
@@ -68,6 +95,7 @@ function renderTurn(
 
   const items: JsonObject[] = [];
   const outputs: JsonObject[] = [];
+  const answers = step.outputs.values();
 
   for (const entry of entries) {
     const { item, native } = entry;
@@ -75,10 +103,13 @@ function renderTurn(
     if (sendsIds && !item.type.startsWith("mcp_")) rendered.id = native?.id;
     if (!isIntact && ID_IS_OPTIONAL.test(item.type)) rendered.id = undefined;
 
-    const output = isCall(item) ? step.outputs[outputs.length] : undefined;
+    const output = isCall(item) ? answers.next().value : undefined;
     if (isCall(item) && output) {
-      rendered.call_id = namer.name(item, native);
-      outputs.push({ ...renderItem(output, repaired), call_id: rendered.call_id });
+      const call_id = namer.name(item, native);
+      rendered.call_id = call_id;
+      callIds.set(item.call_id, call_id);
+      if (!step.pending?.has(item.call_id))
+        outputs.push({ ...renderItem(output, repaired), call_id });
     }
     items.push(rendered);
   }
@@ -108,14 +139,27 @@ function renderItem(item: Item | CallOutput, repaired: CountRepair): JsonObject 
       return renderReasoning(item);
     case "function_call": {
       const { type, name, namespace } = item;
-      return { type, name, namespace, arguments: renderArguments(item, repaired) };
+      return {
+        type,
+        name,
+        namespace,
+        arguments: renderArguments(item, repaired),
+        ...attributesOf(item),
+      };
     }
-    case "custom_tool_call":
-      return { type: item.type, name: item.name, namespace: item.namespace, input: item.input };
+    case "custom_tool_call": {
+      const { type, name, namespace, input } = item;
+      return { type, name, namespace, input, ...attributesOf(item) };
+    }
+    case "agent_message": {
+      const { type, author, recipient, content } = item;
+      return { type, author, recipient, content: content.map(renderInputPart) };
+    }
     case "function_call_output":
     case "custom_tool_call_output": {
       const { type, output } = item;
-      return { type, output: typeof output === "string" ? output : output.map(renderInputPart) };
+      const parts = typeof output === "string" ? output : output.map(renderInputPart);
+      return { type, output: parts, caller: item.caller ?? undefined };
     }
     default:
       return renderOther(item);
@@ -138,6 +182,11 @@ function renderInputPart(part: ContentPart): JsonObject {
       const { type, filename, file_data, file_url, file_id, detail } = part;
       return { type, filename, file_data, file_url, file_id, detail, prompt_cache_breakpoint };
     }
+    case "input_audio":
+    case "input_video_reference":
+      return part;
+    case "encrypted_content":
+      return isCiphertext(part) ? part : { type: "input_text", text: textOf(part) };
     case "refusal":
       return { type: "input_text", text: part.refusal };
     default:

@@ -47,6 +47,8 @@ export function renderRequest(
     prompt_cache_retention: request.prompt_cache_retention,
     prompt_cache_options: request.prompt_cache_options,
     moderation: request.moderation,
+    access_programs: request.access_programs,
+    image: request.image,
     ...commonOptions(call),
   };
 }

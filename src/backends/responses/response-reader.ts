@@ -1,5 +1,6 @@
 import { quote } from "../../protocol/errors.ts";
 import type { JsonObject } from "../../protocol/json.ts";
+import { reportedFields } from "../../protocol/reported-fields.ts";
 import { parseFast } from "../../protocol/schema.ts";
 import type { Ending, PartKind } from "../../turn/backend.ts";
 import { type EndReason, readIncompleteReason } from "../finish-reasons.ts";
@@ -221,6 +222,7 @@ export class ResponseReader implements ReplyReader {
       otherReason,
       usage: response.usage,
       serviceTier: response.service_tier,
+      reported: reportedFields.parse(response),
     };
   }
 

@@ -30,6 +30,7 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
         (Array.isArray(hosted) ? hosted.includes(tool.type) : hosted) &&
         !profile.omit_tools_with.some((field) => field in tool),
       nativeTools: profile.native_tools,
+      nativeItems: hosted !== false,
       toolChoice: profile.native_tool_choice,
       readsCallIds: false,
     },

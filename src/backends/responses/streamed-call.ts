@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
+import type { CallAttributes } from "../../protocol/call-attributes.ts";
 import { quote } from "../../protocol/errors.ts";
 import { type JsonObject, parseJsonObject } from "../../protocol/json.ts";
 import type { CallWriter } from "../../turn/backend.ts";
 import { type Address, StreamedItem, type Surroundings } from "./streamed-item.ts";
 import type { UpstreamCall } from "./upstream-events.ts";
 
-type Naming = Pick<UpstreamCall, "name" | "namespace">;
+type Naming = Partial<Pick<UpstreamCall, "name" | "namespace">>;
 type Account = Pick<UpstreamCall, "text">;
 
 export class StreamedCall extends StreamedItem {
@@ -14,6 +15,7 @@ export class StreamedCall extends StreamedItem {
   #namespace: string | undefined;
   #callId: string | undefined;
   #status: string | undefined;
+  #attributes: CallAttributes = {};
   hadDoneEvent = false;
   #text = "";
   /** vLLM opens a call with `{}` and then sends the real arguments, so a first `{}` is held back. */
@@ -115,8 +117,7 @@ export class StreamedCall extends StreamedItem {
     }
 
     if (this.#holdsPlaceholder) this.#writer.write(this.#text);
-    this.#writer.native.callId = this.#callId;
-    if (!this.isCut && (!wasCut || this.looksWhole)) this.#writer.close();
+    if (!this.isCut && (!wasCut || this.looksWhole)) this.#writer.close(this.#attributes);
   }
 
   /** Providers that know nothing of namespaces leave them out of later accounts. */
@@ -125,14 +126,16 @@ export class StreamedCall extends StreamedItem {
   }
 
   /** Clients take a call's name from its first event, so that event waits for the name. */
-  #announce({ type, id, name, namespace }: UpstreamCall): void {
+  #announce({ type, id, name, namespace, attributes }: UpstreamCall): void {
+    this.#attributes = { ...this.#attributes, ...attributes };
     if (!this.#writer && name) {
       this.#name = name;
       this.#namespace = namespace;
-      this.#writer = this.reply.openCall({ type, name, namespace });
+      this.#writer = this.reply.openCall({ type, name, namespace, attributes: this.#attributes });
       if (!this.#holdsPlaceholder) this.#writer.write(this.#text);
     }
     if (this.#writer && id) this.#writer.native.id = id;
+    if (this.#writer) this.#writer.native.callId = this.#callId;
   }
 
   /** Whether the arguments are the same JSON, however each is written. */

@@ -3,11 +3,18 @@ import { quote } from "../../protocol/errors.ts";
 import { isCallType } from "../../protocol/items.ts";
 import type { JsonObject } from "../../protocol/json.ts";
 import type { OtherWriter } from "../../turn/backend.ts";
+import { SUPPRESSED } from "../../turn/tools/tool-policy.ts";
 import { type Address, StreamedItem, type Surroundings } from "./streamed-item.ts";
 import type { UpstreamOther } from "./upstream-events.ts";
 
 /** The fields that may differ between two accounts of one item. */
 const UNSTABLE = new Set(["id", "call_id", "status"]);
+
+/**
+ * Sent back, these would be instructions to Callsign that it cannot follow. An upstream's own
+ * compaction is not needed either, because Callsign keeps the history that it stands for.
+ */
+const RESERVED_TYPES = new Set<string>(["compaction", "compaction_trigger", "item_reference"]);
 
 /** A hosted tool's item, or any other that passes through as it is. */
 export class StreamedOther extends StreamedItem {
@@ -16,7 +23,7 @@ export class StreamedOther extends StreamedItem {
 
   constructor(item: UpstreamOther, address: Address, surroundings: Surroundings) {
     super(item.type, address, surroundings);
-    this.#writer = this.reply.openOther(item);
+    this.#writer = RESERVED_TYPES.has(item.type) ? SUPPRESSED : this.reply.openOther(item);
     this.#account = item;
   }
 

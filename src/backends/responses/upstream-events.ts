@@ -1,5 +1,7 @@
 import * as z from "zod";
-import { logprob } from "../../protocol/content.ts";
+import { attributesOf } from "../../protocol/call-attributes.ts";
+import { contentPart, logprob } from "../../protocol/content.ts";
+import { reportedFields } from "../../protocol/reported-fields.ts";
 import {
   dispatch,
   jsonObject,
@@ -36,7 +38,7 @@ const textItem = z.object({
 });
 
 const callItem = z
-  .object({
+  .looseObject({
     type: z.enum(["function_call", "custom_tool_call"]),
     id: name,
     call_id: name,
@@ -46,9 +48,28 @@ const callItem = z
     arguments: optional(z.string().or(jsonObject.transform((object) => JSON.stringify(object)))),
     input: text,
   })
-  .transform(({ arguments: given, input, ...call }) => ({ ...call, text: given ?? input ?? "" }));
+  .transform((call) => {
+    const { type, id, call_id, name, namespace, status } = call;
+    const text = call.arguments ?? call.input ?? "";
+    return { type, id, call_id, name, namespace, status, text, attributes: attributesOf(call) };
+  });
 
 const otherItem = z.looseObject({ type: otherType(/./, "expected a type"), id: name });
+
+/** A part that no client could send back becomes text. */
+const agentPart = contentPart.or(
+  jsonObject.transform((part) => ({
+    type: "input_text",
+    text: typeof part.text === "string" ? part.text : JSON.stringify(part),
+  })),
+);
+
+/** Callsign reads such an item when it comes back, so it must have the shape of a client's. */
+const agentMessage = otherItem.extend({
+  author: z.string().catch(""),
+  recipient: z.string().catch(""),
+  content: z.array(agentPart).catch([]),
+});
 
 const item = dispatch((value) => {
   switch (typeOf(value)) {
@@ -58,6 +79,8 @@ const item = dispatch((value) => {
     case "function_call":
     case "custom_tool_call":
       return callItem;
+    case "agent_message":
+      return agentMessage;
     default:
       return otherItem;
   }
@@ -89,6 +112,7 @@ export const terminalResponse = z.object({
   incomplete_details: lenient(z.object({ reason: name })),
   usage: lenient(usage),
   service_tier: name,
+  ...reportedFields.shape,
 });
 
 /** An event about one item. Which of the fields it has depends on its type. */

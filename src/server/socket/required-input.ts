@@ -10,7 +10,7 @@ export function requiredInputOf(output: Item[]): Stub[] {
   const answered = new Set(output.filter(isCallOutput).map(({ call_id }) => call_id));
 
   return output.flatMap((item) => {
-    if (item.status === "incomplete") return [];
+    if (item.status === "incomplete" || item.async === true) return [];
     if (isCall(item)) return answered.has(item.call_id) ? [] : [stubFor(item)];
     if (!isApprovalRequest(item.type)) return [];
     return [{ type: "mcp_approval_response", approval_request_id: item.id }];

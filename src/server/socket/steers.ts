@@ -2,6 +2,7 @@ import { messageOf, quote } from "../../protocol/errors.ts";
 import { mintId } from "../../protocol/ids.ts";
 import { type InputItem, isCompactionTrigger } from "../../protocol/items.ts";
 import type { JsonObject } from "../../protocol/json.ts";
+import { isPrewarm } from "../../protocol/request.ts";
 import type { Services } from "../services.ts";
 import type { Lane, Order } from "./frames.ts";
 import type { Latest } from "./lanes.ts";
@@ -150,6 +151,7 @@ function unsteerable({ request, isWarmUp }: Order): Fault | undefined {
   const compacts = request.context_management?.length || request.input?.some(isCompactionTrigger);
   const trait =
     (isWarmUp && "has 'generate: false'") ||
+    (isPrewarm(request) && "only fills the prompt cache") ||
     (request.conversation && "belongs to a conversation") ||
     (compacts && "may compact its context");
   if (!trait) return undefined;

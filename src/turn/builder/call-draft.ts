@@ -1,3 +1,4 @@
+import type { CallAttributes } from "../../protocol/call-attributes.ts";
 import { mintId, mintItemId } from "../../protocol/ids.ts";
 import type { Item, ItemStatus } from "../../protocol/items.ts";
 import { parseJsonObject } from "../../protocol/json.ts";
@@ -18,6 +19,7 @@ export class CallDraft implements Draft, CallWriter {
   readonly #id: string;
   readonly #callId = mintId("call");
   #text = "";
+  #attributes: CallAttributes | undefined;
   #status: ItemStatus = "in_progress";
   #isWhole = false;
 
@@ -25,6 +27,7 @@ export class CallDraft implements Draft, CallWriter {
     this.native = slot.native;
     this.#slot = slot;
     this.#start = start;
+    this.#attributes = start.attributes;
     this.#id = mintItemId(start.type);
   }
 
@@ -39,7 +42,8 @@ export class CallDraft implements Draft, CallWriter {
     });
   }
 
-  close(): void {
+  close(attributes?: CallAttributes): void {
+    if (attributes) this.#attributes = { ...attributes, ...this.#attributes };
     this.#isWhole = true;
   }
 
@@ -73,7 +77,7 @@ export class CallDraft implements Draft, CallWriter {
     const { type, name, namespace } = this.#start;
     const call = { id: this.#id, status: this.#status, call_id: this.#callId, name, namespace };
     return type === "function_call"
-      ? { type, ...call, arguments: this.#text }
-      : { type, ...call, input: this.#text };
+      ? { type, ...call, arguments: this.#text, ...this.#attributes }
+      : { type, ...call, input: this.#text, ...this.#attributes };
   }
 }

@@ -1,7 +1,8 @@
+import { programOf } from "../../protocol/call-attributes.ts";
 import type { ApiError } from "../../protocol/errors.ts";
 import type { EventFields, StreamEvent } from "../../protocol/events.ts";
 import { MAX_ID_LENGTH, mintId, mintItemId } from "../../protocol/ids.ts";
-import { clientId, isCall } from "../../protocol/items.ts";
+import { clientId, isCall, isProgramItem, needsCallId } from "../../protocol/items.ts";
 import { type ResponseObject, unixTime } from "../../protocol/response.ts";
 import type {
   CallStart,
@@ -120,7 +121,7 @@ export class ResponseBuilder {
     this.#keptCount = this.#drafts.length;
   }
 
-  finish({ reason, otherReason, usage, serviceTier }: Ending): Settled {
+  finish({ reason, otherReason, usage, serviceTier, reported }: Ending): Settled {
     const isComplete = reason === "stop";
     const isWhole = isComplete || reason === "steered";
     this.begin();
@@ -132,6 +133,8 @@ export class ResponseBuilder {
       incomplete_details: isComplete ? null : { reason: otherReason ?? reason },
       usage: usage ?? null,
       service_tier: serviceTier ?? this.#response.service_tier,
+      ...reported,
+      access_programs: reported?.access_programs ?? null,
     });
   }
 
@@ -186,9 +189,11 @@ export class ResponseBuilder {
       const { native } = draft;
       if (draft instanceof TextDraft) {
         if (draft.hasUnsealedState) carried[draft.snapshot().id] = native;
-      } else if (native.opaque || (native.callId && this.#source.carriesCallIds)) {
+      } else if (native.opaque || native.callId) {
         const item = draft.snapshot();
-        if (isCall(item)) carried[item.call_id] = native;
+        // A program that waits for a call knows it by the upstream's id.
+        const isNeeded = native.opaque || this.#source.carriesCallIds || programOf(item);
+        if (isNeeded && isCall(item)) carried[item.call_id] = native;
       }
     }
     if (Object.keys(carried).length > 0)
@@ -210,13 +215,28 @@ export class ResponseBuilder {
       !this.#options.isTaken(given) &&
       !this.#drafts.some((draft) => draft instanceof OtherDraft && draft.snapshot().id === given);
     const id = isFree ? given : mintItemId(fields.type);
-    if (typeof fields.call_id !== "string") return { id };
+    const callId = this.#publicCallId(fields);
+    return callId === undefined ? { id } : { id, call_id: callId };
+  }
+
+  #publicCallId({ type, call_id: given }: OtherFields): string | undefined {
+    if (typeof given !== "string") return needsCallId(type) ? mintId("call") : undefined;
+    // The calls and the output of a program name it by this id, also in later responses.
+    if (isProgramItem(type)) return given;
 
     // A hosted tool's output repeats the id of its call, and must go on matching it.
-    const known = fields.type.endsWith("_output") ? this.#callIds.get(fields.call_id) : undefined;
+    const known = type.endsWith("_output")
+      ? (this.#callIds.get(given) ?? this.#functionCallId(given))
+      : undefined;
     const callId = known ?? mintId("call");
-    this.#callIds.set(fields.call_id, callId);
-    return { id, call_id: callId };
+    this.#callIds.set(given, callId);
+    return callId;
+  }
+
+  /** The public `call_id` of the function call that the upstream knows by this one. */
+  #functionCallId(native: string): string | undefined {
+    const item = this.#drafts.findLast((draft) => draft.native.callId === native)?.snapshot();
+    return item && isCall(item) ? item.call_id : undefined;
   }
 
   readonly #emit = (event: EventFields): void => {

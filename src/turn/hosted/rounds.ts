@@ -1,6 +1,7 @@
 import { ApiError } from "../../protocol/errors.ts";
 import { parseJsonObject } from "../../protocol/json.ts";
 import type { McpListedTool } from "../../protocol/mcp.ts";
+import { addReported, type ReportedFields } from "../../protocol/reported-fields.ts";
 import type { CreateRequest } from "../../protocol/request.ts";
 import { addUsage, type Usage } from "../../protocol/response.ts";
 import type { CallWriter, Ending } from "../backend.ts";
@@ -123,11 +124,12 @@ export class Rounds {
   async #askUntilAnswered(context: () => Step[]): Promise<Ending> {
     const { request, listener, questionOf } = this.#turn;
     let usage: Usage | undefined;
+    let reported: ReportedFields | undefined;
 
     for (;;) {
       const room =
         request.max_output_tokens && request.max_output_tokens - (usage?.output_tokens ?? 0);
-      if (room !== undefined && room < 1) return { reason: "max_output_tokens", usage };
+      if (room !== undefined && room < 1) return { reason: "max_output_tokens", usage, reported };
 
       const mayCall = this.#calls < this.#maxCalls;
       const question = questionOf({ ...this.#offer(mayCall), max_output_tokens: room }, context());
@@ -136,11 +138,12 @@ export class Rounds {
         startOver: (source) => this.#intercept(source),
       });
       usage = addUsage(usage, ending.usage);
-      if (ending.reason !== "stop") return { ...ending, usage };
+      reported = addReported(reported, ending.reported);
+      if (ending.reason !== "stop") return { ...ending, usage, reported };
 
       const { jobs, wasRefused, needsClient } = this.#round;
       await this.#runJobs();
-      if (needsClient || (jobs.length === 0 && !wasRefused)) return { ...ending, usage };
+      if (needsClient || (jobs.length === 0 && !wasRefused)) return { ...ending, usage, reported };
       if (!mayCall) throw wouldNotStop(this.#maxCalls);
     }
   }

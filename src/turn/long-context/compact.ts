@@ -1,9 +1,12 @@
+import { programOf } from "../../protocol/call-attributes.ts";
 import { isCompactionTrigger } from "../../protocol/items.ts";
 import type { CreateRequest } from "../../protocol/request.ts";
 import type { Usage } from "../../protocol/response.ts";
+import { callsLeftOpen } from "../async-calls.ts";
 import type { OtherFields } from "../backend.ts";
+import { withUpdatesMerged } from "../configuration-updates.ts";
 import type { Entry } from "../entry.ts";
-import type { Step } from "../pair-calls.ts";
+import { pairCalls, type Step } from "../pair-calls.ts";
 import { compactionItem, summaryMessage } from "./compaction-item.ts";
 import { estimateTokens } from "./estimate.ts";
 import { isStanding } from "./standing.ts";
@@ -35,19 +38,16 @@ export async function compactIfDue(
   if (!isAskedFor && !older.some(({ type }) => type === "model")) return undefined;
 
   const { text: summary, usage } = await summarise(older, occasion);
-  const standing = older.filter(isStanding);
-  const compacted = {
-    summary,
-    standing: standing.map(({ item }) => item),
-    latest: isAskedFor ? undefined : latest.flatMap(entriesOf),
-  };
-  return {
-    item: compactionItem(compacted, setting.seal),
-    usage,
-    steps: isAskedFor
-      ? undefined
-      : [...standing, { type: "input", item: summaryMessage(summary) }, ...latest],
-  };
+  const standing = withUpdatesMerged(older.filter(isStanding).map(({ item }) => item));
+  const open = callsLeftOpen(older, latest);
+  const kept = isAskedFor ? undefined : latest.flatMap(entriesOf);
+  const item = compactionItem({ summary, standing, open, latest: kept }, setting.seal);
+  if (!kept) return { item, usage, steps: undefined };
+
+  // The model is shown what a later turn will find in the item.
+  const head = [...standing, summaryMessage(summary), ...open].map((each) => ({ item: each }));
+  const context = { stored: [...head, ...kept], input: [] };
+  return { item, usage, steps: pairCalls(context, "reject", setting.repaired) };
 }
 
 function isTooLong(request: CreateRequest, steps: Step[]): boolean {
@@ -59,10 +59,19 @@ function isTooLong(request: CreateRequest, steps: Step[]): boolean {
 /** The client's last messages, or the model's last calls with their outputs. */
 function startOfLatest(steps: Step[]): number {
   const lastTurn = steps.findLastIndex(({ type }) => type === "model");
-  return lastTurn === steps.length - 1 ? lastTurn : lastTurn + 1;
+  const last = steps.at(-1);
+  if (last?.type !== "model") return lastTurn + 1;
+
+  // An upstream can resume a program only from its item and the calls that it has made so far.
+  const programs = new Set<unknown>(last.entries.flatMap(({ item }) => programOf(item) ?? []));
+  const startsProgram = (step: Step) =>
+    step.type === "model" && step.entries.some(({ item }) => programs.has(item.call_id));
+  const start = steps.findIndex(startsProgram);
+  return start === -1 ? lastTurn : start;
 }
 
 function entriesOf(step: Step): Entry[] {
   if (step.type === "input") return [{ item: step.item }];
-  return [...step.entries, ...step.outputs.map((item) => ({ item }))];
+  const outputs = step.outputs.filter(({ call_id }) => !step.pending?.has(call_id));
+  return [...step.entries, ...outputs.map((item) => ({ item }))];
 }

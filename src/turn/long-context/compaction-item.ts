@@ -43,13 +43,14 @@ export function expandCompaction(context: Context, seal: Seal, param = "input"):
   const item = all[at]?.item;
   if (!item) return { stored: kept(context.stored), input: kept(context.input) };
 
-  const { summary, standing, latest } = open(item, seal, param);
+  const { summary, standing, latest, open: calls = [] } = open(item, seal, param);
   const window = latest ? [] : messagesBefore(all, at);
   const resent = new Set(window.map((entry) => wordsOf(entry.item)));
   const head = [
     ...standing.filter((each) => !resent.has(wordsOf(each))).map((each) => ({ item: each })),
     ...window,
     { item: summaryMessage(summary) },
+    ...calls.map((each) => ({ item: each })),
     ...(latest ?? []),
   ];
 

@@ -1,4 +1,4 @@
-import { type ContentPart, isMedia, textOf } from "../../protocol/content.ts";
+import { type ContentPart, isMedia, isResponsesOnly, textOf } from "../../protocol/content.ts";
 import { type Item, reasoningText } from "../../protocol/items.ts";
 import type { CreateRequest } from "../../protocol/request.ts";
 import type { Step } from "../pair-calls.ts";
@@ -44,7 +44,11 @@ function ofContents(item: Item): number {
 }
 
 function ofParts(parts: ContentPart[]): number {
-  return sum(parts.map((part) => (isMedia(part) ? TOKENS_PER_MEDIUM : ofText(textOf(part)))));
+  return sum(
+    parts.map((part) =>
+      isMedia(part) || isResponsesOnly(part) ? TOKENS_PER_MEDIUM : ofText(textOf(part)),
+    ),
+  );
 }
 
 const ofText = (text: string) => Buffer.byteLength(text) / BYTES_PER_TOKEN;

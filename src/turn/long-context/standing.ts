@@ -1,8 +1,10 @@
+import { isConfigurationUpdate } from "../../protocol/items.ts";
 import type { InputStep, Step } from "../pair-calls.ts";
 
-/** Instructions and tools hold until they are replaced, so no shortening of history touches them. */
+/** Instructions, tools and settings hold until they are replaced, so no shortening touches them. */
 export function isStanding(step: Step): step is InputStep {
   if (step.type !== "input") return false;
   const { item } = step;
+  if (isConfigurationUpdate(item)) return true;
   return item.type === "message" ? item.role !== "user" : `${item.type}` === "additional_tools";
 }

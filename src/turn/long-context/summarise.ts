@@ -1,11 +1,11 @@
 import { ApiError } from "../../protocol/errors.ts";
 import type { CreateRequest } from "../../protocol/request.ts";
 import { addUsage, type Usage } from "../../protocol/response.ts";
-import type { TextStart, TextWriter } from "../backend.ts";
+import { askPrivately } from "../ask-privately.ts";
+import { updatesConfiguration } from "../configuration-updates.ts";
 import type { InputStep, Step } from "../pair-calls.ts";
 import type { TurnSetting } from "../plan-turn.ts";
 import { isOverflow, Question } from "../question.ts";
-import { SUPPRESSED } from "../tools/tool-policy.ts";
 import { summaryMessage, userMessage } from "./compaction-item.ts";
 import { isStanding } from "./standing.ts";
 
@@ -53,30 +53,22 @@ async function askForSummary(
 ): Promise<Summary> {
   // The client's limits and formats are for its answer, and would cut or bend a summary.
   const { model, instructions, tools, reasoning, prompt_cache_key, conversation } = request;
-  const plain = { model, instructions, tools, reasoning, prompt_cache_key, conversation };
-  const asked: Step[] = [...steps, { type: "input", item: userMessage(ASK) }];
+  const plain = {
+    model,
+    instructions,
+    tools,
+    reasoning,
+    prompt_cache_key,
+    conversation,
+    access_programs: request.access_programs,
+  };
+  const asked: Step[] = [
+    ...steps.filter((step) => !updatesConfiguration(step)),
+    { type: "input", item: userMessage(ASK) },
+  ];
 
-  let pieces: string[] = [];
-  const { reason, usage } = await new Question(
-    { ...plain, tool_choice: "none" },
-    asked,
-    setting,
-  ).ask({
-    signal,
-    canStartOver: () => true,
-    startOver() {
-      pieces = [];
-      return {
-        accepted() {},
-        backlog: () => undefined,
-        openText: (start) => collector(start, pieces),
-        openCall: () => SUPPRESSED,
-        openOther: () => SUPPRESSED,
-      };
-    },
-  });
-
-  const text = pieces.join("").trim();
+  const question = new Question({ ...plain, tool_choice: "none" }, asked, setting);
+  const { reason, usage, text } = await askPrivately(question, signal);
   if (reason === "stop" && text !== "") return { text, usage };
   // Without a limit of ours, only the window can have cut it.
   const kind = reason === "max_output_tokens" ? "contextOverflow" : "upstreamFailed";
@@ -84,22 +76,4 @@ async function askForSummary(
     kind,
     "The model wrote no whole summary, so nothing was compacted. Try again.",
   );
-}
-
-function collector({ type, phase }: TextStart, pieces: string[]): TextWriter {
-  const begunAt = type === "message" ? pieces.push("\n\n") : undefined;
-  return {
-    native: { origin: "" },
-    phase,
-    isOpen: true,
-    get isEmpty() {
-      return pieces.length === (begunAt ?? pieces.length);
-    },
-    write(kind, text) {
-      if (kind === "output_text") pieces.push(text);
-    },
-    startPart() {},
-    annotate() {},
-    close() {},
-  };
 }

@@ -1,3 +1,4 @@
+import type { CallAttributes } from "../../protocol/call-attributes.ts";
 import { quote } from "../../protocol/errors.ts";
 import { parseJsonObject } from "../../protocol/json.ts";
 import {
@@ -17,6 +18,7 @@ interface Watched {
   isFunction: boolean;
   text: string;
   isClosed: boolean;
+  attributes?: CallAttributes;
   writer: CallWriter;
 }
 
@@ -39,7 +41,13 @@ export function checkCalls(generate: Generate): Generate {
         if (writer === SUPPRESSED) return writer;
 
         const isFunction = start.type === "function_call";
-        const watched = { name: start.name, isFunction, text: "", isClosed: false, writer };
+        const watched: Watched = {
+          name: start.name,
+          isFunction,
+          text: "",
+          isClosed: false,
+          writer,
+        };
         calls.push(watched);
         return {
           native: writer.native,
@@ -47,7 +55,8 @@ export function checkCalls(generate: Generate): Generate {
             watched.text += text;
             writer.write(text);
           },
-          close() {
+          close(attributes) {
+            watched.attributes = attributes;
             watched.isClosed = true;
           },
         };
@@ -79,7 +88,7 @@ export function checkCalls(generate: Generate): Generate {
         if (ending.reason !== "stop") continue;
         fillEmptyArguments(each, reply);
       }
-      if (each.isClosed && each.writer !== cut) each.writer.close();
+      if (each.isClosed && each.writer !== cut) each.writer.close(each.attributes);
     }
     for (const [writer, fields] of builtIns) {
       writer.close(writer === cut ? { ...fields, status: "incomplete" } : fields);

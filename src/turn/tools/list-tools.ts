@@ -34,6 +34,7 @@ export function keyOf({ type, name, namespace }: ToolIdentity): string {
 
 /** Tools go by dated and preview names, and a call's type is its tool's with a suffix. */
 export function family(type: string): string {
+  if (type === "video_metadata_call") return "video_read";
   return type.replace(/(_use)?(_preview)?(_\d{4}_\d\d_\d\d)?$|(_tool)?_call$/, "");
 }
 

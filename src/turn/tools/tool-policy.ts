@@ -1,5 +1,6 @@
+import { programOf } from "../../protocol/call-attributes.ts";
 import { quote } from "../../protocol/errors.ts";
-import { isCallType } from "../../protocol/items.ts";
+import { isCallType, isProgramItem } from "../../protocol/items.ts";
 import { typeOf } from "../../protocol/schema.ts";
 import { isHosted, type Tool } from "../../protocol/tools.ts";
 import {
@@ -37,7 +38,14 @@ export function enforceToolPolicy(generate: Generate): Generate {
     const messages: TextWriter[] = [];
     let suppressed: string | undefined;
 
-    function admit(tool: ToolIdentity): boolean {
+    function admit(tool: ToolIdentity, program: string | undefined): boolean {
+      // The model made one call, to a program that now waits for this one and would hang without it.
+      const mayRunProgram = mode !== "none" && (allowed?.has("programmatic_tool_calling") ?? true);
+      if (program !== undefined && mayRunProgram) {
+        usedHostedTool = true;
+        return true;
+      }
+
       const isAllowed = mode !== "none" && (allowed?.has(keyOf(tool)) ?? true);
       if (isAllowed && calls < limit) {
         calls++;
@@ -55,11 +63,15 @@ export function enforceToolPolicy(generate: Generate): Generate {
         if (start.type === "message") messages.push(writer);
         return writer;
       },
-      openCall: (start) => (admit(start) ? reply.openCall(start) : SUPPRESSED),
+      openCall: (start) =>
+        admit(start, programOf(start.attributes ?? {})) ? reply.openCall(start) : SUPPRESSED,
       openOther(item) {
         // Only calls that the client would run can be held back. A hosted tool has already run.
-        if (!isClientCall(item, call.tools)) usedHostedTool ||= /_call$|_request$/.test(item.type);
-        else if (!admit({ type: item.type })) return SUPPRESSED;
+        if (!isClientCall(item, call.tools)) {
+          usedHostedTool ||= /_call$|_request$/.test(item.type) || isProgramItem(item.type);
+        } else if (!admit({ type: item.type }, programOf(item))) {
+          return SUPPRESSED;
+        }
         return reply.openOther(item);
       },
     };

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { chainIds, commit, conversationIds, converse, entries } from "../turns.ts";
+import { chainIds, commit, conversationIds, converse, entries, numbered } from "../turns.ts";
 
 const LOCKED = { kind: "conversationLocked", body: { param: "conversation" } };
 
@@ -47,6 +47,15 @@ export function conversationContract(open) {
     const missing = { kind: "notFound" };
     await expect(store.getConversationItem(other, "a")).rejects.toMatchObject(missing);
     await expect(store.deleteConversationItem(other, "a")).rejects.toMatchObject(missing);
+  });
+
+  it("tells which of many ids a conversation holds", async () => {
+    const store = await open();
+    const id = await converse(store, ["a", "b"]);
+    await converse(store, ["c"]);
+
+    const asked = ["a", ...numbered("msg_", 1500), "b", "c"];
+    expect(await store.findConversationItemIds(id, asked)).toEqual(["a", "b"]);
   });
 
   it("admits one of many writers, and the next once that has let go", async () => {

@@ -27,6 +27,7 @@ const REFUSING = {
   appendToConversation: ["conversation", entries(["planted"])],
   listConversationItems: ["conversation", WHOLE_PAGE],
   getConversationItem: ["conversation", "q"],
+  findConversationItemIds: ["conversation", ["q"]],
   deleteConversationItem: ["conversation", "q"],
 };
 

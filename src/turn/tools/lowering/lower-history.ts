@@ -1,11 +1,14 @@
+import { attributesOf } from "../../../protocol/call-attributes.ts";
 import {
   type Call,
   type CallOutput,
   type FunctionCall,
   type FunctionCallOutput,
   isCall,
+  isCallOutput,
   type OtherItem,
 } from "../../../protocol/items.ts";
+import { lateOutputNotice } from "../../notices.ts";
 import type { InputStep, ModelStep, Step } from "../../pair-calls.ts";
 import type { CountRepair } from "../../repairs.ts";
 import { family, toolsLoadedBy } from "../list-tools.ts";
@@ -18,6 +21,11 @@ export function lowerHistory(steps: Step[], toolbox: Toolbox, repaired: CountRep
 
   return steps.flatMap((step): Step[] => {
     if (step.type === "model") return [lowerTurn(step, toolbox, repaired)];
+    const { item, call } = step;
+    if (call && isCallOutput(item)) {
+      const name = lowerCall(call, toolbox, () => {})?.name ?? call.type;
+      return [{ type: "input", item: lateOutputNotice(call, name, item), isToolOutput: true }];
+    }
     // Its tools are in the offer.
     return addsTools(step) ? [] : [step];
   });
@@ -28,8 +36,9 @@ function addsTools({ item }: InputStep): boolean {
 }
 
 function isLowered(step: Step, toolbox: Toolbox): boolean {
-  if (step.type === "input") return !addsTools(step);
+  if (step.type === "input") return !addsTools(step) && !step.call;
   return (
+    !step.pending &&
     step.outputs.every(({ type }) => type === "function_call_output") &&
     step.entries.every(({ item }) => !isCall(item) || isPlainCall(item, toolbox))
   );
@@ -56,13 +65,20 @@ function lowerTurn(step: ModelStep, toolbox: Toolbox, repaired: CountRepair): Mo
     outputs.push(call ? lowerOutput(output, toolbox) : output);
     return call ? { item: call, native } : entry;
   });
-  return { ...step, entries, outputs };
+  // The output that stands in for an open call's is an ordinary one from here on.
+  return { ...step, entries, outputs, pending: undefined };
 }
 
 /** Undefined for a call that has no form as a function, such as a computer's. */
 function lowerCall(call: Call, toolbox: Toolbox, repaired: CountRepair): FunctionCall | undefined {
   const { id, call_id } = call;
-  const lowered = { type: "function_call", id, call_id, status: "completed" } as const;
+  const lowered = {
+    type: "function_call",
+    id,
+    call_id,
+    status: "completed",
+    ...attributesOf(call),
+  } as const;
 
   if (call.type === "function_call" || call.type === "custom_tool_call") {
     const name = toolbox.nameOf(call);
@@ -81,9 +97,9 @@ function lowerCall(call: Call, toolbox: Toolbox, repaired: CountRepair): Functio
 function lowerOutput(item: CallOutput, toolbox: Toolbox): FunctionCallOutput {
   if (item.type === "function_call_output") return item;
 
-  const { id, call_id } = item;
+  const { id, call_id, caller } = item;
   const output = item.type === "custom_tool_call_output" ? item.output : describe(item, toolbox);
-  return { type: "function_call_output", id, call_id, status: "completed", output };
+  return { type: "function_call_output", id, call_id, status: "completed", caller, output };
 }
 
 function describe(item: OtherItem, toolbox: Toolbox): string {

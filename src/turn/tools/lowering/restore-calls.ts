@@ -35,9 +35,11 @@ function openRestored(start: CallStart, toolbox: Toolbox, reply: Reply): CallWri
   if (!exact) reply.repaired("name_qualified");
 
   const builtIn = BUILT_IN_TOOLS.get(tool.type);
-  if (builtIn) return builtInWriter(tool.type, builtIn, reply);
+  if (builtIn) return builtInWriter(tool.type, builtIn, start, reply);
 
-  const target = { name: tool.name ?? start.name, namespace: tool.namespace };
+  const attributes =
+    tool.tool.async === true ? { ...start.attributes, async: true } : start.attributes;
+  const target = { name: tool.name ?? start.name, namespace: tool.namespace, attributes };
   return tool.type === "custom"
     ? customWriter({ type: "custom_tool_call", ...target }, reply)
     : reply.openCall({ type: "function_call", ...target });
@@ -59,11 +61,11 @@ function customWriter(start: CallStart, reply: Reply): CallWriter {
       writer.write(text);
     },
 
-    close() {
+    close(attributes) {
       const input = inputIn(json, reply);
       if (!input?.startsWith(sent)) throw invalidCall(start.name, "hold no single 'input' text");
       writer.write(input.slice(sent.length));
-      writer.close();
+      writer.close(attributes);
     },
   };
 }
@@ -80,7 +82,12 @@ function inputIn(json: string, reply: Reply): string | undefined {
 }
 
 /** Clients want such an item's fields in its first event, so it waits until its JSON is whole. */
-function builtInWriter(type: string, tool: BuiltInTool, reply: Reply): CallWriter {
+function builtInWriter(
+  type: string,
+  tool: BuiltInTool,
+  start: CallStart,
+  reply: Reply,
+): CallWriter {
   const native: NativeState = { origin: "" };
   const nesting = new JsonNesting();
   let json = "";
@@ -97,7 +104,8 @@ function builtInWriter(type: string, tool: BuiltInTool, reply: Reply): CallWrite
 
       const fields = tool.restore.safeParse(parseJsonObject(json)).data;
       if (!fields || nesting.deepest > MAX_DEPTH) return;
-      const item = { type: callType.parse(`${type}_call`), call_id: "", ...fields };
+      const { caller } = start.attributes ?? {};
+      const item = { type: callType.parse(`${type}_call`), call_id: "", caller, ...fields };
       opened = { item, writer: reply.openOther({ ...item, status: "in_progress" }) };
     },
 

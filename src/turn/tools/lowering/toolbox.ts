@@ -73,7 +73,17 @@ export class Toolbox {
     // A namespace's description is said once, with its first tool.
     const preface = group?.tools[0] === tool ? group.description : undefined;
     const description = [preface, shape.description].filter(Boolean).join("\n\n") || null;
-    return { type: "function", name: this.nameOf(listed), strict: null, ...shape, description };
+    const { allowed_callers, output_schema } = tool;
+    const name = this.nameOf(listed);
+    return {
+      type: "function",
+      name,
+      strict: null,
+      allowed_callers,
+      output_schema,
+      ...shape,
+      description,
+    };
   }
 
   #add(tool: ListedTool, name: string): void {

@@ -1,0 +1,32 @@
+import * as z from "zod";
+import { isJsonObject, type JsonObject } from "./json.ts";
+import { jsonObject, lenient, parseFast } from "./schema.ts";
+
+/** The fields of a call that say how it is made, which travel both ways as they are. */
+const callAttributes = z.object({
+  /** The call may stay without an output while the conversation goes on. */
+  async: lenient(z.boolean()),
+  /** The model itself, or a program that the model wrote and the upstream runs. */
+  caller: lenient(jsonObject),
+  /** The arguments that OpenAI has encrypted, as Codex's tools for sub-agents ask it to. */
+  encrypted_function_args: lenient(z.array(z.string())),
+});
+
+export type CallAttributes = z.output<typeof callAttributes>;
+
+/** Those that the call has. One that is null, or of another type, is left out. */
+export function attributesOf(call: JsonObject): CallAttributes {
+  const { async, caller, encrypted_function_args } = parseFast(callAttributes, call).data ?? {};
+  return {
+    ...(async !== undefined && { async }),
+    ...(caller && { caller }),
+    ...(encrypted_function_args && { encrypted_function_args }),
+  };
+}
+
+/** The `call_id` of the `program` item that made this call, if a program did. */
+export function programOf({ caller }: JsonObject): string | undefined {
+  return isJsonObject(caller) && typeof caller.caller_id === "string"
+    ? caller.caller_id
+    : undefined;
+}

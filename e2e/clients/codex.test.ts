@@ -20,6 +20,11 @@ import { pointedAt, setupsIn } from "./setups.ts";
 const OFFLINE = readFileSync(new URL("codex-offline.toml", import.meta.url), "utf8");
 const PATCH = "*** Begin Patch\n*** Add File: hello.txt\n+hi\n*** End Patch\n";
 
+/** Unsets the rest of this process's environment, so that Codex gets no key or setting from it. */
+const ONLY_PATH = Object.fromEntries(
+  Object.keys(process.env).map((name) => [name, name === "PATH" ? process.env.PATH : undefined]),
+);
+
 const echo = (sum) => ["exec_command", { cmd: `echo SUM-$((${sum}))`, login: false }];
 const resultsIn = ({ messages }) =>
   messages.filter(({ role }) => role === "tool").map(({ content }) => content);
@@ -40,7 +45,7 @@ describeWith(["clients"], "the Codex CLI, on a Chat Completions engine", ({ clie
   ) {
     const engine = await startEngine((response, body) =>
       body
-        ? response.end(toSse(answers.shift()))
+        ? response.end(toSse(Array.isArray(answers) ? answers.shift() : answers(body)))
         : status(200, { data: [{ id: model }] })(response),
     );
     const router = await serve("--upstream", engine.url);
@@ -51,7 +56,7 @@ describeWith(["clients"], "the Codex CLI, on a Chat Completions engine", ({ clie
     writeFileSync(join(home, "config.toml"), OFFLINE + settings + setup + catalog + provider);
 
     const args = ["exec", "--skip-git-repo-check", "--json", "--sandbox", "workspace-write"];
-    const env = { HOME: home, CODEX_HOME: home, CALLSIGN_KEY: "unused" };
+    const env = { ...ONLY_PATH, HOME: home, CODEX_HOME: home, CALLSIGN_KEY: "unused" };
     const run = (...more) => runProgram(codex, [...args, ...more], { cwd: workspace, env });
     const { code, stdout, stderr } = await run("Go");
     expect(code, stdout + stderr).toBe(0);
@@ -185,6 +190,29 @@ describeWith(["clients"], "the Codex CLI, on a Chat Completions engine", ({ clie
       content: "Sunny.",
     });
     expect(existsSync(join(workspace, "hello.txt"))).toBe(false);
+  });
+
+  it("gives a sub-agent its task, and hears its answer", async () => {
+    const spawn = { task_name: "counter", message: "COUNT THE FILES", fork_turns: "none" };
+    const parent = [callsReply(["collaboration__spawn_agent", spawn])];
+    const isChild = ({ messages }) => messages.at(-1).content.includes("NEW_TASK");
+    const hasHeard = ({ messages }) => messages.at(-1).content.includes("SEVEN FILES");
+
+    // The two agents ask at the same time, so each answer goes by its prompt.
+    const answerTo = (body) => {
+      if (isChild(body)) return textReply("SEVEN FILES");
+      if (hasHeard(body)) return textReply();
+      return parent.shift() ?? callsReply(["collaboration__wait_agent"]);
+    };
+    const { bodies } = await runCodex(answerTo, { settings: "features.multi_agent_v2 = true\n" });
+
+    expect(bodies.find(isChild).messages.at(-1)).toEqual({
+      role: "user",
+      content: expect.stringMatching(
+        /^Message from agent \/root to \/root\/counter:.*COUNT THE FILES$/s,
+      ),
+    });
+    expect(hasHeard(bodies.at(-1))).toBe(true);
   });
 
   it("finds more tools by searching", async () => {

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { limitsSchema } from "../src/protocol/limits.ts";
 import { parseCreateRequest } from "../src/protocol/request.ts";
@@ -6,39 +6,32 @@ import { STANDARD_PACING } from "../src/turn/heartbeat.ts";
 import { startWithEngine } from "./support/callsign.ts";
 import { callsReply, textReply, think } from "./support/chat-frames.ts";
 import { describeWithCorpus, readCorpus } from "./support/corpus.ts";
+import {
+  ALL_EVENTS,
+  ALL_FIELDS,
+  EVENTS,
+  FIELDS,
+  ITEMS,
+  MESSAGES,
+  matches,
+  missing,
+  namesOf,
+  PARTS,
+  RELAYED,
+  RESPONSE_FIELDS,
+  ROOT,
+  ROUTES,
+  read,
+  TOOLS,
+} from "./support/coverage-page.ts";
 import { held, raw, startEngine, status, toSse } from "./support/engine.ts";
+import { ITEM_SAMPLES, PART_SAMPLES } from "./support/item-samples.ts";
 import { assistant, typesOf, user, WEATHER } from "./support/items.ts";
 import * as up from "./support/responses-frames.ts";
 import { startResponses } from "./support/responses-upstream.ts";
 import { openSocket } from "./support/socket.ts";
 import { startSmallModel } from "./support/tokens/small-model.ts";
 import { templateFor } from "./support/tokens/small-model-templates.ts";
-
-const ROOT = new URL("../", import.meta.url);
-const read = (path) => readFileSync(new URL(path, ROOT), "utf8");
-const matches = (text, pattern) => [...text.matchAll(pattern)].map((match) => match[1]);
-
-/** One entry for each name in a table's first column. `a.{b,c}` is two names. */
-function tableOf(heading) {
-  const section = read("docs/coverage.md").split(`# ${heading}\n`)[1].split("\n#")[0];
-  return matches(section, /^\| (`.*)/gm).flatMap((row) => {
-    const [first, ...cells] = row.split("|").map((cell) => cell.trim());
-    const [listed, variant] = first.split(" with ");
-    const names = matches(listed, /`([^`]+)`/g).flatMap((name) => {
-      const [, stem, endings] = /^(.*\.)\{(.*)\}$/.exec(name) ?? [];
-      return stem ? endings.split(",").map((ending) => stem + ending) : name;
-    });
-    return names.map((name) => ({ name, variant, cells, mark: cells[0] }));
-  });
-}
-
-const [ROUTES, FIELDS, TOOLS, EVENTS] = ["Routes", "Fields", "Tools", "Events"].map(tableOf);
-const RELAYED = tableOf("From a `responses` upstream only");
-const MESSAGES = tableOf("From a WebSocket's client");
-const namesOf = (...tables) => tables.flat().map(({ name }) => name);
-const ALL_FIELDS = namesOf(FIELDS).flatMap((name) => [name, name.split(".")[0]]);
-const ALL_EVENTS = namesOf(EVENTS, RELAYED, MESSAGES);
-const missing = (wanted, listed) => wanted.filter((name) => !listed.includes(name));
 
 const WINDOW = 5_000;
 const THOUGHT = up.reasoning({ content: up.thoughtsOf("Let me see. ".repeat(20)) });
@@ -125,7 +118,10 @@ const FIELD_SAMPLES = {
   ...each(2, "top_logprobs", "top_k", "seed", "repetition_penalty"),
   ...each("a", "service_tier", "user", "safety_identifier"),
   ...each("a", "prompt_cache_key", "prompt_cache_retention"),
-  ...each({ a: "b" }, "prompt_cache_options", "moderation"),
+  ...each({ a: "b" }, "prompt_cache_options", "moderation", "access_programs", "image"),
+  ...each({ a: "b" }, "reasoning.experimental", "background_options", "storage_routing"),
+  multi_agent: [{ enabled: true }],
+  "prompt_cache_options.prewarm": [true, {}, ({ body }) => body.output.length],
 };
 
 function each(value, ...fields) {
@@ -193,6 +189,27 @@ describe.each(Object.keys(UPSTREAMS))("the page's column for %s", (protocol) => 
     const plain = await ask(rest);
     const reply = await ask({ ...rest, [outer]: inner ? { [inner]: value } : value });
     expect(markOf(reply, plain, name, effectOf)).toBe(mark);
+  });
+
+  it.each(marked(ITEMS))("is right that the item $name is $mark", async ({ name, mark }) => {
+    const { callsign, ask } = await start({});
+    const sample = ITEM_SAMPLES.find((each) => each.type === name);
+    const items = await sample.items(callsign);
+    expect(typesOf(items)).toContain(name);
+
+    const around = (middle) => [user("a"), ...middle, ...(sample.after ?? [user("b")])];
+    const plain = await ask({ ...sample.request, input: around([]) });
+    const reply = await ask({ ...sample.request, input: around(items) });
+    expect(markOf(reply, plain, "input")).toBe(mark);
+  });
+
+  it.each(marked(PARTS))("is right that the part $name ($variant) is $mark", async (row) => {
+    const { ask } = await start({});
+    const text = { type: "input_text", text: "a" };
+    const part = { type: row.name, ...PART_SAMPLES[row.variant ?? row.name] };
+
+    const plain = await ask({ input: [user([text])] });
+    expect(markOf(await ask({ input: [user([text, part])] }), plain, "input")).toBe(row.mark);
   });
 
   it.each(marked(TOOLS))("is right that the tool $name ($variant) is $mark", async (row) => {
@@ -315,6 +332,16 @@ describe("the page", () => {
     expect(typesOf(events).includes(name) ? "supported" : "ignored").toBe(mark);
   });
 
+  it.each(RESPONSE_FIELDS)("is right that an upstream's $name is $mark", async ({ name, mark }) => {
+    const items = [up.message()];
+    const frames = [...up.streamOf(...items), up.terminal(items, { [name]: { a: 1 } })];
+    const { callsign } = await startResponses([frames]);
+
+    const { response } = await callsign.stream({ input: "Hi" });
+    expect(await callsign.get(`/v1/responses/${response.id}`)).toEqual(response);
+    expect(response[name]?.a === 1 ? "supported" : "ignored").toBe(mark);
+  });
+
   it.each(MESSAGES)("is right that a client's $name is $mark", async ({ name, mark }) => {
     const socket = await openSocket((await UPSTREAMS.chat()).callsign.url);
     const { id } = await socket.turn({ input: "Hi" });
@@ -357,6 +384,11 @@ describeWithCorpus("the page, beside OpenAI's OpenAPI file,", () => {
     ["option of 'text'", () => fieldsIn("ResponseTextParam", "text."), ALL_FIELDS],
     ["option of 'reasoning'", () => fieldsIn("Reasoning", "reasoning."), ALL_FIELDS],
     ["tool", () => typesIn("Tool"), namesOf(TOOLS)],
+    [
+      "item",
+      () => [...typesIn("InputItem"), ...typesIn("OutputItem")].filter(Boolean),
+      namesOf(ITEMS),
+    ],
     ["event", () => typesIn("ResponseStreamEvent"), ALL_EVENTS],
     ["event of a WebSocket's server", () => typesIn("ResponsesServerEvent"), ALL_EVENTS],
     ["event of a WebSocket's client", () => typesIn("ResponsesClientEvent"), ALL_EVENTS],

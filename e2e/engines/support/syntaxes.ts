@@ -9,6 +9,8 @@ export interface Syntax {
   reasoning?: string;
   makesParallelCalls: boolean;
   answer(text: string): string;
+  /** An answer to a request that has a JSON format. */
+  jsonAnswer(text: string): string;
   calls(...calls: Call[]): string;
 }
 
@@ -20,6 +22,7 @@ export const HERMES: Syntax = {
   reasoning: REASONING,
   makesParallelCalls: true,
   answer: (text) => THOUGHT + text,
+  jsonAnswer: (text) => THOUGHT + text,
   calls: (...calls) => THOUGHT + calls.map(hermesCall).join("\n"),
 };
 
@@ -27,6 +30,7 @@ export const HERMES: Syntax = {
 export const QWEN3_CODER: Syntax = {
   makesParallelCalls: true,
   answer: (text) => text,
+  jsonAnswer: (text) => text,
   calls: (...calls) => calls.map(coderCall).join("\n"),
 };
 
@@ -37,6 +41,7 @@ export const HARMONY: Syntax = {
   reasoning: REASONING,
   makesParallelCalls: false,
   answer: (text) => `${ANALYSIS}<|channel|>final<|message|>${text}<|return|>`,
+  jsonAnswer: (text) => `${ANALYSIS}<|channel|>final <|constrain|>json<|message|>${text}<|return|>`,
   calls: (call) =>
     `${ANALYSIS}<|channel|>commentary to=functions.${call.name} <|constrain|>json` +
     `<|message|>${JSON.stringify(call.arguments)}<|call|>`,

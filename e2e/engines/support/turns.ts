@@ -88,7 +88,7 @@ export function describeTurns(title: string, syntax: Syntax, target: () => Targe
 
     it("has the engine hold an answer to a schema that the model would break", async () => {
       const { script, ask } = await connect(target());
-      script.say(syntax.answer('{"sky": "grey"}'));
+      script.say(syntax.jsonAnswer('{"sky": "grey"}'));
 
       const format = { type: "json_schema", name: "sky", strict: true, schema: SKY };
       const response = await ask({ input: "How is the sky?", text: { format } });

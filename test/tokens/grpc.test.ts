@@ -1,7 +1,8 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it, vi } from "vitest";
 import WIRE from "../fixtures/sglang-grpc-wire.json" with { type: "json" };
 import { startCallsign } from "../support/callsign.ts";
-import { textOf } from "../support/items.ts";
+import { textOf, WEATHER } from "../support/items.ts";
 import { SCHEDULER } from "../support/tokens/grpc-engine.ts";
 import { final } from "../support/tokens/harmony.ts";
 import { pauseAfter } from "../support/tokens/scripts.ts";
@@ -87,6 +88,61 @@ describe("SGLang's gRPC", () => {
     ]);
   });
 
+  it.each([
+    ["top_k", 2_147_483_653],
+    ["repetition_penalty", 1e-50],
+    ["repetition_penalty", 1e39],
+  ])("refuses a %s of %d, which would arrive as another number", async (option, value) => {
+    const { callsign, engine } = await start([HELLO]);
+    const { status, error } = await callsign.attempt({ input: "Hi", [option]: value });
+    expect([status, error.param, engine.generations]).toEqual([400, option, []]);
+  });
+
+  it.each([{ top_k: 1.5 }, { top_k: -2 }, { min_p: 2 }, { temperature: -1 }])(
+    "refuses the configured default %j",
+    async (body) => {
+      const { callsign, engine } = await start([HELLO], { upstream: { body } });
+      const { error } = await callsign.attempt({ input: "Hi" });
+      expect([error.param, engine.generations]).toEqual([Object.keys(body)[0], []]);
+    },
+  );
+
+  it("is sent the highest limit that fits 32 bits, in place of a higher one", async () => {
+    const { callsign, engine } = await start([HELLO], { model: { isDiscreet: true } });
+    await callsign.create({ model: "gpt-oss", input: "Hi", max_output_tokens: 2 ** 32 + 5 });
+    expect(engine.last.maxTokens).toBe(2 ** 31 - 1);
+  });
+
+  it("takes an abort before the first token for the refusal of a grammar, if one was sent", async () => {
+    const { callsign } = await start([{ finish: "abort" }], { failover: { retries: 0 } });
+    const forced = { input: "Hi", tools: [WEATHER], tool_choice: "required" };
+
+    const { status, error } = await callsign.attempt(forced);
+    expect([status, error.message]).toEqual([400, expect.stringContaining("grammar")]);
+    expect((await callsign.attempt({ input: "Hi" })).status).toBe(502);
+  });
+
+  it.each([
+    [503, 502, "Request running timeout reached."],
+    [429, 429, "Too many requests."],
+  ])("passes on the engine's own %i, and does not call it unreachable", async (...row) => {
+    const [status, expected, refusal] = row;
+    const { callsign } = await start([{ refusal, status }], { failover: { retries: 0 } });
+    const reply = await callsign.attempt({ input: "Hi" });
+    expect([reply.status, reply.error.message]).toEqual([
+      expected,
+      `Upstream 'mock' reported an error: ${refusal}`,
+    ]);
+  });
+
+  it("is healthy though its check takes longer than timeouts.connect", async () => {
+    const model = { beforeHealth: () => sleep(2000) };
+    const { callsign } = await start([HELLO], { model, timeouts: { connect: 1 } });
+    await vi.waitFor(async () => {
+      expect((await callsign.request("GET", "/readiness")).status).toBe(200);
+    }, 20_000);
+  });
+
   it("fails a stream whose engine dies, says where it is missed, and finds it again", async () => {
     const { callsign, engine } = await start([{ says: HELLO, pause: pauseAfter(4) }]);
     const stream = await callsign.open({ input: "Hi" });
@@ -95,7 +151,7 @@ describe("SGLang's gRPC", () => {
     expect((await stream.end()).status).toBe("failed");
 
     const { error } = await callsign.attempt({ input: "Hi" });
-    expect(error.message).toContain(engine.url);
+    expect(error.message).toContain(`unreachable at ${engine.url}`);
 
     await startTokenEngine("sglang-grpc", [HELLO], { port: engine.port });
     await vi.waitFor(() => callsign.create({ input: "Hi" }), { timeout: 10_000, interval: 200 });

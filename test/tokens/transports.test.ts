@@ -9,6 +9,7 @@ import { startTokenEngine, startWithTokens } from "../support/tokens/token-engin
 
 const TRANSPORTS = [
   { title: "sglang-grpc", protocol: "sglang-grpc" },
+  { title: "sglang-grpc, to vLLM", protocol: "sglang-grpc", service: "vllm" },
   { title: "sglang-generate, cumulative", protocol: "sglang-generate" },
   { title: "sglang-generate, incremental", protocol: "sglang-generate", incremental: true },
   { title: "vllm-completions", protocol: "vllm-completions" },
@@ -18,9 +19,9 @@ const TRANSPORTS = [
 const HELLO = final("Hello there, how are you?");
 const countOf = (text) => harmonyTokenizer.encode(text).length;
 
-describe.each(TRANSPORTS)("the transport $title", ({ protocol, incremental }) => {
+describe.each(TRANSPORTS)("the transport $title", ({ protocol, incremental, service }) => {
   const start = (scripts, { model, ...options } = {}) =>
-    startWithTokens(scripts, { protocol, model: { incremental, ...model }, ...options });
+    startWithTokens(scripts, { protocol, model: { incremental, service, ...model }, ...options });
 
   it("carries reasoning, an answer and their counts", async () => {
     const says = analysis("Let me see.") + HELLO;
@@ -101,7 +102,8 @@ describe.each(TRANSPORTS)("the transport $title", ({ protocol, incremental }) =>
     const penalty = isLlama ? "repeat_penalty" : "repetition_penalty";
 
     await callsign.create({ input: "Hi" });
-    const neutral = { temperature: 1, top_p: 1, top_k: isLlama ? 0 : -1, min_p: 0, [penalty]: 1 };
+    const top_k = isLlama || service === "vllm" ? 0 : -1;
+    const neutral = { temperature: 1, top_p: 1, top_k, min_p: 0, [penalty]: 1 };
     expect(engine.last.options).toMatchObject(neutral);
     expect(engine.last.options.stop_token_ids).toEqual(isLlama ? undefined : [200_002, 200_012]);
     expect(engine.last.constraint).toBeUndefined();
@@ -135,19 +137,33 @@ describe.each(TRANSPORTS)("the transport $title", ({ protocol, incremental }) =>
     const { callsign, engine } = await start([HELLO], { model: { window: 100 } });
     for (const max_output_tokens of [undefined, 5000]) {
       await callsign.create({ input: "Hi", max_output_tokens });
-      expect(engine.last.prompt.length + engine.last.maxTokens).toBe(100);
+      // SGLang's HTTP server is left to work that out itself.
+      const room = protocol === "sglang-generate" ? null : 100 - engine.last.prompt.length;
+      expect(engine.last.maxTokens).toBe(room);
     }
   });
 
   it("refuses a prompt that fills the window, without calling the engine", async () => {
     const { callsign, engine } = await start([HELLO], { model: { window: 100 } });
     await callsign.create({ input: "x" });
-    const filler = " x".repeat(engine.last.maxTokens - 1);
+    const room = 100 - engine.last.prompt.length;
+    const leaving = (tokens) => `x${" x".repeat(room - tokens)}`;
 
-    expect((await callsign.attempt({ input: `x${filler}` })).status).toBe(200);
-    const { status, error } = await callsign.attempt({ input: `x${filler} x`, stream: true });
+    // SGLang's HTTP server takes no prompt that leaves fewer than six tokens.
+    const least = protocol === "sglang-generate" ? 6 : 1;
+    expect((await callsign.attempt({ input: leaving(least) })).status).toBe(200);
+    const { status, error } = await callsign.attempt({ input: leaving(0), stream: true });
     expect([status, error.code, error.param]).toEqual([400, "context_length_exceeded", "input"]);
     expect(engine.generations).toHaveLength(2);
+  });
+
+  it("never releases the last call of a cut reply, though it is whole", async () => {
+    const says = callTo("get_weather", "{}").replace("<|call|>", "");
+    const { callsign } = await start([{ says, finish: "length" }]);
+    const { response, events } = await callsign.stream({ input: "Hi", tools: [WEATHER] });
+
+    expect(callsOf(response).map(({ status }) => status)).toEqual(["incomplete"]);
+    expect(typesOf(events)).not.toContain("response.function_call_arguments.done");
   });
 
   it("serves an engine that tells nothing of its model", async () => {
@@ -168,7 +184,7 @@ describe.each(TRANSPORTS)("the transport $title", ({ protocol, incremental }) =>
     expect(error.message).toContain(refusal);
   });
 
-  it.each(["error", "none", "abort"])(
+  it.each(["error", "none", "abort", "repetition", "unheard_of"])(
     "releases no call from a stream that ends in %s",
     async (finish) => {
       const says = callTo("get_weather", "{}").replace("<|call|>", "");
@@ -247,7 +263,7 @@ describe.each(TRANSPORTS)("the transport $title", ({ protocol, incremental }) =>
   });
 
   it("shares the turns among its workers", async () => {
-    const workers = [1, 2].map(() => startTokenEngine(protocol, [HELLO], { incremental }));
+    const workers = [1, 2].map(() => startTokenEngine(protocol, [HELLO], { incremental, service }));
     const engines = await Promise.all(workers);
     const callsign = await startCallsign({
       upstreams: [{ urls: engines.map(({ url }) => url), protocol, policy: "round_robin" }],

@@ -59,9 +59,9 @@ async function engineOpener(
     };
   }
 
-  const [{ GrpcClient }, { sglangGrpc }] = await Promise.all([
-    import("./engines/grpc-client.ts"),
-    import("./engines/sglang-grpc.ts"),
+  const [{ GrpcClient }, { grpcEngine }] = await Promise.all([
+    import("./engines/grpc/grpc-client.ts"),
+    import("./engines/grpc/grpc-engine.ts"),
   ]);
-  return (url) => ({ engine: sglangGrpc(new GrpcClient(upstream, url, limits)) });
+  return (url) => ({ engine: grpcEngine(new GrpcClient(upstream, url, limits)) });
 }

@@ -23,10 +23,14 @@ export interface ServedModel {
   name: string;
   /** Where the engine loaded it from, which often says more than its name. */
   path?: string;
+  /** Where it loaded the tokenizer from, if it says so. */
+  tokenizerPath?: string;
   /** Such as `gpt_oss` or `Qwen3ForCausalLM`. */
   architecture?: string;
   /** The most tokens that prompt and reply can have together. */
   window?: number;
+  /** The window that the engine reported, which `context_window` does not replace. */
+  engineWindow?: number;
   stopIds?: number[];
   sampling?: SamplingDefaults;
 }
@@ -36,6 +40,8 @@ export interface Generation {
   prompt: WrittenIds;
   /** Undefined when neither the client nor a known window sets a limit. */
   maxTokens: number | undefined;
+  /** `maxTokens` is all that the engine's own window leaves, so the engine need not be told it. */
+  isRestOfWindow: boolean;
   stopIds: number[];
   sampling: Sampling;
   constraint: Constraint | undefined;

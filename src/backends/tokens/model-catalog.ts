@@ -50,7 +50,8 @@ export class ModelCatalog {
     const served = await this.#describe();
     // Most engines serve one model, under whatever name they are asked for.
     const described = served.find((each) => each.name === name) ?? served[0] ?? { name };
-    return { ...described, window: this.#settings.context_window ?? described.window };
+    const engineWindow = described.window;
+    return { ...described, engineWindow, window: this.#settings.context_window ?? engineWindow };
   }
 
   #isGptOss({ architecture }: ServedModel, names: string[]): boolean {

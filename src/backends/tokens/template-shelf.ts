@@ -3,8 +3,10 @@ import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import type { Upstream } from "../upstream.ts";
 import { EncoderThread } from "./encoding/encoder-thread.ts";
 import type { Engine, ServedModel } from "./engine.ts";
+import { findInHubCache } from "./hub-cache.ts";
 import {
   isGptOssTokenizer,
+  type ModelFiles,
   readModelFolder,
   readTemplateFile,
   type Templates,
@@ -51,7 +53,7 @@ export class TemplateShelf {
   async templateOf(model: ServedModel, engine: Engine): Promise<Template> {
     if (this.#configured.template) return this.#configured.template;
 
-    const key = model.path ?? "";
+    const key = model.tokenizerPath || model.path || "";
     const fetching = this.#fetched.get(key) ?? this.#fetch(model, engine);
     this.#fetched.set(key, fetching);
     return fetching.catch((error) => {
@@ -60,21 +62,30 @@ export class TemplateShelf {
     });
   }
 
-  async #fetch({ name }: ServedModel, engine: Engine): Promise<Template> {
+  /** The engine's own files come first, since the cache may hold another revision. */
+  async #fetch(model: ServedModel, engine: Engine): Promise<Template> {
     const zip = await engine.fetchTokenizer?.();
-    if (!zip) {
-      throw new ApiError(
-        "upstreamRefused",
-        `Upstream '${this.#upstream.name}' has no tokenizer for ${quote(name)}. Set its ` +
-          "'tokenizer' to the model's folder, or its 'format' to harmony if the model is gpt-oss.",
-        { param: "model" },
-      );
+    if (zip) return this.#load(unzipModelFiles(zip), "sent a tokenizer");
+
+    const cached = findInHubCache(model.tokenizerPath || model.path || "");
+    if (cached) {
+      return this.#load(readModelFolder(cached), "has a tokenizer in the Hugging Face cache");
     }
 
+    throw new ApiError(
+      "upstreamRefused",
+      `Upstream '${this.#upstream.name}' has no tokenizer for ${quote(model.name)}. Set its ` +
+        "'tokenizer' (--tokenizer) to the model's folder, or its 'format' to harmony if the " +
+        "model is gpt-oss.",
+      { param: "model" },
+    );
+  }
+
+  async #load(files: Promise<ModelFiles>, origin: string): Promise<Template> {
     try {
-      return await loadTemplate(await unzipModelFiles(zip), this.#upstream, this.#configured.own);
+      return await loadTemplate(await files, this.#upstream, this.#configured.own);
     } catch (error) {
-      throw this.#errors.failure(`sent a tokenizer that cannot be used: ${messageOf(error)}`);
+      throw this.#errors.failure(`${origin} that cannot be used: ${messageOf(error)}`);
     }
   }
 }

@@ -62,7 +62,7 @@ async function generate(call: ModelCall, reply: Reply, parts: Parts): Promise<En
   const output = new Output(reply, stopStringsOf(call), errors);
 
   const { model, format } = await catalog.find(call.model);
-  const window = model.window ?? Number.POSITIVE_INFINITY;
+  const { window = Number.POSITIVE_INFINITY, engineWindow = Number.POSITIVE_INFINITY } = model;
   const order = { maxTokens: window, notation: engine.notation };
   const prompt = await format.render(call, order, reply.repaired);
   const room = window - prompt.ids.count;
@@ -70,12 +70,15 @@ async function generate(call: ModelCall, reply: Reply, parts: Parts): Promise<En
     throw errors.overflow(`the prompt leaves no room in its ${window} tokens. Shorten the input.`);
   }
 
-  const maxTokens = Math.min(request.max_output_tokens ?? room, room);
+  // The limit is left out once the engine has said that it has less room than that.
+  const isLimitOmitted = call.adjustments?.fields?.max_output_tokens === "omit";
+  const maxTokens = isLimitOmitted ? room : Math.min(request.max_output_tokens ?? room, room);
   const stopIds = [...new Set([...prompt.stopIds, ...(model.stopIds ?? [])])];
   const generation = {
     model: call.model,
     prompt: prompt.ids,
     maxTokens: Number.isFinite(maxTokens) ? maxTokens : undefined,
+    isRestOfWindow: isLimitOmitted || prompt.ids.count + maxTokens >= engineWindow,
     stopIds,
     constraint: prompt.constraint,
     sampling: resolveSampling(request, samplingIn(upstream.body), model.sampling, format.sampling),

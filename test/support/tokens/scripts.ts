@@ -5,8 +5,8 @@ import { StringDecoder } from "node:string_decoder";
  * and a function of the generation for the script that it returns.
  *
  * - `says`: text, with markers by their spelling, or ids; or a function of the generation.
- * - `finish`: "stop", "length", "abort", "error" (in mid-stream) or "none" (the stream just ends).
- * - `refusal`: the message with which it refuses, before any token.
+ * - `finish`: "stop", "length", another reason, "error" (in mid-stream) or "none" (the stream just ends).
+ * - `refusal`: the message with which it refuses, before any token, and `status` if that is not 400.
  * - `perChunk`: how many tokens go in one message.
  * - `pause`: `{ after, until }`, a promise to wait for after so many tokens.
  */
@@ -15,8 +15,8 @@ export async function play(given, generation, tokenizer, wire) {
     return play(await given(generation), generation, tokenizer, wire);
 
   const script = typeof given === "object" && !Array.isArray(given) ? given : { says: given };
-  const { finish = "stop", refusal, perChunk = 1, pause } = script;
-  if (refusal) return wire.refuse(refusal);
+  const { finish = "stop", refusal, status = 400, perChunk = 1, pause } = script;
+  if (refusal) return wire.refuse(refusal, status);
 
   const says = typeof script.says === "function" ? await script.says(generation) : script.says;
   const ids = typeof says === "string" ? tokenizer.encode(says) : (says ?? []);
@@ -30,7 +30,10 @@ export async function play(given, generation, tokenizer, wire) {
     const text = decoder.write(Buffer.concat(fresh.map(tokenizer.bytesOf)));
     const isInsideCharacter = decoder.lastNeed > 0;
     generation.sent = at + fresh.length;
-    await wire.tokens({ fresh, text, isInsideCharacter, count: generation.sent, ids });
+    const chunk = { fresh, text, isInsideCharacter, count: generation.sent, ids };
+    // The engines state an ordinary finish together with the last token.
+    const isFinal = chunk.count === ids.length && pause?.after !== ids.length;
+    await wire.tokens(isFinal && /^(stop|length)$/.test(finish) ? { ...chunk, finish } : chunk);
   }
 
   if (ids.length === pause?.after) await pause.until;

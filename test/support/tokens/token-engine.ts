@@ -17,7 +17,8 @@ const GPT_OSS = {
  *
  * `model` changes what it serves: `name`, `path`, `architecture`, `window`, `isHealthy`,
  * `isDiscreet` (it has no route that tells of its model) and `tokenizer` (`{ encode, bytesOf }`);
- * for SGLang's HTTP, `incremental`; for its gRPC, `files`, `stopIds` and `sampling`.
+ * for SGLang, `tokenizerPath`; for its HTTP, `incremental` and `reserved`; for gRPC, `service`,
+ * `files`, `stopIds`, `sampling` and `beforeHealth`.
  */
 export async function startTokenEngine(protocol, given = [], changes = {}) {
   const model = { ...GPT_OSS, ...changes };
@@ -26,6 +27,7 @@ export async function startTokenEngine(protocol, given = [], changes = {}) {
 
   function generate(generation, wire) {
     generations.push(generation);
+    if (wire.overflow) return wire.refuse(wire.overflow, 400);
     const script = scripts.length > 1 ? scripts.shift() : scripts[0];
     return play(script, generation, model.tokenizer, wire);
   }

@@ -15,6 +15,9 @@ const event = z.object({
   timings: lenient(z.object({ cache_n: count })),
 });
 
+/** The model's end token, a stop string, and the token limit. */
+const STOP_TYPES = ["eos", "word", "limit"];
+
 const properties = z.object({
   model_alias: lenient(z.string()),
   model_path: z.string(),
@@ -48,8 +51,10 @@ export function llamacppCompletion(client: WorkerClient): Engine {
         seen = predicted;
 
         if (!frame.stop) return undefined;
+        const { stop_type: type } = frame;
+        if (!type || !STOP_TYPES.includes(type)) throw client.errors.unfinished(type);
         return {
-          wasCut: frame.stop_type === "limit",
+          wasCut: type === "limit",
           outputTokens: predicted,
           cachedTokens: frame.timings?.cache_n,
         };

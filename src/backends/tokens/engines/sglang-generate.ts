@@ -5,6 +5,8 @@ import { toStructuralTag } from "../constraints/structural-tag.ts";
 import type { Engine, Finish, Generation } from "../engine.ts";
 import { count, jsonOf, listServedModels, streamTokens, tokenIds } from "./http-engine.ts";
 
+const text = lenient(z.string());
+
 const event = z.object({
   // Only the new ids are checked, because an event may repeat all the others.
   output_ids: z.custom<unknown[]>(Array.isArray),
@@ -15,9 +17,7 @@ const event = z.object({
   }),
 });
 
-const modelInfo = z
-  .object({ model_path: lenient(z.string()), model_type: lenient(z.string()) })
-  .catch({});
+const modelInfo = z.object({ model_path: text, tokenizer_path: text, model_type: text }).catch({});
 
 /** SGLang's `POST /generate`, whether its events are cumulative or incremental. */
 export function sglangGenerate(client: WorkerClient): Engine {
@@ -31,16 +31,16 @@ export function sglangGenerate(client: WorkerClient): Engine {
 
     async describe() {
       const models = await listServedModels(client, "v1/models");
-      const { model_path, model_type } = modelInfo.parse(
+      const { model_path, tokenizer_path, model_type } = modelInfo.parse(
         (await client.get("model_info", { mayLack: true })) ??
           (await client.get("get_model_info", { mayLack: true })),
       );
       return models.map(({ name, window }) => ({
         name,
         path: model_path,
+        tokenizerPath: tokenizer_path,
         architecture: model_type,
-        // SGLang refuses a request that would fill the window to the last token.
-        window: window && window - 1,
+        window,
       }));
     },
 
@@ -62,7 +62,9 @@ export function sglangGenerate(client: WorkerClient): Engine {
         }
 
         if (!finish_reason) return undefined;
-        return { wasCut: finish_reason.type === "length", cachedTokens: cached_tokens };
+        const { type } = finish_reason;
+        if (type !== "stop" && type !== "length") throw errors.unfinished(type);
+        return { wasCut: type === "length", cachedTokens: cached_tokens };
       }
 
       const request = { path: "generate", body: bodyOf(generation) };
@@ -71,7 +73,8 @@ export function sglangGenerate(client: WorkerClient): Engine {
   };
 }
 
-function bodyOf({ prompt, maxTokens, stopIds, sampling, constraint }: Generation) {
+function bodyOf(generation: Generation) {
+  const { prompt, maxTokens, isRestOfWindow, stopIds, sampling, constraint } = generation;
   const { seed, ...options } = sampling;
   return {
     input_ids: jsonOf(prompt),
@@ -79,8 +82,9 @@ function bodyOf({ prompt, maxTokens, stopIds, sampling, constraint }: Generation
     sampling_params: {
       ...options,
       sampling_seed: seed,
-      // Left out, it would be 128.
-      max_new_tokens: maxTokens ?? null,
+      // Left out, it would be 128. Null lets SGLang work out the room, which is less than the rest
+      // of the window when EAGLE reserves slots or the KV cache is small.
+      max_new_tokens: isRestOfWindow ? null : (maxTokens ?? null),
       stop_token_ids: stopIds,
       skip_special_tokens: false,
       structural_tag: constraint && toStructuralTag(constraint),

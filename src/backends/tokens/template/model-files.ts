@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
@@ -7,6 +8,7 @@ import * as z from "zod";
 import { isJsonObject, type JsonObject, parseJsonObject } from "../../../protocol/json.ts";
 import { lenient } from "../../../protocol/schema.ts";
 import { MARKERS } from "../harmony/markers.ts";
+import { findInHubCache } from "../hub-cache.ts";
 import { type SamplingDefaults, samplingIn } from "../sampling.ts";
 import type { TemplateSource } from "./codec.ts";
 import { decodeFile } from "./decode-file.ts";
@@ -39,12 +41,14 @@ interface ModelTexts {
   sampling: SamplingDefaults;
 }
 
-/** `path` is the folder, or any file in it. */
+/** `given` is the folder, any file in it, or the name of a model in the Hugging Face cache. */
 export async function readModelFolder(given: string): Promise<ModelFiles> {
-  const path = withHome(given);
+  const local = withHome(given);
+  const path = existsSync(local) ? local : (findInHubCache(given) ?? local);
   const found = await stat(path).catch(() => {
     throw new Error(
-      `its tokenizer, ${given}, is no folder on this machine. Nothing is downloaded.`,
+      `its tokenizer, ${given}, is no folder on this machine, and no model in its Hugging Face ` +
+        "cache. Nothing is downloaded.",
     );
   });
 

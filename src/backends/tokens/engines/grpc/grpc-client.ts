@@ -1,18 +1,16 @@
 import { setMaxListeners } from "node:events";
-import { fileURLToPath } from "node:url";
 import { Client, credentials, Metadata } from "@grpc/grpc-js";
-import { loadSync, type MethodDefinition } from "@grpc/proto-loader";
-import type { JsonObject } from "../../../protocol/json.ts";
-import type { Limits } from "../../../protocol/limits.ts";
-import { PACKAGE_ROOT } from "../../../protocol/package-root.ts";
-import { UpstreamErrors } from "../../failures/upstream-errors.ts";
-import { headersOf, type Upstream } from "../../upstream.ts";
+import type { MethodDefinition } from "@grpc/proto-loader";
+import type { JsonObject } from "../../../../protocol/json.ts";
+import type { Limits } from "../../../../protocol/limits.ts";
+import { UpstreamErrors } from "../../../failures/upstream-errors.ts";
+import { headersOf, type Upstream } from "../../../upstream.ts";
 import { type CallOptions, GrpcCall } from "./grpc-call.ts";
 
-const PROTO = fileURLToPath(new URL("proto/sglang-scheduler.proto", PACKAGE_ROOT));
-
-const SERVICE = loadSync(PROTO, { keepCase: true })["sglang.grpc.scheduler.SglangScheduler"];
-const METHODS = new Map<string, MethodDefinition<object, object>>(Object.entries(SERVICE ?? {}));
+export type Method = Pick<
+  MethodDefinition<object, object>,
+  "path" | "requestSerialize" | "responseDeserialize"
+>;
 
 /** The gRPC side of one worker: its channel and credentials. */
 export class GrpcClient {
@@ -31,9 +29,7 @@ export class GrpcClient {
   }
 
   /** On the wire, a unary reply is a stream of one message, so this serves for both. */
-  async call(name: string, request: JsonObject, options: CallOptions): Promise<void> {
-    const method = METHODS.get(name);
-    if (!method) throw new Error(`The .proto file has no method ${name}`);
+  async call(method: Method, request: JsonObject, options: CallOptions): Promise<void> {
     const { signal = this.#closing.signal } = options;
     signal.throwIfAborted();
 
@@ -47,7 +43,7 @@ export class GrpcClient {
     const encode = (message: object) =>
       Buffer.concat([requestSerialize(message), options.moreFields ?? Buffer.alloc(0)]);
     const stream = this.#channel.makeServerStreamRequest(path, encode, decode, request, metadata);
-    const surroundings = { signal, errors, url: this.#url, timeouts: upstream.timeouts };
+    const surroundings = { signal, errors, url: this.#url, upstream };
     await new GrpcCall(stream, { ...options, ...surroundings }).ended;
   }
 

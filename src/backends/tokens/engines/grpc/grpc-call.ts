@@ -1,16 +1,9 @@
 import { type ClientReadableStream, type ServiceError, status } from "@grpc/grpc-js";
-import type { UpstreamErrors } from "../../failures/upstream-errors.ts";
-import type { Timeouts } from "../../upstream.ts";
-import type { Listener } from "../engine.ts";
-
-/** The HTTP status by which each gRPC status is classified. Any other counts as 500. */
-const HTTP_STATUSES = new Map([
-  [status.INVALID_ARGUMENT, 400],
-  [status.OUT_OF_RANGE, 400],
-  [status.UNAUTHENTICATED, 401],
-  [status.PERMISSION_DENIED, 403],
-  [status.DEADLINE_EXCEEDED, 504],
-]);
+import type { UpstreamErrors } from "../../../failures/upstream-errors.ts";
+import type { Timeouts, Upstream } from "../../../upstream.ts";
+import type { Listener } from "../../engine.ts";
+import { httpStatusOf } from "./grpc-status.ts";
+import { wrongService } from "./wrong-service.ts";
 
 export interface CallOptions extends Partial<Pick<Listener, "signal" | "headers" | "backlog">> {
   /** Takes each message of the reply. What it throws ends the call. */
@@ -27,7 +20,7 @@ interface Surroundings extends CallOptions {
   signal: AbortSignal;
   url: URL;
   errors: UpstreamErrors;
-  timeouts: Timeouts;
+  upstream: Upstream;
 }
 
 /** One call to a gRPC engine. Messages are pushed on as they arrive, with no queue. */
@@ -79,23 +72,27 @@ export class GrpcCall {
     });
   }
 
-  #onError({ code, details }: ServiceError): void {
-    const { errors, url, mayLack } = this.#surroundings;
-
-    if (code === status.UNIMPLEMENTED) {
+  #onError(error: ServiceError): void {
+    const { errors, upstream, url, mayLack } = this.#surroundings;
+    if (error.code === status.UNIMPLEMENTED) {
       if (mayLack) this.#succeed();
-      else this.#fail(errors.failure("does not serve SGLang's scheduler. Check its protocol."));
-    } else if (code === status.UNAVAILABLE) {
-      this.#fail(errors.fromTransport(details, url, this.#hasAnswered));
-    } else {
-      this.#fail(errors.fromFrame({ message: details, status: HTTP_STATUSES.get(code) }));
+      else this.#fail(wrongService(upstream));
+      return;
     }
+
+    const httpStatus = httpStatusOf(error);
+    this.#fail(
+      httpStatus === undefined
+        ? errors.fromTransport(error.details, url, this.#hasAnswered)
+        : errors.fromFrame({ message: error.details, status: httpStatus }),
+    );
   }
 
   #expectWithin(setting: keyof Timeouts): void {
     if (this.#isSettled) return;
-    const { errors, timeouts } = this.#surroundings;
-    this.#timer = setTimeout(() => this.#fail(errors.timedOut(setting)), timeouts[setting] * 1000);
+    const { errors, upstream } = this.#surroundings;
+    const milliseconds = upstream.timeouts[setting] * 1000;
+    this.#timer = setTimeout(() => this.#fail(errors.timedOut(setting)), milliseconds);
   }
 
   readonly #onAbort = () => this.#fail(this.#surroundings.signal.reason);

@@ -1,0 +1,28 @@
+import { type ServiceError, status } from "@grpc/grpc-js";
+import { matchesAny, QUEUE_FULL } from "../../../failures/patterns.ts";
+
+/** The HTTP status by which each gRPC status is classified. Any other counts as 500. */
+const HTTP_STATUSES = new Map([
+  [status.INVALID_ARGUMENT, 400],
+  [status.OUT_OF_RANGE, 400],
+  // The engines use this for a grammar that they cannot follow.
+  [status.FAILED_PRECONDITION, 400],
+  [status.UNAUTHENTICATED, 401],
+  [status.PERMISSION_DENIED, 403],
+  [status.DEADLINE_EXCEEDED, 504],
+  [status.UNAVAILABLE, 503],
+  [status.RESOURCE_EXHAUSTED, 429],
+]);
+
+/** gRPC's own words for a message over either side's limit, which waiting does not cure. */
+const TOO_LARGE = /larger than max/i;
+
+/** The HTTP status that a gRPC error stands for. Undefined when the connection itself failed. */
+export function httpStatusOf({ code, details, metadata }: ServiceError): number | undefined {
+  if (matchesAny(QUEUE_FULL, details)) return 429;
+  if (TOO_LARGE.test(details)) return 500;
+
+  // The client library reports a failed connection as UNAVAILABLE too, but with no headers.
+  if (code === status.UNAVAILABLE && metadata.get("content-type").length === 0) return undefined;
+  return HTTP_STATUSES.get(code) ?? 500;
+}

@@ -1,0 +1,31 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+
+/** A model's name on Hugging Face. An engine reports it, so it must not be able to name a path. */
+const HUB_NAME = /^(\w[\w.-]*\/)?\w[\w.-]*$/;
+
+/** The folder in which Hugging Face's libraries have stored a model's tokenizer, if they have. */
+export function findInHubCache(name: string): string | undefined {
+  if (!HUB_NAME.test(name)) return undefined;
+
+  const model = join(cacheFolder(), `models--${name.replace("/", "--")}`);
+  const snapshots = join(model, "snapshots");
+  if (!existsSync(snapshots)) return undefined;
+
+  const revisions = readdirSync(snapshots).filter((revision) =>
+    existsSync(join(snapshots, revision, "tokenizer.json")),
+  );
+  const mainFile = join(model, "refs", "main");
+  const main = existsSync(mainFile) ? readFileSync(mainFile, "utf8").trim() : undefined;
+
+  // A model that was fetched at a fixed revision has no `main`. Among several, none is guessed.
+  const revision = revisions.length === 1 ? revisions[0] : revisions.find((each) => each === main);
+  return revision && join(snapshots, revision);
+}
+
+function cacheFolder(): string {
+  const { HF_HUB_CACHE, HUGGINGFACE_HUB_CACHE, HF_HOME, XDG_CACHE_HOME } = process.env;
+  const home = HF_HOME || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "huggingface");
+  return HF_HUB_CACHE || HUGGINGFACE_HUB_CACHE || join(home, "hub");
+}

@@ -22,9 +22,13 @@ const spell = (byte) =>
 /** The ids of text in which nothing is a marker: a token for each byte. */
 export const plainIds = (text) => [...Buffer.from(text)];
 
-/** A byte-level tokenizer without merges. Unless `hasTags`, tags are plain text to it. */
-export function smallTokenizer(hasTags = true) {
-  const added = hasTags ? [...SPECIAL, ...TAGS] : SPECIAL;
+/**
+ * A byte-level tokenizer without merges. Unless `hasTags`, tags are plain text to it. `markers` are
+ * further special tokens.
+ */
+export function smallTokenizer(hasTags = true, markers = []) {
+  const special = [...SPECIAL, ...markers];
+  const added = [...SPECIAL, ...(hasTags ? TAGS : []), ...markers];
   const pattern = new RegExp(`(${added.map((tag) => tag.replace(/[|[\]]/g, "\\$&")).join("|")})`);
   const idOf = (marker) => BYTES.length + added.indexOf(marker);
   const byteLevel = { type: "ByteLevel", add_prefix_space: false, use_regex: true };
@@ -39,7 +43,7 @@ export function smallTokenizer(hasTags = true) {
       added_tokens: added.map((content) => ({
         id: idOf(content),
         content,
-        special: SPECIAL.includes(content),
+        special: special.includes(content),
       })),
       pre_tokenizer: byteLevel,
       decoder: byteLevel,
@@ -53,10 +57,10 @@ export function smallTokenizer(hasTags = true) {
 }
 
 /** The files of a model with that tokenizer. */
-export function smallModelFiles(chat_template, hasTags = true) {
+export function smallModelFiles(chat_template, hasTags = true, markers = []) {
   const config = { bos_token: "<s>", eos_token: { content: "<|im_end|>" }, chat_template };
   return {
-    "tokenizer.json": JSON.stringify(smallTokenizer(hasTags).file),
+    "tokenizer.json": JSON.stringify(smallTokenizer(hasTags, markers).file),
     "tokenizer_config.json": JSON.stringify(config),
   };
 }
@@ -72,9 +76,16 @@ export function folderOf(files) {
 
 /** The router in front of a small model. `files` are added to its folder, or replace those in it. */
 export async function startSmallModel(scripts = ["Hello"], options = {}) {
-  const { format = "hermes", template = templateFor(format), hasTags, files, ...rest } = options;
-  const tokenizer = smallTokenizer(hasTags);
-  const folder = folderOf({ ...smallModelFiles(template, hasTags), ...files });
+  const {
+    format = "hermes",
+    template = templateFor(format),
+    hasTags,
+    markers,
+    files,
+    ...rest
+  } = options;
+  const tokenizer = smallTokenizer(hasTags, markers);
+  const folder = folderOf({ ...smallModelFiles(template, hasTags, markers), ...files });
 
   const { callsign, engine } = await startWithTokens(scripts, {
     ...rest,

@@ -33,7 +33,7 @@ function thoughtSpan({ opener, closer, isOpen }: Thought, tags: Tags): Constrain
   if (!isOpen && !tags.isInTemplate(closer)) return undefined;
   return {
     begin: isOpen ? [] : [tags.piece(opener)],
-    end: closer.startsWith("<") ? [tags.piece(closer), "\n\n"] : [tags.piece(closer)],
+    end: closer.startsWith("</") ? [tags.piece(closer), "\n\n"] : [tags.piece(closer)],
     isOptional: !isOpen,
   };
 }

@@ -17,6 +17,8 @@ interface Reading {
   maySpellTags: boolean;
   /** The answer is to be JSON, whose strings may hold anything. */
   answersInJson: boolean;
+  /** Throws if the marker must not reach the client as part of the answer. */
+  checkMarker(marker: string): void;
 }
 
 /**
@@ -27,6 +29,7 @@ export class TemplateParser implements Parser {
   readonly #output: Output;
   readonly #thought: Thought | undefined;
   readonly #answersInJson: boolean;
+  readonly #checkMarker: Reading["checkMarker"];
   readonly #answer: CallOutput;
   readonly #calls: CallReader | undefined;
   readonly #finder: TagFinder;
@@ -36,10 +39,14 @@ export class TemplateParser implements Parser {
   #isFresh = true;
   #blanks = "";
   #hasDraft = false;
+  #hasCallTag = false;
+  /** The start of the reasoning, while it may yet turn out to be the opener's label. */
+  #labelSoFar: string | undefined;
 
   constructor(output: Output, reading: Reading) {
     const { tags, thought, calls, tools, maySpellTags } = reading;
     this.#answersInJson = reading.answersInJson;
+    this.#checkMarker = reading.checkMarker;
     this.#output = output;
     this.#thought = thought;
     this.#callTags = calls?.tags ?? [];
@@ -73,6 +80,12 @@ export class TemplateParser implements Parser {
     this.#answer.end();
   }
 
+  /** False in reasoning, and in calls and JSON, whose strings may hold anything. */
+  get #isInProse(): boolean {
+    const isCalling = this.#hasCallTag || this.#output.hasCalls;
+    return this.#stage !== "thought" && !isCalling && !this.#answersInJson;
+  }
+
   #onTag(tag: string, isMarker: boolean): void {
     if (this.#stage === "thought" && tag === this.#thought?.closer) {
       this.#enter("answer");
@@ -81,8 +94,10 @@ export class TemplateParser implements Parser {
     } else if (this.#stage !== "thought" && this.#callTags.includes(tag)) {
       this.#stage = "answer";
       this.#isFresh = false;
+      this.#hasCallTag = true;
       this.#calls?.tag(tag, isMarker);
     } else {
+      if (isMarker && this.#isInProse) this.#checkMarker(tag);
       // A call that is drafted in the reasoning is not made.
       this.#hasDraft ||= this.#callTags.includes(tag);
       this.#onText(tag);
@@ -91,7 +106,7 @@ export class TemplateParser implements Parser {
 
   #onText(given: string): void {
     const isFirst = this.#isFresh;
-    const text = isFirst ? this.#withoutBlankLines(given) : given;
+    const text = isFirst ? this.#withoutBlankLines(this.#withoutLabel(given)) : given;
     if (text === "") return;
 
     if (this.#stage === "before") this.#stage = "answer";
@@ -101,6 +116,19 @@ export class TemplateParser implements Parser {
     if (this.#stage === "thought") this.#output.think(text);
     else if (this.#calls) this.#calls.text(text);
     else this.#output.say(text);
+  }
+
+  #withoutLabel(text: string): string {
+    if (this.#labelSoFar === undefined) return text;
+
+    const line = `${this.#thought?.label}\n`;
+    const start = this.#labelSoFar + text;
+    if (line.startsWith(start)) {
+      this.#labelSoFar = start;
+      return "";
+    }
+    this.#labelSoFar = undefined;
+    return start.startsWith(line) ? start.slice(line.length) : start;
   }
 
   /** Templates put blank lines around the tags. The indentation of a first line is the model's. */
@@ -117,5 +145,6 @@ export class TemplateParser implements Parser {
     this.#stage = stage;
     this.#isFresh = true;
     this.#blanks = "";
+    this.#labelSoFar = stage === "thought" && this.#thought?.label ? "" : undefined;
   }
 }

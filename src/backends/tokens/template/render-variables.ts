@@ -3,21 +3,30 @@ import type { ModelCall } from "../../../turn/backend.ts";
 import type { CountRepair } from "../../../turn/repairs.ts";
 import type { AssistantMessage, ChatMessage } from "../../chat/chat-message.ts";
 import { renderMessages } from "../../chat/render-messages.ts";
+import type { Effort } from "../../nearest-value.ts";
 import { withQuirks } from "../../profile.ts";
 import { describeFunction } from "../../shape-body.ts";
 import type { Upstream } from "../../upstream.ts";
 import { functionsOf } from "../constraints/constraint.ts";
 import type { CallFormat } from "./calls/call-format.ts";
-import { type ThinkTags, withPastThought } from "./thought.ts";
+import { effortVariables } from "./efforts.ts";
+import type { ThinkTags } from "./think-tags.ts";
+import { withPastThought } from "./thought.ts";
 
 /** Arguments come as a string, which no limit on the body looks into. Templates recurse. */
 const MAX_ARGUMENT_DEPTH = 128;
+
+interface TemplateTraits {
+  calls: CallFormat | undefined;
+  think: ThinkTags | undefined;
+  refusedEfforts: Effort[];
+}
 
 /** What a chat template is given: Chat Completions messages, as Transformers passes them. */
 export function renderVariables(
   call: ModelCall,
   { profile, body }: Upstream,
-  { calls, think }: { calls: CallFormat | undefined; think: ThinkTags | undefined },
+  { calls, think, refusedEfforts }: TemplateTraits,
   repaired: CountRepair,
 ): JsonObject {
   const { reasoning, chat_template_kwargs } = call.request;
@@ -31,7 +40,7 @@ export function renderVariables(
 
   return {
     ...Object(body.chat_template_kwargs),
-    ...(effort && { reasoning_effort: effort, enable_thinking: effort !== "none" }),
+    ...(effort && effortVariables(effort, refusedEfforts, repaired)),
     ...chat_template_kwargs,
     messages: turns.map((message) => forTemplate(message, think)),
     tools: tools.length > 0 ? tools : undefined,

@@ -14,11 +14,15 @@ import type { CallFormat } from "./calls/call-format.ts";
 import { CALL_FORMATS, chooseCallFormat } from "./calls/formats.ts";
 import type { TemplateSource } from "./codec.ts";
 import { constraintFor } from "./constraint.ts";
+import { findRefusedEfforts } from "./efforts.ts";
 import { type ModelFiles, readModelTexts, type Templates } from "./model-files.ts";
 import { TemplateParser } from "./parser.ts";
+import { probeFor } from "./probe.ts";
 import { renderVariables } from "./render-variables.ts";
 import { Tags } from "./tags.ts";
-import { thinkTagsFor, thoughtAfter } from "./thought.ts";
+import { findThinkTags } from "./think-tags.ts";
+import { thoughtAfter } from "./thought.ts";
+import { unreadMarkerCheck } from "./unread-markers.ts";
 
 /** A model's own template and tokenizer, loaded. */
 export interface Template {
@@ -27,7 +31,14 @@ export interface Template {
 }
 
 /** Markers that end a turn, though a model's files do not always say so. */
-const ENDS_OF_TURN = ["<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<end_of_turn>", "<|endoftext|>"];
+const ENDS_OF_TURN = [
+  "<|im_end|>",
+  "<|eot_id|>",
+  "<|eom_id|>",
+  "<end_of_turn>",
+  "<turn|>",
+  "<|endoftext|>",
+];
 
 /** `own` takes the place of the templates among the files. */
 export async function loadTemplate(
@@ -41,18 +52,21 @@ export async function loadTemplate(
   if (!templates) throw new Error("the model's files hold no chat template. Set 'chat_template'.");
 
   const { template } = templates;
-  const think = thinkTagsFor(upstream.profile, template);
-  const callTags = Object.values(CALL_FORMATS).flatMap(({ tags }) => tags);
   const { tokenizer, namedTokens } = texts;
+  const probe = probeFor(template, namedTokens);
+  const think = findThinkTags(upstream.profile, template, probe);
+  const refusedEfforts = findRefusedEfforts(probe);
+  const callTags = Object.values(CALL_FORMATS).flatMap(({ tags }) => tags);
   const codec = remoteCodec({
     ...templates,
     tokenizer,
     namedTokens,
-    tags: [...(think ?? []), ...callTags],
+    tags: think ? [think.opener, think.closer, ...callTags] : callTags,
   });
 
   const vocabulary = await codec.load();
   const tags = new Tags(vocabulary, template);
+  const checkMarker = unreadMarkerCheck({ tags, think, callTags, upstream: upstream.name });
   const stopIds = [...texts.stopIds, ...tags.idsOf([namedTokens.eos_token ?? "", ...ENDS_OF_TURN])];
 
   return {
@@ -65,7 +79,8 @@ export async function loadTemplate(
 
         async render(call, order, repaired) {
           refuseUnknownTools(call, upstream.name, template, calls);
-          const variables = renderVariables(call, upstream, { calls, think }, repaired);
+          const traits = { calls, think, refusedEfforts };
+          const variables = renderVariables(call, upstream, traits, repaired);
           const rendered = await codec.render(variables, order);
           if ("refusal" in rendered) throw refusedByTemplate(rendered.refusal, upstream.name);
 
@@ -77,6 +92,7 @@ export async function loadTemplate(
           const reading = {
             tags,
             thought,
+            checkMarker,
             calls: readsCalls ? calls : undefined,
             tools: functionsOf(call),
             answersInJson: typeof demand?.answer === "object",

@@ -1,35 +1,24 @@
 import type { AssistantMessage } from "../../chat/chat-message.ts";
-import { thinkTagsOf } from "../../chat/think-tags.ts";
 import type { Profile } from "../../profile.ts";
-
-export type ThinkTags = [opener: string, closer: string];
-
-const MISTRAL_TAGS: ThinkTags = ["[THINK]", "[/THINK]"];
+import { MISTRAL_TAGS, type ThinkTags } from "./think-tags.ts";
 
 /** How the reasoning at the start of a reply is set off. */
-export interface Thought {
-  opener: string;
-  closer: string;
+export interface Thought extends ThinkTags {
   /** The prompt has opened it already. */
   isOpen: boolean;
-}
-
-export function thinkTagsFor(profile: Profile, template: string): ThinkTags | undefined {
-  if (profile.think_tags === "off") return undefined;
-  if (template.includes(MISTRAL_TAGS[0])) return MISTRAL_TAGS;
-  const { opener, closer } = thinkTagsOf(profile);
-  return [opener, closer];
 }
 
 /** Undefined when the prompt has closed the reasoning, which is how templates turn it off. */
 export function thoughtAfter(
   prompt: string,
-  [opener, closer]: ThinkTags,
+  tags: ThinkTags,
   profile: Profile,
 ): Thought | undefined {
   const ending = prompt.trimEnd();
-  if (ending.endsWith(closer)) return undefined;
-  return { opener, closer, isOpen: ending.endsWith(opener) || profile.think_tags === "inside" };
+  if (ending.endsWith(tags.closer)) return undefined;
+
+  const isOpened = ending.endsWith(tags.opener + (tags.label ?? ""));
+  return { ...tags, isOpen: isOpened || profile.think_tags === "inside" };
 }
 
 /** Puts the reasoning of a past turn where templates look for it. */
@@ -43,7 +32,7 @@ export function withPastThought(given: AssistantMessage, tags: ThinkTags): Assis
 }
 
 /** Templates do this themselves, but cannot see the tags in a text that is shielded. */
-function splitThought(content: AssistantMessage["content"], [opener, closer]: ThinkTags) {
+function splitThought(content: AssistantMessage["content"], { opener, closer }: ThinkTags) {
   const text = typeof content === "string" ? content.trimStart() : "";
   const end = text.startsWith(opener) ? text.indexOf(closer) : -1;
   if (end === -1) return undefined;

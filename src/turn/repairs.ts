@@ -36,11 +36,11 @@ export const REPAIRS = {
   reasoning_in_tags: "Reasoning was taken out of the content",
 
   // In the history that is rendered for an upstream
-  output_orphaned: "A stored output's call had been deleted, so it was left out",
+  output_orphaned: "A conversation lacks the call of a stored output, which was left out",
   call_interrupted: 'A stored call without an output got an "interrupted" result',
   history_arguments_invalid: "Old arguments were not a JSON object, and were wrapped in one",
   history_name_invalid: "An old call's name had characters that providers refuse",
-  history_item_omitted: "An old item, or an image given by `file_id`, has no form in this protocol",
+  history_item_omitted: "An old item or content part has no form for this upstream",
   history_text_invalid: "Half a character was replaced",
   reasoning_unsealable:
     "Replayed `encrypted_content` was not this server's, or not this tenant's, and its item was left out",

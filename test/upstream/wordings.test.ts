@@ -84,6 +84,15 @@ describe.each(Object.entries(MESSAGES))("the wordings of %s", (kind, messages) =
   });
 });
 
+it.each([
+  ["OVERFLOW", "The engine prompt length 1024 exceeds the max_model_len 1024."],
+  ["REJECTED_SCHEMA", "Invalid JSON grammar specification."],
+  ["REJECTED_SCHEMA", "Invalid structural tag specification."],
+  ["REJECTED_SCHEMA", "Invalid structured_outputs structural_tag specification."],
+])("vLLM also words %s as %j", (kind, text) => {
+  expect(text).toMatch(new Map(Object.entries(patterns)).get(kind).vllm);
+});
+
 describe("an overflow", () => {
   it.each(Object.entries(MESSAGES.OVERFLOW))("is seen in the words of %s", async (_, message) => {
     const { callsign } = await startWithEngine([status(400, complaint(message))]);

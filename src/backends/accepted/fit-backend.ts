@@ -31,10 +31,14 @@ export function fitBackend(backend: Backend, upstream: Upstream): Backend {
         return lostTier ? { ...ending, serviceTier: ending.serviceTier ?? "default" } : ending;
       } catch (error) {
         if (!isRefusal(error)) throw error;
-        // At token level, Callsign has made all of the request itself, except for the limit.
-        if (isTokenProtocol(upstream.protocol) && error.kind !== "contextOverflow") throw error;
         const limit = call.request.max_output_tokens ?? limitIn(upstream.body);
-        throw explain({ error, call, accepted, limit });
+        throw explain({
+          error,
+          call,
+          accepted,
+          limit,
+          isRendered: isTokenProtocol(upstream.protocol),
+        });
       }
     },
   };

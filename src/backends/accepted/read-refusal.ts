@@ -14,6 +14,8 @@ export interface Refused {
   accepted: Accepted;
   /** The limit on output tokens that it was sent. */
   limit: number | undefined;
+  /** Callsign rendered the prompt, so the engine saw only the limit and the schemas. */
+  isRendered: boolean;
 }
 
 type Advice = Pick<AdjustableError, "subject" | "adjustments">;
@@ -128,9 +130,15 @@ const READERS = [
 
 /** What a refusal says would work, if anything. */
 export function readRefusal(refused: Refused): Advice | undefined {
-  const readers = refused.error.kind === "contextOverflow" ? [readLimit] : READERS;
   const text = textOf(refused.error);
-  return readers.map((read) => read(text, refused)).find(Boolean);
+  return readersFor(refused)
+    .map((read) => read(text, refused))
+    .find(Boolean);
+}
+
+function readersFor({ error, isRendered }: Refused): Reader[] {
+  if (error.kind === "contextOverflow") return [readLimit];
+  return isRendered ? [readSchema] : READERS;
 }
 
 /** A sentence that names the tool whose schema was refused. Engines give its position at best. */

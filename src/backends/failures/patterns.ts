@@ -11,7 +11,7 @@ export function matchesAny(wordings: Wordings, text: string): boolean {
 /** The context does not fit the model's window. */
 export const OVERFLOW: Wordings = {
   openai: /context_length_exceeded|maximum context length|exceeds the context window/i,
-  vllm: /maximum model length|max_tokens must be at least 1, got (0|-)/i,
+  vllm: /maximum model length|exceeds the max_model_len|max_tokens must be at least 1, got (0|-)/i,
   sglang: /is longer than the model's context length|exceeds the maximum allowed length/i,
   llamacpp: /exceed_context_size|context size has been exceeded/i,
   ollama: /exceed(s|ed) (the |max )?context length/i,
@@ -59,7 +59,7 @@ export const REJECTED_MEDIA: Wordings = {
 export const REJECTED_SCHEMA: Wordings = {
   openai:
     /invalid schema for (function|response_format)|invalid_function_parameters|invalid_json_schema/i,
-  vllm: /invalid grammar specification|grammar error|invalid structured outputs|not supported by xgrammar/i,
+  vllm: /invalid [\w ]{0,30}(grammar|structural.tag) specification|grammar error|invalid structured outputs|not supported by xgrammar/i,
   sglang: /has invalid 'parameters' schema|failed to compile \w+ grammar/i,
   llamacpp:
     /json schema conversion failed|automatic parser generation failed: (\[json|at least one of)|failed to parse grammar/i,

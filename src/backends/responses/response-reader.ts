@@ -57,6 +57,10 @@ export class ResponseReader implements ReplyReader {
     return this.#ending ? "closed" : "reading";
   }
 
+  get hasItems(): boolean {
+    return this.#items.all.length > 0;
+  }
+
   frame(frame: JsonObject): void {
     const { errors } = this.#surroundings;
     const type = String(frame.type);

@@ -1,5 +1,7 @@
 import { ApiError } from "../../protocol/errors.ts";
-import type { Backend } from "../../turn/backend.ts";
+import { AdjustableError } from "../../turn/adjustments.ts";
+import type { Backend, ModelCall } from "../../turn/backend.ts";
+import { WorkerFault } from "../failures/worker-fault.ts";
 import { checkWindow, limitIn } from "../hidden-cuts.ts";
 import type { WorkerClient } from "../http/worker-client.ts";
 import { shapeBody } from "../shape-body.ts";
@@ -51,8 +53,9 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
     async generate(call, reply) {
       const { signal, headers, tap } = call;
       const hasTools = call.tools.length > 0;
+      const mayStream = !hasTools || (profile.stream_tools && toolStreaming.isOn);
       const manner = {
-        stream: !hasTools || (profile.stream_tools && toolStreaming.isOn),
+        stream: mayStream && !call.adjustments?.unstreamed,
         asksForEncryptedReasoning: !modelsWithoutReasoning.has(call.model),
       };
       const { errors, models } = client;
@@ -66,6 +69,10 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
         return await checkWindow(reader.end(), call, { models, reply });
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
+        if (manner.stream && !reader.hasItems && mayHideRefusal(error, call)) {
+          const advice = { subject: "stream", adjustments: { unstreamed: true } } as const;
+          throw new AdjustableError(advice, error.kind, error.message);
+        }
         if (error.kind === "streamMismatch") {
           watcher.streamMismatched(name);
           if (hasTools) toolStreaming.noteMismatch();
@@ -76,4 +83,17 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
       }
     },
   });
+}
+
+/**
+ * vLLM compiles a schema only after it has begun a stream. If that fails, it drops the connection
+ * without a word. Unstreamed, it says why, and the worker is not blamed for a client's schema.
+ */
+function mayHideRefusal(error: ApiError, { request, tools, policy }: ModelCall): boolean {
+  if (!(error instanceof WorkerFault) || error.trouble !== "dropped") return false;
+  return (
+    request.text?.format?.type === "json_schema" ||
+    policy.mode === "required" ||
+    tools.some((tool) => tool.type === "function" && tool.strict)
+  );
 }

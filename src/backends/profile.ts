@@ -43,6 +43,7 @@ export const quirksSchema = z.object({
   omit_tools_with: z.array(z.string()),
   native_tools: z.boolean(),
   native_tool_choice: z.boolean(),
+  hold_first_token: z.boolean(),
 });
 
 export type Profile = z.output<typeof quirksSchema>;

@@ -30,6 +30,7 @@ const DEFAULT: Profile = {
   omit_tools_with: [],
   native_tools: false,
   native_tool_choice: true,
+  hold_first_token: false,
 };
 
 const rule = (word: string, ...fields: string[]) =>
@@ -76,7 +77,7 @@ const OPENAI = {
 } satisfies Vendor;
 
 /** It runs whatever model it is given, with that model's template, and perhaps with no parser. */
-function localEngine(both: Quirks = {}, chat: Quirks = {}): Vendor {
+function localEngine(both: Quirks = {}, chat: Quirks = {}, responses: Quirks = {}): Vendor {
   return {
     chat: {
       ...both,
@@ -91,6 +92,7 @@ function localEngine(both: Quirks = {}, chat: Quirks = {}): Vendor {
       fields: { ...both.fields, truncation: "omit" },
       hosted_tools: false,
       native_tool_choice: false,
+      ...responses,
     },
   };
 }
@@ -114,7 +116,11 @@ const VENDORS = {
   },
 
   vllm: localEngine({ service_tiers: OPENAI_TIERS }),
-  sglang: localEngine({ service_tiers: OPENAI_TIERS }, { reasoning_field: "reasoning_content" }),
+  sglang: localEngine(
+    { service_tiers: OPENAI_TIERS },
+    { reasoning_field: "reasoning_content" },
+    { hold_first_token: true },
+  ),
   "llama.cpp": localEngine(
     { fields: { repetition_penalty: "repeat_penalty" }, schemas: "portable" },
     { reasoning_field: "reasoning_content" },

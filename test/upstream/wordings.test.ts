@@ -62,6 +62,7 @@ const MESSAGES = {
     kimi: "tools.function.parameters is not a valid moonshot flavored json schema",
   },
   REFUSED_WITH_500: {
+    sglang: "Failed to compile json grammar: string format 'file-path' is not implemented",
     llamacpp: "Jinja Exception: Conversation roles must alternate",
     ollama: "invalid JSON schema in format",
   },

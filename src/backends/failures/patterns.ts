@@ -71,11 +71,13 @@ export const REJECTED_SCHEMA: Wordings = {
 
 /** Refusals of the request that come with status 500, and that every other worker would repeat. */
 export const REFUSED_WITH_500: Wordings = {
+  // Its Responses stream calls every failure a server_error.
+  sglang: /failed to compile \w+ grammar/i,
   llamacpp: /jinja exception|raise_exception|json schema conversion failed/i,
   ollama: /invalid json schema in format/i,
 };
 
-/** A 503 from a worker that is healthy, and has no room for one more request. */
+/** The worker is healthy, and has no room for one more request. */
 export const QUEUE_FULL: Wordings = {
   sglang: /request queue is full|aborted by a higher priority request|waiting timeout reached/i,
 };

@@ -165,7 +165,7 @@ export class UpstreamErrors {
       return this.#trouble("busy", "upstreamRateLimit", fault, { code, retryMs });
     }
     if (status === 408 || status === 504) return this.slow(fault);
-    if (status === 503 && matchesAny(QUEUE_FULL, message)) {
+    if (status >= 500 && matchesAny(QUEUE_FULL, message)) {
       return this.#trouble("busy", "upstreamRateLimit", fault, { retryMs });
     }
     if (UNAVAILABLE_STATUSES.includes(status)) return failed();

@@ -6,6 +6,7 @@ import { checkWindow, limitIn } from "../hidden-cuts.ts";
 import type { WorkerClient } from "../http/worker-client.ts";
 import { shapeBody } from "../shape-body.ts";
 import type { Upstream, UpstreamWatcher } from "../upstream.ts";
+import { holdFirstToken } from "./hold-first-token.ts";
 import { renderRequest } from "./render-request.ts";
 import { ResponseReader } from "./response-reader.ts";
 import { ToolStreaming } from "./tool-streaming.ts";
@@ -62,10 +63,11 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
       const rendered = renderRequest(call, manner, profile, reply.repaired);
       const body = shapeBody(rendered, upstream, call.adjustments);
       const reader = new ResponseReader(limitIn(body), { reply, errors });
+      const sink = profile.hold_first_token && hasGrammar(call) ? holdFirstToken(reader) : reader;
       models.prefetch(call.model, headers);
 
       try {
-        await client.post("responses", body, { signal, headers, tap, reply, reader });
+        await client.post("responses", body, { signal, headers, tap, reply, reader: sink });
         return await checkWindow(reader.end(), call, { models, reply });
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
@@ -89,8 +91,12 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
  * vLLM compiles a schema only after it has begun a stream. If that fails, it drops the connection
  * without a word. Unstreamed, it says why, and the worker is not blamed for a client's schema.
  */
-function mayHideRefusal(error: ApiError, { request, tools, policy }: ModelCall): boolean {
-  if (!(error instanceof WorkerFault) || error.trouble !== "dropped") return false;
+function mayHideRefusal(error: ApiError, call: ModelCall): boolean {
+  return error instanceof WorkerFault && error.trouble === "dropped" && hasGrammar(call);
+}
+
+/** Whether an engine has to compile a schema for this call. */
+function hasGrammar({ request, tools, policy }: ModelCall): boolean {
   return (
     request.text?.format?.type === "json_schema" ||
     policy.mode === "required" ||

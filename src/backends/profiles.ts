@@ -124,6 +124,8 @@ const VENDORS = {
   "llama.cpp": localEngine(
     { fields: { repetition_penalty: "repeat_penalty" }, schemas: "portable" },
     { reasoning_field: "reasoning_content" },
+    // Its Responses route takes a `text.format`, and ignores it.
+    { text_formats: [] },
   ),
   // Ollama drops what it does not know, so such an option would seem to work and do nothing.
   ollama: localEngine(

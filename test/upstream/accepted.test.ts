@@ -294,6 +294,16 @@ describe("a tool's schema", () => {
   const schemaOf = (body) => body.tools.at(-1).function.parameters;
   const CODE = { type: "object", properties: { code: { type: "string", pattern: "^\\d+$" } } };
 
+  it.each(["llama.cpp", "ollama"])("reaches %s without lengths that cross", async (profile) => {
+    const { callsign, sent } = await start(never, { profile });
+    const code = { type: "string", minLength: 5, maxLength: 2 };
+    const tools = [withSchema({ type: "object", properties: { code } })];
+    await callsign.create({ input: "Hi", tools });
+
+    const keywords = sent((body) => Object.keys(schemaOf(body).properties.code));
+    expect(keywords).toEqual([["type", "description"]]);
+  });
+
   it("that is empty goes as an object without properties", async () => {
     const { callsign, sent } = await start(never);
     await callsign.create({ input: "Hi", tools: [withSchema({})] });

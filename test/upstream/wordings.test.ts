@@ -94,6 +94,11 @@ it.each([
   expect(text).toMatch(new Map(Object.entries(patterns)).get(kind).vllm);
 });
 
+it("Ollama's Responses route has its own words for a refused schema", () => {
+  const text = "json: cannot unmarshal bool into Go struct field ToolFunctionParameters.properties";
+  expect(text).toMatch(patterns.REJECTED_SCHEMA.ollama);
+});
+
 describe("an overflow", () => {
   it.each(Object.entries(MESSAGES.OVERFLOW))("is seen in the words of %s", async (_, message) => {
     const { callsign } = await startWithEngine([status(400, complaint(message))]);

@@ -63,7 +63,7 @@ export const REJECTED_SCHEMA: Wordings = {
   sglang: /has invalid 'parameters' schema|failed to compile \w+ grammar/i,
   llamacpp:
     /json schema conversion failed|automatic parser generation failed: (\[json|at least one of)|failed to parse grammar/i,
-  ollama: /invalid json schema in format|go struct field \S*function\.parameters/i,
+  ollama: /invalid json schema in format|go struct field \S*function\.?parameters/i,
   lmstudio: /"function",\s*"parameters"|\btools\.\d+( |$)/i,
   gemini: /function_declarations\[\d+\]\.parameters|response_schema/i,
   kimi: /not a valid moonshot flavored json schema/i,

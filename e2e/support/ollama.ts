@@ -23,8 +23,11 @@ TEMPLATE """{{ if .Tools }}<|im_start|>system
 """
 `;
 
+/** Ollama takes a model to be one that cannot think if its template never shows reasoning. */
+const MODELFILE_WITHOUT_THINKING = MODELFILE.replace(/\{\{ if \.Thinking .*?\{\{ end \}\}/s, "");
+
 /** Starts the Ollama at `path` on loopback, in a home of its own, serving the scripted model. */
-export async function startOllama(path: string, { contextSize = 2048 } = {}) {
+export async function startOllama(path: string, { contextSize = 2048, canThink = true } = {}) {
   const home = await mkdtemp(join(tmpdir(), "callsign-ollama-"));
   const host = `127.0.0.1:${await findFreePort()}`;
   const env = {
@@ -44,7 +47,7 @@ export async function startOllama(path: string, { contextSize = 2048 } = {}) {
 
   const model = chatmlWeatherModel.name;
   await writeFile(join(home, "model.gguf"), encodeModel(chatmlWeatherModel));
-  await writeFile(join(home, "Modelfile"), MODELFILE);
+  await writeFile(join(home, "Modelfile"), canThink ? MODELFILE : MODELFILE_WITHOUT_THINKING);
   const created = await runProgram(path, ["create", model], { cwd: home, env });
   if (created.code !== 0) {
     await stop();

@@ -21,15 +21,27 @@ export const MODEL = "my-model";
 /** A suite of a real client. `connect` starts the built command in front of a real llama-server. */
 export function describeOnLlama(name: string, defineSuite: (connect) => void) {
   describeWith(["clients", "llama-server"], name, (paths) => {
-    let llama;
-    beforeAll(async () => {
-      Object.assign(process.env, NO_TELEMETRY);
-      llama = await startLlamaServer(paths["llama-server"]);
-    });
-    afterAll(() => llama?.stop());
-
-    defineSuite(() => serve("--upstream", llama.url));
+    defineSuite(useLlama(paths["llama-server"]));
   });
+}
+
+/** The same for clients in Python. `python` is the path of the interpreter that has them. */
+export function describePythonOnLlama(name: string, defineSuite: (connect, python) => void) {
+  describeWith(["python-clients", "llama-server"], name, (paths) => {
+    defineSuite(useLlama(paths["llama-server"]), paths["python-clients"]);
+  });
+}
+
+/** Runs a llama-server for the length of the suite, and returns its `connect`. */
+function useLlama(path: string) {
+  let llama;
+  beforeAll(async () => {
+    Object.assign(process.env, NO_TELEMETRY);
+    llama = await startLlamaServer(path);
+  });
+  afterAll(() => llama?.stop());
+
+  return () => serve("--upstream", llama.url);
 }
 
 /** A tool's body that notes the cities it was asked about. */

@@ -3,7 +3,14 @@ import { startWithEngine } from "../support/callsign.ts";
 import { callsReply, finish, fragment, say, textReply } from "../support/chat-frames.ts";
 import { raw, status, toSse } from "../support/engine.ts";
 import { assistant, call, output, textOf, tool, user, WEATHER } from "../support/items.ts";
-import { CREATED, message, replyOf, responseOf, weatherCall } from "../support/responses-frames.ts";
+import {
+  CREATED,
+  message,
+  replyOf,
+  responseOf,
+  terminal,
+  weatherCall,
+} from "../support/responses-frames.ts";
 
 /** An engine that refuses a body with whatever `refuses` returns for it, and else gives the reply. */
 async function start(refuses, { reply = textReply(), ...upstream } = {}) {
@@ -341,30 +348,50 @@ describe("a tool's schema", () => {
     expect([reply.error?.code, reply.status]).toEqual([code, code ? 502 : 200]);
   });
 
-  it("is loosened when a Responses stream drops, and the refusal comes only unstreamed", async () => {
-    const item = weatherCall("Paris");
-    const answer = (response, { stream, tools }) => {
-      if (!tools[0].strict) return status(200, responseOf([item]))(response);
-      if (!stream) return status(400, { message: "Invalid grammar specification." })(response);
-      response.writeHead(200).write(toSse([CREATED]), () => response.destroy());
-    };
-    const upstream = { protocol: "responses" };
-    const { callsign, engine } = await startWithEngine([answer], { upstream });
-    engine.list();
+  it.each([
+    [
+      "drops",
+      (response) => response.writeHead(200).write(toSse([CREATED]), () => response.destroy()),
+    ],
+    [
+      "fails without a cause",
+      raw(
+        toSse([
+          CREATED,
+          terminal([], {
+            status: "failed",
+            error: { code: "server_error", message: "The model failed to generate a response." },
+          }),
+        ]),
+      ),
+    ],
+  ])(
+    "is loosened when a Responses stream %s, and the refusal comes only unstreamed",
+    async (_, fail) => {
+      const item = weatherCall("Paris");
+      const answer = (response, { stream, tools }) => {
+        if (!tools[0].strict) return status(200, responseOf([item]))(response);
+        if (!stream) return status(400, { message: "Invalid grammar specification." })(response);
+        fail(response);
+      };
+      const upstream = { protocol: "responses" };
+      const { callsign, engine } = await startWithEngine([answer], { upstream });
+      engine.list();
 
-    const { response } = await callsign.stream({
-      input: "Hi",
-      tools: [{ ...WEATHER, strict: true }],
-    });
-    expect(response.output).toMatchObject([{ arguments: item.arguments, status: "completed" }]);
-    expect(engine.requests.map(({ body }) => [Boolean(body.stream), body.tools[0].strict])).toEqual(
-      [
+      const { response } = await callsign.stream({
+        input: "Hi",
+        tools: [{ ...WEATHER, strict: true }],
+      });
+      expect(response.output).toMatchObject([{ arguments: item.arguments, status: "completed" }]);
+      expect(
+        engine.requests.map(({ body }) => [Boolean(body.stream), body.tools[0].strict]),
+      ).toEqual([
         [true, true],
         [false, true],
         [false, false],
-      ],
-    );
-  });
+      ]);
+    },
+  );
 
   it("that is refused in every form is named in the error", async () => {
     const { callsign, sent } = await start(

@@ -43,6 +43,7 @@ export class ResponseReader implements ReplyReader {
   readonly #limit: number | undefined;
   readonly #surroundings: Surroundings;
   readonly #items: StreamedItems;
+  #isStream = false;
   #hasStrayArguments = false;
   #ending: Ending | undefined;
 
@@ -57,11 +58,13 @@ export class ResponseReader implements ReplyReader {
     return this.#ending ? "closed" : "reading";
   }
 
-  get hasItems(): boolean {
-    return this.#items.all.length > 0;
+  /** Whether a stream has begun, and has not yet announced an item. */
+  get awaitsFirstItem(): boolean {
+    return this.#isStream && this.#items.all.length === 0;
   }
 
   frame(frame: JsonObject): void {
+    this.#isStream = true;
     const { errors } = this.#surroundings;
     const type = String(frame.type);
     if (type === "error" || type === "response.error" || frame.error) throw errors.fromFrame(frame);

@@ -71,7 +71,7 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
         return await checkWindow(reader.end(), call, { models, reply });
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
-        if (manner.stream && !reader.hasItems && mayHideRefusal(error, call)) {
+        if (manner.stream && reader.awaitsFirstItem && mayHideRefusal(error, call)) {
           const advice = { subject: "stream", adjustments: { unstreamed: true } } as const;
           throw new AdjustableError(advice, error.kind, error.message);
         }
@@ -88,11 +88,13 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
 }
 
 /**
- * vLLM compiles a schema only after it has begun a stream. If that fails, it drops the connection
- * without a word. Unstreamed, it says why, and the worker is not blamed for a client's schema.
+ * vLLM compiles a schema only after it has begun a stream. If that fails, it drops the connection,
+ * or reports a failure without a cause. Unstreamed, it says why, and so the worker is not blamed
+ * for a client's schema.
  */
 function mayHideRefusal(error: ApiError, call: ModelCall): boolean {
-  return error instanceof WorkerFault && error.trouble === "dropped" && hasGrammar(call);
+  if (!(error instanceof WorkerFault)) return false;
+  return (error.trouble === "dropped" || error.trouble === "failed") && hasGrammar(call);
 }
 
 /** Whether an engine has to compile a schema for this call. */

@@ -57,10 +57,12 @@ export function useVllm(python: string, { writeFolder, flags, env }: VllmOptions
       env: {
         ...OFFLINE,
         SCRIPT_URL: script.url,
+        PYTHONDONTWRITEBYTECODE: undefined,
         // A forked engine need not import PyTorch a second time.
         VLLM_WORKER_MULTIPROC_METHOD: "fork",
         VLLM_CACHE_ROOT: join(dirname(python), "../cache"),
         VLLM_CONFIG_ROOT: folder,
+        VLLM_USE_RUST_FRONTEND: "0",
         ...env,
       },
       readyUrl: `${url}/health`,

@@ -1,0 +1,15 @@
+import { describeWith } from "../support/programs.ts";
+import { writeQwenFolder } from "./support/qwen-folder.ts";
+import { HERMES } from "./support/syntaxes.ts";
+import { describeProtocols } from "./vllm/protocols.ts";
+import { useVllm } from "./vllm/server.ts";
+
+describeWith(["vllm", "clients"], "vLLM's Rust front end", (paths) => {
+  const target = useVllm(paths.vllm, {
+    writeFolder: writeQwenFolder,
+    flags: ["--tool-call-parser", "hermes", "--reasoning-parser", "qwen3"],
+    env: { VLLM_USE_RUST_FRONTEND: "1" },
+  });
+
+  describeProtocols(HERMES, target);
+});

@@ -123,6 +123,19 @@ describe("SGLang's gRPC", () => {
   });
 
   it.each([
+    ["an abort", { finish: "abort" }],
+    ["a status", { status: 422, refusal: "Failed to compile structural_tag grammar: Lookbehind" }],
+  ])("is sent a looser schema after refusing a grammar by %s", async (_, refusal) => {
+    const { callsign, engine } = await start([refusal, final('"ab"')]);
+    const schema = { type: "string", pattern: "(?<=a)b" };
+    const format = { type: "json_schema", name: "word", strict: true, schema };
+
+    expect(textOf(await callsign.create({ input: "Hi", text: { format } }))).toBe('"ab"');
+    const hasPattern = ({ constraint }) => constraint.includes('"pattern":');
+    expect(engine.generations.map(hasPattern)).toEqual([true, false]);
+  });
+
+  it.each([
     [503, 502, "Request running timeout reached."],
     [429, 429, "Too many requests."],
   ])("passes on the engine's own %i, and does not call it unreachable", async (...row) => {

@@ -22,6 +22,8 @@ export const VLLM_ENGINE = load("vllm-engine.proto", "vllm.grpc.engine.VllmEngin
 /** The servicers' table from an engine's HTTP status to a gRPC one. */
 const GRPC_STATUSES = {
   400: status.INVALID_ARGUMENT,
+  // What the servicers report for a grammar, and sgl-router answers as a 422.
+  422: status.FAILED_PRECONDITION,
   429: status.RESOURCE_EXHAUSTED,
   503: status.UNAVAILABLE,
 };

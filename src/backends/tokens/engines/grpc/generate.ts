@@ -45,10 +45,10 @@ export async function generate(
     if (!complete) return;
 
     const { finish_reason: reason, cached_tokens } = complete;
-    // Older releases of SGLang's servicer drop the status and the message of this refusal.
+    // Older releases of SGLang's servicer drop the status and the message of this refusal. The
+    // message here is worded like SGLang's own, so that a looser schema is tried.
     if (reason === "abort" && constraint && !hasStreamed) {
-      const message =
-        "It aborted before the first token, as it does if a grammar fails to compile.";
+      const message = "It aborted at once, as it does when it has failed to compile a grammar.";
       throw errors.fromFrame({ message, status: 400 });
     }
     if (reason !== "stop" && reason !== "length") throw errors.unfinished(reason);

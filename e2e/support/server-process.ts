@@ -3,11 +3,12 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 
+/** A URL that answers with a 2xx status once the server is ready, or what it then prints. */
+type Readiness = { readyUrl: string } | { readyOutput: string };
+
 interface ServerProcessOptions {
   command: string;
   args: string[];
-  /** Answers with a 2xx status once the server is ready. */
-  readyUrl: string;
   /** Added to the environment of the tests. `undefined` removes a variable. */
   env?: NodeJS.ProcessEnv;
   cwd?: string;
@@ -33,8 +34,10 @@ const POLL_INTERVAL_MS = 25;
 const POLL_TIMEOUT_MS = 1_000;
 
 /** Starts a server and waits until it is ready. If it never is, the error holds its output. */
-export async function startServerProcess(options: ServerProcessOptions): Promise<ServerProcess> {
-  const { command, args, readyUrl, env, cwd, startTimeoutMs = START_TIMEOUT_MS } = options;
+export async function startServerProcess(
+  options: ServerProcessOptions & Readiness,
+): Promise<ServerProcess> {
+  const { command, args, env, cwd, startTimeoutMs = START_TIMEOUT_MS } = options;
   const child = spawn(command, args, {
     cwd,
     env: { ...process.env, ...env },
@@ -66,8 +69,11 @@ export async function startServerProcess(options: ServerProcessOptions): Promise
     return closed.finally(() => clearTimeout(timer));
   }
 
+  const isReady = () =>
+    "readyUrl" in options ? answers(options.readyUrl) : output.includes(options.readyOutput);
+
   const deadline = Date.now() + startTimeoutMs;
-  while (!(await answers(readyUrl))) {
+  while (!(await isReady())) {
     const ending = child.exitCode ?? child.signalCode;
     if (ending !== null || Date.now() > deadline) {
       await stop("SIGKILL");

@@ -13,6 +13,11 @@ import torch
 from sglang.srt.layers.logits_processor import LogitsProcessorOutput
 from transformers import AutoTokenizer
 
+from .script import MOST_OFFERS, Script
+
+# Each token is so much likelier than the next that the temperature makes no difference.
+LOGIT_GAP = 100.0
+
 # The script's server is on loopback, so a proxy from the environment must not be used.
 opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -24,8 +29,8 @@ class Qwen3ForCausalLM(torch.nn.Module):
         self.tokenizer = AutoTokenizer.from_pretrained(config.name_or_path)
         self.scripts = WeakKeyDictionary()
         self.requests = []
-        # Where a grammar forbids the script's token, the lowest id that it allows is sampled.
-        self.fallback_logits = -100.0 * torch.arange(1, config.vocab_size + 1, dtype=torch.float32)
+        # Where a grammar forbids the script's tokens, the lowest id that it allows is sampled.
+        self.fallback_logits = -LOGIT_GAP * (torch.arange(config.vocab_size) + MOST_OFFERS)
         self.watch_batches()
 
     def watch_batches(self) -> None:
@@ -46,16 +51,17 @@ class Qwen3ForCausalLM(torch.nn.Module):
     def forward(self, *_inputs, **_options) -> LogitsProcessorOutput:
         logits = self.fallback_logits.repeat(len(self.requests), 1)
         for row, request in enumerate(self.requests):
-            logits[row, self.next_token(request)] = 0
+            if request not in self.scripts:
+                self.scripts[request] = self.fetch_script(request)
+            for rank, token in enumerate(self.scripts[request].next_tokens(request.output_ids)):
+                logits[row, token] = -LOGIT_GAP * rank
         return LogitsProcessorOutput(next_token_logits=logits)
 
-    def next_token(self, request) -> int:
-        if request not in self.scripts:
-            self.scripts[request] = self.fetch_script(request)
-        tokens, position = self.scripts[request], len(request.output_ids)
-        return tokens[position] if position < len(tokens) else self.tokenizer.eos_token_id
+    def fetch_script(self, request) -> Script:
+        # A health check generates a token too, and must not use up a test's script.
+        if request.rid.startswith("HEALTH_CHECK"):
+            return Script("", self.tokenizer)
 
-    def fetch_script(self, request) -> list[int]:
         question = {
             "prompt": self.tokenizer.decode(list(request.origin_input_ids)),
             "promptTokens": len(request.origin_input_ids),
@@ -66,7 +72,7 @@ class Qwen3ForCausalLM(torch.nn.Module):
 
         # This is what `--stream-interval` sets for a whole server.
         request.sampling_params.stream_interval = script["tokensPerStep"]
-        return self.tokenizer.encode(script["text"], add_special_tokens=False)
+        return Script(script["text"], self.tokenizer)
 
 
 EntryClass = Qwen3ForCausalLM

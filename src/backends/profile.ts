@@ -35,6 +35,7 @@ export const quirksSchema = z.object({
   merge_user_messages: z.boolean(),
   assistant_after_tool: z.boolean(),
   user_after_assistant: z.boolean(),
+  empty_text_with_calls: z.boolean(),
   no_reasoning: z.enum(["effort", "thinking_disabled"]),
   file_parts: z.enum(["file", "document_url"]),
 

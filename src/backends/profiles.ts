@@ -24,6 +24,7 @@ const DEFAULT: Profile = {
   merge_user_messages: false,
   assistant_after_tool: false,
   user_after_assistant: false,
+  empty_text_with_calls: false,
   no_reasoning: "effort",
   file_parts: "file",
   hosted_tools: true,
@@ -118,7 +119,8 @@ const VENDORS = {
   vllm: localEngine({ service_tiers: OPENAI_TIERS }),
   sglang: localEngine(
     { service_tiers: OPENAI_TIERS },
-    { reasoning_field: "reasoning_content" },
+    // Its Rust server leaves a null content undefined, and Qwen3's template then fails.
+    { reasoning_field: "reasoning_content", empty_text_with_calls: true },
     { hold_first_token: true },
   ),
   "llama.cpp": localEngine(

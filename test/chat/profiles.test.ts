@@ -286,3 +286,13 @@ describe("a profile's role rules", () => {
     expect(outline(await render(upstream, { input }))).toEqual(expected);
   });
 });
+
+describe("a message that has only calls", () => {
+  it.each([
+    ["sglang", ""],
+    ["default", null],
+  ])("has with the profile %s the content %j", async (profile, content) => {
+    const input = [user("Hi"), call("a"), output("a", "Sunny")];
+    expect((await render({ profile }, { input })).messages[1].content).toBe(content);
+  });
+});

@@ -55,6 +55,12 @@ describe("a limit that does not fit", () => {
       ROOM,
     ],
     [
+      "SGLang, when it has lowered the limit itself",
+      (limit) =>
+        `This model's maximum context length is 32768 tokens on this server. You requested a total of ${limit + 898} tokens: 900 tokens from the input messages and ${limit - 2} tokens for the completion.`,
+      ROOM,
+    ],
+    [
       "OpenAI",
       (limit) =>
         `max_tokens is too large: ${limit}. This model supports at most 16384 completion tokens.`,

@@ -51,7 +51,9 @@ const readLimit: Reader = (text, { error, call, limit }) => {
   const tooHigh = Object.values(LIMIT_TOO_HIGH)
     .map((pattern) => pattern.exec(text))
     .find(Boolean);
-  const isInOverflow = error.kind === "contextOverflow" && new RegExp(`\\b${limit}\\b`).test(text);
+  // SGLang's Responses route quotes a limit that is two lower than the one it was sent.
+  const namesLimit = new RegExp(`\\b${limit}\\b|tokens for the completion`).test(text);
+  const isInOverflow = error.kind === "contextOverflow" && namesLimit;
   if (!tooHigh && !isInOverflow) return undefined;
 
   const most = tooHigh

@@ -68,8 +68,9 @@ function renderTurn(step: ModelStep, namer: CallNamer, replay: Replay): ChatMess
     }
   }
 
-  const content = texts.filter(Boolean).join("\n\n") || null;
-  if (content === null && calls.length === 0) return [];
+  const text = texts.filter(Boolean).join("\n\n");
+  if (text === "" && calls.length === 0) return [];
+  const content = text === "" && !replay.profile.empty_text_with_calls ? null : text;
   fillSignature(calls, replay);
 
   const tool_calls = calls.length > 0 ? calls : undefined;

@@ -11,6 +11,8 @@ interface SglangOptions {
   /** gRPC is served by the last release that has `--smg-grpc-mode`. */
   transport: "http" | "grpc";
   flags: string[];
+  /** Serves HTTP by SGLang's Rust server, with SGLang's own gRPC service beside it. */
+  isRust?: boolean;
 }
 
 const MODEL = "scripted";
@@ -45,14 +47,15 @@ const ON_CPU = [
 ].flat();
 
 /**
- * Runs SGLang with the scripted Qwen3 for the length of the current suite. `target` and `hubCache`
- * can be called once the suite's tests have begun.
+ * Runs SGLang with the scripted Qwen3 for the length of the current suite. The functions in the
+ * result can be called once the suite's tests have begun.
  */
-export function useSglang(python: string, { transport, flags }: SglangOptions) {
+export function useSglang(python: string, { transport, flags, isRust }: SglangOptions) {
   let script: ScriptServer;
   let home: string;
   let folder: string;
   let url: string;
+  let secondPort: string;
   let server: Awaited<ReturnType<typeof startServerProcess>>;
   const hubCache = () => join(home, "hub");
 
@@ -64,7 +67,7 @@ export function useSglang(python: string, { transport, flags }: SglangOptions) {
     url = `${transport}://127.0.0.1:${port}`;
 
     const isGrpc = transport === "grpc";
-    const sidecarPort = String(await findFreePort());
+    secondPort = String(await findFreePort());
     const packages = [import.meta.dirname, ...(isGrpc ? [join(dirname(python), "../legacy")] : [])];
     server = await startServerProcess({
       command: python,
@@ -74,7 +77,8 @@ export function useSglang(python: string, { transport, flags }: SglangOptions) {
         ["--host", "127.0.0.1"],
         ["--port", String(port)],
         ["--context-length", String(CONTEXT_LENGTH)],
-        isGrpc ? ["--smg-grpc-mode", "--smg-http-sidecar-port", sidecarPort] : [],
+        isGrpc ? ["--smg-grpc-mode", "--smg-http-sidecar-port", secondPort] : [],
+        isRust ? ["--grpc-port", secondPort] : [],
         [...ON_CPU, ...flags],
       ].flat(),
       env: {
@@ -83,12 +87,13 @@ export function useSglang(python: string, { transport, flags }: SglangOptions) {
         HF_HUB_CACHE: hubCache(),
         PYTHONPATH: packages.join(delimiter),
         SGLANG_EXTERNAL_MODEL_PACKAGE: "scripted_models",
+        SGLANG_RUST_SERVER: isRust ? "1" : "0",
         SCRIPT_URL: script.url,
         PYTHONDONTWRITEBYTECODE: undefined,
         OMP_NUM_THREADS: "1",
         TORCHDYNAMO_DISABLE: "1",
       },
-      readyOutput: "The server is fired up",
+      ...(isRust ? { readyUrl: `${url}/v1/models` } : { readyOutput: "The server is fired up" }),
       startTimeoutMs: START_TIMEOUT_MS,
     });
   }, START_TIMEOUT_MS + 20_000);
@@ -112,7 +117,7 @@ export function useSglang(python: string, { transport, flags }: SglangOptions) {
     window: CONTEXT_LENGTH,
     script,
   });
-  return { target, hubCache };
+  return { target, hubCache, ownGrpcUrl: () => `grpc://127.0.0.1:${secondPort}` };
 }
 
 /** Stores the model as Hugging Face's libraries would have. Returns the folder of its files. */

@@ -191,11 +191,12 @@ function namesOnlyItsTool(value: unknown): boolean {
 }
 
 /**
- * An upstream may emit an item of any type, and a client may send that back. Callsign gave it an id,
- * and it has no client's role. Any other item of an unknown type is more likely a typing mistake.
+ * An upstream may emit an item of any type, and a client may send that back, with its id. An item of
+ * an unknown type that lacks an id, or has a client's role and content, is more likely a typing mistake.
  */
 function mayBeReplayed(value: unknown): boolean {
-  return isJsonObject(value) && Boolean(value.id) && (value.role ?? "assistant") === "assistant";
+  if (!isJsonObject(value) || !value.id) return false;
+  return (value.role ?? "assistant") === "assistant" || !("content" in value);
 }
 
 function impliedType(value: unknown): string | undefined {

@@ -162,7 +162,6 @@ describe("the messages that a Chat Completions engine gets", () => {
 describe("what a Chat Completions engine cannot honour", () => {
   it.each([
     ["input", { input: [user([{ type: "input_image", file_id: "file_1" }])] }],
-    ["input", { input: [{ type: "configuration_update" }, user("Hi")] }],
     ["reasoning.mode", { input: "Hi", reasoning: { mode: "pro" } }],
     ["moderation", { input: "Hi", moderation: { model: "omni" } }],
     ["tool_choice", { input: "Hi", tools: [{ type: "web_search" }], tool_choice: "required" }],

@@ -6,6 +6,7 @@ import { startEngine, status } from "../support/engine.ts";
 import { HISTORIES } from "../support/histories.ts";
 import { tool, typesOf, user } from "../support/items.ts";
 import { offeredBy } from "../support/mcp-server.ts";
+import { message, replyOf, weatherCall } from "../support/responses-frames.ts";
 
 /** An MCP server with tools of these names. Each answers "NAME ran". */
 async function startServer(...names) {
@@ -108,4 +109,23 @@ describe("a client's tool keeps a name that a hosted tool would have had", () =>
     await callsign.attempt({ input: "Go", tools: [tool("web_search"), SEARCH], tool_choice });
     expect(offeredBy(engine.requests[0])).toEqual([expect.stringMatching(name)]);
   });
+});
+
+it("the model is asked again after a tool search that the upstream ran beside an MCP call", async () => {
+  const ran = { call_id: null, execution: "server", status: "completed" };
+  const first = replyOf(
+    { type: "tool_search_call", id: "ts_up", arguments: {}, ...ran },
+    { type: "tool_search_output", id: "tso_up", tools: [], ...ran },
+    weatherCall("a", { name: "mcp__a__find", arguments: "{}" }),
+  );
+  const { callsign } = await startWithEngine([first, replyOf(message("Found."))], {
+    upstream: { protocol: "responses", native_tools: true, context_window: 8192 },
+    ...(await settings()),
+  });
+
+  const response = await callsign.create({
+    input: "Go",
+    tools: [{ type: "tool_search" }, mcpTool("a")],
+  });
+  expect(typesOf(response.output).slice(-2)).toEqual(["mcp_call", "message"]);
 });

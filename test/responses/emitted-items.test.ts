@@ -13,7 +13,7 @@ const done = { status: "completed" };
 const EMITTED = [
   { type: "current_time_reminder", id: "time_up", current_time: TIME },
   { type: "reasoning_deadline", id: "deadline_up", deadline: TIME, reason: "activated" },
-  { type: "not_invented_yet", id: "new_up", value: 1 },
+  { type: "not_invented_yet", id: "new_up", role: "developer", value: 1 },
   { type: "clock_call", id: "clock_up", call_id: "c1" },
   { type: "clock_call_output", id: "clock_out_up", call_id: "c1", output: TIME },
   { type: "video_read_call", id: "video_up", call_id: "c2", execution: "server", ...done },

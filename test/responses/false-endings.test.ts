@@ -5,6 +5,7 @@ import {
   argumentsDelta,
   CREATED,
   done,
+  eventsOf,
   message,
   replyOf,
   streamOf,
@@ -79,4 +80,26 @@ describe.each(CLIENTS)("for a $client client", ({ stream }) => {
       `get_weather(${text})`,
     ]);
   });
+});
+
+it("an annotation that comes before its text belongs to that text", async () => {
+  const cited = {
+    type: "url_citation",
+    url: "https://example.com",
+    title: "A",
+    start_index: 0,
+    end_index: 1,
+  };
+  const item = message("Hi");
+  item.content[0].annotations = [cited];
+  const events = eventsOf(item);
+  const [early] = events.splice(
+    events.findIndex(({ type }) => type.includes("annotation")),
+    1,
+  );
+  events.splice(2, 0, early);
+
+  const { callsign } = await startResponses([[CREATED, ...events, terminal([item])]]);
+  const { response } = await callsign.stream({ input: "Hi" });
+  expect(response.output[0].content).toMatchObject([{ text: "Hi", annotations: [cited] }]);
 });

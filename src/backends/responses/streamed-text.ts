@@ -25,6 +25,8 @@ export class StreamedText extends StreamedItem {
   readonly #content = nothingSent();
   readonly #summary = nothingSent();
   #summaryIndex: number | undefined;
+  /** Annotations that came before the first text of their part. */
+  readonly #early: JsonObject[] = [];
   #annotations = 0;
   #annotationsBeforePart = 0;
 
@@ -72,12 +74,18 @@ export class StreamedText extends StreamedItem {
     sent.part += text;
     sent.partHasLogprobs ||= hasLogprobs;
     this.#writer.write(kind, text, logprobs);
+    if (this.#early.length > 0) this.#sendEarly();
   }
 
   annotate(annotation: JsonObject): void {
     if (!this.#writer.isOpen) return;
     this.#annotations++;
-    this.#writer.annotate(annotation);
+    this.#early.push(annotation);
+    if (!this.#content.startsPart) this.#sendEarly();
+  }
+
+  #sendEarly(): void {
+    for (const annotation of this.#early.splice(0)) this.#writer.annotate(annotation);
   }
 
   /** Sends what a part's done event has beyond its deltas. The item's done event checks the rest. */
@@ -124,6 +132,7 @@ export class StreamedText extends StreamedItem {
   }
 
   close(): void {
+    if (this.#writer.isOpen) this.#sendEarly();
     this.#writer.close();
   }
 

@@ -1,6 +1,7 @@
+import type { Tool } from "../../protocol/tools.ts";
 import type { Generate, OtherWriter, Reply, TextWriter } from "../../turn/backend.ts";
-import { asksClientToAct } from "../../turn/builder/other-draft.ts";
 import type { Itinerary } from "../../turn/itinerary.ts";
+import { awaitsClient } from "../../turn/tools/tool-policy.ts";
 
 /** An itinerary whose model calls end, as "steered", between two items once `isWanted`. */
 export function stoppingBetweenItems(itinerary: Itinerary, isWanted: () => boolean): Itinerary {
@@ -23,7 +24,7 @@ function stoppable(generate: Generate, isWanted: () => boolean): Generate {
 
     const gate = new Gate(isWanted);
     try {
-      const ending = await generate(call, gate.before(reply));
+      const ending = await generate(call, gate.before(reply, call.tools));
       if (!gate.isShut) return ending;
     } catch (error) {
       if (!gate.isShut) throw error;
@@ -44,7 +45,7 @@ class Gate {
     this.#isWanted = isWanted;
   }
 
-  before(reply: Reply): Reply {
+  before(reply: Reply, tools: Tool[]): Reply {
     return {
       ...reply,
       openText: (start) => {
@@ -57,7 +58,7 @@ class Gate {
         return reply.openCall(start);
       },
       openOther: (item) => {
-        const isForClient = asksClientToAct(item.type);
+        const isForClient = awaitsClient(item, tools);
         // A hosted tool is running by the time that it is announced, and must not be cancelled.
         if (isForClient || this.isShut) this.#pass();
         this.#hasCall ||= isForClient;

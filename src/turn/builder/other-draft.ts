@@ -69,6 +69,6 @@ export class OtherDraft implements Draft, OtherWriter {
   }
 }
 
-export function asksClientToAct(type: string): boolean {
+function asksClientToAct(type: string): boolean {
   return isCallType(type) || type === "mcp_approval_request";
 }

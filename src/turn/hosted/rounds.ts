@@ -5,13 +5,12 @@ import { addReported, type ReportedFields } from "../../protocol/reported-fields
 import type { CreateRequest } from "../../protocol/request.ts";
 import { addUsage, type Usage } from "../../protocol/response.ts";
 import type { CallWriter, Ending } from "../backend.ts";
-import { asksClientToAct } from "../builder/other-draft.ts";
 import type { ResponseBuilder, Source } from "../builder/response-builder.ts";
 import type { Entry } from "../entry.ts";
 import { pairCalls, type Step } from "../pair-calls.ts";
 import type { TurnSetting } from "../plan-turn.ts";
 import type { Listener, Question } from "../question.ts";
-import { SUPPRESSED } from "../tools/tool-policy.ts";
+import { awaitsClient, SUPPRESSED } from "../tools/tool-policy.ts";
 import { APPROVAL_PREFIX, type ApprovedCall, claim } from "./approvals.ts";
 import {
   gathering,
@@ -174,8 +173,8 @@ export class Rounds {
         round.opened++;
         return this.#openHosted(offered, reply.openOther, source.origin);
       },
-      openOther(item) {
-        round.needsClient ||= asksClientToAct(item.type);
+      openOther: (item) => {
+        round.needsClient ||= awaitsClient(item, this.#turn.request.tools ?? []);
         return reply.openOther(item);
       },
     };

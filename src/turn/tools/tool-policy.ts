@@ -98,6 +98,11 @@ export function isClientCall(item: OtherFields, tools: Tool[]): boolean {
   return !tools.some((tool) => `${tool.type}_call` === item.type && isHosted(tool));
 }
 
+/** Whether the turn cannot go on until the client has run or approved this item. */
+export function awaitsClient(item: OtherFields, tools: Tool[]): boolean {
+  return typeOf(item) === "mcp_approval_request" || isClientCall(item, tools);
+}
+
 function violation(fault: string): RemediableError {
   return new RemediableError(
     "narrow_tools",

@@ -6,11 +6,12 @@ import type { TextFormat } from "../protocol/request.ts";
 import type { FunctionTool } from "../protocol/tools.ts";
 import { RemediableError } from "../turn/backend.ts";
 import { invalidCall } from "../turn/tools/check-calls.ts";
+import { loosenSchema } from "./accepted/loosen-schema.ts";
 import { argumentsSchema } from "./tokens/constraints/constraint.ts";
 
 /** A client's pattern can take for ever on a short text, and only a script can be interrupted. */
 const TIME_LIMIT_MS = 100;
-const timed = { script: new Script("check()"), context: createContext({}) };
+const timed = { script: new Script("work()"), context: createContext({}) };
 
 /** Holds a finished answer to `text.format`, since an engine may ignore its constraint. */
 export function checkFormat(answer: string, format: TextFormat | undefined): void {
@@ -20,7 +21,8 @@ export function checkFormat(answer: string, format: TextFormat | undefined): voi
   if (value === undefined) throw violation(`is not JSON: ${quote(answer)}`);
   if (format.type === "json_object" && !isJsonObject(value)) throw violation("is not an object");
 
-  const fault = format.type === "json_schema" && inTime(() => faultIn(value, format.schema));
+  const fault =
+    format.type === "json_schema" && check((read) => faultIn(value, read(format.schema)));
   if (fault) throw violation(`does not fit the schema ${fault}`);
 }
 
@@ -32,12 +34,12 @@ export function checkStrictCalls(
   const strict = new Map(tools.filter((tool) => tool.strict).map((tool) => [tool.name, tool]));
   if (strict.size === 0) return;
 
-  const error = inTime(() => {
+  const error = check((read) => {
     for (const { name, text } of calls) {
       const tool = strict.get(name);
       // Arguments that are no object are the run loop's to refuse.
       const value = parseJsonObject(text.trim() || "{}");
-      const fault = tool && value && faultIn(value, argumentsSchema(tool));
+      const fault = tool && value && faultIn(value, read(argumentsSchema(tool)));
       if (fault) return invalidCall(name, `do not fit its schema ${fault}`);
     }
     return undefined;
@@ -45,26 +47,44 @@ export function checkStrictCalls(
   if (error) throw error;
 }
 
-/** A schema that cannot be evaluated proves nothing against the value. */
 function faultIn(value: unknown, schema: JsonObject): string | undefined {
-  try {
-    const error = new Validator(schema, "2020-12").validate(value).errors.at(-1);
-    return error && `at ${quote(error.instanceLocation)}: ${quote(error.error, 300)}`;
-  } catch {
-    return undefined;
-  }
+  const error = new Validator(schema, "2020-12").validate(value).errors.at(-1);
+  return error && `at ${quote(error.instanceLocation)}: ${quote(error.error, 300)}`;
 }
 
-/** Undefined when the check runs out of time, which proves nothing either. */
-function inTime<Fault>(check: () => Fault): Fault | undefined {
-  timed.context.check = check;
-  try {
-    return timed.script.runInContext(timed.context, { timeout: TIME_LIMIT_MS });
-  } catch {
-    return undefined;
-  } finally {
-    timed.context.check = undefined;
+/**
+ * Runs a check against whole schemas. If one cannot be evaluated, or not in time, the check is run
+ * against their types, properties and enums alone. If that fails too, it has proved nothing.
+ */
+function check<Fault>(findFault: (read: SchemaReader) => Fault): Fault | undefined {
+  for (const read of [withCurrentSyntax, (schema: JsonObject) => loosenSchema(schema, "plain")]) {
+    timed.context.work = () => findFault(read);
+    try {
+      return timed.script.runInContext(timed.context, { timeout: TIME_LIMIT_MS });
+    } catch {
+      // The next reader asks less of the validator.
+    } finally {
+      timed.context.work = undefined;
+    }
   }
+  return undefined;
+}
+
+type SchemaReader = (schema: JsonObject) => JsonObject;
+
+/** Rewrites Python's needless escapes in patterns, and the exclusive bounds of draft 4. */
+function withCurrentSyntax(schema: JsonObject): JsonObject {
+  return JSON.parse(JSON.stringify(schema), function (this: JsonObject, key, value) {
+    if (key === "pattern" && typeof value === "string") return value.replace(/\\(.)/gs, escapeOf);
+    if (typeof value !== "boolean" || !/^exclusiveM(in|ax)imum$/.test(key)) return value;
+    return value ? this[key === "exclusiveMinimum" ? "minimum" : "maximum"] : undefined;
+  });
+}
+
+function escapeOf(given: string, character: string): string {
+  return /[-_ !"#%&',:;<=>@`~]/.test(character)
+    ? `\\x${character.charCodeAt(0).toString(16)}`
+    : given;
 }
 
 function violation(fault: string): RemediableError {

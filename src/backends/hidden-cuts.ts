@@ -10,17 +10,21 @@ export const LIMIT_FIELDS = ["max_completion_tokens", "max_tokens", "max_output_
 /** No window is this small, so the engine is not asked for its window after a shorter exchange. */
 const SMALLEST_WINDOW = 32;
 
-/** The limit that an engine is sent, whether the client or the configuration set it. */
-export function limitIn(body: Record<string, unknown>): number | undefined {
-  return LIMIT_FIELDS.map((field) => body[field]).find((value) => typeof value === "number");
+/**
+ * Every limit that may have ended a reply: the request's, under whatever name it was sent, and those
+ * in the body, which the configuration may have added.
+ */
+export function limitsOf({ request }: ModelCall, body: Record<string, unknown>): number[] {
+  const limits = [request.max_output_tokens, ...LIMIT_FIELDS.map((field) => body[field])];
+  return limits.filter((limit) => typeof limit === "number");
 }
 
 /**
  * Whether a reply is exactly as long as it was allowed to be. A longer one proves nothing: its
  * upstream may ignore the limit, or leave reasoning out of it.
  */
-export function endsAtLimit(limit: number | undefined, usage: Usage | undefined): boolean {
-  return usage !== undefined && usage.output_tokens === limit;
+export function endsAtLimit(limits: number[], usage: Usage | undefined): boolean {
+  return usage !== undefined && limits.includes(usage.output_tokens);
 }
 
 /** Corrects the ending of a reply that was reported as finished, but filled the window exactly. */
@@ -31,7 +35,7 @@ export async function checkWindow(
 ): Promise<Ending> {
   const total = ending.usage?.total_tokens ?? 0;
   if (ending.reason !== "stop" || total < SMALLEST_WINDOW) return ending;
-  if (total !== (await models.windowOf(model, headers))) return ending;
+  if (total !== (await models.windowAfterReply(model, headers))) return ending;
 
   reply.repaired("cut_unreported");
   return { ...ending, reason: "max_output_tokens" };

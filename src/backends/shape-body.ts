@@ -3,6 +3,7 @@ import { unsupported } from "../protocol/request.ts";
 import type { FunctionTool } from "../protocol/tools.ts";
 import type { Adjustments } from "../turn/adjustments.ts";
 import type { ModelCall } from "../turn/backend.ts";
+import { LIMIT_FIELDS } from "./hidden-cuts.ts";
 import type { Upstream } from "./upstream.ts";
 
 /** The options that both protocols spell as the client does. Those of engines are among them. */
@@ -66,6 +67,8 @@ export function shapeBody(body: JsonObject, upstream: Upstream, learnt?: Adjustm
     const extra = shaped[name];
     shaped[name] = isJsonObject(extra) && isJsonObject(value) ? { ...extra, ...value } : value;
   }
+  const most = learnt?.maxOutputTokens;
+  for (const field of most ? LIMIT_FIELDS : []) if (field in shaped) shaped[field] = most;
   return learnt?.fields ? withRules(shaped, learnt.fields) : shaped;
 }
 

@@ -39,7 +39,7 @@ interface Leg extends Target {
 }
 
 /** A second try would only double the wait, or get the same answer. */
-const NOT_REPEATED = new Set<Trouble | undefined>(["silent", "unpaid", "unfit"]);
+const NOT_REPEATED = new Set<Trouble | undefined>(["silent", "unpaid", "too_large", "unfit"]);
 
 const FIRST_BACKOFF_MS = 100;
 

@@ -88,7 +88,7 @@ export class Worker {
   }
 
   failed(trouble: Trouble, tenant: string, complaint: string): void {
-    if (trouble === "busy") return;
+    if (trouble === "busy" || trouble === "too_large") return;
     this.complaint = complaint;
     this.#update(() => {
       // A check tells when it can be reached again. It cannot tell when it can generate again.

@@ -20,8 +20,8 @@ export interface Adjustments extends Partial<Accepted> {
   maxOutputTokens?: number;
   /** For a field of the request as the upstream got it: "omit", or the name that it goes by. */
   fields?: Record<string, string>;
-  /** The request is to be sent unstreamed, because a stream would hide the reason for a refusal. */
-  unstreamed?: true;
+  /** The request is to be sent unstreamed, because a stream would hide a refusal or the counts. */
+  unstreamed?: boolean;
 }
 
 export function withAdjustments(known: Adjustments = {}, learnt: Adjustments): Adjustments {

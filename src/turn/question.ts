@@ -102,6 +102,11 @@ export class Question {
         const changes = listener.canStartOver() && this.#remedy(error, call, tried);
         if (!changes) throw error;
         call = { ...call, ...changes };
+        if (changes.steps) {
+          // A shorter prompt leaves more room, so the client's own limit on the output holds again.
+          call.adjustments = undefined;
+          tried.subjects.clear();
+        }
       }
     }
   }
@@ -122,9 +127,7 @@ export class Question {
       const steps = withoutOldest(call.steps);
       if (!steps) return undefined;
       repaired("history_truncated");
-      // A shorter prompt leaves more room, so the client's own limit on the output holds again.
-      tried.subjects.clear();
-      return { steps, adjustments: undefined };
+      return { steps };
     }
     if (!(error instanceof RemediableError) || tried.remedies.has(error.remedy)) return undefined;
 

@@ -54,6 +54,26 @@ describe("a finish_reason", () => {
   });
 });
 
+it("an unknown finish_reason stands, though more text follows it", async () => {
+  const { response } = await turnOn([say("a"), ends("repetition"), say("b"), USAGE, "[DONE]"]);
+  expect(response.incomplete_details).toEqual({ reason: "repetition" });
+});
+
+it.each([
+  [
+    "running counts beside its last white space",
+    [say("One:"), { ...USAGE, ...say("\n") }, "[DONE]"],
+    {},
+  ],
+  [
+    "unfinished JSON in a whole body",
+    status(200, { choices: [{ message: { content: '{"a":"b' } }] }),
+    { text: { format: { type: "json_object" } } },
+  ],
+])("a reply with no finish_reason fails for %s", async (_, reply, request) => {
+  expect((await turnOn(reply, request)).response.status).toBe("failed");
+});
+
 describe("a reply without a finish_reason", () => {
   const JSON_ANSWER = { text: { format: { type: "json_object" } } };
 

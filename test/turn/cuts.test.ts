@@ -32,6 +32,17 @@ const WAYS = [
   ["a cut that it reports", { reports: true }],
   ["the client's limit", { request: { max_output_tokens: 23 } }],
   ["the configured limit", { upstream: { body: { max_tokens: 23 } } }],
+  [
+    "the client's limit, under another name",
+    {
+      request: { max_output_tokens: 23 },
+      upstream: { fields: { max_tokens: "max_new_tokens", max_output_tokens: "max_new_tokens" } },
+    },
+  ],
+  [
+    "the client's limit, beside a configured one",
+    { request: { max_output_tokens: 23 }, upstream: { body: { max_completion_tokens: 4096 } } },
+  ],
   ["the window that the engine lists", { window: 2048 }],
   ["the configured window", { window: 4096, upstream: { context_window: 2048 } }],
 ];
@@ -106,6 +117,21 @@ describe.each(CLIENTS)("for a $client client", ({ stream }) => {
   });
 });
 
+it.each([
+  [{ stop_reason: "home" }, "incomplete"],
+  [{ matched_stop: "home" }, "incomplete"],
+  [{ stop_reason: "</tool_call>" }, "completed"],
+  [{ stop_reason: 151_645 }, "completed"],
+])("with the client's stop string 'home', a call that ends with %j is %s", async (told, result) => {
+  const [call, , ...rest] = chatReply("tool_calls", CLOSED_BY_PARSER);
+  const ending = { choices: [{ delta: {}, finish_reason: "tool_calls", ...told }] };
+  const { callsign, engine } = await startWithEngine([[call, ending, ...rest]]);
+  engine.list();
+
+  const response = await callsign.create({ input: "Go", tools: [RM], stop: ["home"] });
+  expect([response.status, ...statusesOf(response)]).toEqual([result, result]);
+});
+
 describe("the window", () => {
   const gets = (engine) => engine.requests.filter(({ method }) => method === "GET");
 
@@ -117,6 +143,19 @@ describe("the window", () => {
       expect((await callsign.create({ input, tools: [RM] })).status).toBe("completed");
     }
     expect(gets(engine)).toHaveLength(1);
+  });
+
+  it.each([
+    ["came before the engine was ready", 503, {}],
+    ["came with another caller's bad key", 401, { forward_key: true }],
+  ])("is asked for again when a listing %s", async (_, code, upstream) => {
+    const { callsign, engine } = await startWithEngine([status(code, "No.")], { upstream });
+    await callsign.withKey("bad-key-22").request("GET", "/v1/models");
+    engine.list({ id: "test-model", max_model_len: 2048 });
+    engine.answer(chatReply("tool_calls", CLOSED_BY_PARSER));
+
+    const response = await callsign.withKey("good-key-1").create({ input: "Go", tools: [RM] });
+    expect(statusesOf(response)).toEqual(["incomplete"]);
   });
 
   it("is not asked for after a Chat reply that is only text", async () => {

@@ -130,6 +130,40 @@ describe("a limit that does not fit", () => {
     expect([error.code, sent((body) => body.max_tokens)]).toEqual([code, [5]]);
   });
 
+  it("is the client's own when the refusal is about a higher, configured one", async () => {
+    const refuses = (body) =>
+      body.max_completion_tokens > 8192 &&
+      "`max_completion_tokens` must be less than or equal to `8192`";
+    const { callsign, sent } = await start(refuses, { body: { max_completion_tokens: 16_000 } });
+    await callsign.create({ input: "Hi", max_output_tokens: 100 });
+    expect(sent((body) => [body.max_tokens, body.max_completion_tokens]).at(-1)).toEqual([
+      100, 100,
+    ]);
+  });
+
+  it.each([
+    ["auto", [300, 1]],
+    ["disabled", [8, 3]],
+  ])("that would leave 8 tokens gives, with truncation %s, %j", async (truncation, last) => {
+    const refuses = ({ messages, max_tokens }) =>
+      messages.length > 1 && max_tokens > 8 && overflow(2040, max_tokens);
+    const { callsign, sent } = await start(refuses);
+    await callsign.create({ input: HISTORY, max_output_tokens: 300, truncation });
+    expect(sent((body) => [body.max_tokens, body.messages.length]).at(-1)).toEqual(last);
+  });
+
+  it("holds again once an old image has been dropped", async () => {
+    const refuses = (body) =>
+      JSON.stringify(body).includes("image_url") &&
+      (body.max_tokens
+        ? "This model's maximum context length is 4096 tokens. However, you requested 300 output tokens."
+        : "Failed to load image");
+    const { callsign, sent } = await start(refuses);
+    const image = { type: "input_image", image_url: "data:image/png;base64,AAAA" };
+    await callsign.create({ input: [user([image]), ...HISTORY.slice(1)], max_output_tokens: 300 });
+    expect(sent((body) => body.max_tokens)).toEqual([300, undefined, 300]);
+  });
+
   it("holds again once the history has been truncated", async () => {
     const refuses = ({ messages, max_tokens = 0 }) =>
       messages.length > 1 &&
@@ -283,6 +317,39 @@ describe("a format that the engine lacks", () => {
   });
 
   it.each([
+    ["Python's escapes", { type: "string", pattern: "^\\d\\-\\d$" }, "1-2", "12"],
+    ["a bound of draft 4", { type: "number", minimum: 0, exclusiveMinimum: true }, 0.5, 0],
+    ["a pattern that does not compile", { type: "string", pattern: "(" }, "a", 1],
+    ["a pattern that takes for ever", { type: "string", pattern: "^(a+)+$" }, "a", 1],
+  ])("is checked though its schema has %s", async (_, value, good, bad) => {
+    const slow = `${"a".repeat(40)}!`;
+    const properties = { slow: value.pattern === "^(a+)+$" ? value : {}, value };
+    const text = { format: { type: "json_schema", name: "a", schema: { properties } } };
+    const statusOf = async (answer) => {
+      const reply = textReply(JSON.stringify({ slow, value: answer }));
+      const { callsign } = await start(never, { profile: "deepseek", reply });
+      return (await callsign.attempt({ input: "Hi", text })).status;
+    };
+    expect([await statusOf(good), await statusOf(bad)]).toEqual([200, 502]);
+  });
+
+  it.each([
+    [true, 502],
+    [false, 200],
+  ])(
+    "that was loosened goes into the prompt, and with strict %s gives %i",
+    async (strict, code) => {
+      const digits = { type: "object", properties: { n: { type: "string", pattern: "^\\d+$" } } };
+      const format = { type: "json_schema", name: "a", strict, schema: digits };
+      const reply = textReply('{"n":"one"}');
+      const { callsign, sent } = await start(never, { profile: "llama.cpp", reply });
+
+      expect((await callsign.attempt({ input: "Hi", text: { format } })).status).toBe(code);
+      expect(sent((body) => body.messages[0].content)[0]).toContain(JSON.stringify(digits));
+    },
+  );
+
+  it.each([
     ["a call", callsReply(["get_weather", {}]), "completed"],
     ["a cut answer", [say('{"n'), ...finish("length")], "incomplete"],
   ])("is not held against %s", async (_, reply, expected) => {
@@ -399,6 +466,53 @@ describe("a tool's schema", () => {
     },
   );
 
+  it("that is strict still holds for a whole call before a cut one", async () => {
+    const reply = [
+      fragment({ index: 0, id: "a", name: "find", args: '{"code":"x"}' }),
+      fragment({ index: 1, id: "b", name: "find", args: '{"co' }),
+      ...finish("length"),
+    ];
+    const { callsign } = await start(never, { profile: "llama.cpp", reply });
+    const { error } = await callsign.attempt({ input: "Hi", tools: [withSchema(CODE, true)] });
+    expect(error.code).toBe("invalid_tool_call");
+  });
+
+  it.each(["If the text exceeds the context window", "Why max_tokens is too large"])(
+    "is loosened, and nothing else is changed, when its refusal quotes %j",
+    async (description) => {
+      const refuses = (body) =>
+        schemaOf(body).properties.a.not &&
+        `JSON schema conversion failed:\nUnrecognized schema: ${JSON.stringify(schemaOf(body))}`;
+      const { callsign, sent } = await start(refuses);
+      await callsign.create({
+        input: [user("One"), assistant("Two"), user("Three")],
+        tools: [tool("find", { a: { description, not: { type: "null" } } })],
+        truncation: "auto",
+        max_output_tokens: 50,
+      });
+      expect(sent((body) => [body.messages.length, body.max_tokens])).toEqual([
+        [3, 50],
+        [3, 50],
+      ]);
+    },
+  );
+
+  it.each(["pattern", "maxLength", "description"])("is sent whatever its %s holds", async (key) => {
+    const { callsign } = await start(never, { profile: "llama.cpp" });
+    const tools = [tool("find", { a: { enum: [], [key]: { toString: 1, valueOf: 1 } } })];
+    expect((await callsign.create({ input: "Hi", tools })).status).toBe("completed");
+  });
+
+  // At this length, quadratic work would outlast the test's time limit.
+  it("with very many unknown keywords is loosened", async () => {
+    const a = Object.fromEntries(Array.from({ length: 150_000 }, (_, at) => [`k${at}`, 1]));
+    const { callsign, sent } = await start(
+      (body) => schemaOf(body).properties.a.k0 && "Grammar error",
+    );
+    await callsign.create({ input: "Hi", tools: [tool("find", { a })] });
+    expect(sent(schemaOf).at(-1).properties.a).toEqual({});
+  });
+
   it("that is refused in every form is named in the error", async () => {
     const { callsign, sent } = await start(
       () => "Tool 1 function has invalid 'parameters' schema: no",
@@ -421,6 +535,24 @@ describe("a field that the engine does not know", () => {
     const { callsign, sent } = await start((body) => field in body && words);
     await callsign.create({ input: "Hi", ...request });
     expect(sent((body) => field in body)).toEqual([true, false]);
+  });
+
+  it("is stream_options, so a request with tools goes unstreamed to get its counts", async () => {
+    const { callsign, sent } = await start(
+      (body) => body.stream_options && "Unknown: stream_options",
+    );
+    await callsign.create({ input: "Hi", tools: [WEATHER] });
+    expect(sent((body) => body.stream)).toEqual([true, false]);
+  });
+
+  it("is left out of `text` for a Responses upstream", async () => {
+    const refuses = (body) => body.text.verbosity && "Unsupported parameter: 'text.verbosity'";
+    const { callsign, sent } = await start(refuses, {
+      protocol: "responses",
+      reply: replyOf(message()),
+    });
+    await callsign.create({ input: "Hi", text: { verbosity: "low" } });
+    expect(sent((body) => body.text)).toEqual([{ verbosity: "low" }, {}]);
   });
 
   it("stays a refusal if it would change the answer", async () => {
@@ -481,6 +613,16 @@ describe("a file", () => {
     const { callsign, sent } = await start(never);
     await callsign.create({ input: [user("Hi"), call("c"), output("c", [file(TEXT)])] });
     expect(sent(lastContent)).toEqual([SHOWN]);
+  });
+
+  it("in an encoding that cannot be told stays a file for a Responses upstream", async () => {
+    const { callsign, sent } = await start(never, {
+      protocol: "responses",
+      reply: replyOf(message()),
+    });
+    const part = file(Buffer.from(TEXT, "latin1"));
+    await callsign.create({ input: [user([part])] });
+    expect(sent((body) => body.input[0].content)).toEqual([[part]]);
   });
 
   it("in an encoding that cannot be told is refused by name", async () => {

@@ -4,7 +4,7 @@ import { startCallsign, startWithEngine } from "../support/callsign.ts";
 import { textReply } from "../support/chat-frames.ts";
 import { startEngine, status } from "../support/engine.ts";
 import { inTurn, metricOf, startFleet } from "../support/fleet.ts";
-import { textOf } from "../support/items.ts";
+import { assistant, textOf, user } from "../support/items.ts";
 
 const complaint = (message, rest = {}) => ({ error: { message, ...rest } });
 
@@ -47,6 +47,7 @@ const MESSAGES = {
     deepseek: "messages[1]: unknown variant `image_url`, expected `text` at line 1 column 90",
     openrouter: "No endpoints found that support image input",
     groq: "Too many images provided. This model supports up to 5 images",
+    siliconflow: "The model is not a VLM (Vision Language Model). Please use text-only prompts.",
     gemini: "Provided image is not valid.",
   },
   REJECTED_SCHEMA: {
@@ -99,6 +100,18 @@ it("Ollama's Responses route has its own words for a refused schema", () => {
   expect(text).toMatch(patterns.REJECTED_SCHEMA.ollama);
 });
 
+it.each([
+  ...Object.values(MESSAGES.REJECTED_MEDIA),
+  "Content type 'image_url' is not supported by selected model.",
+  "Images are not supported for this model",
+  "Unsupported image at https://example.com/verbosity.png",
+])("an old image is dropped after %j", async (message) => {
+  const { callsign } = await startWithEngine([status(400, complaint(message)), textReply()]);
+  const image = { type: "input_image", image_url: "data:image/png;base64,AAAA" };
+  await callsign.create({ input: [user([image]), assistant("A cat."), user("And?")] });
+  expect(await callsign.repairs()).toEqual({ media_rejected: 1 });
+});
+
 describe("an overflow", () => {
   it.each(Object.entries(MESSAGES.OVERFLOW))("is seen in the words of %s", async (_, message) => {
     const { callsign } = await startWithEngine([status(400, complaint(message))]);
@@ -134,7 +147,12 @@ describe("a status", () => {
     [529, complaint("Overloaded"), "failed", 502],
     [503, complaint("The request queue is full."), "busy", 429],
     [498, complaint("Flex tier capacity exceeded", { code: "capacity_exceeded" }), "busy", 429],
-    [413, complaint("Request too large for model", { code: "rate_limit_exceeded" }), "busy", 429],
+    [
+      413,
+      complaint("Request too large for model", { code: "rate_limit_exceeded" }),
+      "too_large",
+      400,
+    ],
     [402, complaint("Insufficient Balance"), "unpaid", 429],
   ];
 

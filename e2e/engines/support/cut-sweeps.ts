@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { callsOf, tool } from "../../../test/support/items.ts";
 import type { Syntax } from "./syntaxes.ts";
-import { connect, filler, parseCalls, type Target } from "./target.ts";
+import { connect, filler, parseCall, parseCalls, type Target } from "./target.ts";
 
 /** No parameter is required, so a call that lost one would still fit the schema. */
 export const RM = tool("rm", { path: { type: "string" }, dry_run: { type: "boolean" } });
@@ -52,6 +52,19 @@ export function describeCutSweeps(title: string, syntax: Syntax, target: () => T
       },
       SWEEP_TIMEOUT_MS,
     );
+  });
+}
+
+/** For Chat routes, which alone say that a stop string ended the reply. */
+export function itHoldsCallsCutByStopString(syntax: Syntax, target: () => Target): void {
+  it("never releases a call that the client's stop string has cut", async () => {
+    const { script, ask } = await connect(target());
+    script.say(syntax.calls(RM_CALL));
+
+    const response = await ask({ ...REQUEST, stop: ["/build"] });
+    const released = callsOf(response).filter(({ status }) => status === "completed");
+    // An engine may look for stop strings only outside of calls.
+    expect([[], [RM_CALL]]).toContainEqual(released.map(parseCall));
   });
 }
 

@@ -1,4 +1,4 @@
-import { describeCutSweeps } from "../support/cut-sweeps.ts";
+import { describeCutSweeps, itHoldsCallsCutByStopString } from "../support/cut-sweeps.ts";
 import { describeRefusals } from "../support/refusals.ts";
 import type { Syntax } from "../support/syntaxes.ts";
 import type { Target } from "../support/target.ts";
@@ -12,6 +12,7 @@ export function describeProtocols(syntax: Syntax, target: (protocol: string) => 
     describeTurns(...parameters);
     describeCutSweeps(...parameters);
     describeRefusals(...parameters);
+    if (protocol === "chat") itHoldsCallsCutByStopString(syntax, () => target(protocol));
     // vLLM has no route that counts the tokens of a Responses request.
     if (protocol !== "responses") itCountsTokens(...parameters);
   }

@@ -1,3 +1,4 @@
+import type { TextFormat } from "../../protocol/request.ts";
 import type { Ending, Generate, ModelCall, Reply, TextWriter } from "../../turn/backend.ts";
 import { checkFormat, checkStrictCalls } from "../check-format.ts";
 
@@ -37,19 +38,28 @@ export async function generateChecked(
       };
     },
   });
-  if (ending.reason !== "stop") return ending;
+  const isWhole = ending.reason === "stop";
 
   const changed = original.tools.filter((tool) => !fitted.tools.includes(tool));
   const members = changed.flatMap((tool) => (tool.type === "namespace" ? tool.tools : [tool]));
   checkStrictCalls(
-    calls,
+    // Of a cut reply, all calls but the last are released.
+    isWhole ? calls : calls.slice(0, -1),
     members.filter((tool) => tool.type === "function"),
   );
 
   const format = original.request.text?.format;
   const owesAnswer = calls.length === 0 && !hasRefused && original.policy.mode !== "required";
-  if (owesAnswer && format !== fitted.request.text?.format) checkFormat(answer, format);
+  if (isWhole && owesAnswer && needsCheck(format, fitted.request.text?.format)) {
+    checkFormat(answer, format);
+  }
   return ending;
+}
+
+/** A schema that is not strict is left to the engine, if that enforces any form of it. */
+function needsCheck(own: TextFormat | undefined, sent: TextFormat | undefined): boolean {
+  if (own === sent) return false;
+  return own?.type !== "json_schema" || sent?.type !== "json_schema" || own.strict === true;
 }
 
 function tapText(writer: TextWriter, written: TextWriter["write"]): TextWriter {

@@ -1,9 +1,15 @@
 import { ApiError } from "../../protocol/errors.ts";
 import { type Accepted, AdjustableError } from "../../turn/adjustments.ts";
-import type { Backend, Ending, ModelCall, Reply } from "../../turn/backend.ts";
+import {
+  type Backend,
+  type Ending,
+  type ModelCall,
+  RemediableError,
+  type Reply,
+} from "../../turn/backend.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
 import { WorkerFault } from "../failures/worker-fault.ts";
-import { limitIn } from "../hidden-cuts.ts";
+import { limitsOf } from "../hidden-cuts.ts";
 import { isTokenProtocol, type Upstream } from "../upstream.ts";
 import { fitOptions, fitToolChoice } from "./fit-options.ts";
 import { fitSchemas } from "./fit-schemas.ts";
@@ -31,12 +37,12 @@ export function fitBackend(backend: Backend, upstream: Upstream): Backend {
         return lostTier ? { ...ending, serviceTier: ending.serviceTier ?? "default" } : ending;
       } catch (error) {
         if (!isRefusal(error)) throw error;
-        const limit = call.request.max_output_tokens ?? limitIn(upstream.body);
+        const limits = limitsOf(call, call.adjustments?.maxOutputTokens ? {} : upstream.body);
         throw explain({
           error,
           call,
           accepted,
-          limit,
+          limits,
           isRendered: isTokenProtocol(upstream.protocol),
         });
       }
@@ -58,7 +64,7 @@ async function generate(
   return generateChecked(backend.generate, calls, reply);
 }
 
-function fitCall(given: ModelCall, { profile }: Upstream, repaired: CountRepair) {
+function fitCall(given: ModelCall, { profile, protocol }: Upstream, repaired: CountRepair) {
   const { adjustments } = given;
   const accepted: Accepted = adjustments ? { ...profile, ...adjustments } : profile;
 
@@ -66,8 +72,11 @@ function fitCall(given: ModelCall, { profile }: Upstream, repaired: CountRepair)
   if (adjustments?.maxOutputTokens) {
     request = { ...request, max_output_tokens: adjustments.maxOutputTokens };
   }
-  const steps =
-    profile.text_files === "inline" ? inlineTextFiles(given.steps, repaired) : given.steps;
+  if (adjustments?.fields?.verbosity === "omit") {
+    request = { ...request, text: { ...request.text, verbosity: undefined } };
+  }
+  const files = { repaired, sendsUnreadable: protocol === "responses" };
+  const steps = profile.text_files === "inline" ? inlineTextFiles(given.steps, files) : given.steps;
   const withOptions = { ...given, request, steps, toolChoice: fitToolChoice(given, accepted) };
 
   const call = fitSchemas(withOptions, accepted.schemas);
@@ -76,7 +85,9 @@ function fitCall(given: ModelCall, { profile }: Upstream, repaired: CountRepair)
 }
 
 function isRefusal(error: unknown): error is ApiError {
-  if (!(error instanceof ApiError) || error instanceof WorkerFault) return false;
+  if (!(error instanceof ApiError)) return false;
+  // The run loop already knows what to do about these two.
+  if (error instanceof WorkerFault || error instanceof RemediableError) return false;
   return error.kind === "upstreamRefused" || error.kind === "contextOverflow";
 }
 

@@ -34,10 +34,16 @@ export function fitOptions(given: Request, accepted: Accepted, repaired: CountRe
   }
 
   repaired("format_in_prompt");
+  return withFormat(request, nearestFormat(format, formats));
+}
+
+/** Gives the engine a weaker format to enforce, and the model the request's own in its prompt. */
+export function withFormat(request: Request, weaker: TextFormat | undefined): Request {
+  const own = request.text?.format;
   return {
     ...request,
-    instructions: [request.instructions, describeFormat(format)].filter(Boolean).join("\n\n"),
-    text: { ...request.text, format: nearestFormat(format, formats) },
+    instructions: [request.instructions, own && describeFormat(own)].filter(Boolean).join("\n\n"),
+    text: { ...request.text, format: weaker },
   };
 }
 

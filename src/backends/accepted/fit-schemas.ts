@@ -5,6 +5,7 @@ import type { FunctionTool, Tool } from "../../protocol/tools.ts";
 import type { Accepted } from "../../turn/adjustments.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import { SchemaResolver } from "../tokens/json-schema.ts";
+import { withFormat } from "./fit-options.ts";
 import { loosenSchema } from "./loosen-schema.ts";
 
 type Level = Accepted["schemas"];
@@ -18,8 +19,7 @@ export function fitSchemas(call: ModelCall, level: Level): ModelCall {
   const format = given && fitFormat(given, level);
 
   if (format === given && tools.every((tool, at) => tool === call.tools[at])) return call;
-  const text = format === given ? request.text : { ...request.text, format };
-  return { ...call, tools, request: { ...request, text } };
+  return { ...call, tools, request: format === given ? request : withFormat(request, format) };
 }
 
 function fitTool(tool: Tool, level: Exclude<Level, "any">): Tool {

@@ -12,14 +12,20 @@ const DATA_URL = /^data:([^,]{0,200}),/i;
 /** Files that are not worth decoding. Any other type may be wrong: Windows calls a CSV Excel's. */
 const BINARY_TYPE = /^(application\/(pdf|zip|vnd\.openxml)|image\/(?!svg)|audio\/)/i;
 
+interface InlineOptions {
+  repaired: CountRepair;
+  /** Text in an unknown encoding stays a file, for an upstream that may be able to read it. */
+  sendsUnreadable: boolean;
+}
+
 /** Puts the text of each text file in its place, since few engines take any file but a PDF. */
-export function inlineTextFiles(steps: Step[], repaired: CountRepair): Step[] {
+export function inlineTextFiles(steps: Step[], options: InlineOptions): Step[] {
   function inline(parts: ContentPart[]): ContentPart[] {
     return parts.map((part) => {
       if (part.type !== "input_file" || !part.file_data) return part;
-      const text = textOfFile(part.file_data, part.filename);
+      const text = textOfFile(part.file_data, part.filename ?? "", options);
       if (text === undefined) return part;
-      repaired("file_inlined");
+      options.repaired("file_inlined");
       return { type: "input_text", text: present(text, part.filename) };
     });
   }
@@ -46,7 +52,7 @@ function hasFile(parts: unknown): boolean {
 }
 
 /** `data` is a data URL, or bare base64. Undefined for a file that is not text. */
-function textOfFile(data: string, filename = ""): string | undefined {
+function textOfFile(data: string, filename: string, options: InlineOptions): string | undefined {
   const [prefix = "", type = ";base64"] = DATA_URL.exec(data) ?? [];
   if (BINARY_TYPE.test(type) || /\.pdf$/i.test(filename)) return undefined;
 
@@ -56,7 +62,7 @@ function textOfFile(data: string, filename = ""): string | undefined {
     const text = decodeText(Buffer.from(body, "base64"));
     return text.includes("\0") || text.startsWith("%PDF-") ? undefined : text;
   } catch (cause) {
-    if (!/^text\//i.test(type)) return undefined;
+    if (options.sendsUnreadable || !/^text\//i.test(type)) return undefined;
     const message = `Cannot read the file ${quote(filename)}: ${messageOf(cause)}`;
     throw new RemediableError("drop_old_media", "invalidValue", message, { param: "input" });
   }

@@ -113,14 +113,18 @@ function isKept(schema: JsonObject, key: string, looseness: Looseness): boolean 
     return PLAIN_KEYWORDS.has(key);
   }
 
-  if (key === "pattern") return PORTABLE_PATTERN.test(`${value}`);
+  if (key === "pattern") {
+    return typeof value === "string" && PORTABLE_PATTERN.test(value.replaceAll("[.]", "x"));
+  }
   if (BOUNDS.includes(key)) {
     return typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER;
   }
   const pair = COUNTS.find((names) => names.some((name) => name === key));
   if (!pair) return true;
   // With a minimum above its maximum, llama.cpp allocates memory without end.
-  return Number(value) <= MAX_REPETITIONS && !(Number(schema[pair[0]]) > Number(schema[pair[1]]));
+  const [least = 0, most = least] = pair.map((name) => schema[name]);
+  if (typeof least !== "number" || typeof most !== "number") return false;
+  return Number(value) <= MAX_REPETITIONS && least <= most;
 }
 
 /** `oneOf`, and the `allOf` of one member that generators wrap around a reference, become `anyOf`. */
@@ -143,6 +147,7 @@ function withNote(result: JsonObject, schema: JsonObject, dropped: string[]): Js
 
   const note = JSON.stringify(Object.fromEntries(told.map((key) => [key, schema[key]])));
   if (note.length > MAX_NOTE_LENGTH) return result;
-  const description = [result.description, `Also: ${note}`].filter(Boolean).join(" ");
+  const given = typeof result.description === "string" ? result.description : "";
+  const description = `${given} Also: ${note}`.trimStart();
   return { ...result, description };
 }

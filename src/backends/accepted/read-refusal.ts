@@ -1,6 +1,7 @@
 import { type ApiError, quote } from "../../protocol/errors.ts";
 import { type Accepted, type AdjustableError, SCHEMA_LEVELS } from "../../turn/adjustments.ts";
 import type { ModelCall } from "../../turn/backend.ts";
+import { withoutOldest } from "../../turn/long-context/truncate.ts";
 import { matchesAny, REJECTED_SCHEMA } from "../failures/patterns.ts";
 import { LIMIT_FIELDS } from "../hidden-cuts.ts";
 import { EFFORTS } from "../nearest-value.ts";
@@ -12,8 +13,8 @@ export interface Refused {
   /** The call as the engine was sent it. */
   call: ModelCall;
   accepted: Accepted;
-  /** The limit on output tokens that it was sent. */
-  limit: number | undefined;
+  /** The limits on output tokens that it was sent, with the client's own first. */
+  limits: number[];
   /** Callsign rendered the prompt, so the engine saw only the limit and the schemas. */
   isRendered: boolean;
 }
@@ -46,22 +47,31 @@ const UNKNOWN_FIELD =
 const DISPENSABLE_FIELDS =
   /\b(stream_options|parallel_tool_calls|verbosity|safety_identifier|prompt_cache_key|prompt_cache_retention)\b/;
 
-const readLimit: Reader = (text, { error, call, limit }) => {
-  if (limit === undefined) return undefined;
+/** Under `truncation: "auto"`, history is dropped rather than leave an answer less room than this. */
+const MIN_ROOM_SHARE = 1 / 8;
+const MIN_ROOM_TOKENS = 4096;
+
+const readLimit: Reader = (text, { error, call, limits }) => {
+  const [wanted] = limits;
+  if (wanted === undefined) return undefined;
   const tooHigh = Object.values(LIMIT_TOO_HIGH)
     .map((pattern) => pattern.exec(text))
     .find(Boolean);
   // SGLang's Responses route quotes a limit that is two lower than the one it was sent.
-  const namesLimit = new RegExp(`\\b${limit}\\b|tokens for the completion`).test(text);
-  const isInOverflow = error.kind === "contextOverflow" && namesLimit;
-  if (!tooHigh && !isInOverflow) return undefined;
+  const namesLimit = new RegExp(`\\b(${limits.join("|")})\\b|tokens for the completion`).test(text);
+  if (!tooHigh && !(error.kind === "contextOverflow" && namesLimit)) return undefined;
 
-  const most = tooHigh
-    ? Number(tooHigh.groups?.most)
-    : numberIn(WINDOW, text) - numberIn(PROMPT, text);
+  const window = numberIn(WINDOW, text);
+  const most = tooHigh ? Number(tooHigh.groups?.most) : window - numberIn(PROMPT, text);
   if (most < 1) return undefined;
-  if (most < limit && call.adjustments?.maxOutputTokens === undefined) {
-    return { subject: "limit", adjustments: { maxOutputTokens: most } };
+  const mayTruncate = !tooHigh && call.request.truncation === "auto";
+  const minRoom = Math.min(wanted, window * MIN_ROOM_SHARE, MIN_ROOM_TOKENS);
+  if (mayTruncate && most < minRoom && withoutOldest(call.steps)) return undefined;
+
+  // The refusal may be about a configured limit that is higher than the client's.
+  const lowered = Math.min(most || wanted, wanted);
+  if (lowered < Math.max(...limits) && call.adjustments?.maxOutputTokens === undefined) {
+    return { subject: "limit", adjustments: { maxOutputTokens: lowered } };
   }
   // Less than the limit fits, so an engine that is given none cannot go past the client's.
   const fields = Object.fromEntries(LIMIT_FIELDS.map((field) => [field, "omit"]));
@@ -109,7 +119,7 @@ const readFormat: Reader = (text, { call, accepted }) => {
   return { subject: `format ${sent}`, adjustments: { text_formats } };
 };
 
-const readField: Reader = (text) => {
+const readField: Reader = (text, { call }) => {
   if (/'max_tokens' is not supported.*'max_completion_tokens'/.test(text)) {
     return {
       subject: "max_tokens",
@@ -117,12 +127,18 @@ const readField: Reader = (text) => {
     };
   }
   const field = UNKNOWN_FIELD.test(text) ? DISPENSABLE_FIELDS.exec(text)?.[1] : undefined;
-  return field ? { subject: field, adjustments: { fields: { [field]: "omit" } } } : undefined;
+  if (!field) return undefined;
+
+  // Only the token counts give a cut call away, and an unstreamed reply has them unasked.
+  const needsCounts = field === "stream_options" && call.tools.length > 0;
+  const adjustments = { fields: { [field]: "omit" }, ...(needsCounts && { unstreamed: true }) };
+  return { subject: field, adjustments };
 };
 
+/** A refusal of a schema comes first, because it may quote any words from that schema. */
 const READERS = [
-  readLimit,
   readSchema,
+  readLimit,
   readEffort,
   readTier,
   readToolChoice,

@@ -1,5 +1,5 @@
 import { BASIC_ABILITIES, type Backend } from "../../turn/backend.ts";
-import { checkWindow, limitIn } from "../hidden-cuts.ts";
+import { checkWindow, limitsOf } from "../hidden-cuts.ts";
 import type { WorkerClient } from "../http/worker-client.ts";
 import { shapeBody } from "../shape-body.ts";
 import type { UpstreamWatcher } from "../upstream.ts";
@@ -25,7 +25,8 @@ export function chatBackend(client: WorkerClient, watcher: UpstreamWatcher): Bac
       const { signal, headers, tap } = call;
       const rendered = renderRequest(call, upstream, reply.repaired);
       const body = shapeBody(rendered, upstream, call.adjustments);
-      const reader = new CompletionReader(call, { reply, errors, profile, limit: limitIn(body) });
+      const limits = limitsOf(call, body);
+      const reader = new CompletionReader(call, { reply, errors, profile, limits });
       models.prefetch(call.model, headers);
       await client.post("chat/completions", body, { signal, headers, tap, reply, reader });
 

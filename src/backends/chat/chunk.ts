@@ -76,6 +76,9 @@ const choice = z.object({
   finish_reason: text,
   /** OpenRouter passes on the provider's own word here. */
   native_finish_reason: lenient(z.string()),
+  /** vLLM and SGLang each name the stop string that ended the reply. A stop token is a number. */
+  stop_reason: lenient(z.string()),
+  matched_stop: lenient(z.string()),
   /** Kimi counts a stream's tokens here. */
   usage: lenient(usage),
   logprobs: lenient(z.object({ content: z.array(logprob).nullish() }).nullable()),

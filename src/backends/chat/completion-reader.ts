@@ -18,13 +18,13 @@ interface Surroundings {
   reply: Reply;
   errors: UpstreamErrors;
   profile: Profile;
-  /** The limit on output tokens that the engine was sent. */
-  limit: number | undefined;
+  /** The limits on output tokens that the engine was sent. */
+  limits: number[];
 }
 
 /** Reads a Chat Completions reply, streamed or whole, into the backend vocabulary. */
 export class CompletionReader implements ReplyReader {
-  readonly #limit: number | undefined;
+  readonly #limits: number[];
   readonly #reply: Reply;
   readonly #errors: UpstreamErrors;
   readonly #text: TextFlow;
@@ -34,13 +34,15 @@ export class CompletionReader implements ReplyReader {
   readonly #calls: CallTracker;
   readonly #finish: FinishTracker;
   readonly #wantsJson: boolean;
+  readonly #stopStrings: unknown[];
   #isWholeBody = false;
   #serviceTier: string | undefined;
 
-  constructor(call: ModelCall, { reply, errors, profile, limit }: Surroundings) {
-    this.#limit = limit;
+  constructor(call: ModelCall, { reply, errors, profile, limits }: Surroundings) {
+    this.#limits = limits;
     this.#finish = new FinishTracker(errors);
     this.#wantsJson = (call.request.text?.format?.type ?? "text") !== "text";
+    this.#stopStrings = [call.request.stop ?? []].flat();
     this.#reply = reply;
     this.#errors = errors;
     this.#text = new TextFlow(reply);
@@ -112,20 +114,27 @@ export class CompletionReader implements ReplyReader {
     if (!given && !this.#isWholeBody && !this.#finish.isClosed) throw this.#errors.unfinished();
     if (given && given.reason !== "stop") return given;
 
-    if (this.mayHideCut && endsAtLimit(this.#limit, this.#finish.usage)) {
+    if (this.mayHideCut && endsAtLimit(this.#limits, this.#finish.usage)) {
       this.#reply.repaired("cut_unreported");
       return { reason: "max_output_tokens" };
     }
-    if (given || this.#isWholeBody) return { reason: "stop" };
+    // A client's stop string may stand inside a call, which the engine's parser then closes.
+    if (this.#calls.hasCalls && this.#stopStrings.includes(this.#finish.stopString)) {
+      return { reason: "other", otherReason: "stop_sequence" };
+    }
+    if (given) return { reason: "stop" };
 
     // With no reason given, a missing answer and unfinished JSON are the other signs of a cut.
     this.#tags.flush();
     const { answer, hasThought } = this.#text;
-    const isCut = this.#calls.hasCalls
-      ? this.#calls.hasUnfinished
-      : (hasThought && answer.trim() === "") ||
-        (this.#wantsJson && parseJson(answer) === undefined);
-    if (isCut) throw this.#errors.unfinished();
+    const { hasCalls, hasUnfinished } = this.#calls;
+    if (!hasCalls && this.#wantsJson && parseJson(answer) === undefined) {
+      throw this.#errors.unfinished();
+    }
+    if (this.#isWholeBody) return { reason: "stop" };
+    if (hasCalls ? hasUnfinished : hasThought && answer.trim() === "") {
+      throw this.#errors.unfinished();
+    }
     this.#reply.repaired("finish_reason_missing");
     return { reason: "stop" };
   }
@@ -178,6 +187,8 @@ export class CompletionReader implements ReplyReader {
       fragments.some((each) => each.function?.name || each.function?.arguments)
     ) {
       this.#finish.noteOutput();
+    } else if (typeof delta.content === "string" && delta.content !== "") {
+      this.#finish.noteWhiteSpace();
     }
 
     this.#readReasoning(delta);

@@ -10,8 +10,11 @@ export class FinishTracker {
   usage: Usage | undefined;
   /** Whether the stream has ended in good order: output, then the final counts, then `[DONE]`. */
   isClosed = false;
+  /** The text at which the engine stopped the model, if it says so. */
+  stopString: string | undefined;
   readonly #errors: UpstreamErrors;
   #said: (EndReason & { word: string }) | undefined;
+  #mayBeReplaced = false;
   #hasOutput = false;
   #hasFinalUsage = false;
 
@@ -37,20 +40,30 @@ export class FinishTracker {
     this.#hasOutput = true;
     this.#hasFinalUsage = false;
     // The model had not finished after all, so the end has to be said again. A cut stands.
-    if (this.#said?.reason === "stop" || this.#said?.reason === "other") this.#said = undefined;
+    if (this.#said?.reason === "stop") this.#said = undefined;
+    // An unknown reason stands until another is given.
+    this.#mayBeReplaced = this.#said?.reason === "other";
+  }
+
+  /** White space is no output, but counts beside it are still running ones. */
+  noteWhiteSpace(): void {
+    this.#hasFinalUsage = false;
   }
 
   noteDone(): void {
     this.isClosed = this.#hasOutput && this.#hasFinalUsage;
   }
 
-  noteChoice({ finish_reason: word, native_finish_reason: native }: Choice): void {
+  noteChoice(choice: Choice): void {
+    const { finish_reason: word, native_finish_reason: native } = choice;
+    this.stopString ??= choice.stop_reason ?? choice.matched_stop;
     // Alibaba has sent the word "null" where it meant no reason yet.
     if (!word || word === "null") return;
     if (isFailure(word)) throw this.#errors.unfinished(word);
     if (native && isFailure(native)) throw this.#errors.unfinished(native);
     // A closing chunk may say "stop" again. That does not undo a cut.
-    if (this.#said && this.#said.reason !== "stop") return;
+    if (this.#said && this.#said.reason !== "stop" && !this.#mayBeReplaced) return;
+    this.#mayBeReplaced = false;
 
     // Providers have too many words of their own for success, so only their known cuts count.
     const own = readFinishReason(native || word);

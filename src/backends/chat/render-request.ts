@@ -12,7 +12,7 @@ import { renderMessages } from "./render-messages.ts";
 export function renderRequest(call: ModelCall, upstream: Upstream, repaired: CountRepair) {
   const { request, tools, toolChoice } = call;
   const hasTools = tools.length > 0;
-  const stream = !hasTools || upstream.profile.stream_tools;
+  const stream = (!hasTools || upstream.profile.stream_tools) && !call.adjustments?.unstreamed;
   const effort = request.reasoning?.effort;
   const turnsThinkingOff =
     effort === "none" && upstream.profile.no_reasoning === "thinking_disabled";

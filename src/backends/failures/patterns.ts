@@ -40,19 +40,20 @@ export const REJECTED_STATE: Wordings = {
 /** The model cannot take an image or a file. */
 export const REJECTED_MEDIA: Wordings = {
   openai:
-    /\bimage_url is only supported|\b(invalid|unsupported)\b.{0,40}\b(image|file_data)|\b(error|timeout) while downloading/i,
+    /\bimage.{0,60}only supported|(invalid|unsupported).{0,40}(image|file_data)|\b(error|timeout) while downloading/i,
   vllm: /is not a multi-?modal model|at most \d+ image|unsupported chat content part type|unsupported multimodal content|input_file parts are not supported|unknown part type/i,
   sglang:
-    /only supports text input|(error|fail|unable|cannot).{0,30}(load|fetch|decod|process|identif|download).{0,30}\bimage/i,
+    /only supports text input|(error|fail|unable|timeout|cannot).{0,30}(load|fetch|decod|process|identif|download).{0,30}\bimage/i,
   llamacpp:
-    /\b(image|multi-?modal|vision)\b.{0,60}not (yet )?supported|unsupported content.{0,10}type|'input_file' is not supported/i,
+    /\b(image|multi-?modal|vision).{0,60}not (yet )?supported|unsupported content.{0,10}type|'input_file' is not supported/i,
   ollama:
     /invalid message format|missing data required for image|file inputs are not currently supported/i,
   lmstudio: /(not|n't) (support|accept)\b.{0,30}\b(image|multi-?modal|vision)/i,
-  deepseek: /unknown variant .?(image|file)/i,
-  openrouter: /no endpoints found that support (image|file)/i,
+  deepseek: /unknown variant.{0,40}(image|file)/i,
+  openrouter: /no endpoints found.{0,40}(image|file)/i,
   groq: /too many images/i,
-  gemini: /\bimage\b.{0,60}\b(invalid|not valid)/i,
+  siliconflow: /\bnot an? .{0,30}\b(image|multi-?modal|vision)/i,
+  gemini: /\b(image|multi-?modal|vision).{0,60}\b(invalid|not valid)/i,
 };
 
 /** The engine cannot read the schema of a tool or a format. */

@@ -20,6 +20,7 @@ import {
   QUEUE_FULL,
   REFUSED_WITH_500,
   REJECTED_MEDIA,
+  REJECTED_SCHEMA,
   REJECTED_STATE,
 } from "./patterns.ts";
 import { type FaultDetails, type Trouble, WorkerFault } from "./worker-fault.ts";
@@ -160,7 +161,10 @@ export class UpstreamErrors {
       if (this.#upstream.forwardsKey) return this.#error("upstreamRateLimit", fault, details);
       return this.#trouble("unpaid", "upstreamRateLimit", fault, details);
     }
-    // Groq answers 413 to a request that is larger than what is left of a minute's tokens.
+    if (status === 413 && RATE_LIMITED.test(code ?? "")) {
+      // Groq answers this to a request that is larger than all of a minute's tokens.
+      return this.#trouble("too_large", "upstreamRefused", fault);
+    }
     if (BUSY_STATUSES.includes(status) || RATE_LIMITED.test(code ?? "")) {
       return this.#trouble("busy", "upstreamRateLimit", fault, { code, retryMs });
     }
@@ -170,12 +174,17 @@ export class UpstreamErrors {
     }
     if (UNAVAILABLE_STATUSES.includes(status)) return failed();
 
+    // The refusal of a schema may quote it, and a description there can hold any words.
+    const isRefusal = status < 500 || matchesAny(REFUSED_WITH_500, message);
+    if (isRefusal && matchesAny(REJECTED_SCHEMA, message)) {
+      return this.#error("upstreamRefused", fault, { code, param });
+    }
     if (matchesAny(OVERFLOW, `${code} ${type} ${message}`)) return this.overflow(message);
     if (matchesAny(REJECTED_MEDIA, message)) {
       const sentence = this.#sentence(fault);
       return new RemediableError("drop_old_media", "upstreamRefused", sentence, { code, param });
     }
-    if (status >= 500 && !matchesAny(REFUSED_WITH_500, message)) return failed();
+    if (!isRefusal) return failed();
 
     if (matchesAny(REJECTED_STATE, `${code} ${message}`)) {
       const sentence = this.#sentence(fault);

@@ -7,9 +7,11 @@ import { ApiError, type ErrorDetails, type ErrorKind } from "../../protocol/erro
  * - `silent`: it let a time-out pass.
  * - `busy`: it has too many requests.
  * - `unpaid`: the account behind the key has no credit left.
+ * - `too_large`: the request alone is more than the account may send in a minute.
  * - `unfit`: it lacks the route or the model, or does not take our key.
  */
-export type Trouble = "unreachable" | "dropped" | "failed" | "silent" | "busy" | "unpaid" | "unfit";
+export type Trouble =
+  "unreachable" | "dropped" | "failed" | "silent" | "busy" | "unpaid" | "too_large" | "unfit";
 
 export interface FaultDetails extends ErrorDetails {
   /** How long the worker asked to be left alone. */

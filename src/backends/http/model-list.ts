@@ -10,6 +10,9 @@ const WINDOW_LIFE_MS = 30_000;
 /** How long a turn or a listing waits to hear a window. After that, the last known one counts. */
 const WINDOW_WAIT_MS = 2000;
 
+/** How long the first reply waits, since there is no last known window to judge it by. */
+const FIRST_WINDOW_WAIT_MS = 10_000;
+
 const tokens = lenient(z.int().positive());
 
 const modelList = z.object({
@@ -40,22 +43,44 @@ const modelList = z.object({
   ),
 });
 
+interface LastAsked {
+  at: number;
+  done: Promise<unknown>;
+  /** The worker had just served a reply for the same key, so a failure is likely to recur. */
+  followedReply: boolean;
+  hasFailed: boolean;
+}
+
 /** What one worker says at `/models`: the names of its models, and their context windows. */
 export class ModelList {
   readonly #client: WorkerClient;
   #windows = new Map<string, number | undefined>();
-  #lastAsked: { at: number; done: Promise<unknown> } | undefined;
+  #lastAsked: LastAsked | undefined;
 
   constructor(client: WorkerClient) {
     this.#client = client;
   }
 
   /** Asks the worker now. */
-  names(headers?: Forwarded): Promise<string[]> {
+  names(headers?: Forwarded, followedReply = false): Promise<string[]> {
     const names = this.#ask(headers);
-    const done = Promise.race([names.catch(() => {}), pause(WINDOW_WAIT_MS, 0, { ref: false })]);
-    this.#lastAsked = { at: performance.now(), done };
+    const answered = names.catch(() => {
+      asked.hasFailed = true;
+    });
+    const waitMs = followedReply && !this.#lastAsked ? FIRST_WINDOW_WAIT_MS : WINDOW_WAIT_MS;
+    const done = Promise.race([answered, pause(waitMs, 0, { ref: false })]);
+    const asked: LastAsked = { at: performance.now(), done, followedReply, hasFailed: false };
+    this.#lastAsked = asked;
     return names;
+  }
+
+  /** Like `windowOf`, but asks again if the last try came too early, or with another's bad key. */
+  async windowAfterReply(model: string, headers?: Forwarded): Promise<number | undefined> {
+    await this.#lastAsked?.done;
+    const last = this.#lastAsked;
+    const mustAsk = !last || this.#isStale || (last.hasFailed && !last.followedReply);
+    if (mustAsk && !this.#client.upstream.contextWindow) this.names(headers, true).catch(() => {});
+    return this.windowOf(model, headers);
   }
 
   /** The configured window, or else the one that the worker has told lately. It never rejects. */

@@ -40,16 +40,16 @@ const TEXT_KINDS = new Map<string, PartKind>([
 
 /** Reads a Responses upstream's reply, streamed or whole, into the backend vocabulary. */
 export class ResponseReader implements ReplyReader {
-  readonly #limit: number | undefined;
+  readonly #limits: number[];
   readonly #surroundings: Surroundings;
   readonly #items: StreamedItems;
   #isStream = false;
   #hasStrayArguments = false;
   #ending: Ending | undefined;
 
-  /** `limit` is that on output tokens which the upstream was sent. */
-  constructor(limit: number | undefined, surroundings: Surroundings) {
-    this.#limit = limit;
+  /** `limits` are those on output tokens which the upstream was sent. */
+  constructor(limits: number[], surroundings: Surroundings) {
+    this.#limits = limits;
     this.#surroundings = surroundings;
     this.#items = new StreamedItems(surroundings);
   }
@@ -235,7 +235,7 @@ export class ResponseReader implements ReplyReader {
 
   /** llama.cpp and Ollama report a reply that the token limit cut as completed. */
   #hiddenCut({ usage }: TerminalResponse): EndReason {
-    if (!endsAtLimit(this.#limit, usage)) return { reason: "stop" };
+    if (!endsAtLimit(this.#limits, usage)) return { reason: "stop" };
     this.#surroundings.reply.repaired("cut_unreported");
     return { reason: "max_output_tokens" };
   }

@@ -2,7 +2,7 @@ import { ApiError } from "../../protocol/errors.ts";
 import { AdjustableError } from "../../turn/adjustments.ts";
 import type { Backend, ModelCall } from "../../turn/backend.ts";
 import { WorkerFault } from "../failures/worker-fault.ts";
-import { checkWindow, limitIn } from "../hidden-cuts.ts";
+import { checkWindow, limitsOf } from "../hidden-cuts.ts";
 import type { WorkerClient } from "../http/worker-client.ts";
 import { shapeBody } from "../shape-body.ts";
 import type { Upstream, UpstreamWatcher } from "../upstream.ts";
@@ -62,7 +62,7 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
       const { errors, models } = client;
       const rendered = renderRequest(call, manner, profile, reply.repaired);
       const body = shapeBody(rendered, upstream, call.adjustments);
-      const reader = new ResponseReader(limitIn(body), { reply, errors });
+      const reader = new ResponseReader(limitsOf(call, body), { reply, errors });
       const sink = profile.hold_first_token && hasGrammar(call) ? holdFirstToken(reader) : reader;
       models.prefetch(call.model, headers);
 

@@ -1,4 +1,5 @@
 import type { Forwarded, Reply, Tap } from "../../turn/backend.ts";
+import type { EndReason } from "../finish-reasons.ts";
 import type { Constraint } from "./constraints/constraint.ts";
 import type { Notation, WrittenIds } from "./encoding/notation.ts";
 import type { Sampling, SamplingDefaults } from "./sampling.ts";
@@ -59,6 +60,8 @@ export interface Listener extends Pick<Reply, "backlog"> {
 
 export interface Finish {
   wasCut: boolean;
+  /** Why it was cut, if not by a limit. */
+  cause?: EndReason;
   outputTokens?: number;
   cachedTokens?: number;
 }

@@ -136,7 +136,8 @@ function merge(schemas: JsonObject[]): JsonObject {
 }
 
 export function omit(schema: JsonObject, keys: string[]): JsonObject {
-  return Object.fromEntries(Object.entries(schema).filter(([key]) => !keys.includes(key)));
+  const omitted = new Set(keys);
+  return Object.fromEntries(Object.entries(schema).filter(([key]) => !omitted.has(key)));
 }
 
 /** Each type of a list once. Anything else stands for itself. */

@@ -98,7 +98,7 @@ async function generate(call: ModelCall, reply: Reply, parts: Parts): Promise<En
   if (call.policy.mode === "required") checkStrictCalls(output.calls, functionsOf(call));
 
   return {
-    reason: wasCut ? "max_output_tokens" : "stop",
+    ...(wasCut ? (finish.cause ?? { reason: "max_output_tokens" }) : { reason: "stop" }),
     usage: toUsage({
       input: prompt.ids.count,
       output: finish.outputTokens || reader.tokenCount,

@@ -4,6 +4,7 @@ import type { WorkerClient } from "../../http/worker-client.ts";
 import { toStructuralTag } from "../constraints/structural-tag.ts";
 import type { Engine, Finish, Generation } from "../engine.ts";
 import { count, jsonOf, listServedModels, streamTokens, tokenIds } from "./http-engine.ts";
+import { readFinish } from "./read-finish.ts";
 
 const text = lenient(z.string());
 
@@ -62,9 +63,7 @@ export function sglangGenerate(client: WorkerClient): Engine {
         }
 
         if (!finish_reason) return undefined;
-        const { type } = finish_reason;
-        if (type !== "stop" && type !== "length") throw errors.unfinished(type);
-        return { wasCut: type === "length", cachedTokens: cached_tokens };
+        return { ...readFinish(finish_reason.type, errors), cachedTokens: cached_tokens };
       }
 
       const request = { path: "generate", body: bodyOf(generation) };

@@ -4,6 +4,7 @@ import type { WorkerClient } from "../../http/worker-client.ts";
 import { toStructuralTag } from "../constraints/structural-tag.ts";
 import type { Engine, Finish, Generation } from "../engine.ts";
 import { count, jsonOf, listServedModels, streamTokens, tokenIds } from "./http-engine.ts";
+import { readFinish } from "./read-finish.ts";
 
 /** For an engine whose window is unknown. Told nothing, or null, vLLM stops after 16 tokens. */
 const FALLBACK_MAX_TOKENS = 8192;
@@ -46,9 +47,8 @@ export function vllmCompletions(client: WorkerClient): Engine {
 
         reason ??= choice?.finish_reason ?? undefined;
         if (reason === undefined) return undefined;
-        if (reason !== "stop" && reason !== "length") throw errors.unfinished(reason);
         return {
-          wasCut: reason === "length",
+          ...readFinish(reason, errors),
           outputTokens: usage?.completion_tokens,
           cachedTokens: usage?.prompt_tokens_details?.cached_tokens,
         };

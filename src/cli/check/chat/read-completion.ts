@@ -1,5 +1,6 @@
 import { CompletionReader } from "../../../backends/chat/completion-reader.ts";
 import { UpstreamErrors } from "../../../backends/failures/upstream-errors.ts";
+import { limitsOf } from "../../../backends/hidden-cuts.ts";
 import { ReplyDecoder } from "../../../backends/http/reply-decoder.ts";
 import type { Upstream } from "../../../backends/upstream.ts";
 import { limitsSchema } from "../../../protocol/limits.ts";
@@ -28,8 +29,8 @@ export function readCompletion(text: string, call: ModelCall, upstream: Upstream
   const repairs = new Set<Repair>();
   const errors = new UpstreamErrors(upstream, LIMITS);
   const reply = collectInto(items, repairs);
-  const limit = call.request.max_output_tokens;
-  const reader = new CompletionReader(call, { reply, errors, profile: upstream.profile, limit });
+  const limits = limitsOf(call, upstream.body);
+  const reader = new CompletionReader(call, { reply, errors, profile: upstream.profile, limits });
   const decoder = new ReplyDecoder(reader, LIMITS, errors);
 
   decoder.write(Buffer.from(text));

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { asProtobufField, readVarints } from "../../encoding/notation.ts";
 import type { Finish, Generation, Listener } from "../../engine.ts";
+import { readFinish } from "../read-finish.ts";
 import { checkRanges, MAX_INT32 } from "./check-ranges.ts";
 import type { GrpcClient } from "./grpc-client.ts";
 import type { Service } from "./services.ts";
@@ -51,8 +52,7 @@ export async function generate(
       const message = "It aborted at once, as it does when it has failed to compile a grammar.";
       throw errors.fromFrame({ message, status: 400 });
     }
-    if (reason !== "stop" && reason !== "length") throw errors.unfinished(reason);
-    finish = { wasCut: reason === "length", cachedTokens: cached_tokens };
+    finish = { ...readFinish(reason ?? "", errors), cachedTokens: cached_tokens };
   }
 
   checkRanges(sampling, upstream.name);

@@ -2,7 +2,7 @@ import { describe } from "vitest";
 import { describeWith } from "../support/programs.ts";
 import { itTreatsFullQueueAsBusy, SHORT_QUEUE } from "./sglang/full-queue.ts";
 import { useSglang } from "./sglang/server.ts";
-import { describeCutSweeps } from "./support/cut-sweeps.ts";
+import { describeCutSweeps, itHoldsCallsCutByStopString } from "./support/cut-sweeps.ts";
 import { describeRefusals } from "./support/refusals.ts";
 import { HERMES, QWEN3_CODER } from "./support/syntaxes.ts";
 import { itCountsTokens } from "./support/token-count.ts";
@@ -22,6 +22,7 @@ describeWith(["sglang", "clients"], "SGLang's HTTP server", ({ sglang: python })
       if (protocol !== "responses") itCountsTokens(`by ${protocol}`, HERMES, target);
       itTreatsFullQueueAsBusy(`by ${protocol}`, target);
     }
+    itHoldsCallsCutByStopString(HERMES, () => sglang.target("chat"));
   });
 
   describe("with Qwen3-Coder's parser and incremental output", () => {
@@ -31,6 +32,7 @@ describeWith(["sglang", "clients"], "SGLang's HTTP server", ({ sglang: python })
     for (const protocol of ["chat", "responses"]) {
       describeCutSweeps(`cuts by ${protocol}`, QWEN3_CODER, () => sglang.target(protocol));
     }
+    itHoldsCallsCutByStopString(QWEN3_CODER, () => sglang.target("chat"));
     describeTurns("turns by sglang-generate", HERMES, () => sglang.target("sglang-generate"));
   });
 });

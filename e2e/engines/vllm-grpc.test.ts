@@ -1,15 +1,22 @@
 import { expect, it } from "vitest";
 import { describeWith } from "../support/programs.ts";
 import { describeCutSweeps } from "./support/cut-sweeps.ts";
+import { writeQwenFolder } from "./support/qwen-folder.ts";
 import { describeRefusals } from "./support/refusals.ts";
 import { HERMES } from "./support/syntaxes.ts";
 import { connect } from "./support/target.ts";
 import { itCountsTokens } from "./support/token-count.ts";
 import { describeTurns } from "./support/turns.ts";
-import { useVllmGrpc } from "./vllm-grpc/server.ts";
+import { useVllm } from "./vllm/server.ts";
 
 describeWith(["vllm", "clients"], "vLLM's gRPC server", ({ vllm: python }) => {
-  const target = useVllmGrpc(python);
+  const vllm = useVllm(python, {
+    writeFolder: writeQwenFolder,
+    flags: ["--grpc"],
+    // The servicer's warm-up requests would mingle with those of the tests.
+    env: { SMG_VLLM_SERVICER_WARMUP: "off" },
+  });
+  const target = (settings?) => vllm("sglang-grpc", settings);
 
   it("sends its tokenizer, and takes every sampling option", async () => {
     const { callsign, model, script, ask } = await connect(target({ tokenizer: undefined }));

@@ -41,7 +41,8 @@ export function useVllm(python: string, { writeFolder, flags, env }: VllmOptions
     script = await startScriptServer();
     folder = await writeFolder();
     const port = await findFreePort();
-    url = `http://127.0.0.1:${port}`;
+    const isGrpc = flags.includes("--grpc");
+    url = `${isGrpc ? "grpc" : "http"}://127.0.0.1:${port}`;
 
     server = await startServerProcess({
       command: python,
@@ -52,7 +53,7 @@ export function useVllm(python: string, { writeFolder, flags, env }: VllmOptions
         ["--port", String(port)],
         ["--max-model-len", String(WINDOW)],
         ["--distributed-executor-backend", "scripted_executor.ScriptedExecutor"],
-        ["--enforce-eager", "--enable-auto-tool-choice", ...flags],
+        ["--enforce-eager", ...(isGrpc ? [] : ["--enable-auto-tool-choice"]), ...flags],
       ].flat(),
       env: {
         ...OFFLINE,
@@ -65,7 +66,9 @@ export function useVllm(python: string, { writeFolder, flags, env }: VllmOptions
         VLLM_USE_RUST_FRONTEND: "0",
         ...env,
       },
-      readyUrl: `${url}/health`,
+      ...(isGrpc
+        ? { readyOutput: "Server is ready to accept requests" }
+        : { readyUrl: `${url}/health` }),
       startTimeoutMs: START_TIMEOUT_MS,
     });
   }, START_TIMEOUT_MS + 20_000);
@@ -80,7 +83,7 @@ export function useVllm(python: string, { writeFolder, flags, env }: VllmOptions
     upstream: {
       urls: [url],
       protocol,
-      ...(protocol === "vllm-completions" ? { tokenizer: folder } : { profile: "vllm" }),
+      ...(["chat", "responses"].includes(protocol) ? { profile: "vllm" } : { tokenizer: folder }),
       ...settings,
     },
     model: MODEL,

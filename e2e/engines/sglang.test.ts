@@ -30,6 +30,7 @@ describeWith(["sglang", "clients"], "SGLang's HTTP server", ({ sglang: python })
     const sglang = useSglang(python, { transport: "http", flags });
 
     for (const protocol of ["chat", "responses"]) {
+      describeTurns(`turns by ${protocol}`, QWEN3_CODER, () => sglang.target(protocol));
       describeCutSweeps(`cuts by ${protocol}`, QWEN3_CODER, () => sglang.target(protocol));
     }
     itHoldsCallsCutByStopString(QWEN3_CODER, () => sglang.target("chat"));

@@ -22,7 +22,7 @@ export function checkFormat(answer: string, format: TextFormat | undefined): voi
   if (format.type === "json_object" && !isJsonObject(value)) throw violation("is not an object");
 
   const fault =
-    format.type === "json_schema" && check((read) => faultIn(value, read(format.schema)));
+    format.type === "json_schema" && check((read) => faultIn(value, format.schema, read));
   if (fault) throw violation(`does not fit the schema ${fault}`);
 }
 
@@ -39,7 +39,7 @@ export function checkStrictCalls(
       const tool = strict.get(name);
       // Arguments that are no object are the run loop's to refuse.
       const value = parseJsonObject(text.trim() || "{}");
-      const fault = tool && value && faultIn(value, read(argumentsSchema(tool)));
+      const fault = tool && value && faultIn(value, argumentsSchema(tool), read);
       if (fault) return invalidCall(name, `do not fit its schema ${fault}`);
     }
     return undefined;
@@ -47,17 +47,22 @@ export function checkStrictCalls(
   if (error) throw error;
 }
 
-function faultIn(value: unknown, schema: JsonObject): string | undefined {
-  const error = new Validator(schema, "2020-12").validate(value).errors.at(-1);
-  return error && `at ${quote(error.instanceLocation)}: ${quote(error.error, 300)}`;
+/** A schema that the validator cannot evaluate is checked in its plain form. */
+function faultIn(value: unknown, schema: JsonObject, read: SchemaReader): string | undefined {
+  try {
+    const error = new Validator(read(schema), "2020-12").validate(value).errors.at(-1);
+    return error && `at ${quote(error.instanceLocation)}: ${quote(error.error, 300)}`;
+  } catch {
+    return read === plainForm ? undefined : faultIn(value, schema, plainForm);
+  }
 }
 
 /**
- * Runs a check against whole schemas. If one cannot be evaluated, or not in time, the check is run
- * against their types, properties and enums alone. If that fails too, it has proved nothing.
+ * Runs a check against whole schemas. If that takes too long, it is run against their plain forms.
+ * If that takes too long as well, it has proved nothing.
  */
 function check<Fault>(findFault: (read: SchemaReader) => Fault): Fault | undefined {
-  for (const read of [withCurrentSyntax, (schema: JsonObject) => loosenSchema(schema, "plain")]) {
+  for (const read of [withCurrentSyntax, plainForm]) {
     timed.context.work = () => findFault(read);
     try {
       return timed.script.runInContext(timed.context, { timeout: TIME_LIMIT_MS });
@@ -72,13 +77,44 @@ function check<Fault>(findFault: (read: SchemaReader) => Fault): Fault | undefin
 
 type SchemaReader = (schema: JsonObject) => JsonObject;
 
-/** Rewrites Python's needless escapes in patterns, and the exclusive bounds of draft 4. */
+/** Only the types, properties and enums. */
+const plainForm: SchemaReader = (schema) => loosenSchema(schema, "plain");
+
+const DATA_KEYWORDS = new Set(["const", "enum", "default", "examples"]);
+const MAP_KEYWORDS = new Set(["properties", "patternProperties", "$defs", "definitions"]);
+
+/** Rewrites the exclusive bounds of draft 4, and the patterns that JavaScript does not compile. */
 function withCurrentSyntax(schema: JsonObject): JsonObject {
-  return JSON.parse(JSON.stringify(schema), function (this: JsonObject, key, value) {
-    if (key === "pattern" && typeof value === "string") return value.replace(/\\(.)/gs, escapeOf);
-    if (typeof value !== "boolean" || !/^exclusiveM(in|ax)imum$/.test(key)) return value;
-    return value ? this[key === "exclusiveMinimum" ? "minimum" : "maximum"] : undefined;
+  const rewrite = (value: unknown): unknown => {
+    if (Array.isArray(value)) return value.map(rewrite);
+    return isJsonObject(value) ? withCurrentSyntax(value) : value;
+  };
+
+  return mapValues(schema, (value, key) => {
+    if (key === "pattern" && typeof value === "string") return compilable(value);
+    if (typeof value === "boolean" && /^exclusiveM(in|ax)imum$/.test(key)) {
+      return value ? schema[key === "exclusiveMinimum" ? "minimum" : "maximum"] : undefined;
+    }
+    if (DATA_KEYWORDS.has(key)) return value;
+    return MAP_KEYWORDS.has(key) && isJsonObject(value)
+      ? mapValues(value, rewrite)
+      : rewrite(value);
   });
+}
+
+function mapValues(object: JsonObject, change: (value: unknown, key: string) => unknown) {
+  return Object.fromEntries(
+    Object.entries(object).map(([key, value]) => [key, change(value, key)]),
+  );
+}
+
+/** Python allows needless escapes. A pattern that does not compile without them is left out. */
+function compilable(pattern: string): string | undefined {
+  try {
+    return new RegExp(pattern.replace(/\\(.)/gs, escapeOf), "u").source;
+  } catch {
+    return undefined;
+  }
 }
 
 function escapeOf(given: string, character: string): string {

@@ -1,6 +1,7 @@
 import type { Usage } from "../protocol/response.ts";
 import type { Ending, ModelCall, Reply } from "../turn/backend.ts";
 import type { ModelList } from "./http/model-list.ts";
+import type { Profile } from "./profile.ts";
 
 // Engines report some cut replies as finished. Only the token counts then give the cut away.
 
@@ -10,12 +11,18 @@ export const LIMIT_FIELDS = ["max_completion_tokens", "max_tokens", "max_output_
 /** No window is this small, so the engine is not asked for its window after a shorter exchange. */
 const SMALLEST_WINDOW = 32;
 
-/**
- * Every limit that may have ended a reply: the request's, under whatever name it was sent, and those
- * in the body, which the configuration may have added.
- */
-export function limitsOf({ request }: ModelCall, body: Record<string, unknown>): number[] {
-  const limits = [request.max_output_tokens, ...LIMIT_FIELDS.map((field) => body[field])];
+/** Those names, and the ones that the profile gives these fields. */
+export function limitFieldsOf({ fields }: Profile): string[] {
+  return [...LIMIT_FIELDS, ...LIMIT_FIELDS.flatMap((field) => fields[field] ?? [])];
+}
+
+/** Every limit that may have ended a reply: the request's, then those in the body. */
+export function limitsOf(
+  { request }: ModelCall,
+  body: Record<string, unknown>,
+  profile: Profile,
+): number[] {
+  const limits = [request.max_output_tokens, ...limitFieldsOf(profile).map((field) => body[field])];
   return limits.filter((limit) => typeof limit === "number");
 }
 

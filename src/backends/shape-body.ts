@@ -3,7 +3,7 @@ import { unsupported } from "../protocol/request.ts";
 import type { FunctionTool } from "../protocol/tools.ts";
 import type { Adjustments } from "../turn/adjustments.ts";
 import type { ModelCall } from "../turn/backend.ts";
-import { LIMIT_FIELDS } from "./hidden-cuts.ts";
+import { limitFieldsOf } from "./hidden-cuts.ts";
 import type { Upstream } from "./upstream.ts";
 
 /** The options that both protocols spell as the client does. Those of engines are among them. */
@@ -67,9 +67,15 @@ export function shapeBody(body: JsonObject, upstream: Upstream, learnt?: Adjustm
     const extra = shaped[name];
     shaped[name] = isJsonObject(extra) && isJsonObject(value) ? { ...extra, ...value } : value;
   }
-  const most = learnt?.maxOutputTokens;
-  for (const field of most ? LIMIT_FIELDS : []) if (field in shaped) shaped[field] = most;
-  return learnt?.fields ? withRules(shaped, learnt.fields) : shaped;
+  if (!learnt) return shaped;
+
+  for (const field of limitFieldsOf(upstream.profile)) {
+    const limit = shaped[field];
+    if (typeof limit !== "number") continue;
+    const isOmitted = learnt.fields?.max_output_tokens === "omit";
+    shaped[field] = isOmitted ? undefined : Math.min(limit, learnt.maxOutputTokens ?? limit);
+  }
+  return withRules(shaped, learnt.fields ?? {});
 }
 
 function withRules(body: JsonObject, rules: Record<string, string>): JsonObject {

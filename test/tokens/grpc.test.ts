@@ -113,6 +113,16 @@ describe("SGLang's gRPC", () => {
     expect(engine.last.maxTokens).toBe(2 ** 31 - 1);
   });
 
+  it.each(["The request queue is full.", "larger than max"])(
+    "refuses a request for good though the refusal quotes %j",
+    async (words) => {
+      const { callsign, engine } = await start([{ refusal: `Bad value: '${words}'`, status: 400 }]);
+      expect([(await callsign.attempt({ input: "Hi" })).status, engine.generations.length]).toEqual(
+        [400, 1],
+      );
+    },
+  );
+
   it("takes an abort before the first token for the refusal of a grammar, if one was sent", async () => {
     const { callsign } = await start([{ finish: "abort" }], { failover: { retries: 0 } });
     const forced = { input: "Hi", tools: [WEATHER], tool_choice: "required" };

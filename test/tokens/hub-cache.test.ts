@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { findInHubCache } from "../../src/backends/tokens/hub-cache.ts";
@@ -83,12 +83,16 @@ describe("the Hugging Face cache", () => {
     expect(await promptOf({ upstream: { tokenizer: NAME } })).toBe("cached");
   });
 
-  it("gives the model that sgl-router's --model-path names", () => {
+  it("gives way to the engine's own files under sgl-router's --model-path", () => {
     store("cached");
     const flags = new Map(Object.entries({ "worker-urls": ["grpc://h:1"], "model-path": NAME }));
-    expect(translateAliases(flags, () => {})).toContainEqual(
-      expect.objectContaining({ path: ["upstreams", 0, "tokenizer"], value: NAME }),
-    );
+    expect(translateAliases(flags, () => {}).map(({ value }) => value)).not.toContain(NAME);
+  });
+
+  it("does not stand an older revision in for a main one that lacks the tokenizer", () => {
+    store("older");
+    rmSync(store("newer", { isMain: true }), { recursive: true });
+    expect(findInHubCache(NAME)).toBeUndefined();
   });
 
   it.each([

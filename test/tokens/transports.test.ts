@@ -184,17 +184,20 @@ describe.each(TRANSPORTS)("the transport $title", ({ protocol, incremental, serv
     expect(error.message).toContain(refusal);
   });
 
-  it.each(["error", "none", "abort", "repetition", "unheard_of"])(
-    "releases no call from a stream that ends in %s",
-    async (finish) => {
-      const says = callTo("get_weather", "{}").replace("<|call|>", "");
-      const { callsign } = await start([{ says, finish }]);
-      const { response, events } = await callsign.stream({ input: "Hi", tools: [WEATHER] });
+  it.each([
+    ["error", "failed"],
+    ["none", "failed"],
+    ["abort", "failed"],
+    ["repetition", "incomplete"],
+    ["unheard_of", "incomplete"],
+  ])("releases no call from a stream that ends in %s", async (finish, status) => {
+    const says = callTo("get_weather", "{}").replace("<|call|>", "");
+    const { callsign } = await start([{ says, finish }]);
+    const { response, events } = await callsign.stream({ input: "Hi", tools: [WEATHER] });
 
-      expect(response.status).toBe("failed");
-      expect(typesOf(events)).not.toContain("response.function_call_arguments.done");
-    },
-  );
+    expect(response.status).toBe(status);
+    expect(typesOf(events)).not.toContain("response.function_call_arguments.done");
+  });
 
   it("keeps a whole reply whose stream then breaks", async () => {
     const { callsign } = await start([{ says: HELLO, finish: "none" }]);

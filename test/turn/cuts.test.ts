@@ -43,6 +43,10 @@ const WAYS = [
     "the client's limit, beside a configured one",
     { request: { max_output_tokens: 23 }, upstream: { body: { max_completion_tokens: 4096 } } },
   ],
+  [
+    "the configured limit, under another name",
+    { upstream: { fields: { max_tokens: "max_new_tokens" }, body: { max_new_tokens: 23 } } },
+  ],
   ["the window that the engine lists", { window: 2048 }],
   ["the configured window", { window: 4096, upstream: { context_window: 2048 } }],
 ];
@@ -130,6 +134,33 @@ it.each([
 
   const response = await callsign.create({ input: "Go", tools: [RM], stop: ["home"] });
   expect([response.status, ...statusesOf(response)]).toEqual([result, result]);
+});
+
+describe("a stop string", () => {
+  const stopped = { choices: [{ delta: {}, finish_reason: "stop", stop_reason: "home" }] };
+
+  it("from the configuration cuts a call too", async () => {
+    const [call, , ...rest] = chatReply("tool_calls", CLOSED_BY_PARSER);
+    const upstream = { body: { stop: "home" }, context_window: 4096 };
+    const { callsign } = await startWithEngine([[call, stopped, ...rest]], { upstream });
+    expect(statusesOf(await callsign.create({ input: "Go", tools: [RM] }))).toEqual(["incomplete"]);
+  });
+
+  it("is not sent to a Responses upstream together with tools", async () => {
+    const { callsign, engine } = await startResponses([responsesReply({}, WHOLE)]);
+    await callsign.create({ input: "Go", tools: [RM], stop: ["home"] });
+    expect(engine.requests[0].body).not.toHaveProperty("stop");
+  });
+
+  it.each([{ stop: "home" }, { max_output_tokens: 23 }])(
+    "or a limit, as in %j, makes an answer in unfinished JSON incomplete",
+    async (request) => {
+      const [, ...rest] = chatReply("stop");
+      const { callsign } = await startWithEngine([[say('{"path":"/'), stopped, ...rest]]);
+      const text = { format: { type: "json_object" } };
+      expect((await callsign.create({ input: "Go", text, ...request })).status).toBe("incomplete");
+    },
+  );
 });
 
 describe("the window", () => {

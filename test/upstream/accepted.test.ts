@@ -71,6 +71,7 @@ describe("a limit that does not fit", () => {
       (limit) => `input length and \`max_tokens\` exceed context limit: 900 + ${limit} > 32768`,
       ROOM,
     ],
+    ["Groq, unquoted", () => "max_tokens must be less than or equal to 4096", 4096],
     ["Groq", () => "`max_tokens` must be less than or equal to `8192`", 8192],
     [
       "DeepSeek",
@@ -103,6 +104,16 @@ describe("a limit that does not fit", () => {
     const { callsign, sent } = await start(refuses, { body: { max_tokens: 4096 } });
     await callsign.create({ input: "Hi" });
     expect(sent((body) => body.max_tokens)).toEqual([4096, undefined]);
+  });
+
+  it("leaves a lower, configured one as it is", async () => {
+    const refuses = (body) =>
+      body.max_tokens > 8192 && "`max_tokens` must be less than or equal to `8192`";
+    const { callsign, sent } = await start(refuses, { body: { max_completion_tokens: 500 } });
+    await callsign.create({ input: "Hi", max_output_tokens: 32_000 });
+    expect(sent((body) => [body.max_tokens, body.max_completion_tokens]).at(-1)).toEqual([
+      8192, 500,
+    ]);
   });
 
   it("still gives away a hidden cut once it is lowered", async () => {
@@ -318,6 +329,8 @@ describe("a format that the engine lacks", () => {
 
   it.each([
     ["Python's escapes", { type: "string", pattern: "^\\d\\-\\d$" }, "1-2", "12"],
+    ["a pattern among its data", { const: { pattern: "a\\-b" } }, { pattern: "a\\-b" }, {}],
+    ["a bound beside a pattern of Python's", { pattern: "(?P<a>.)", maximum: 10 }, 9, 11],
     ["a bound of draft 4", { type: "number", minimum: 0, exclusiveMinimum: true }, 0.5, 0],
     ["a pattern that does not compile", { type: "string", pattern: "(" }, "a", 1],
     ["a pattern that takes for ever", { type: "string", pattern: "^(a+)+$" }, "a", 1],
@@ -465,6 +478,20 @@ describe("a tool's schema", () => {
       ]);
     },
   );
+
+  it.each([
+    ["after a call whose own schema cannot be evaluated", "odd", {}, 502],
+    ["but not when that call is suppressed", "find", { parallel_tool_calls: false }, 200],
+  ])("that is strict holds for a second call %s", async (_, first, request, code) => {
+    const odd = {
+      ...withSchema({ properties: { code: { $ref: "#/nowhere" } } }, true),
+      name: "odd",
+    };
+    const reply = callsReply([first, { code: "1" }], ["find", { code: "x" }]);
+    const { callsign } = await start(never, { profile: "llama.cpp", reply });
+    const tools = [odd, withSchema(CODE, true)];
+    expect((await callsign.attempt({ input: "Hi", tools, ...request })).status).toBe(code);
+  });
 
   it("that is strict still holds for a whole call before a cut one", async () => {
     const reply = [

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { EFFORTS } from "../../../src/backends/nearest-value.ts";
 import { textOf, user } from "../../../test/support/items.ts";
 import type { Syntax } from "./syntaxes.ts";
 import { connect, filler, parseCalls, type Target } from "./target.ts";
@@ -60,15 +61,12 @@ export function describeRefusals(title: string, syntax: Syntax, target: () => Ta
       });
     });
 
-    it.each(["none", "minimal", "low", "medium", "high", "xhigh"])(
-      "answers with the effort %s",
-      async (effort) => {
-        const { ask } = await connectAnswering();
-        const response = await ask({ input: "Hi", reasoning: { effort } });
-        expect(response.status).toBe("completed");
-        expect(textOf(response)).toContain("Hello.");
-      },
-    );
+    it.each(EFFORTS)("answers with the effort %s", async (effort) => {
+      const { ask } = await connectAnswering();
+      const response = await ask({ input: "Hi", reasoning: { effort } });
+      expect(response.status).toBe("completed");
+      expect(textOf(response)).toContain("Hello.");
+    });
 
     it.each([
       { service_tier: "priority" },

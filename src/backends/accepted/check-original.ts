@@ -1,5 +1,6 @@
 import type { TextFormat } from "../../protocol/request.ts";
 import type { Ending, Generate, ModelCall, Reply, TextWriter } from "../../turn/backend.ts";
+import { SUPPRESSED } from "../../turn/tools/tool-policy.ts";
 import { checkFormat, checkStrictCalls } from "../check-format.ts";
 
 /**
@@ -12,6 +13,7 @@ export async function generateChecked(
   reply: Reply,
 ): Promise<Ending> {
   const calls: { name: string; text: string }[] = [];
+  let last: object | undefined;
   let answer = "";
   let hasRefused = false;
 
@@ -27,6 +29,8 @@ export async function generateChecked(
     openCall(start) {
       const writer = reply.openCall(start);
       const call = { name: start.name, text: "" };
+      last = call;
+      if (writer === SUPPRESSED) return writer;
       calls.push(call);
       return {
         native: writer.native,
@@ -44,12 +48,12 @@ export async function generateChecked(
   const members = changed.flatMap((tool) => (tool.type === "namespace" ? tool.tools : [tool]));
   checkStrictCalls(
     // Of a cut reply, all calls but the last are released.
-    isWhole ? calls : calls.slice(0, -1),
+    calls.filter((call) => isWhole || call !== last),
     members.filter((tool) => tool.type === "function"),
   );
 
   const format = original.request.text?.format;
-  const owesAnswer = calls.length === 0 && !hasRefused && original.policy.mode !== "required";
+  const owesAnswer = !last && !hasRefused && original.policy.mode !== "required";
   if (isWhole && owesAnswer && needsCheck(format, fitted.request.text?.format)) {
     checkFormat(answer, format);
   }

@@ -37,7 +37,8 @@ export function fitBackend(backend: Backend, upstream: Upstream): Backend {
         return lostTier ? { ...ending, serviceTier: ending.serviceTier ?? "default" } : ending;
       } catch (error) {
         if (!isRefusal(error)) throw error;
-        const limits = limitsOf(call, call.adjustments?.maxOutputTokens ? {} : upstream.body);
+        const configured = call.adjustments?.maxOutputTokens ? {} : upstream.body;
+        const limits = limitsOf(call, configured, upstream.profile);
         throw explain({
           error,
           call,

@@ -27,7 +27,7 @@ const LIMIT_TOO_HIGH = {
   // SGLang words it as OpenAI does. Without a limit, all three give as many tokens as they can.
   openai: /max_(completion_)?tokens is too large/i,
   vllm: /max_\w*tokens=\d+ cannot be greater than/i,
-  groq: /max_\w*tokens.? must be less than or equal to .?(?<most>\d+)/i,
+  groq: /max_\w*tokens.? must be less than or equal to \D?(?<most>\d+)/i,
   deepseek: /range of max_tokens (is|should be) \[1, (?<most>\d+)\]/i,
   anthropic: /max_tokens: \d+ > (?<most>\d+), which is the maximum/i,
 };

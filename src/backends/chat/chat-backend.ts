@@ -25,8 +25,14 @@ export function chatBackend(client: WorkerClient, watcher: UpstreamWatcher): Bac
       const { signal, headers, tap } = call;
       const rendered = renderRequest(call, upstream, reply.repaired);
       const body = shapeBody(rendered, upstream, call.adjustments);
-      const limits = limitsOf(call, body);
-      const reader = new CompletionReader(call, { reply, errors, profile, limits });
+      const limits = limitsOf(call, body, profile);
+      const reader = new CompletionReader(call, {
+        reply,
+        errors,
+        profile,
+        limits,
+        stop: body.stop,
+      });
       models.prefetch(call.model, headers);
       await client.post("chat/completions", body, { signal, headers, tap, reply, reader });
 

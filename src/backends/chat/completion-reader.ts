@@ -20,6 +20,8 @@ interface Surroundings {
   profile: Profile;
   /** The limits on output tokens that the engine was sent. */
   limits: number[];
+  /** The stop string, or the list of them, that the engine was sent. */
+  stop?: unknown;
 }
 
 /** Reads a Chat Completions reply, streamed or whole, into the backend vocabulary. */
@@ -38,11 +40,11 @@ export class CompletionReader implements ReplyReader {
   #isWholeBody = false;
   #serviceTier: string | undefined;
 
-  constructor(call: ModelCall, { reply, errors, profile, limits }: Surroundings) {
+  constructor(call: ModelCall, { reply, errors, profile, limits, stop }: Surroundings) {
     this.#limits = limits;
     this.#finish = new FinishTracker(errors);
     this.#wantsJson = (call.request.text?.format?.type ?? "text") !== "text";
-    this.#stopStrings = [call.request.stop ?? []].flat();
+    this.#stopStrings = [stop ?? []].flat();
     this.#reply = reply;
     this.#errors = errors;
     this.#text = new TextFlow(reply);
@@ -92,10 +94,16 @@ export class CompletionReader implements ReplyReader {
 
   /**
    * vLLM reports "tool_calls" even when a limit or the window ended the calls, and a reply with no
-   * reason at all says nothing of either.
+   * reason at all says nothing of either. An answer in JSON that does not parse may be cut too.
    */
   get mayHideCut(): boolean {
-    return this.#calls.hasCalls || !this.#finish.hasReason;
+    return this.#calls.hasCalls || !this.#finish.hasReason || this.#hasUnfinishedJson;
+  }
+
+  get #hasUnfinishedJson(): boolean {
+    if (!this.#wantsJson || this.#calls.hasCalls) return false;
+    this.#tags.flush();
+    return parseJson(this.#text.answer) === undefined;
   }
 
   end(): Ending {
@@ -118,8 +126,8 @@ export class CompletionReader implements ReplyReader {
       this.#reply.repaired("cut_unreported");
       return { reason: "max_output_tokens" };
     }
-    // A client's stop string may stand inside a call, which the engine's parser then closes.
-    if (this.#calls.hasCalls && this.#stopStrings.includes(this.#finish.stopString)) {
+    // A stop string may stand inside a call, which the engine's parser then closes.
+    if (this.mayHideCut && this.#stopStrings.includes(this.#finish.stopString)) {
       return { reason: "other", otherReason: "stop_sequence" };
     }
     if (given) return { reason: "stop" };
@@ -128,9 +136,7 @@ export class CompletionReader implements ReplyReader {
     this.#tags.flush();
     const { answer, hasThought } = this.#text;
     const { hasCalls, hasUnfinished } = this.#calls;
-    if (!hasCalls && this.#wantsJson && parseJson(answer) === undefined) {
-      throw this.#errors.unfinished();
-    }
+    if (this.#hasUnfinishedJson) throw this.#errors.unfinished();
     if (this.#isWholeBody) return { reason: "stop" };
     if (hasCalls ? hasUnfinished : hasThought && answer.trim() === "") {
       throw this.#errors.unfinished();

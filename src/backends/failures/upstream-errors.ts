@@ -23,6 +23,7 @@ import {
   REJECTED_SCHEMA,
   REJECTED_STATE,
 } from "./patterns.ts";
+import type { RetryDelay } from "./retry-after.ts";
 import { type FaultDetails, type Trouble, WorkerFault } from "./worker-fault.ts";
 
 const MAX_MESSAGE_LENGTH = 1000;
@@ -53,7 +54,7 @@ export class UpstreamErrors {
   }
 
   /** An answer with an error status. `body` is parsed JSON, or else text. */
-  fromStatus(status: number, body: unknown, url: URL, retryMs?: number): ApiError {
+  fromStatus(status: number, body: unknown, url: URL, retryDelay?: RetryDelay): ApiError {
     const complaint = readComplaint(body);
     if (status === 404 && matchesAny(REJECTED_MEDIA, complaint.message)) {
       return this.#classify(status, complaint, "answered 404");
@@ -66,7 +67,7 @@ export class UpstreamErrors {
       const fault = `answered ${status} at ${url.origin}${url.pathname}. Check its URL and protocol.`;
       return this.#trouble("unfit", "upstreamFailed", fault);
     }
-    return this.#classify(status, complaint, `answered ${status}`, retryMs);
+    return this.#classify(status, complaint, `answered ${status}`, retryDelay);
   }
 
   /** An error under HTTP 200: a frame of a stream, or a whole body. */
@@ -141,13 +142,13 @@ export class UpstreamErrors {
   }
 
   /** The status decides first. The text is read only where the status leaves the cause open. */
-  #classify(status: number, complaint: Complaint, what: string, retryMs?: number): ApiError {
+  #classify(status: number, complaint: Complaint, what: string, retryDelay?: RetryDelay): ApiError {
     const { message, type } = complaint;
     const [code, param] = [complaint.code, complaint.param].map(
       (each) => each && this.#redact(each),
     );
     const fault = `${what}: ${message}`;
-    const failed = () => this.#trouble("failed", "upstreamFailed", fault, { code, retryMs });
+    const failed = () => this.#trouble("failed", "upstreamFailed", fault, { code, retryDelay });
 
     if (status === 401) {
       // Providers quote both ends of the key in this message, so it is not passed on.
@@ -166,11 +167,11 @@ export class UpstreamErrors {
       return this.#trouble("too_large", "upstreamRefused", fault);
     }
     if (BUSY_STATUSES.includes(status) || RATE_LIMITED.test(code ?? "")) {
-      return this.#trouble("busy", "upstreamRateLimit", fault, { code, retryMs });
+      return this.#trouble("busy", "upstreamRateLimit", fault, { code, retryDelay });
     }
     if (status === 408 || status === 504) return this.slow(fault);
     if (status >= 500 && matchesAny(QUEUE_FULL, message)) {
-      return this.#trouble("busy", "upstreamRateLimit", fault, { retryMs });
+      return this.#trouble("busy", "upstreamRateLimit", fault, { retryDelay });
     }
     if (UNAVAILABLE_STATUSES.includes(status)) return failed();
 

@@ -1,4 +1,5 @@
 import { ApiError, type ErrorDetails, type ErrorKind } from "../../protocol/errors.ts";
+import type { RetryDelay } from "./retry-after.ts";
 
 /**
  * - `unreachable`: it could not be connected to, or hung up without a word.
@@ -14,8 +15,7 @@ export type Trouble =
   "unreachable" | "dropped" | "failed" | "silent" | "busy" | "unpaid" | "too_large" | "unfit";
 
 export interface FaultDetails extends ErrorDetails {
-  /** How long the worker asked to be left alone. */
-  retryMs?: number;
+  retryDelay?: RetryDelay;
 }
 
 /** A failure that lies with a worker and not with the request, so that another may do better. */
@@ -24,10 +24,8 @@ export class WorkerFault extends ApiError {
   readonly retryMs: number;
 
   constructor(trouble: Trouble, kind: ErrorKind, message: string, details: FaultDetails = {}) {
-    const { retryMs } = details;
-    const retryAfter = retryMs === undefined ? undefined : String(Math.ceil(retryMs / 1000));
-    super(kind, message, { ...details, retryAfter });
-    this.retryMs = retryMs ?? 0;
+    super(kind, message, { ...details, retryAfter: details.retryDelay?.header });
+    this.retryMs = details.retryDelay?.ms ?? 0;
     this.trouble = trouble;
   }
 }

@@ -1,7 +1,7 @@
 import type { Dispatcher } from "undici";
 import { parseJson } from "../../protocol/json.ts";
 import type { Reply, Tap } from "../../turn/backend.ts";
-import { retryDelayIn } from "../failures/retry-after.ts";
+import { type RetryDelay, retryDelayIn } from "../failures/retry-after.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 
 const MAX_ERROR_BYTES = 64 * 1024;
@@ -38,7 +38,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   #reject: (error: unknown) => void = () => {};
   #controller: Dispatcher.DispatchController | undefined;
   #status = 0;
-  #retryMs: number | undefined;
+  #retryDelay: RetryDelay | undefined;
   #errorBody: Buffer = Buffer.alloc(0);
   #linger: NodeJS.Timeout | undefined;
   #isSettled = false;
@@ -62,7 +62,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
     this.#status = status;
     this.#options.tap?.answered(status);
     if (this.#isAccepted) this.#options.reply.accepted(headers);
-    else this.#retryMs = retryDelayIn(headers);
+    else this.#retryDelay = retryDelayIn(headers);
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
@@ -129,7 +129,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
 
   #refusal(): Error {
     const { errors, url } = this.#options;
-    return errors.fromStatus(this.#status, jsonOrText(this.#errorBody), url, this.#retryMs);
+    return errors.fromStatus(this.#status, jsonOrText(this.#errorBody), url, this.#retryDelay);
   }
 
   readonly #onAbort = () => this.#fail(this.#options.signal.reason);

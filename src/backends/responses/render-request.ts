@@ -50,6 +50,8 @@ export function renderRequest(
     access_programs: request.access_programs,
     image: request.image,
     ...commonOptions(call),
+    // A stop string could cut a call, and this API has no way to say that one did.
+    stop: hasTools ? undefined : request.stop,
   };
 }
 

@@ -62,7 +62,7 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
       const { errors, models } = client;
       const rendered = renderRequest(call, manner, profile, reply.repaired);
       const body = shapeBody(rendered, upstream, call.adjustments);
-      const reader = new ResponseReader(limitsOf(call, body), { reply, errors });
+      const reader = new ResponseReader(limitsOf(call, body, profile), { reply, errors });
       const sink = profile.hold_first_token && hasGrammar(call) ? holdFirstToken(reader) : reader;
       models.prefetch(call.model, headers);
 

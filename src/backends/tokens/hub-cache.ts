@@ -20,7 +20,8 @@ export function findInHubCache(name: string): string | undefined {
   const main = existsSync(mainFile) ? readFileSync(mainFile, "utf8").trim() : undefined;
 
   // A model that was fetched at a fixed revision has no `main`. Among several, none is guessed.
-  const revision = revisions.length === 1 ? revisions[0] : revisions.find((each) => each === main);
+  const isOnlyOne = main === undefined && revisions.length === 1;
+  const revision = revisions.find((each) => isOnlyOne || each === main);
   return revision && join(snapshots, revision);
 }
 

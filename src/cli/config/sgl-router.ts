@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { findInHubCache } from "../../backends/tokens/hub-cache.ts";
 import { type Flags, type Override, soleUpstream } from "./overrides.ts";
 
 /** sgl-router's flags, which are taken as aliases. Those that both have need none. */
@@ -155,20 +154,16 @@ function dropUnused(flags: Flags, isGrpc: boolean, note: (text: string) => void)
     isGrpc || !/^(chat|responses|undefined)$/.test(String(flags.get("protocol")));
 
   for (const flag of FOR_TOKENS.filter((each) => flags.get(each) !== undefined)) {
-    const isMissing = isGrpc && flag.endsWith("-path") && !isOnThisMachine(String(flags.get(flag)));
-    if (isTokenLevel && !isMissing) continue;
+    const isHubName = isGrpc && flag.endsWith("-path") && !existsSync(String(flags.get(flag)));
+    if (isTokenLevel && !isHubName) continue;
 
     flags.delete(flag);
     note(
-      isMissing
+      isHubName
         ? `--${flag} is no folder here, and nothing is downloaded. The engine's own tokenizer is used.`
         : `--${flag} is ignored: HTTP workers render and parse for themselves.`,
     );
   }
-}
-
-function isOnThisMachine(model: string): boolean {
-  return existsSync(model) || findInHubCache(model) !== undefined;
 }
 
 function checkHistory(flags: Flags): void {

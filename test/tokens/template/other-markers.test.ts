@@ -115,3 +115,10 @@ describe("a marker that no parser reads", () => {
     expect(signaturesOf(response)).toEqual(['get_weather({"city":"<|invoke|>"})']);
   });
 });
+
+it("a turn that the model makes up after a call fails the reply", async () => {
+  const call = '<tool_call>\n{"name": "get_weather", "arguments": {"city": "Paris"}}\n</tool_call>';
+  const { callsign } = await startSmallModel([`${call}<|im_start|>tool\n25 C`]);
+  const { error } = await callsign.attempt({ input: "Hi", tools: [WEATHER] });
+  expect(error.message).toContain("'<|im_start|>' in its answer");
+});

@@ -5,6 +5,7 @@ import type { WorkerClient } from "../../http/worker-client.ts";
 import { toGbnf } from "../constraints/gbnf.ts";
 import type { Engine, Finish, Generation } from "../engine.ts";
 import { count, jsonOf, streamTokens, tokenIds } from "./http-engine.ts";
+import { readFinish } from "./read-finish.ts";
 
 const event = z.object({
   content: z.string(),
@@ -16,7 +17,7 @@ const event = z.object({
 });
 
 /** The model's end token, a stop string, and the token limit. */
-const STOP_TYPES = ["eos", "word", "limit"];
+const FINISH_REASONS = new Map(Object.entries({ eos: "stop", word: "stop", limit: "length" }));
 
 const properties = z.object({
   model_alias: lenient(z.string()),
@@ -52,9 +53,9 @@ export function llamacppCompletion(client: WorkerClient): Engine {
 
         if (!frame.stop) return undefined;
         const { stop_type: type } = frame;
-        if (!type || !STOP_TYPES.includes(type)) throw client.errors.unfinished(type);
+        if (!type || type === "none") throw client.errors.unfinished(type);
         return {
-          wasCut: type === "limit",
+          ...readFinish(FINISH_REASONS.get(type) ?? type, client.errors),
           outputTokens: predicted,
           cachedTokens: frame.timings?.cache_n,
         };

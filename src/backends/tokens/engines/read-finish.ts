@@ -2,7 +2,7 @@ import type { UpstreamErrors } from "../../failures/upstream-errors.ts";
 import { isFailure, readIncompleteReason } from "../../finish-reasons.ts";
 import type { Finish } from "../engine.ts";
 
-/** Reads the finish reason of vLLM or SGLang. Throws if the engine, and not the model, gave up. */
+/** Reads an engine's finish reason. Throws if the engine, and not the model, gave up. */
 export function readFinish(reason: string, errors: UpstreamErrors): Finish {
   if (reason === "stop") return { wasCut: false };
   if (reason === "" || isFailure(reason)) throw errors.unfinished(reason);

@@ -100,7 +100,11 @@ export class TemplateParser implements Parser {
       if (isMarker && this.#isInProse) this.#checkMarker(tag);
       // A call that is drafted in the reasoning is not made.
       this.#hasDraft ||= this.#callTags.includes(tag);
+      const { length } = this.#output.answer;
       this.#onText(tag);
+      // Once a call has begun, only its reader knows whether the marker is inside of one.
+      const becameAnswer = this.#output.answer.length > length && !this.#answersInJson;
+      if (isMarker && becameAnswer) this.#checkMarker(tag);
     }
   }
 

@@ -29,7 +29,7 @@ export function readCompletion(text: string, call: ModelCall, upstream: Upstream
   const repairs = new Set<Repair>();
   const errors = new UpstreamErrors(upstream, LIMITS);
   const reply = collectInto(items, repairs);
-  const limits = limitsOf(call, upstream.body);
+  const limits = limitsOf(call, upstream.body, upstream.profile);
   const reader = new CompletionReader(call, { reply, errors, profile: upstream.profile, limits });
   const decoder = new ReplyDecoder(reader, LIMITS, errors);
 

@@ -48,7 +48,7 @@ export async function generate(
     const { finish_reason: reason, cached_tokens } = complete;
     // Older releases of SGLang's servicer drop the status and the message of this refusal. The
     // message here is worded like SGLang's own, so that a looser schema is tried.
-    if (reason === "abort" && constraint && !hasStreamed) {
+    if (reason === "abort" && constraint && !hasStreamed && service.mayAbortOverGrammar) {
       const message = "It aborted at once, as it does when it has failed to compile a grammar.";
       throw errors.fromFrame({ message, status: 400 });
     }

@@ -19,6 +19,8 @@ const TOO_LARGE = /larger than max/i;
 
 /** The HTTP status that a gRPC error stands for. Undefined when the connection itself failed. */
 export function httpStatusOf({ code, details, metadata }: ServiceError): number | undefined {
+  // A refusal of the request may quote a client's words.
+  if (HTTP_STATUSES.get(code) === 400) return 400;
   if (matchesAny(QUEUE_FULL, details)) return 429;
   if (TOO_LARGE.test(details)) return 500;
 

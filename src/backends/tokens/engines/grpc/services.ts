@@ -15,11 +15,14 @@ export interface Service {
   /** The fields of a `GenerateRequest`, other than its id and its prompt. */
   generateRequest(generation: Generation, upstream: string): JsonObject;
   abortRequest(requestId: string): JsonObject;
+  /** Older releases report a grammar that does not compile as a bare `abort`. */
+  mayAbortOverGrammar?: true;
 }
 
 /** SGLang's scheduler, as `--smg-grpc-mode` serves it. */
 const SGLANG: Service = {
   method: loadMethods("sglang-scheduler.proto", "sglang.grpc.scheduler.SglangScheduler"),
+  mayAbortOverGrammar: true,
   abortRequest: (request_id) => ({ request_id, reason: "The reply is no longer wanted" }),
 
   generateRequest({ maxTokens, stopIds, sampling, constraint }, upstream) {

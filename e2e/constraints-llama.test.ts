@@ -1,9 +1,9 @@
 import { Validator } from "@cfworker/json-schema";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { toGbnf } from "../src/backends/tokens/constraints/gbnf.ts";
-import { CALL_FORMATS } from "../src/backends/tokens/template/calls/formats.ts";
-import { constraintFor } from "../src/backends/tokens/template/constraint.ts";
-import { Tags } from "../src/backends/tokens/template/tags.ts";
+import { toGbnf } from "../src/formats/constraints/gbnf.ts";
+import { CALL_FORMATS } from "../src/formats/families/formats.ts";
+import { constraintFor } from "../src/formats/template/constraint.ts";
+import { Tags } from "../src/formats/template/tags.ts";
 import { startLlamaServer } from "./support/llama-server.ts";
 import { describeWith } from "./support/programs.ts";
 import { chatmlWeatherModel, REASONING } from "./support/scripted-model/chatml-weather.ts";

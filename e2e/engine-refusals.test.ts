@@ -4,7 +4,7 @@
  * if it reached llama-server, that would use up the machine's memory.
  */
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { EFFORTS } from "../src/backends/nearest-value.ts";
+import { EFFORTS } from "../src/protocol/efforts.ts";
 import { startCallsign } from "../test/support/callsign.ts";
 import { assistant, callsOf, textOf, user, WEATHER } from "../test/support/items.ts";
 import { startLlamaServer } from "./support/llama-server.ts";

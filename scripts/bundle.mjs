@@ -16,7 +16,7 @@ await build({
   entryPoints: [
     "src/cli/main.ts",
     "src/store/sqlite/writer-thread.ts",
-    "src/backends/tokens/encoding/encoder-worker.ts",
+    "src/formats/encoding/encoder-worker.ts",
   ],
   outdir: "dist/cli",
   entryNames: "[name]",

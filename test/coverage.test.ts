@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { limitsSchema } from "../src/protocol/limits.ts";
 import { parseCreateRequest } from "../src/protocol/request.ts";
-import { STANDARD_PACING } from "../src/turn/heartbeat.ts";
+import { DEFAULT_TIMINGS } from "../src/turn/heartbeat.ts";
 import { startWithEngine } from "./support/callsign.ts";
 import { callsReply, textReply, think } from "./support/chat-frames.ts";
 import { describeWithCorpus, readCorpus } from "./support/corpus.ts";
@@ -265,11 +265,17 @@ describe("the page", () => {
   });
 
   it("has every event that the code names", () => {
-    const code = ["protocol", "turn/builder", "turn/hosted", "server/socket"]
+    const code = [
+      "protocol",
+      "turn/builder",
+      "hosted/mcp",
+      "hosted/web-search",
+      "frontends/responses/socket",
+    ]
       .flatMap((folder) =>
         readdirSync(new URL(`src/${folder}`, ROOT)).map((file) => `src/${folder}/${file}`),
       )
-      .filter((file) => !file.endsWith("dialects.ts"));
+      .filter((file) => file.endsWith(".ts") && !file.endsWith("dialects.ts"));
     // A name may be finished at run time, so it need only begin one on the page.
     const stems = matches(code.map(read).join(), /["`](response\.[\w.]+)/g);
 
@@ -279,7 +285,7 @@ describe("the page", () => {
 
   it("has exactly the events that turns of every kind send", async () => {
     const { server, searching } = await startMcp();
-    const pacing = { ...STANDARD_PACING, statusWaitMs: 10, keepaliveMs: 20 };
+    const pacing = { ...DEFAULT_TIMINGS, statusWaitMs: 10, keepaliveMs: 20 };
     const { callsign, engine } = await startResponses([], { mcp: searching, pacing });
     const socket = await openSocket(callsign.url);
     const turn = (body, ...answers) => {

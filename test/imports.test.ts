@@ -3,20 +3,34 @@ import { posix, sep } from "node:path";
 import { describe, expect, it } from "vitest";
 
 /** The other folders of `src/` that each may import from. docs/architecture.md has the reasons. */
+const CORE = ["base", "protocol", "turn"];
 const MAY_IMPORT = {
-  protocol: [],
-  check: ["protocol"],
-  turn: ["protocol"],
-  store: ["protocol", "turn"],
-  mcp: ["protocol", "turn"],
-  backends: ["protocol", "turn"],
-  routing: ["protocol", "turn", "backends"],
-  server: ["protocol", "turn", "backends", "routing"],
-  cli: ["protocol", "check", "turn", "store", "mcp", "backends", "routing", "server"],
+  base: [],
+  protocol: ["base"],
+  turn: ["base", "protocol"],
+  store: CORE,
+  hosted: CORE,
+  telemetry: CORE,
+  formats: [...CORE, "backends"],
+  backends: [...CORE, "formats"],
+  routing: [...CORE, "backends"],
+  frontends: [...CORE, "backends", "routing", "telemetry"],
+  config: [...CORE, "backends", "routing", "hosted", "telemetry", "server"],
+  server: [...CORE, "backends", "routing", "hosted", "telemetry", "frontends", "config"],
+  check: [...CORE, "backends", "routing", "config", "cli"],
+  cli: [...CORE, "backends", "store", "telemetry", "config", "server", "check"],
 };
 
 /** All that the core may import from outside, which leaves it no way to HTTP or SQL. */
-const CORE_PACKAGES = ["zod", "node:crypto", "node:timers/promises"];
+const CORE_PACKAGES = [
+  "zod",
+  "@cfworker/json-schema",
+  "node:crypto",
+  "node:querystring",
+  "node:util",
+  "node:timers/promises",
+  "node:vm",
+];
 
 const STATEMENT = /^(?:import|export) (type )?(?:[^;"=]+ from )?"([^"]+)";/gm;
 const CALL = /\bimport\(\s*"([^"]+)"/g;

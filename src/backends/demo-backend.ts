@@ -1,16 +1,17 @@
 import { setTimeout as pause } from "node:timers/promises";
+import { isJsonObject } from "../base/json.ts";
 import { isMedia, textOf } from "../protocol/content.ts";
 import { quote } from "../protocol/errors.ts";
 import type { CallOutput } from "../protocol/items.ts";
-import { isJsonObject } from "../protocol/json.ts";
+import { toUsage } from "../protocol/usage.ts";
 import {
-  BASIC_ABILITIES,
+  BASIC_CAPABILITIES,
   type Backend,
-  type Ending,
   type ModelCall,
-  type Reply,
+  type ReplyEnd,
+  type ReplyWriter,
 } from "../turn/backend.ts";
-import { toUsage } from "./usage.ts";
+import { outputsOf } from "../turn/history/steps.ts";
 
 export const DEMO_MODEL = "demo";
 
@@ -21,14 +22,14 @@ const PACE_MS = 15;
 
 /** A script in place of a model: it calls the first function on offer, then repeats the result. */
 export const demoBackend: Backend = {
-  abilities: BASIC_ABILITIES,
+  capabilities: BASIC_CAPABILITIES,
   listModels: async () => [DEMO_MODEL],
   checkHealth: async () => {},
   close: async () => {},
 
   async generate(call, reply) {
     const last = call.steps.at(-1);
-    const outputs = last?.type === "model" ? last.outputs : [];
+    const outputs = last?.type === "model" ? outputsOf(last) : [];
     const tool = call.tools.find((each) => each.type === "function");
 
     if (tool && (outputs.length === 0 || call.toolChoice === "required")) {
@@ -71,9 +72,9 @@ function show(output: CallOutput): string {
 async function recite(
   text: string,
   { request, signal }: ModelCall,
-  reply: Reply,
+  reply: ReplyWriter,
   write: (piece: string) => void,
-): Promise<Ending> {
+): Promise<ReplyEnd> {
   const pieces = text.split(/(?<=[ :,])/);
   const spoken = pieces.slice(0, request.max_output_tokens);
 

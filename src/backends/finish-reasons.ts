@@ -1,4 +1,4 @@
-import type { Ending } from "../turn/backend.ts";
+import type { ReplyEnd } from "../turn/backend.ts";
 
 /** The model ended its own reply. Besides OpenAI's words, these are TGI's, Anthropic's and Cohere's. */
 const FINISHED =
@@ -11,7 +11,7 @@ const FAILED = /error|abort|cancel|malformed|insufficient|time.?(out|limit)/i;
 /** A reason is stored and shown, so one that does not look like a name is not passed on. */
 const NAME = /^[a-z][a-z_-]{0,39}$/i;
 
-export type EndReason = Pick<Ending, "reason" | "otherReason">;
+export type EndReason = Pick<ReplyEnd, "reason" | "otherReason">;
 
 /** Whether a Chat `finish_reason` says that the engine, and not the model, gave up. */
 export function isFailure(finishReason: string): boolean {

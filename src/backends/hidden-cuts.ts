@@ -1,5 +1,5 @@
 import type { Usage } from "../protocol/response.ts";
-import type { Ending, ModelCall, Reply } from "../turn/backend.ts";
+import type { ModelCall, ReplyEnd, ReplyWriter } from "../turn/backend.ts";
 import type { ModelList } from "./http/model-list.ts";
 import type { Profile } from "./profile.ts";
 
@@ -36,10 +36,10 @@ export function endsAtLimit(limits: number[], usage: Usage | undefined): boolean
 
 /** Corrects the ending of a reply that was reported as finished, but filled the window exactly. */
 export async function checkWindow(
-  ending: Ending,
+  ending: ReplyEnd,
   { model, headers }: ModelCall,
-  { models, reply }: { models: ModelList; reply: Reply },
-): Promise<Ending> {
+  { models, reply }: { models: ModelList; reply: ReplyWriter },
+): Promise<ReplyEnd> {
   const total = ending.usage?.total_tokens ?? 0;
   if (ending.reason !== "stop" || total < SMALLEST_WINDOW) return ending;
   if (total !== (await models.windowAfterReply(model, headers))) return ending;

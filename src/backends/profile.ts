@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { HEADER_NAME } from "../protocol/headers.ts";
+import { HEADER_NAME } from "../base/headers.ts";
+import { EFFORTS } from "../protocol/efforts.ts";
 import { SCHEMA_LEVELS } from "../turn/adjustments.ts";
-import { EFFORTS } from "./nearest-value.ts";
 
 const orFalse = <Schema extends z.ZodType>(schema: Schema, wanted: string) =>
   z.union([z.literal(false), schema], `expected ${wanted} or false`);

@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject } from "../protocol/json.ts";
+import { isJsonObject, type JsonObject } from "../base/json.ts";
 import { unsupported } from "../protocol/request.ts";
 import type { FunctionTool } from "../protocol/tools.ts";
 import type { Adjustments } from "../turn/adjustments.ts";

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import type { JsonObject } from "../protocol/json.ts";
-import { secretsAmong } from "../protocol/redact.ts";
+import type { JsonObject } from "../base/json.ts";
+import { secretsAmong } from "../base/redact.ts";
 import type { Profile } from "./profile.ts";
 import type { TokenSettings } from "./tokens/settings.ts";
 
@@ -92,15 +92,4 @@ export function urlUnder(root: URL, path: string): URL {
 /** A worker's URL without the query, which may hold a key. */
 export function labelOf({ protocol, host, pathname }: URL): string {
   return `${protocol}//${host}${pathname}`;
-}
-
-/** What a backend tells the operator, beyond the repairs of a single turn. */
-export interface UpstreamWatcher {
-  streamMismatched(upstream: string): void;
-  /** Requests with tools now go to the upstream unstreamed, or are streamed again. */
-  toolStreamingChanged(upstream: string, isStreaming: boolean): void;
-  /** The upstream counted too few tokens for a prompt of so many characters. */
-  promptLooksCut(upstream: string, characters: number, tokens: number): void;
-  /** The upstream could not serve a request now. */
-  foundUnready(upstream: string, reason: string): void;
 }

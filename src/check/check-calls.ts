@@ -1,4 +1,4 @@
-import { parseJson } from "../protocol/json.ts";
+import { parseJson } from "../base/json.ts";
 import { show } from "./describe.ts";
 import type { Report } from "./finding.ts";
 import type { StreamEvent } from "./read-events.ts";

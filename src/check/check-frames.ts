@@ -11,7 +11,7 @@ interface LocatedFinding extends Finding {
 }
 
 /** What can be known of a stream's last bytes. */
-export type Ending =
+export type ReplyEnd =
   /** They are as the server sent them. */
   | "exact"
   /** An editor or a shell may have trimmed the blank line. */
@@ -22,7 +22,7 @@ export type Ending =
   | "cut";
 
 interface Circumstances extends Pick<Extent, "isResumed"> {
-  ending: Ending;
+  ending: ReplyEnd;
 }
 
 type ReportAt = (rule: Rule, position: number, message: string, line?: number) => void;
@@ -85,7 +85,7 @@ function checkName(name: string | undefined, event: unknown, position: number, r
 function checkLastFrames(
   frames: readonly SseFrame[],
   eventCount: number,
-  ending: Ending,
+  ending: ReplyEnd,
   report: ReportAt,
 ): void {
   const last = frames.at(-1);

@@ -1,4 +1,4 @@
-import { isJsonObject } from "../protocol/json.ts";
+import { isJsonObject } from "../base/json.ts";
 import { checkIdentified } from "./check-announcement.ts";
 import { checkCalls } from "./check-calls.ts";
 import { checkWholeItem } from "./check-whole-item.ts";

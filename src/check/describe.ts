@@ -1,4 +1,4 @@
-import { isJsonObject } from "../protocol/json.ts";
+import { isJsonObject } from "../base/json.ts";
 import { fitsDepth } from "./json.ts";
 
 const LONGEST_QUOTE = 100;

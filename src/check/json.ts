@@ -1,4 +1,4 @@
-import { isJsonObject } from "../protocol/json.ts";
+import { isJsonObject } from "../base/json.ts";
 
 /** An object from the wire. Nothing about its fields is trusted. */
 export type JsonObject = Readonly<Record<string, unknown>>;

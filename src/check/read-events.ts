@@ -1,4 +1,4 @@
-import { isJsonObject } from "../protocol/json.ts";
+import { isJsonObject } from "../base/json.ts";
 import { show } from "./describe.ts";
 import type { Report } from "./finding.ts";
 import { fitsDepth, type JsonObject, MAX_DEPTH } from "./json.ts";

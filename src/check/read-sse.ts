@@ -1,5 +1,5 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
-import { parseJson } from "../protocol/json.ts";
+import { parseJson } from "../base/json.ts";
 import { show } from "./describe.ts";
 import type { Frame, Line } from "./frame.ts";
 

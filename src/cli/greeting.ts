@@ -1,6 +1,6 @@
 import { DEMO_MODEL } from "../backends/demo-backend.ts";
 import { labelOf } from "../backends/upstream.ts";
-import type { Config } from "./config/schema.ts";
+import type { Config } from "../config/schema.ts";
 
 const WEATHER_TOOL = {
   type: "function",

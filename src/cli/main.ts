@@ -1,13 +1,13 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
 import { Command, Option } from "commander";
+import { PACKAGE_ROOT } from "../base/package-root.ts";
+import { OPTIONS } from "../config/options.ts";
+import type { Flags } from "../config/overrides.ts";
+import { ALIASES, explainLacking } from "../config/sgl-router.ts";
+import { suggest } from "../config/suggest.ts";
 import { messageOf } from "../protocol/errors.ts";
-import { PACKAGE_ROOT } from "../protocol/package-root.ts";
 import { FLAGS as CHECK_FLAGS, type Options as CheckOptions } from "./check/options.ts";
-import { OPTIONS } from "./config/options.ts";
-import type { Flags } from "./config/overrides.ts";
-import { ALIASES, explainLacking } from "./config/sgl-router.ts";
-import { suggest } from "./config/suggest.ts";
 
 const { version, description }: { version: string; description: string } = JSON.parse(
   readFileSync(new URL("package.json", PACKAGE_ROOT), "utf8"),
@@ -74,7 +74,7 @@ for (const [name, run, help] of TRANSFERS) {
     .option("--db <file|url>", "the database (default: that of 'serve')")
     .option(...CONFIG)
     .action(async (file: string, _, command: Command) => {
-      const { loadDatabaseSetting } = await import("./config/load-config.ts");
+      const { loadDatabaseSetting } = await import("../config/load-config.ts");
       const transfer = await import("./transfer.ts");
       await transfer[run](loadDatabaseSetting(flagsOf(command), process.env), file);
     });

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "pino";
+import type { Config } from "../config/schema.ts";
 import { messageOf } from "../protocol/errors.ts";
-import type { Config } from "./config/schema.ts";
-import type { Router } from "./start-router.ts";
+import type { Router } from "../server/start-router.ts";
 
 const RELOADED = ["upstreams", "keys", "tenants", "tenant_limits", "failover"];
 

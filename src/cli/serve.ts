@@ -1,12 +1,12 @@
 import type { Logger } from "pino";
+import { loadConfig, misspeltVariables } from "../config/load-config.ts";
+import type { Flags } from "../config/overrides.ts";
+import { type Router, startRouter } from "../server/start-router.ts";
 import { describeLocation, openStore } from "../store/open.ts";
 import { startRetention } from "../store/retention.ts";
-import { loadConfig, misspeltVariables } from "./config/load-config.ts";
-import type { Flags } from "./config/overrides.ts";
+import { createLogger } from "../telemetry/logger.ts";
 import { greeting } from "./greeting.ts";
-import { createLogger } from "./logger.ts";
 import { reloadOnSignal } from "./reload.ts";
-import { type Router, startRouter } from "./start-router.ts";
 
 /** A terminal sends Ctrl-C to npm and to us, and npm passes its own on. That is one request. */
 const ECHO_MS = 500;

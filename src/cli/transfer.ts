@@ -1,2 +1,2 @@
-export { exportCommand } from "./transfer/export.ts";
-export { importCommand } from "./transfer/import.ts";
+export { exportCommand } from "../store/transfer/export.ts";
+export { importCommand } from "../store/transfer/import.ts";

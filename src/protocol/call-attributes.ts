@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { isJsonObject, type JsonObject } from "./json.ts";
-import { jsonObject, lenient, parseFast } from "./schema.ts";
+import { isJsonObject, type JsonObject } from "../base/json.ts";
+import { jsonObject, lenient, parseFast } from "../base/zod-schemas.ts";
 
 /** The fields of a call that say how it is made, which travel both ways as they are. */
 const callAttributes = z.object({

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { dispatch, jsonObject, listOf, optional } from "./schema.ts";
+import { dispatch, jsonObject, listOf, optional } from "../base/zod-schemas.ts";
 
 const inputText = z.looseObject({ type: z.literal("input_text"), text: z.string() });
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
+import { optional } from "../base/zod-schemas.ts";
 import { inputItems } from "./items.ts";
 import { type Metadata, metadata } from "./metadata.ts";
-import { optional } from "./schema.ts";
 
 export interface Conversation {
   id: string;

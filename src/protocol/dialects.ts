@@ -1,14 +1,15 @@
+import { isJsonObject } from "../base/json.ts";
 import type { StreamEvent } from "./events.ts";
-import { isJsonObject, type JsonObject } from "./json.ts";
+import { isLifecycleEvent } from "./events.ts";
 import type { ResponseObject } from "./response.ts";
 
-export type SpeltEvent = JsonObject & Pick<StreamEvent, "type" | "sequence_number">;
+export type WireEvent = { type: string; sequence_number: number; delta?: unknown };
 
 /** How responses and events are spelt on the wire. Inside, and in storage, it is OpenAI's way. */
 export interface Dialect {
   response(response: ResponseObject): object;
   item(item: unknown): unknown;
-  event(event: StreamEvent): SpeltEvent;
+  event(event: StreamEvent): WireEvent;
 }
 
 const OPEN_RESPONSES_EVENTS = new Map([
@@ -40,11 +41,12 @@ export const DIALECTS: Record<(typeof DIALECT_NAMES)[number], Dialect> = {
   "open-responses": {
     response: toOpenResponses,
     item: withStatus,
-    event: (event) => ({
-      ...event,
-      type: OPEN_RESPONSES_EVENTS.get(event.type) ?? event.type,
-      item: withStatus(event.item, event.type.endsWith(".added") ? "in_progress" : "completed"),
-      response: event.response && toOpenResponses(event.response),
-    }),
+    event(event) {
+      const type = OPEN_RESPONSES_EVENTS.get(event.type) ?? event.type;
+      if (isLifecycleEvent(event)) return { ...event, response: toOpenResponses(event.response) };
+      if (!("item" in event)) return { ...event, type };
+      const status = event.type.endsWith(".added") ? "in_progress" : "completed";
+      return { ...event, item: withStatus(event.item, status) };
+    },
   },
 };

@@ -45,7 +45,7 @@ export const ERROR_CATALOGUE = {
 
 export type ErrorKind = keyof typeof ERROR_CATALOGUE;
 
-interface ErrorBody {
+export interface ErrorBody {
   type: string;
   code: string | null;
   param: string | null;

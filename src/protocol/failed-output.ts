@@ -1,8 +1,6 @@
+import type { JsonObject } from "../base/json.ts";
+import { ITEM_KINDS } from "./item-kinds.ts";
 import type { Call, CallOutput } from "./items.ts";
-import type { JsonObject } from "./json.ts";
-import { otherType } from "./schema.ts";
-
-const outputType = otherType(/_output$/, "expected an output's type");
 
 /** For the calls whose output is more than a text. */
 const FAILURES = new Map<string, (reason: string) => JsonObject>([
@@ -21,9 +19,8 @@ export function failedOutput({ type, call_id }: Call, reason: string): CallOutpu
     return { type: `${type}_output`, ...link, output: reason, status: "incomplete" };
   }
 
-  const name = `${type}_output`.replace("tool_search_call", "tool_search");
   return {
-    type: outputType.parse(name),
+    type: ITEM_KINDS[type].output,
     ...link,
     ...(FAILURES.get(type)?.(reason) ?? { output: reason }),
   };

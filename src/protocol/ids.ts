@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { ITEM_KINDS, kindOf } from "./item-kinds.ts";
 
 /** The longest id that OpenAI accepts. */
 export const MAX_ID_LENGTH = 64;
@@ -19,23 +20,8 @@ export function mintId(prefix: string): string {
   return [prefix, "_", Math.floor(Date.now() / 1000).toString(16), random].join("");
 }
 
-export const COMPACTION_PREFIX = "cmp";
-
-const ITEM_PREFIXES = new Map([
-  ["message", "msg"],
-  ["reasoning", "rs"],
-  ["function_call", "fc"],
-  ["function_call_output", "fco"],
-  ["agent_message", "amsg"],
-  ["custom_tool_call", "ctc"],
-  ["custom_tool_call_output", "ctco"],
-  ["apply_patch_call", "apc"],
-  ["shell_call", "sh"],
-  ["local_shell_call", "lsh"],
-  ["tool_search_call", "tsc"],
-  ["compaction", COMPACTION_PREFIX],
-]);
+export const COMPACTION_PREFIX = ITEM_KINDS.compaction.idPrefix;
 
 export function mintItemId(type: string): string {
-  return mintId(ITEM_PREFIXES.get(type) ?? "item");
+  return mintId(kindOf(type).idPrefix ?? "item");
 }

@@ -1,9 +1,11 @@
 import * as z from "zod";
+import { isJsonObject, type JsonObject } from "../base/json.ts";
+import { dispatch, listOf, optional, typeOf } from "../base/zod-schemas.ts";
 import { type ContentPart, contentParts, textOrParts } from "./content.ts";
 import { mintItemId } from "./ids.ts";
-import { isJsonObject, type JsonObject } from "./json.ts";
+import type { CallType, KnownItemType, OutputType } from "./item-kinds.ts";
+import { isCallType, isKnownItemType, isOutputType, kindOf, needsCallId } from "./item-kinds.ts";
 import { configurationFields } from "./output-options.ts";
-import { dispatch, listOf, type OtherType, optional, otherType, typeOf } from "./schema.ts";
 import { tools, withoutCredentials } from "./tools.ts";
 
 // Items are parsed loosely: fields that Callsign does not know are stored and listed as they came.
@@ -103,21 +105,19 @@ const itemReference = z
   .object({ id: clientId })
   .transform(({ id }) => ({ type: "item_reference" as const, id }));
 
-/** Tool activity, OpenAI's own control items, and extensions named `vendor:name`. */
-const OTHER_ITEM_TYPES =
-  /_call$|_output$|^mcp_|^compaction|^(additional_tools|configuration_update|program|current_time_reminder|reasoning_deadline)$|:/;
+/** An unknown type with such a name is accepted even without an id. */
+const PLAUSIBLE_TYPE = /_call$|_output$|^mcp_|^compaction|:/;
 
-export const otherItemType = otherType(
-  OTHER_ITEM_TYPES,
-  "expected an item type such as 'message', 'function_call' or 'function_call_output'",
-);
-
-export const COMPACTION = otherItemType.parse("compaction");
-export const COMPACTION_TRIGGER = otherItemType.parse("compaction_trigger");
-export const CONFIGURATION_UPDATE = otherItemType.parse("configuration_update");
+/** Checks the `type` of an item that has no schema of its own. */
+export function otherItemType(isAccepted: (type: string) => boolean, message: string) {
+  return z.custom<OtherItemType>((type) => typeof type === "string" && isAccepted(type), message);
+}
 
 const otherFields = z.looseObject({
-  type: otherItemType,
+  type: otherItemType(
+    (type) => isKnownItemType(type) || PLAUSIBLE_TYPE.test(type),
+    "expected an item type such as 'message', 'function_call' or 'function_call_output'",
+  ),
   id: optional(clientId),
 });
 
@@ -127,7 +127,7 @@ function withId(item: z.output<typeof otherFields>): OtherItem {
 
 const otherItem = otherFields.transform(withId);
 const unlistedItem = otherFields
-  .extend({ type: otherType(/./, "expected an item type") })
+  .extend({ type: otherItemType(Boolean, "expected an item type") })
   .transform(withId);
 const configurationUpdate = otherFields.extend(configurationFields.shape).transform(withId);
 const otherCallOrOutput = otherFields.extend({ call_id: clientId }).transform(withId);
@@ -137,21 +137,6 @@ const approvalResponse = otherFields
 const toolCarrier = otherFields
   .extend({ tools: tools.transform((list) => list.map(withoutCredentials)) })
   .transform(withId);
-
-/** The calls that a client runs, and the items with which it answers them. */
-const OUTPUT_TYPES = new Map<unknown, string>([
-  ["function_call", "function_call_output"],
-  ["custom_tool_call", "custom_tool_call_output"],
-  ["apply_patch_call", "apply_patch_call_output"],
-  ["shell_call", "shell_call_output"],
-  ["local_shell_call", "local_shell_call_output"],
-  ["computer_call", "computer_call_output"],
-  ["tool_search_call", "tool_search_output"],
-  ["video_read_call", "video_read_call_output"],
-  ["video_metadata_call", "video_metadata_call_output"],
-]);
-
-const ANSWERS = new Set<unknown>(OUTPUT_TYPES.values());
 
 const inputItem = dispatch((value) => {
   const type = typeOf(value) ?? impliedType(value);
@@ -206,12 +191,6 @@ function impliedType(value: unknown): string | undefined {
     : "message";
 }
 
-export function needsCallId(type: unknown): boolean {
-  // A tool search that the upstream ran itself is the one exchange without a call_id.
-  if (typeof type !== "string" || type.startsWith("tool_search")) return false;
-  return OUTPUT_TYPES.has(type) || ANSWERS.has(type);
-}
-
 /** A hidden field, which no copy of an item has. A `WeakSet` would burden the garbage collector. */
 const UNNAMED = Symbol("unnamed");
 
@@ -232,8 +211,26 @@ export type AgentMessage = z.output<typeof agentMessage>;
 type CustomToolCall = z.output<typeof customToolCall>;
 type CustomToolCallOutput = z.output<typeof customToolCallOutput>;
 
+type TypeWithSchema = (
+  | Message
+  | Reasoning
+  | FunctionCall
+  | FunctionCallOutput
+  | AgentMessage
+  | CustomToolCall
+  | CustomToolCallOutput
+)["type"];
+
+/**
+ * The types in `ITEM_KINDS` that have no schema above, and extensions named `vendor:name`. The
+ * compiler cannot express "any other name", so a type that is newer than that table is treated
+ * like an extension.
+ */
+export type OtherItemType = Exclude<KnownItemType, TypeWithSchema> | `${string}:${string}`;
+
+/** An item whose fields are stored and passed on unchecked, so each is checked where it is read. */
 export interface OtherItem {
-  type: OtherType;
+  type: OtherItemType;
   id: string;
   [field: string]: unknown;
 }
@@ -250,9 +247,19 @@ export type Item =
   | OtherItem;
 export type InputItem = Item | z.output<typeof itemReference>;
 
-export type Call = FunctionCall | CustomToolCall | (OtherItem & { call_id: string });
-export type CallOutput =
-  FunctionCallOutput | CustomToolCallOutput | (OtherItem & { call_id: string });
+export type Call = FunctionCall | CustomToolCall | BuiltInCall;
+export type CallOutput = FunctionCallOutput | CustomToolCallOutput | BuiltInOutput;
+
+/** A call to a tool that OpenAI defines and the client runs, such as `shell`. */
+export interface BuiltInCall extends OtherItem {
+  type: Extract<OtherItemType, CallType>;
+  call_id: string;
+}
+
+export interface BuiltInOutput extends OtherItem {
+  type: Extract<OtherItemType, OutputType>;
+  call_id: string;
+}
 
 /** The whole text of a reasoning item's content, or of its summary. */
 export function reasoningText(parts: Reasoning["content"] = []): string {
@@ -266,22 +273,24 @@ export function partsOf(output: CallOutput): ContentPart[] {
   return typeof content === "string" ? [{ type: "input_text", text: content }] : content;
 }
 
-export const isCompaction = ({ type }: InputItem) => type === COMPACTION;
-export const isCompactionTrigger = ({ type }: InputItem) => type === COMPACTION_TRIGGER;
+export const isCompaction = ({ type }: InputItem) => type === "compaction";
+export const isCompactionTrigger = ({ type }: InputItem) => type === "compaction_trigger";
 
-export const isConfigurationUpdate = ({ type }: InputItem) => type === CONFIGURATION_UPDATE;
+export const isConfigurationUpdate = ({ type }: InputItem) => type === "configuration_update";
 
 export function isStandaloneOutput(item: Item): item is StandaloneOutput {
   return item.type === "function_call_output" && item.call_id === undefined;
 }
 
-/** Code that the model wrote to call tools with, or its result. The upstream runs it. */
-export function isProgramItem(type: string): boolean {
-  return type === "program" || type === "program_output";
+/** Whether the client wrote the item. Outputs count as neither side's, since they follow calls. */
+export function isFromClient(item: Item): boolean {
+  if (item.type === "message") return item.role !== "assistant";
+  if (isOutputType(item.type)) return isStandaloneOutput(item);
+  return kindOf(item.type).author === "client";
 }
 
-export function isCallType(type: string): boolean {
-  return OUTPUT_TYPES.has(type);
+export function isFromModel(item: Item): boolean {
+  return !isCallOutput(item) && !isFromClient(item);
 }
 
 export function isCall(item: Item): item is Call {
@@ -289,5 +298,5 @@ export function isCall(item: Item): item is Call {
 }
 
 export function isCallOutput(item: Item): item is CallOutput {
-  return ANSWERS.has(item.type) && "call_id" in item && typeof item.call_id === "string";
+  return isOutputType(item.type) && "call_id" in item && typeof item.call_id === "string";
 }

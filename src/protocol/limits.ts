@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { isJsonObject } from "../base/json.ts";
 import { ApiError } from "./errors.ts";
-import { isJsonObject } from "./json.ts";
 
 export const MIB = 1024 * 1024;
 

@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { jsonObject, wrongType } from "./schema.ts";
+import { jsonObject, wrongType } from "../base/zod-schemas.ts";
 
 const MAX_PAIRS = 16;
 const MAX_KEY_LENGTH = 64;

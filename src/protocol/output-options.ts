@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { jsonObject, optional } from "./schema.ts";
+import { jsonObject, optional } from "../base/zod-schemas.ts";
 
 // The options that a request sets, and that a `configuration_update` item can set again.
 

@@ -1,7 +1,7 @@
 import type * as z from "zod";
+import { isJsonObject } from "../base/json.ts";
+import { isWrongType, parseFast } from "../base/zod-schemas.ts";
 import { ApiError, quote } from "./errors.ts";
-import { isJsonObject } from "./json.ts";
-import { isWrongType, parseFast } from "./schema.ts";
 
 /** Parses a client's value, or throws the 400 that names its first fault. */
 export function parseOrRefuse<Schema extends z.ZodType>(

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { isJsonObject, type JsonObject } from "./json.ts";
-import { jsonObject, lenient } from "./schema.ts";
+import { isJsonObject, type JsonObject } from "../base/json.ts";
+import { jsonObject, lenient } from "../base/zod-schemas.ts";
 
 /** The fields of a response that only a Responses upstream can fill. They are passed on as they are. */
 export const reportedFields = z.object({

@@ -1,12 +1,12 @@
 import * as z from "zod";
+import { isJsonObject } from "../base/json.ts";
+import { dispatch, jsonObject, listOf, optional } from "../base/zod-schemas.ts";
 import { ApiError } from "./errors.ts";
 import { clientId, inputItems, isCompactionTrigger } from "./items.ts";
-import { isJsonObject } from "./json.ts";
 import { checkRawItemCount, type Limits } from "./limits.ts";
 import { metadata } from "./metadata.ts";
 import { reasoningEffort, textFormat } from "./output-options.ts";
 import { parseOrRefuse } from "./parse.ts";
-import { dispatch, jsonObject, listOf, optional } from "./schema.ts";
 import { toolChoice, tools } from "./tools.ts";
 
 const summaryLevel = optional(z.enum(["auto", "concise", "detailed"]));

@@ -1,6 +1,6 @@
+import type { JsonObject } from "../base/json.ts";
 import { mintId } from "./ids.ts";
 import type { Item } from "./items.ts";
-import type { JsonObject } from "./json.ts";
 import type { Metadata } from "./metadata.ts";
 import type { ReportedFields } from "./reported-fields.ts";
 import type { CreateRequest, TextFormat } from "./request.ts";

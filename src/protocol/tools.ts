@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { isJsonObject } from "./json.ts";
-import { dispatch, jsonObject, listOf, optional, otherType, typeOf } from "./schema.ts";
+import type { JsonObject } from "../base/json.ts";
+import { isJsonObject } from "../base/json.ts";
+import { dispatch, jsonObject, listOf, optional, typeOf } from "../base/zod-schemas.ts";
 
 /** Lifts the Chat Completions form `{type, function: {name, …}}` to the flat one. */
 function flatten(value: unknown): unknown {
@@ -49,15 +50,25 @@ const namespaceTool = z.looseObject({
   tools: listOf(dispatch((value) => (typeOf(value) === "custom" ? customTool : functionTool))),
 });
 
-/** Tools that OpenAI defines, and that the client runs. */
-const BUILT_IN_TYPES = /^(tool_search|apply_patch|shell|local_shell)$/;
+/** The tools that OpenAI defines, and that a client can run. */
+const BUILT_IN_TYPES = ["tool_search", "apply_patch", "shell", "local_shell"] as const;
 
-/** Tools that a provider runs, under their dated aliases too, and `vendor:name` extensions. */
-const HOSTED_TYPES =
-  /_search|^(code_|image_generation|computer|mcp$|clock$|programmatic_|video_)|:/;
+/** The tools that a provider runs, under their dated aliases too, and `vendor:name` extensions. */
+type HostedToolType =
+  | "mcp"
+  | "clock"
+  | `${string}_search${string}`
+  | `${"code_" | "image_generation" | "computer" | "programmatic_" | "video_"}${string}`
+  | `${string}:${string}`;
 
-const otherToolType = otherType(
-  new RegExp(`^(custom|namespace)$|${BUILT_IN_TYPES.source}|${HOSTED_TYPES.source}`),
+const HOSTED_TYPE = /_search|^(code_|image_generation|computer|mcp$|clock$|programmatic_|video_)|:/;
+
+function isBuiltInType(type: unknown): type is (typeof BUILT_IN_TYPES)[number] {
+  return BUILT_IN_TYPES.some((builtIn) => builtIn === type);
+}
+
+const otherToolType = z.custom<(typeof BUILT_IN_TYPES)[number] | HostedToolType>(
+  (type) => isBuiltInType(type) || (typeof type === "string" && HOSTED_TYPE.test(type)),
   "expected 'function' or another of OpenAI's tool types",
 );
 
@@ -88,10 +99,10 @@ export type Tool = FunctionTool | CustomTool | NamespaceTool | OtherTool;
 export function isHosted(tool: Tool): boolean {
   if (tool.type === "function" || tool.type === "custom" || tool.type === "namespace") return false;
 
-  const type: string = tool.type;
+  const { type } = tool;
   if (type === "tool_search") return tool.execution !== "client";
   if (type === "shell") return (typeOf(tool.environment) ?? "local") !== "local";
-  return !BUILT_IN_TYPES.test(type);
+  return !isBuiltInType(type);
 }
 
 /** An MCP tool carries its server's credentials, which are never stored or echoed. */
@@ -128,9 +139,13 @@ const namedOther = z.looseObject({
   namespace: optional(z.string()),
 });
 
-const toolReference = dispatch((value) =>
-  typeOf(value) === "function" ? namedFunction : namedOther,
-);
+const namedGroupOrCustom = namedOther.extend({ type: z.enum(["custom", "namespace"]) });
+
+const toolReference = dispatch((value) => {
+  const type = typeOf(value);
+  if (type === "function") return namedFunction;
+  return type === "custom" || type === "namespace" ? namedGroupOrCustom : namedOther;
+});
 
 const toolMode = z.enum(["none", "auto", "required"]);
 
@@ -148,3 +163,8 @@ export const toolChoice = dispatch((value) => {
 export type ToolMode = z.output<typeof toolMode>;
 export type ToolReference = z.output<typeof toolReference>;
 export type ToolChoice = z.output<typeof toolChoice>;
+
+/** The schema that a function's arguments must fit. One without parameters takes none. */
+export function argumentsSchema({ parameters }: FunctionTool): JsonObject {
+  return { type: "object", ...(parameters ?? { properties: {}, additionalProperties: false }) };
+}

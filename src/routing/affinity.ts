@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
+import { isJsonObject, type JsonObject } from "../base/json.ts";
 import { textIn } from "../protocol/content.ts";
-import { isJsonObject, type JsonObject } from "../protocol/json.ts";
 import type { ModelCall } from "../turn/backend.ts";
-import type { Step } from "../turn/pair-calls.ts";
+import type { FailoverTask } from "../turn/failover.ts";
+import type { Step } from "../turn/history/steps.ts";
 
 /** What tells which worker has a request's beginning in its cache. Each replica finds the same. */
 export interface Affinity {
@@ -23,6 +24,10 @@ const PREFIX_LENGTH = 2048;
 /** So much of each end of a text tells it from others. */
 const END_LENGTH = 4096;
 
+export function affinityOf(prompt: FailoverTask<unknown>["prompt"]): Affinity {
+  return "relayedBody" in prompt ? affinityOfRelayed(prompt.relayedBody) : affinityOfTurn(prompt);
+}
+
 export function affinityOfTurn({
   request,
   steps,
@@ -41,7 +46,7 @@ export function affinityOfTurn({
 }
 
 /** For a Chat Completions, Completions or Embeddings request. */
-export function affinityOfRelayed({
+function affinityOfRelayed({
   messages,
   prompt,
   input,

@@ -1,4 +1,4 @@
-import type { Failover } from "./settings.ts";
+import type { FailoverSettings } from "./settings.ts";
 
 /**
  * Opens when a worker fails request after request. Then it admits one trial in each cool-down.
@@ -11,7 +11,7 @@ export class Breaker {
   #onlyTenant: string | undefined;
   #trialAt = 0;
 
-  constructor({ breaker_failures, breaker_cooldown }: Failover) {
+  constructor({ breaker_failures, breaker_cooldown }: FailoverSettings) {
     this.#threshold = breaker_failures;
     this.#cooldownMs = breaker_cooldown * 1000;
   }

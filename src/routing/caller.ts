@@ -1,19 +1,19 @@
 import { keyHeader } from "../backends/upstream.ts";
+import { hideSecret } from "../base/redact.ts";
 import { ApiError } from "../protocol/errors.ts";
-import { hideSecret } from "../protocol/redact.ts";
-import type { Forwarded } from "../turn/backend.ts";
+import type { ForwardedHeaders } from "../turn/backend.ts";
 import type { Pool } from "./pool.ts";
 
 /** Whose request it is, and what it passes on to the upstreams. */
 export interface Caller {
   tenant: string;
   /** `traceparent` and `tracestate`. */
-  trace: Forwarded;
+  trace: ForwardedHeaders;
   /** The client's own key, when it is a provider's and not one of ours. */
   key?: string;
 }
 
-export function headersFor({ plan }: Pool, { trace, key }: Caller): Forwarded {
+export function headersFor({ plan }: Pool, { trace, key }: Caller): ForwardedHeaders {
   return plan.clientKeyHeader && key
     ? { ...trace, ...keyHeader(plan.clientKeyHeader, key) }
     : trace;

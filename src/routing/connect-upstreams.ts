@@ -1,10 +1,11 @@
-import { connector } from "../backends/connect.ts";
 import { DEMO_MODEL, demoBackend } from "../backends/demo-backend.ts";
-import { identityOf, labelOf, type Upstream, type UpstreamWatcher } from "../backends/upstream.ts";
+import { connector } from "../backends/registry.ts";
+import { identityOf, labelOf, type Upstream } from "../backends/upstream.ts";
 import type { Limits } from "../protocol/limits.ts";
+import type { Observe } from "../turn/observer.ts";
 import { ModelTable } from "./model-table.ts";
-import { Pool, type PoolPlan, type PoolWatcher } from "./pool.ts";
-import type { Failover, PolicyName } from "./settings.ts";
+import { Pool, type PoolPlan } from "./pool.ts";
+import type { FailoverSettings, PolicyName } from "./settings.ts";
 
 export interface RoutedUpstream extends Upstream {
   profileName: string;
@@ -15,7 +16,7 @@ export interface RoutedUpstream extends Upstream {
 interface Fleet {
   upstreams: RoutedUpstream[];
   limits: Limits;
-  failover: Failover;
+  failover: FailoverSettings;
 }
 
 const DEMO: PoolPlan = {
@@ -29,14 +30,13 @@ const DEMO: PoolPlan = {
 /** Builds the model table. With no upstream it holds the demo alone. It waits for no engine. */
 export async function connectUpstreams(
   { upstreams, limits, failover }: Fleet,
-  watcher: UpstreamWatcher,
-  poolWatcher: PoolWatcher,
+  observe: Observe,
 ): Promise<ModelTable> {
   // Whatever can fail comes first, so that a failure leaves nothing open.
   const connectable = await Promise.all(
     upstreams.map(async (upstream) => ({
       upstream,
-      connect: await connector(upstream, limits, watcher),
+      connect: await connector(upstream, limits, observe),
     })),
   );
 
@@ -51,7 +51,8 @@ export async function connectUpstreams(
       connections: new Map(urls.map((url) => [labelOf(url), connect(url)])),
     };
   });
+  for (const { name } of upstreams) observe({ type: "upstream_connected", upstream: name });
   return new ModelTable(
-    (plans.length > 0 ? plans : [DEMO]).map((plan) => new Pool(plan, failover, poolWatcher)),
+    (plans.length > 0 ? plans : [DEMO]).map((plan) => new Pool(plan, failover, observe)),
   );
 }

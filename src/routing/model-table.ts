@@ -1,4 +1,5 @@
 import { ApiError, quote } from "../protocol/errors.ts";
+import type { WorkerStatus } from "../turn/observer.ts";
 import { type Caller, headersFor, hidingKey } from "./caller.ts";
 import { gather } from "./gather.ts";
 import type { Pool } from "./pool.ts";
@@ -67,6 +68,10 @@ export class ModelTable {
       const same = known.get(worker.id);
       if (same) worker.inherit(same);
     }
+  }
+
+  listWorkers(): WorkerStatus[] {
+    return this.pools.flatMap((pool) => pool.workers.map((worker) => pool.statusOf(worker)));
   }
 
   async close(): Promise<void> {

@@ -1,10 +1,11 @@
 import { setTimeout as pause } from "node:timers/promises";
-import type { Connection } from "../backends/connect.ts";
-import type { Forwarded } from "../turn/backend.ts";
-import type { Route } from "../turn/itinerary.ts";
+import type { Connection } from "../backends/registry.ts";
+import type { ForwardedHeaders } from "../turn/backend.ts";
+import type { Route } from "../turn/failover.ts";
+import type { Observe, WorkerStatus } from "../turn/observer.ts";
 import { gather } from "./gather.ts";
 import { createPolicy, type Policy } from "./policies/policy.ts";
-import type { Failover, PolicyName } from "./settings.ts";
+import type { FailoverSettings, PolicyName } from "./settings.ts";
 import { Worker } from "./worker.ts";
 
 export interface PoolPlan {
@@ -20,10 +21,6 @@ export interface PoolPlan {
   connections: Map<string, Connection>;
 }
 
-export interface PoolWatcher {
-  workerChanged(upstream: string, worker: Worker): void;
-}
-
 /** How long a request waits to hear what the workers serve, when one of them is slow to say. */
 const DISCOVERY_WAIT_MS = 2000;
 
@@ -36,9 +33,9 @@ export class Pool {
   #discovery: { done: Promise<unknown>; at: number } | undefined;
   #isClosed = false;
 
-  constructor(plan: PoolPlan, failover: Failover, watcher: PoolWatcher) {
+  constructor(plan: PoolPlan, failover: FailoverSettings, observe: Observe) {
     const changed = (worker: Worker) => {
-      if (!this.#isClosed) watcher.workerChanged(plan.name, worker);
+      if (!this.#isClosed) observe({ type: "worker_changed", worker: this.statusOf(worker) });
     };
     this.plan = plan;
     this.policy = createPolicy(plan.policy);
@@ -50,11 +47,15 @@ export class Pool {
     this.#watch();
   }
 
+  statusOf({ id, label, state, complaint, load }: Worker): WorkerStatus {
+    return { id, label, upstream: this.plan.name, state, lastError: complaint, load };
+  }
+
   routeTo(model: string): Route {
     const { name, identity } = this.plan;
-    const abilities = this.workers[0]?.connection.backend.abilities;
-    if (!abilities) throw new Error("An upstream has at least one worker");
-    return { name, model, origin: `${identity}/${model}`, abilities };
+    const capabilities = this.workers[0]?.connection.backend.capabilities;
+    if (!capabilities) throw new Error("An upstream has at least one worker");
+    return { name, model, origin: `${identity}/${model}`, capabilities };
   }
 
   lists(model: string): boolean {
@@ -83,14 +84,14 @@ export class Pool {
   }
 
   /** What the workers list now. It rejects only if none of them answers. */
-  async listModels(headers: Forwarded): Promise<string[]> {
+  async listModels(headers: ForwardedHeaders): Promise<string[]> {
     const answering = this.workers.filter(({ answers }) => answers);
     const asked = answering.length > 0 ? answering : this.workers;
     return gather(asked.map(({ connection }) => connection.backend.listModels(headers)));
   }
 
   /** The smallest window of the workers that serve a model, since a request may go to any of them. */
-  async windowOf(model: string, headers: Forwarded): Promise<number | undefined> {
+  async windowOf(model: string, headers: ForwardedHeaders): Promise<number | undefined> {
     const serving = this.workers.filter(
       ({ answers, models }) => answers && (models?.has(model) || !this.lists(model)),
     );

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { seconds } from "../protocol/duration.ts";
+import { seconds } from "../base/duration.ts";
 
 export const POLICY_NAMES = [
   "cache_aware",
@@ -23,4 +23,4 @@ export const failoverSchema = z.strictObject({
   health_failures: z.int().positive().default(2),
 });
 
-export type Failover = z.output<typeof failoverSchema>;
+export type FailoverSettings = z.output<typeof failoverSchema>;

@@ -1,19 +1,12 @@
 import { createHash } from "node:crypto";
-import type { Connection } from "../backends/connect.ts";
-import { type Trouble, WorkerFault } from "../backends/failures/worker-fault.ts";
+import { type FailureKind, WorkerFault } from "../backends/failures/worker-fault.ts";
+import type { Connection } from "../backends/registry.ts";
 import { messageOf } from "../protocol/errors.ts";
+import type { WorkerStatus } from "../turn/observer.ts";
 import { Breaker } from "./breaker.ts";
-import type { Failover } from "./settings.ts";
+import type { FailoverSettings } from "./settings.ts";
 
-/**
- * - `up`: it takes requests.
- * - `failing`: it has just failed a check or a connection, or its breaker is open. It takes a
- *   request only as the breaker's trial, or when nothing else could.
- * - `down`: it has failed several checks in a row, and takes none.
- */
-export const WORKER_STATES = ["up", "failing", "down"] as const;
-
-type WorkerState = (typeof WORKER_STATES)[number];
+type WorkerState = WorkerStatus["state"];
 
 /** One engine process, and what this replica knows of it. */
 export class Worker {
@@ -40,7 +33,7 @@ export class Worker {
   constructor(
     label: string,
     connection: Connection,
-    failover: Failover,
+    failover: FailoverSettings,
     changed: (worker: Worker) => void,
   ) {
     this.id = createHash("sha256").update(label).digest("base64url").slice(0, 8);
@@ -87,7 +80,7 @@ export class Worker {
     }
   }
 
-  failed(trouble: Trouble, tenant: string, complaint: string): void {
+  failed(trouble: FailureKind, tenant: string, complaint: string): void {
     if (trouble === "busy" || trouble === "too_large") return;
     this.complaint = complaint;
     this.#update(() => {

@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { seconds } from "../protocol/duration.ts";
+import { seconds } from "../base/duration.ts";
 import { ApiError } from "../protocol/errors.ts";
+import type { Observe, ServerEvent } from "../turn/observer.ts";
 
 const count = z.int().min(0);
 
@@ -24,7 +25,7 @@ export const ownLimitsSchema = z
 
 export type TenantLimits = z.output<typeof tenantLimitsSchema>;
 
-export type Refusal = "rate" | "queue_full" | "queue_wait";
+type Refusal = Extract<ServerEvent, { type: "request_limited" }>["reason"];
 
 interface Account {
   running: number;
@@ -42,15 +43,11 @@ const MINUTE_MS = 60_000;
 /** Holds each tenant to its limits, on this replica. */
 export class Admission {
   readonly #accounts = new Map<string, Account>();
-  readonly #refused: (reason: Refusal) => void;
+  readonly #observe: Observe;
   #sweptAt = performance.now();
 
-  constructor(refused: (reason: Refusal) => void) {
-    this.#refused = refused;
-  }
-
-  get waiting(): number {
-    return [...this.#accounts.values()].reduce((sum, { waiting }) => sum + waiting.size, 0);
+  constructor(observe: Observe) {
+    this.#observe = observe;
   }
 
   /** Runs the work once the tenant has room for it, or throws the 429. */
@@ -106,6 +103,7 @@ export class Admission {
     return new Promise((resolve, reject) => {
       const leaving = (outcome: () => void) => () => {
         waiting.delete(enter);
+        this.#observe({ type: "request_dequeued" });
         clearTimeout(timer);
         signal.removeEventListener("abort", abort);
         outcome();
@@ -118,6 +116,7 @@ export class Admission {
       const timer = setTimeout(giveUp, queue_wait * 1000);
       signal.addEventListener("abort", abort);
       waiting.add(enter);
+      this.#observe({ type: "request_queued" });
     });
   }
 
@@ -147,7 +146,7 @@ export class Admission {
 
   #refusal(reason: Refusal, afterSeconds: number, fault: string): ApiError {
     const retryAfter = String(Math.ceil(afterSeconds));
-    this.#refused(reason);
+    this.#observe({ type: "request_limited", reason });
     return new ApiError("tenantLimit", `Your tenant ${fault}. Try again in ${retryAfter} s.`, {
       retryAfter,
     });

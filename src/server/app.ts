@@ -5,27 +5,27 @@ import Fastify, {
   type FastifyRequest,
   LogController,
 } from "fastify";
-import { mintId } from "../protocol/ids.ts";
-import type { Identity } from "./auth.ts";
-import { addConsoleRoutes } from "./console/console-routes.ts";
-import { addConversationRoutes } from "./conversation-routes.ts";
-import { parseJsonBody } from "./json-body.ts";
-import { addModelRoutes } from "./model-routes.ts";
-import { addOperatorRoutes, sendMetrics } from "./operator-routes.ts";
-import { addRelayRoutes } from "./relay-routes.ts";
-import { addResponseRoutes } from "./response-routes.ts";
+import type { Registry } from "prom-client";
+import type { Frontend, FrontendDependencies } from "../frontends/frontend.ts";
+import { parseJsonBody } from "../frontends/http/json-body.ts";
+import { OPENAI_CONVENTIONS } from "../frontends/http/openai.ts";
+import type { Identity } from "../frontends/http/request-context.ts";
 import {
   fromFramework,
-  logError,
   pathOf,
   refuseConnection,
   sendError,
   unknownRoute,
-} from "./send-error.ts";
-import type { Services } from "./services.ts";
+} from "../frontends/http/send-error.ts";
+import { routeUpgrades } from "../frontends/responses/socket/upgrades.ts";
+import { mintId } from "../protocol/ids.ts";
+import { logError } from "../telemetry/event-log.ts";
+import type { Telemetry } from "../telemetry/observers.ts";
+import { addConsoleRoutes } from "./console/console-routes.ts";
+import type { LiveSettings } from "./live-settings.ts";
+import { addOperatorRoutes, sendMetrics } from "./operator-routes.ts";
+import type { Sites } from "./site-guard.ts";
 import { refuseForeignSites } from "./site-guard.ts";
-import { addSocketRoute } from "./socket/socket-route.ts";
-import { routeUpgrades } from "./socket/upgrades.ts";
 
 declare module "fastify" {
   interface FastifyRequest {
@@ -43,15 +43,27 @@ const REQUEST_TIMEOUT_MS = 300_000;
 /** Leaves room for the longest item id with every character escaped. */
 const MAX_PARAM_LENGTH = 16_384;
 
-export function buildApp(services: Services, log: FastifyBaseLogger): FastifyInstance {
-  const { limits, metrics, sites } = services;
+interface AppOptions
+  extends Pick<FrontendDependencies, "store" | "limits" | "timings" | "observe"> {
+  frontends: Frontend[];
+  sites: Sites;
+  telemetry: Telemetry;
+  settings(): LiveSettings;
+}
 
-  function refuse(cause: unknown, request: FastifyRequest, reply: FastifyReply): FastifyReply {
-    const error = fromFramework(cause, request, limits);
-    logError(request.log, error, { ...describe(request), status: error.status });
-    // A malformed URL is refused before any hook has run.
-    return sendError(reply.header("x-request-id", request.id), error);
+export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyInstance {
+  const { store, limits, timings, observe, sites, telemetry, settings } = options;
+
+  /** Returns the handler that answers an error in one API's own form. */
+  function refusing(frontend: Pick<Frontend, "encodeError">) {
+    return (cause: unknown, request: FastifyRequest, reply: FastifyReply) => {
+      const error = fromFramework(cause, request, limits);
+      logError(request.log, error, { ...describe(request), status: error.status });
+      // A malformed URL is refused before any hook has run.
+      return sendError(reply.header("x-request-id", request.id), error, frontend);
+    };
   }
+  const refuse = refusing(OPENAI_CONVENTIONS);
 
   const app = Fastify({
     loggerInstance: log,
@@ -87,7 +99,7 @@ export function buildApp(services: Services, log: FastifyBaseLogger): FastifyIns
 
   app.addHook("onRequest", (request, reply, done) => {
     reply.header("x-request-id", request.id);
-    if (!services.current.hasKeys) refuseForeignSites(request.headers, sites);
+    if (!settings().hasKeys) refuseForeignSites(request.headers, sites);
     done();
   });
   if (sites.cors_origins.length > 0) allowOrigins(app, sites.cors_origins);
@@ -96,41 +108,41 @@ export function buildApp(services: Services, log: FastifyBaseLogger): FastifyIns
   );
   // A reply that its client leaves unread stays in memory for as long as its socket is open.
   app.addHook("onSend", (_, reply, payload, done) => {
-    reply.raw.setTimeout(services.pacing.stallMs, () => reply.raw.destroy());
+    reply.raw.setTimeout(timings.stallMs, () => reply.raw.destroy());
     done(null, payload);
   });
   app.addHook("onResponse", async (request, { statusCode: status, elapsedTime }) => {
     const { url, config } = request.routeOptions;
-    metrics.traffic.answered(request.method, url, status);
+    observe({ type: "request_answered", method: request.method, route: url, status });
     if (status >= 400 || config.quiet) return;
     request.log.info({ ...describe(request), status, ms: Math.round(elapsedTime) }, "Served");
   });
 
   routeUpgrades(app);
-  addOperatorRoutes(app, services);
-  app.register(async (pages) => addConsoleRoutes(pages, services), { prefix: "/console" });
-  app.register(
-    async (api) => {
+  addOperatorRoutes(app, { store, settings, registry: telemetry.registry });
+  app.register(async (pages) => addConsoleRoutes(pages, { store, settings, ...telemetry }), {
+    prefix: "/console",
+  });
+
+  for (const frontend of options.frontends) {
+    const addRoutes = async (api: FastifyInstance) => {
+      api.setErrorHandler(refusing(frontend));
       api.decorateRequest("identity");
       api.addHook("onRequest", (request, _, done) => {
-        request.identity = services.current.authenticate(request.headers.authorization);
+        request.identity = settings().authenticate(frontend.readKey(request.headers));
         done();
       });
-      addResponseRoutes(api, services);
-      addSocketRoute(api, services);
-      addConversationRoutes(api, services);
-      addModelRoutes(api, services);
-      addRelayRoutes(api, services);
-    },
-    { prefix: "/v1" },
-  );
+      frontend.addRoutes(api);
+    };
+    app.register(addRoutes, { prefix: "/v1" });
+  }
   return app;
 }
 
 /** For a port that only Prometheus can reach, and which therefore needs no key. */
-export function buildMetricsApp({ metrics }: Services): FastifyInstance {
+export function buildMetricsApp(registry: Registry): FastifyInstance {
   const app = Fastify({ forceCloseConnections: true });
-  app.get("/metrics", (_, reply) => sendMetrics(reply, metrics));
+  app.get("/metrics", (_, reply) => sendMetrics(reply, registry));
   return app;
 }
 

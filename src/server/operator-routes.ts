@@ -1,8 +1,10 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { FastifyInstance, FastifyReply } from "fastify";
+import type { Registry } from "prom-client";
+import { OPENAI_CONVENTIONS } from "../frontends/http/openai.ts";
 import { ApiError } from "../protocol/errors.ts";
-import type { Metrics } from "./metrics/metrics.ts";
-import type { Services } from "./services.ts";
+import type { Store } from "../turn/store.ts";
+import type { LiveSettings } from "./live-settings.ts";
 
 const QUIET = { config: { quiet: true } };
 
@@ -11,12 +13,18 @@ const CHECK_WAIT_MS = 3000;
 
 const OK = { status: "ok" };
 
+interface OperatorDependencies {
+  store: Store;
+  registry: Registry;
+  settings(): LiveSettings;
+}
+
 /** The routes for load balancers and monitoring. Only the metrics need a key. */
-export function addOperatorRoutes(app: FastifyInstance, services: Services): void {
+export function addOperatorRoutes(app: FastifyInstance, dependencies: OperatorDependencies): void {
   app.get("/health", QUIET, async () => OK);
   app.get("/liveness", QUIET, async () => OK);
 
-  const checkReadiness = oneAtATime(() => readinessOf(services));
+  const checkReadiness = oneAtATime(() => readinessOf(dependencies));
   app.get("/readiness", QUIET, async (_, reply) => {
     const checks = await checkReadiness();
     const isReady = Object.values(checks).every(Boolean);
@@ -24,18 +32,22 @@ export function addOperatorRoutes(app: FastifyInstance, services: Services): voi
   });
 
   app.get("/metrics", QUIET, async (request, reply) => {
-    if (!services.current.authenticateOperator(request.headers.authorization).admin) {
+    if (
+      !dependencies.settings().authenticateOperator(OPENAI_CONVENTIONS.readKey(request.headers))
+        .admin
+    ) {
       throw new ApiError("adminOnly", "Metrics need a key with 'admin: true'.");
     }
-    return sendMetrics(reply, services.metrics);
+    return sendMetrics(reply, dependencies.registry);
   });
 }
 
-export async function sendMetrics(reply: FastifyReply, { registry }: Metrics) {
+export async function sendMetrics(reply: FastifyReply, registry: Registry) {
   return reply.type(registry.contentType).send(await registry.metrics());
 }
 
-async function readinessOf({ store, current }: Services) {
+async function readinessOf({ store, settings }: OperatorDependencies) {
+  const current = settings();
   const maxAgeMs = current.failover.health_interval * 1000;
   const workers = current.models.pools.flatMap((pool) => pool.workers);
   const answering = workers.map(async (worker) => {

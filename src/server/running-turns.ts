@@ -1,4 +1,3 @@
-import type { ServerResponse } from "node:http";
 import { ApiError } from "../protocol/errors.ts";
 
 /** The turns under way. One outlives its connection: when its client leaves, it is still stored. */
@@ -20,14 +19,4 @@ export class RunningTurns {
   async ended(): Promise<void> {
     await Promise.allSettled(this.#turns.values());
   }
-}
-
-/** A controller that aborts when the client leaves before its reply has ended. */
-export function abortOnLeaving(response: ServerResponse): AbortController {
-  const controller = new AbortController();
-  if (response.destroyed) controller.abort();
-  response.once("close", () => {
-    if (!response.writableEnded) controller.abort();
-  });
-  return controller;
 }

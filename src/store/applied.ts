@@ -1,5 +1,5 @@
 import type { Conversation } from "../protocol/conversation.ts";
-import type { Entry } from "../turn/entry.ts";
+import type { Entry } from "../turn/history/entry.ts";
 import type { FinishedTurn, WrittenEvent } from "../turn/store.ts";
 import { findConversation, touchConversation } from "./conversations.ts";
 import { selectItems } from "./items.ts";

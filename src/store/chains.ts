@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { ApiError, quote } from "../protocol/errors.ts";
 import { isRunning } from "../protocol/response.ts";
-import type { Entry } from "../turn/entry.ts";
+import type { Entry } from "../turn/history/entry.ts";
 import { historyLoader, type Owner } from "./histories.ts";
 import type { ItemQuery } from "./items.ts";
 import type { Slot } from "./precompiled.ts";

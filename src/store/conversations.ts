@@ -3,7 +3,7 @@ import { notFound } from "../protocol/errors.ts";
 import type { Item } from "../protocol/items.ts";
 import type { Metadata } from "../protocol/metadata.ts";
 import { unixTime } from "../protocol/response.ts";
-import type { Entry } from "../turn/entry.ts";
+import type { Entry } from "../turn/history/entry.ts";
 import { historyLoader } from "./histories.ts";
 import { insertItems, toRows } from "./insert-items.ts";
 import { type ItemQuery, loadEntries, releaseItems, selectItems } from "./items.ts";

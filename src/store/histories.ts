@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import { COMPACTION_PREFIX } from "../protocol/ids.ts";
 import { isCompaction } from "../protocol/items.ts";
 import { historyTooLarge } from "../protocol/limits.ts";
-import type { Entry } from "../turn/entry.ts";
+import type { Entry } from "../turn/history/entry.ts";
 import { checkSize, type ItemQuery, reading, toEntry } from "./items.ts";
 import { precompiled, type Slot } from "./precompiled.ts";
 import type { Db, Scope } from "./tables.ts";

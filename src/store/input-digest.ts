@@ -1,7 +1,7 @@
 import { createHash, type Hash } from "node:crypto";
+import { isJsonObject } from "../base/json.ts";
 import { cameWithoutId } from "../protocol/items.ts";
-import { isJsonObject } from "../protocol/json.ts";
-import type { Entry } from "../turn/entry.ts";
+import type { Entry } from "../turn/history/entry.ts";
 import { longJsonOf } from "./long-json.ts";
 import { Slices } from "./slices.ts";
 

@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import type { Entry } from "../turn/entry.ts";
+import type { Entry } from "../turn/history/entry.ts";
 import { jsonOf, type LongJson } from "./long-json.ts";
 import { precompiled } from "./precompiled.ts";
 import { callKeyOf } from "./search-keys.ts";

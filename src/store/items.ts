@@ -3,7 +3,7 @@ import { notFound } from "../protocol/errors.ts";
 import type { Item } from "../protocol/items.ts";
 import { historyTooLarge } from "../protocol/limits.ts";
 import type { Page, PageQuery } from "../protocol/paging.ts";
-import type { Entry } from "../turn/entry.ts";
+import type { Entry } from "../turn/history/entry.ts";
 import type { ItemRow, Scope, Tables } from "./tables.ts";
 
 /** Keeps a statement within every database's limit on parameters. */

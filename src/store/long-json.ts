@@ -1,4 +1,4 @@
-import { isJsonObject } from "../protocol/json.ts";
+import { isJsonObject } from "../base/json.ts";
 
 // Which values count as long also decides how `input-digest.ts` hashes them, which is a format.
 

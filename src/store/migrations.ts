@@ -1,5 +1,5 @@
 import { type CreateIndexBuilder, type CreateTableBuilder, sql } from "kysely";
-import type { JsonObject } from "../protocol/json.ts";
+import type { JsonObject } from "../base/json.ts";
 import { unixTime } from "../protocol/response.ts";
 import { readBatches } from "./bulk.ts";
 import { callKeyOf, modelKeyOf } from "./search-keys.ts";

@@ -1,6 +1,6 @@
 import { ApiError, quote } from "../protocol/errors.ts";
 import { asQueued, type ResponseObject } from "../protocol/response.ts";
-import { Salvage, type Salvaged } from "../turn/builder/salvage.ts";
+import { type EndedRun, JournalReplay } from "../turn/builder/journal-replay.ts";
 import { type FinishedTurn, type OpenRun, type WrittenEvent, written } from "../turn/store.ts";
 import { touchConversation } from "./conversations.ts";
 import { insertItems, toRows } from "./insert-items.ts";
@@ -105,8 +105,12 @@ export async function failRun(scope: Scope, { id, beats }: OpenRun, error: ApiEr
   return true;
 }
 
-async function endFromJournal(scope: Scope, run: LockedRun, end: (salvage: Salvage) => Salvaged) {
-  const salvage = new Salvage(await getResponse(scope, run.id));
+async function endFromJournal(
+  scope: Scope,
+  run: LockedRun,
+  end: (salvage: JournalReplay) => EndedRun,
+) {
+  const salvage = new JournalReplay(await getResponse(scope, run.id));
   for (let after = -1, hasMore = true; hasMore; ) {
     const page = await loadEvents(scope, run.response, after);
     for (const event of page.events) salvage.replay(event);

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Kysely } from "kysely";
-import { SEAL_KEY_BYTES } from "../turn/seal.ts";
+import { SEAL_KEY_BYTES } from "../turn/history/seal.ts";
 import type { Tables } from "./tables.ts";
 
 const NAME = "seal_key";

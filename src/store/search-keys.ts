@@ -1,4 +1,4 @@
-import type { JsonObject } from "../protocol/json.ts";
+import type { JsonObject } from "../base/json.ts";
 
 // Columns that only repeat a part of a row's body, so that an index can find it.
 

@@ -1,6 +1,5 @@
-import { cameWithoutId } from "../protocol/items.ts";
-import type { Entry } from "../turn/entry.ts";
-import { isFromModel } from "../turn/pair-calls.ts";
+import { cameWithoutId, isFromModel } from "../protocol/items.ts";
+import type { Entry } from "../turn/history/entry.ts";
 import { CURRENT_MARK, formerPrefixesOf, type Prefix, prefixesOf } from "./input-digest.ts";
 import { type ItemQuery, selectItems } from "./items.ts";
 import { measure } from "./long-json.ts";

@@ -1,50 +1,54 @@
+import type { JsonObject } from "../base/json.ts";
 import type { CallAttributes } from "../protocol/call-attributes.ts";
 import type { Logprob } from "../protocol/content.ts";
-import { ApiError, type ErrorDetails, type ErrorKind } from "../protocol/errors.ts";
-import type { EventFields } from "../protocol/events.ts";
-import type { JsonObject } from "../protocol/json.ts";
+import type { ErrorDetails, ErrorKind } from "../protocol/errors.ts";
+import { ApiError } from "../protocol/errors.ts";
+import type { PartKind, ToolProgress } from "../protocol/events.ts";
+import type { OtherItemType } from "../protocol/items.ts";
 import type { ReportedFields } from "../protocol/reported-fields.ts";
-import type { CreateRequest } from "../protocol/request.ts";
+import type { CreateRequest, TextFormat } from "../protocol/request.ts";
 import type { Usage } from "../protocol/response.ts";
-import type { OtherType } from "../protocol/schema.ts";
-import type { Tool, ToolChoice, ToolMode } from "../protocol/tools.ts";
+import type { FunctionTool, Tool, ToolChoice, ToolMode } from "../protocol/tools.ts";
 import type { Adjustments } from "./adjustments.ts";
-import type { NativeState } from "./entry.ts";
-import type { Step } from "./pair-calls.ts";
+import type { NativeState } from "./history/entry.ts";
+import type { Step } from "./history/steps.ts";
 import type { CountRepair } from "./repairs.ts";
 import type { ToolIdentity } from "./tools/list-tools.ts";
 
 /** Translates model calls for one worker. It knows no public ids, sequence numbers or storage. */
 export interface Backend {
-  readonly abilities: Abilities;
-  readonly generate: Generate;
-  readonly countTokens?: CountTokens;
-  listModels(headers?: Forwarded): Promise<string[]>;
+  readonly capabilities: Capabilities;
+  /** Writes the model's output to `reply`, then says how it ended. It rejects if the call fails. */
+  generate(call: ModelCall, reply: ReplyWriter): Promise<ReplyEnd>;
+  /** Counts the tokens of a call's prompt. Returns undefined where that cannot be done exactly. */
+  countTokens?(call: ModelCall): Promise<number | undefined>;
+  listModels(headers?: ForwardedHeaders): Promise<string[]>;
   /** The most tokens that a prompt and its reply can have together, if known. It never rejects. */
-  windowOf?(model: string, headers?: Forwarded): Promise<number | undefined>;
+  windowOf?(model: string, headers?: ForwardedHeaders): Promise<number | undefined>;
   /** Rejects when the worker cannot generate. */
   checkHealth(): Promise<void>;
   close(): Promise<void>;
 }
 
 /** Headers that pass from the client's request to the upstream's. */
-export type Forwarded = Record<string, string>;
+export type ForwardedHeaders = Record<string, string>;
 
-export interface Abilities {
-  /** Whether it runs this hosted tool, such as `web_search`, itself. */
+/** What an upstream does by itself, so that the run loop need not do it. */
+export interface Capabilities {
+  /** Whether the upstream runs this hosted tool, such as `web_search`. */
   runsTool(tool: Tool): boolean;
-  /** It knows custom tools, namespaces and the like, so they need not be lowered to functions. */
+  /** It takes custom tools, namespaces and the like, so they are not lowered to functions. */
   nativeTools: boolean;
-  /** It acts on a `configuration_update` item and on `prewarm` itself. */
+  /** It acts on a `configuration_update` item and on `prewarm`. */
   nativeItems: boolean;
-  /** It obeys every form of `tool_choice`, so its tool list need not be narrowed. */
+  /** It obeys every form of `tool_choice`, so its list of tools is not narrowed. */
   toolChoice: boolean;
-  /** Its model sees call ids, so its own must get back to it even from a client without state. */
+  /** Its model sees call ids, so its own ids must return even through a client that stores nothing. */
   readsCallIds: boolean;
 }
 
-/** Of an upstream that knows only plain functions. */
-export const BASIC_ABILITIES: Abilities = {
+/** The capabilities of an upstream that knows only plain functions. */
+export const BASIC_CAPABILITIES: Capabilities = {
   runsTool: () => false,
   nativeTools: false,
   nativeItems: false,
@@ -52,65 +56,62 @@ export const BASIC_ABILITIES: Abilities = {
   readsCallIds: false,
 };
 
-/** Writes the model's output to `reply`, then says how it ended. A failure is a rejection. */
-export type Generate = (call: ModelCall, reply: Reply) => Promise<Ending>;
-
-/** The length of a call's prompt. Undefined where it cannot be told exactly. */
-export type CountTokens = (call: ModelCall) => Promise<number | undefined>;
-
+/** One request to a model, in terms that any backend can render. */
 export interface ModelCall {
   /** The upstream's name for the model. */
   model: string;
-  /** The source of instructions and options. Input and tools are in the fields below. */
+  /** The instructions and options. Input and tools are in the fields below. */
   request: Omit<CreateRequest, "input" | "tools" | "tool_choice">;
   steps: Step[];
   tools: Tool[];
   toolChoice: ToolChoice;
-  /** What the reply will be held to, for a backend that can constrain its model. */
+  /** The calls that the pipeline will allow, for a backend that can constrain its model to them. */
   policy: ToolPolicy;
   adjustments?: Adjustments;
   signal: AbortSignal;
-  headers?: Forwarded;
+  headers?: ForwardedHeaders;
+  /** Present when the turn is traced. */
   tap?: Tap;
 }
 
-/** Overhears one attempt on one worker, for a trace. It is told no header. */
+/** Receives a copy of what is sent to a worker and of what comes back, without the headers. */
 export interface Tap {
   sent(request: { protocol: string; path: string; body: string | Buffer }): void;
   answered(status: number): void;
   received(chunk: Buffer): void;
 }
 
-/** Every form of `tool_choice` comes down to a mode and, perhaps, the only tools that count. */
+/** Any `tool_choice`, reduced to a mode and perhaps the only tools that may be called. */
 export interface ToolPolicy {
   mode: ToolMode;
   only?: ToolIdentity[];
 }
 
-export interface Ending {
-  /** "steered" ends a reply between two items, so nothing in it is cut. */
+/** How a model's reply ended. */
+export interface ReplyEnd {
+  /** Only "stop" is a success. "steered" ends a reply between two items, so no item is cut. */
   reason: "stop" | "max_output_tokens" | "content_filter" | "steered" | "other";
-  /** With the reason "other": the upstream's own name for why the reply is incomplete. */
+  /** With the reason "other", the upstream's own name for why the reply is incomplete. */
   otherReason?: string;
   usage?: Usage;
   serviceTier?: string;
   reported?: ReportedFields;
+  /** The schemas that the engine may not have enforced. The pipeline validates against them. */
+  unenforced?: { format?: TextFormat; tools?: FunctionTool[] };
 }
 
-/** All that a backend can say. Items appear in the order in which they are opened. */
-export interface Reply {
-  /** The upstream took the request, so what follows is a response and no longer a refusal. */
+/** What a backend writes a reply to. Items appear in the order in which they are opened. */
+export interface ReplyWriter {
+  /** The upstream has taken the request. A later error fails the response, and is no HTTP error. */
   accepted(): void;
   openText(start: TextStart): TextWriter;
   openCall(start: CallStart): CallWriter;
-  /** Opens an item that Callsign carries without modelling it, such as a hosted tool's call. */
+  /** Opens an item that is passed on as it is given, such as a hosted tool's call. */
   openOther(item: OtherFields): OtherWriter;
   repaired: CountRepair;
-  /** While the client is behind, a promise that settles once it has caught up. */
+  /** While the client is behind, returns a promise that settles once it has caught up. */
   backlog(): Promise<void> | undefined;
 }
-
-export type PartKind = "output_text" | "refusal" | "reasoning_text" | "summary_text";
 
 export interface TextStart {
   type: "message" | "reasoning";
@@ -121,8 +122,11 @@ export interface TextWriter {
   readonly native: NativeState;
   /** False once the client has been told that the item is done. It takes no more text then. */
   readonly isOpen: boolean;
-  readonly isEmpty: boolean;
+  /** Whether `close` has been called. The last item stays open after that, until the reply ends. */
+  readonly isClosed: boolean;
   phase: string | undefined;
+  /** All the text of one kind that has been written. */
+  textOf(kind: PartKind): string;
   /** Begins a part. `write` does so by itself whenever the kind changes. */
   startPart(kind: PartKind): void;
   write(kind: PartKind, text: string, logprobs?: Logprob[]): void;
@@ -139,35 +143,39 @@ export interface CallStart {
 
 export interface CallWriter {
   readonly native: NativeState;
+  /** A pipeline stage has dropped the call, so no client will see it. */
+  readonly isDropped?: boolean;
+  /** Appends to the call's arguments, or to a custom tool's input. */
   write(text: string): void;
   /**
-   * Declares the call whole, with any attributes that were not known at its start. One that is never
-   * closed ends as incomplete.
+   * Declares the call whole, with any attributes that were not known at its start. A call that is
+   * never closed ends as incomplete.
    */
   close(attributes?: CallAttributes): void;
 }
 
+/** An item of a type other than a message, reasoning or a function call. It may lack its id. */
 export interface OtherFields {
-  type: OtherType;
+  type: OtherItemType;
   [field: string]: unknown;
 }
 
 export interface OtherWriter {
   readonly native: NativeState;
-  /** Passes on a progress event of the item, under the item's public id and index. */
-  relay(event: EventFields): void;
+  /** Passes on a progress event, under the item's public id and index. */
+  relay(event: ToolProgress): void;
   close(item: OtherFields): void;
 }
 
-/** What a second attempt should do differently. */
-export type Remedy = "repeat" | "narrow_tools" | "drop_native_state" | "drop_old_media";
+/** What a second attempt on the same worker should do differently. */
+export type RetryStrategy = "repeat" | "narrow_tools" | "drop_native_state" | "drop_old_media";
 
-/** A failure that another attempt may get past, as long as the client has seen no output. */
-export class RemediableError extends ApiError {
-  readonly remedy: Remedy;
+/** A failure that a second attempt may get past, as long as the client has seen no output. */
+export class RetryableError extends ApiError {
+  readonly strategy: RetryStrategy;
 
-  constructor(remedy: Remedy, kind: ErrorKind, message: string, details?: ErrorDetails) {
+  constructor(strategy: RetryStrategy, kind: ErrorKind, message: string, details?: ErrorDetails) {
     super(kind, message, details);
-    this.remedy = remedy;
+    this.strategy = strategy;
   }
 }

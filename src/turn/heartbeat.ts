@@ -1,4 +1,4 @@
-export interface Pacing {
+export interface StreamTimings {
   /** How long a stream waits for the upstream's status, which could still be an HTTP error. */
   statusWaitMs: number;
   /** How long a stream may be silent. Codex counts only events, not SSE comments. */
@@ -7,39 +7,39 @@ export interface Pacing {
   stallMs: number;
 }
 
-export const STANDARD_PACING: Pacing = {
+export const DEFAULT_TIMINGS: StreamTimings = {
   statusWaitMs: 10_000,
   keepaliveMs: 15_000,
   stallMs: 300_000,
 };
 
-interface Beats {
+interface HeartbeatTarget {
   begin(): void;
   keepAlive(): void;
 }
 
 /** Keeps a stream alive while its upstream is slow to answer, and then slow to write. */
 export class Heartbeat {
-  readonly #pacing: Pacing;
-  readonly #beats: Beats;
+  readonly #timings: StreamTimings;
+  readonly #target: HeartbeatTarget;
   #timer: NodeJS.Timeout;
   #isStreaming = false;
 
-  constructor(pacing: Pacing, beats: Beats) {
-    this.#pacing = pacing;
-    this.#beats = beats;
-    this.#timer = setTimeout(() => beats.begin(), pacing.statusWaitMs);
+  constructor(timings: StreamTimings, target: HeartbeatTarget) {
+    this.#timings = timings;
+    this.#target = target;
+    this.#timer = setTimeout(() => target.begin(), timings.statusWaitMs);
   }
 
   /** An event went out, so the silence starts anew. */
-  heard(): void {
+  eventSent(): void {
     if (this.#isStreaming) {
       this.#timer.refresh();
       return;
     }
     this.#isStreaming = true;
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#beats.keepAlive(), this.#pacing.keepaliveMs);
+    this.#timer = setTimeout(() => this.#target.keepAlive(), this.#timings.keepaliveMs);
   }
 
   stop(): void {

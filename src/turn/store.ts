@@ -6,7 +6,7 @@ import type { Item } from "../protocol/items.ts";
 import type { Metadata } from "../protocol/metadata.ts";
 import type { Page, PageQuery } from "../protocol/paging.ts";
 import type { ResponseObject } from "../protocol/response.ts";
-import type { Entry } from "./entry.ts";
+import type { Entry } from "./history/entry.ts";
 import type { Inspector } from "./inspector.ts";
 
 export interface Store {
@@ -43,8 +43,6 @@ export interface FinishedTurn {
   input: Entry[];
   output: Entry[];
   report?: TurnReport;
-  /** The events that will announce the turn's end, once it is stored. */
-  closing?(): StreamEvent[];
 }
 
 export interface OpenRun {

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { EventFrames } from "../../src/server/event-frames.ts";
+import { SseFrames } from "../../src/frontends/responses/sse-frames.ts";
 
 const BASE = {
   type: "response.output_text.delta",
@@ -29,7 +29,7 @@ const delta = fc.oneof(
 it("each frame holds its own event, whatever came before it", () => {
   fc.assert(
     fc.property(fc.array(fc.tuple(fields, delta), { minLength: 2 }), (sent) => {
-      const frames = new EventFrames();
+      const frames = new SseFrames();
 
       for (const [sequence_number, [rest, delta]] of sent.entries()) {
         const event = { ...structuredClone(rest), delta, sequence_number };

@@ -62,7 +62,7 @@ describeWithPostgres("a background response whose database fails", (server) => {
   });
 
   it("fails, with no call done, if it ended meanwhile", async () => {
-    const started = await startBehindNetwork(server, { beatMs: 50 });
+    const started = await startBehindNetwork(server, { heartbeatMs: 50 });
     const { network, here, stream, upstream, logged } = started;
     network.state = "down";
     upstream.end(toSse(callReply("Paris")));
@@ -78,7 +78,7 @@ describeWithPostgres("a background response whose database fails", (server) => {
   });
 
   it("lets its upstream go, and fails, if the outage lasts too long", async () => {
-    const started = await startBehindNetwork(server, { beatMs: 50, stallMs: 50 });
+    const started = await startBehindNetwork(server, { heartbeatMs: 50, stallMs: 50 });
     const { network, stream, upstream, logged } = started;
     network.state = "down";
     upstream.write(toSse(Array.from({ length: 3000 }, () => say("word ".repeat(100)))));

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { parseSettings } from "../../src/cli/config/parse-settings.ts";
+import { parseSettings } from "../../src/config/parse-settings.ts";
 import { formatPath } from "../../src/protocol/parse.ts";
 import { startWithEngine } from "../support/callsign.ts";
 import { finish, fragment, say, textReply } from "../support/chat-frames.ts";

@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { loadConfig } from "../../src/cli/config/load-config.ts";
+import { loadConfig } from "../../src/config/load-config.ts";
 import { temporaryFolder } from "../support/callsign.ts";
 
 export function writeConfig(content) {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { loadConfig } from "../../src/cli/config/load-config.ts";
+import { loadConfig } from "../../src/config/load-config.ts";
 import { runCommand } from "../support/command.ts";
 import { load, refusalOf, URL_A, URL_B, writeConfig } from "./load.ts";
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { loadConfig, misspeltVariables } from "../../src/cli/config/load-config.ts";
+import { loadConfig, misspeltVariables } from "../../src/config/load-config.ts";
 import { load, refusalOf, URL_A, URL_B, upstreamWith, writeConfig } from "./load.ts";
 
 describe("the sources of settings", () => {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { parseYaml } from "../../src/cli/config/parse-yaml.ts";
+import { parseYaml } from "../../src/config/parse-yaml.ts";
 import { load, refusalOf, URL_A, URL_B, upstreamWith } from "./load.ts";
 
 const SAMPLE = `# Le routeur de l'équipe

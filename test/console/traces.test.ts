@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { hideSecret } from "../../src/protocol/redact.ts";
+import { hideSecret } from "../../src/base/redact.ts";
 import { unixTime } from "../../src/protocol/response.ts";
 import { openStore } from "../../src/store/open.ts";
 import { describeOnBoth } from "../background/replicas.ts";

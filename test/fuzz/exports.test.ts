@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { noRows } from "../../src/cli/transfer/format.ts";
-import { readHeader, readRows } from "../../src/cli/transfer/read-export.ts";
-import { readLines } from "../../src/cli/transfer/read-lines.ts";
+import { noRows } from "../../src/store/transfer/format.ts";
+import { readHeader, readRows } from "../../src/store/transfer/read-export.ts";
+import { readLines } from "../../src/store/transfer/read-lines.ts";
 import { exported, fill, openFor, watchStderr } from "../store/transfers.ts";
 import { temporaryDatabase } from "../support/database.ts";
 import { chunking, cut, damaged, mutated, runs } from "./arbitraries.ts";

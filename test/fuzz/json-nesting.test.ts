@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { JsonNesting } from "../../src/protocol/json.ts";
+import { JsonNesting } from "../../src/base/json.ts";
 import { chunking, cut, runs, textFrom } from "./arbitraries.ts";
 
 const awkward = textFrom([...'{}[]"\\u,: \né', "🌞", "\0"]);

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { stringify } from "yaml";
-import { parseSettings } from "../../src/cli/config/parse-settings.ts";
-import { parseYaml } from "../../src/cli/config/parse-yaml.ts";
-import { upstreamUrl } from "../../src/cli/config/upstream-url.ts";
+import { parseSettings } from "../../src/config/parse-settings.ts";
+import { parseYaml } from "../../src/config/parse-yaml.ts";
+import { upstreamUrl } from "../../src/config/upstream-url.ts";
 import { formatPath } from "../../src/protocol/parse.ts";
 import { mutated, runs, textFrom } from "./arbitraries.ts";
 

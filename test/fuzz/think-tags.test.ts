@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { ThinkTags } from "../../src/backends/chat/think-tags.ts";
-import { TextFlow } from "../../src/backends/text-flow.ts";
+import { TextFlow } from "../../src/formats/messages/text-flow.ts";
+import { ThinkTags } from "../../src/formats/messages/think-tags.ts";
 import { chunking, cut, runs, textFrom } from "./arbitraries.ts";
 
 function read(profile, pieces) {

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
-import { readLines } from "../../src/cli/transfer/read-lines.ts";
 import { importCommand } from "../../src/cli/transfer.ts";
+import { readLines } from "../../src/store/transfer/read-lines.ts";
 import { NO_ROWS, rowsOf, temporaryDatabase } from "../support/database.ts";
 import { exported, fill, openFor, watchStderr } from "./transfers.ts";
 

@@ -1,8 +1,8 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
-import { findInHubCache } from "../../src/backends/tokens/hub-cache.ts";
-import { translateAliases } from "../../src/cli/config/sgl-router.ts";
+import { translateAliases } from "../../src/config/sgl-router.ts";
+import { findInHubCache } from "../../src/formats/template/hub-cache.ts";
 import { temporaryFolder } from "../support/callsign.ts";
 import { smallModelFiles, startSmallModel } from "../support/tokens/small-model.ts";
 

@@ -1,12 +1,13 @@
 import { describe, expect, it } from "vitest";
-import { lowerHosted } from "../../src/turn/hosted/hosted-history.ts";
-import { HostedNames } from "../../src/turn/hosted/hosted-names.ts";
-import { expandCompaction } from "../../src/turn/long-context/compaction-item.ts";
-import { pairCalls } from "../../src/turn/pair-calls.ts";
-import { Seal } from "../../src/turn/seal.ts";
-import { lowerHistory } from "../../src/turn/tools/lowering/lower-history.ts";
-import { Toolbox } from "../../src/turn/tools/lowering/toolbox.ts";
-import { unseal } from "../../src/turn/unseal.ts";
+import { mcpSchema } from "../../src/hosted/mcp/settings.ts";
+import { createHostedTools } from "../../src/hosted/registry.ts";
+import { expandCompaction } from "../../src/turn/history/compaction.ts";
+import { pairCalls } from "../../src/turn/history/pair-calls.ts";
+import { Seal } from "../../src/turn/history/seal.ts";
+import { unseal } from "../../src/turn/history/unseal.ts";
+import { HostedTools } from "../../src/turn/tools/hosted-tools.ts";
+import { lowerHistory } from "../../src/turn/tools/lower-history.ts";
+import { Toolbox } from "../../src/turn/tools/toolbox.ts";
 
 const repaired = () => {};
 const seal = new Seal(Buffer.alloc(32), "team");
@@ -21,12 +22,12 @@ const context = {
 
 describe("a history of messages and function calls", () => {
   it("is not copied on its way to being paired", () => {
-    const leniency = { unansweredCalls: "reject", repaired };
+    const hosted = new HostedTools(createHostedTools({ mcp: mcpSchema.parse({}) }), {
+      request: {},
+    });
     expect(expandCompaction(context, seal)).toBe(context);
     expect(unseal(context, seal, repaired)).toBe(context);
-    expect(lowerHosted(context, new Set(), new HostedNames([], context), leniency).context).toBe(
-      context,
-    );
+    expect(hosted.readHistory(context)).toBe(context);
   });
 
   it("is not copied to be lowered", () => {

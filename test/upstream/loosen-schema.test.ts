@@ -1,7 +1,7 @@
 import { Validator } from "@cfworker/json-schema";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { loosenSchema } from "../../src/backends/accepted/loosen-schema.ts";
+import { loosenSchema } from "../../src/protocol/json-schema/loosen.ts";
 
 const around = (schema, rest) => ({ type: "object", properties: { a: schema }, ...rest });
 const also = (dropped) => `Also: ${JSON.stringify(dropped)}`;

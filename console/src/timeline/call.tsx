@@ -21,7 +21,7 @@ export function Call({ shown, askFor }: Props) {
       <div class="half">
         <div class="facts">
           <strong>{name}</strong>
-          {`${item.type}` === "mcp_approval_request" && <span class="badge">needs approval</span>}
+          {item.type === "mcp_approval_request" && <span class="badge">needs approval</span>}
           <code class="quiet">{`${item.call_id ?? item.id}`}</code>
         </div>
         <pre>{inputOf(item)}</pre>

@@ -25,7 +25,7 @@ function LaidOut({ shown, mark, askFor }: Props) {
   // Such an item only carries the sealed state of others.
   if (item.type === "reasoning" && thoughtOf(item) === "" && !isMarked) return null;
 
-  const isCall = answer !== undefined || `${item.type}` === "mcp_call";
+  const isCall = answer !== undefined || item.type === "mcp_call";
   const role = isCall ? "call" : roleOf(item);
   return (
     <div class={`item ${isMarked ? "marked" : ""}`} data-role={role}>

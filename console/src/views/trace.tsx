@@ -148,7 +148,9 @@ function Told({ lines }: { lines: TraceLine[] }) {
   );
 }
 
-function Gist({ sequence_number, type, delta }: StreamEvent) {
+function Gist(event: StreamEvent) {
+  const { sequence_number, type } = event;
+  const delta = "delta" in event ? event.delta : undefined;
   return (
     <code>
       {sequence_number} {type} {delta !== undefined && JSON.stringify(delta).slice(0, 60)}

@@ -1,7 +1,7 @@
 import { mkdtemp, readFile, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { MARKERS, VOCABULARY_SIZE } from "../../../src/backends/tokens/harmony/markers.ts";
+import { MARKERS, VOCABULARY_SIZE } from "../../../src/formats/harmony/markers.ts";
 import { PROJECT } from "../../../test/support/project.ts";
 import { spell } from "../../support/scripted-model/vocabulary.ts";
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { EFFORTS } from "../../../src/backends/nearest-value.ts";
+import { EFFORTS } from "../../../src/protocol/efforts.ts";
 import { textOf, user } from "../../../test/support/items.ts";
 import type { Syntax } from "./syntaxes.ts";
 import { connect, filler, parseCalls, type Target } from "./target.ts";

@@ -1,12 +1,7 @@
 import { ApiError } from "../../protocol/errors.ts";
+import type { TextFormat } from "../../protocol/request.ts";
 import { type Accepted, AdjustableError } from "../../turn/adjustments.ts";
-import {
-  type Backend,
-  type Ending,
-  type ModelCall,
-  RemediableError,
-  type Reply,
-} from "../../turn/backend.ts";
+import { type Backend, type ModelCall, type ReplyEnd, RetryableError } from "../../turn/backend.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
 import { WorkerFault } from "../failures/worker-fault.ts";
 import { limitsOf } from "../hidden-cuts.ts";
@@ -31,7 +26,7 @@ export function fitBackend(backend: Backend, upstream: Upstream): Backend {
     async generate(original, reply) {
       const { call, accepted } = fitCall(original, upstream, reply.repaired);
       try {
-        const ending = await generate(backend, { original, fitted: call }, reply);
+        const ending = withLoosened(await backend.generate(call, reply), original, call);
         // A response echoes the tier that was asked for, unless it is told another.
         const lostTier = call.request.service_tier !== original.request.service_tier;
         return lostTier ? { ...ending, serviceTier: ending.serviceTier ?? "default" } : ending;
@@ -51,18 +46,27 @@ export function fitBackend(backend: Backend, upstream: Upstream): Backend {
   };
 }
 
-async function generate(
-  backend: Backend,
-  calls: { original: ModelCall; fitted: ModelCall },
-  reply: Reply,
-): Promise<Ending> {
-  const { original, fitted } = calls;
-  if (fitted.tools === original.tools && fitted.request.text === original.request.text) {
-    return backend.generate(fitted, reply);
-  }
-  // The validator is loaded only by a server that needs it.
-  const { generateChecked } = await import("./check-original.ts");
-  return generateChecked(backend.generate, calls, reply);
+/** Adds the schemas that the engine got in a looser form to those that the pipeline validates. */
+function withLoosened(ending: ReplyEnd, original: ModelCall, fitted: ModelCall): ReplyEnd {
+  if (fitted.tools === original.tools && fitted.request.text === original.request.text)
+    return ending;
+
+  const loosened = original.tools
+    .filter((tool) => !fitted.tools.includes(tool))
+    .flatMap((tool) => (tool.type === "namespace" ? tool.tools : [tool]))
+    .filter((tool) => tool.type === "function");
+  const own = original.request.text?.format;
+  const format = needsCheck(own, fitted.request.text?.format) ? own : ending.unenforced?.format;
+  return {
+    ...ending,
+    unenforced: { format, tools: [...(ending.unenforced?.tools ?? []), ...loosened] },
+  };
+}
+
+/** A schema that is not strict is left to the engine, if that enforces any form of it. */
+function needsCheck(own: TextFormat | undefined, sent: TextFormat | undefined): boolean {
+  if (own === sent) return false;
+  return own?.type !== "json_schema" || sent?.type !== "json_schema" || own.strict === true;
 }
 
 function fitCall(given: ModelCall, { profile, protocol }: Upstream, repaired: CountRepair) {
@@ -88,7 +92,7 @@ function fitCall(given: ModelCall, { profile, protocol }: Upstream, repaired: Co
 function isRefusal(error: unknown): error is ApiError {
   if (!(error instanceof ApiError)) return false;
   // The run loop already knows what to do about these two.
-  if (error instanceof WorkerFault || error instanceof RemediableError) return false;
+  if (error instanceof WorkerFault || error instanceof RetryableError) return false;
   return error.kind === "upstreamRefused" || error.kind === "contextOverflow";
 }
 

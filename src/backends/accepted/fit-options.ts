@@ -1,8 +1,8 @@
+import { effortsNearest } from "../../protocol/efforts.ts";
 import type { TextFormat } from "../../protocol/request.ts";
 import type { Accepted } from "../../turn/adjustments.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
-import { effortsNearest } from "../nearest-value.ts";
 
 type Request = ModelCall["request"];
 

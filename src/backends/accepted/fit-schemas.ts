@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
-import type { JsonObject } from "../../protocol/json.ts";
+import type { JsonObject } from "../../base/json.ts";
+import { loosenSchema } from "../../protocol/json-schema/loosen.ts";
+import { SchemaResolver } from "../../protocol/json-schema/resolve.ts";
 import type { TextFormat } from "../../protocol/request.ts";
 import type { FunctionTool, Tool } from "../../protocol/tools.ts";
 import type { Accepted } from "../../turn/adjustments.ts";
 import type { ModelCall } from "../../turn/backend.ts";
-import { SchemaResolver } from "../tokens/json-schema.ts";
 import { withFormat } from "./fit-options.ts";
-import { loosenSchema } from "./loosen-schema.ts";
 
 type Level = Accepted["schemas"];
 

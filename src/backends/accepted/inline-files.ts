@@ -1,11 +1,12 @@
 import { unescape as unescapeUri } from "node:querystring";
+import { decodeText } from "../../base/decode-text.ts";
+import { typeOf } from "../../base/zod-schemas.ts";
 import type { ContentPart } from "../../protocol/content.ts";
 import { messageOf, quote } from "../../protocol/errors.ts";
-import { typeOf } from "../../protocol/schema.ts";
-import { RemediableError } from "../../turn/backend.ts";
-import type { Step } from "../../turn/pair-calls.ts";
+import { RetryableError } from "../../turn/backend.ts";
+import type { Step } from "../../turn/history/steps.ts";
+import { mapOutputParts } from "../../turn/history/steps.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
-import { decodeText } from "../decode-text.ts";
 
 const DATA_URL = /^data:([^,]{0,200}),/i;
 
@@ -37,13 +38,9 @@ export function inlineTextFiles(steps: Step[], options: InlineOptions): Step[] {
       return { ...step, item: { ...item, content: inline(item.content) } };
     }
 
-    if (!step.outputs.some(({ output }) => hasFile(output))) return step;
-    const outputs = step.outputs.map((item) => {
-      if (item.type !== "function_call_output" && item.type !== "custom_tool_call_output")
-        return item;
-      return typeof item.output === "string" ? item : { ...item, output: inline(item.output) };
-    });
-    return { ...step, outputs };
+    return step.entries.some(({ output }) => hasFile(output?.output))
+      ? mapOutputParts(step, inline)
+      : step;
   });
 }
 
@@ -64,7 +61,7 @@ function textOfFile(data: string, filename: string, options: InlineOptions): str
   } catch (cause) {
     if (options.sendsUnreadable || !/^text\//i.test(type)) return undefined;
     const message = `Cannot read the file ${quote(filename)}: ${messageOf(cause)}`;
-    throw new RemediableError("drop_old_media", "invalidValue", message, { param: "input" });
+    throw new RetryableError("drop_old_media", "invalidValue", message, { param: "input" });
   }
 }
 

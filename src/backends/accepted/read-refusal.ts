@@ -1,10 +1,10 @@
+import { EFFORTS } from "../../protocol/efforts.ts";
 import { type ApiError, quote } from "../../protocol/errors.ts";
 import { type Accepted, type AdjustableError, SCHEMA_LEVELS } from "../../turn/adjustments.ts";
 import type { ModelCall } from "../../turn/backend.ts";
-import { withoutOldest } from "../../turn/long-context/truncate.ts";
+import { withoutOldest } from "../../turn/history/truncate.ts";
 import { matchesAny, REJECTED_SCHEMA } from "../failures/patterns.ts";
 import { LIMIT_FIELDS } from "../hidden-cuts.ts";
-import { EFFORTS } from "../nearest-value.ts";
 import { fitSchemas } from "./fit-schemas.ts";
 
 /** A request that an engine has refused. */

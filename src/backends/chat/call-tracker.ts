@@ -1,6 +1,6 @@
+import { isJsonObject, type JsonObject } from "../../base/json.ts";
 import { quote } from "../../protocol/errors.ts";
-import { isJsonObject, type JsonObject } from "../../protocol/json.ts";
-import type { Reply } from "../../turn/backend.ts";
+import type { ReplyWriter } from "../../turn/backend.ts";
 import type { CallFragment } from "./chunk.ts";
 import { TrackedCall } from "./tracked-call.ts";
 
@@ -13,7 +13,7 @@ interface Fragment {
 }
 
 interface TrackerOptions {
-  reply: Reply;
+  reply: ReplyWriter;
   /** The functions on offer, by which a name sent in pieces is told from a whole one. */
   toolNames: string[];
   /** Whether a function has required parameters, so that a call without arguments is unfinished. */

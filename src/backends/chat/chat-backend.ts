@@ -1,20 +1,20 @@
-import { BASIC_ABILITIES, type Backend } from "../../turn/backend.ts";
+import { BASIC_CAPABILITIES, type Backend } from "../../turn/backend.ts";
+import type { Observe } from "../../turn/observer.ts";
 import { checkWindow, limitsOf } from "../hidden-cuts.ts";
 import type { WorkerClient } from "../http/worker-client.ts";
 import { shapeBody } from "../shape-body.ts";
-import type { UpstreamWatcher } from "../upstream.ts";
 import { CompletionReader } from "./completion-reader.ts";
 import { countChatTokens } from "./count-tokens.ts";
 import { lengthIfCut } from "./cut-prompt.ts";
 import { renderRequest } from "./render-request.ts";
 
 /** Any engine that speaks Chat Completions. */
-export function chatBackend(client: WorkerClient, watcher: UpstreamWatcher): Backend {
+export function chatBackend(client: WorkerClient, observe: Observe): Backend {
   const { upstream, errors, models } = client;
   const { name, profile } = upstream;
 
   return {
-    abilities: { ...BASIC_ABILITIES, readsCallIds: profile.call_ids !== "native" },
+    capabilities: { ...BASIC_CAPABILITIES, readsCallIds: profile.call_ids !== "native" },
     listModels: (headers) => models.names(headers),
     windowOf: (model, headers) => models.windowOf(model, headers),
     countTokens: (call) => countChatTokens(call, client),
@@ -38,7 +38,8 @@ export function chatBackend(client: WorkerClient, watcher: UpstreamWatcher): Bac
 
       const ending = reader.end();
       const characters = lengthIfCut(rendered.messages, rendered.tools, ending.usage);
-      if (characters) watcher.promptLooksCut(name, characters, ending.usage?.input_tokens ?? 0);
+      const tokens = ending.usage?.input_tokens ?? 0;
+      if (characters) observe({ type: "prompt_looks_cut", upstream: name, characters, tokens });
       return reader.mayHideCut ? checkWindow(ending, call, { models, reply }) : ending;
     },
   };

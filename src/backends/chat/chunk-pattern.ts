@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { parseJson } from "../../protocol/json.ts";
-import { parseFast } from "../../protocol/schema.ts";
+import { parseJson } from "../../base/json.ts";
+import { parseFast } from "../../base/zod-schemas.ts";
 import { type Chunk, chunkSchema } from "./chunk.ts";
 
 const TOKEN = /("(?:content|reasoning_content|reasoning|arguments)": ?)"(?:[^"\\]|\\.){1,200}"/;

@@ -1,7 +1,7 @@
 import * as z from "zod";
+import { jsonObject, lenient } from "../../base/zod-schemas.ts";
 import { logprob } from "../../protocol/content.ts";
-import { jsonObject, lenient } from "../../protocol/schema.ts";
-import { toUsage } from "../usage.ts";
+import { toUsage } from "../../protocol/usage.ts";
 
 // What the model said is parsed strictly, so that nothing is dropped unnoticed. The rest is not.
 

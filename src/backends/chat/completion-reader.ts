@@ -1,21 +1,21 @@
-import { isJsonObject, type JsonObject, parseJson } from "../../protocol/json.ts";
-import { parseFast } from "../../protocol/schema.ts";
-import type { Ending, ModelCall, Reply } from "../../turn/backend.ts";
+import { isJsonObject, type JsonObject, parseJson } from "../../base/json.ts";
+import { parseFast } from "../../base/zod-schemas.ts";
+import { TextFlow } from "../../formats/messages/text-flow.ts";
+import { ThinkTags } from "../../formats/messages/think-tags.ts";
+import type { ModelCall, ReplyEnd, ReplyWriter } from "../../turn/backend.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import type { EndReason } from "../finish-reasons.ts";
 import { endsAtLimit } from "../hidden-cuts.ts";
 import type { ReplyReader } from "../http/reply-decoder.ts";
 import type { Profile } from "../profile.ts";
-import { TextFlow } from "../text-flow.ts";
 import { CallTracker } from "./call-tracker.ts";
 import { type Choice, type Chunk, chunkSchema, type Delta } from "./chunk.ts";
 import { ChunkPattern } from "./chunk-pattern.ts";
 import { FinishTracker } from "./finish-tracker.ts";
 import { ReasoningDetails } from "./reasoning-details.ts";
-import { ThinkTags } from "./think-tags.ts";
 
 interface Surroundings {
-  reply: Reply;
+  reply: ReplyWriter;
   errors: UpstreamErrors;
   profile: Profile;
   /** The limits on output tokens that the engine was sent. */
@@ -27,7 +27,7 @@ interface Surroundings {
 /** Reads a Chat Completions reply, streamed or whole, into the backend vocabulary. */
 export class CompletionReader implements ReplyReader {
   readonly #limits: number[];
-  readonly #reply: Reply;
+  readonly #reply: ReplyWriter;
   readonly #errors: UpstreamErrors;
   readonly #text: TextFlow;
   readonly #tags: ThinkTags;
@@ -106,7 +106,7 @@ export class CompletionReader implements ReplyReader {
     return parseJson(this.#text.answer) === undefined;
   }
 
-  end(): Ending {
+  end(): ReplyEnd {
     const ended = this.#endReason();
     const isWhole = ended.reason === "stop";
     this.#calls.close(!isWhole);

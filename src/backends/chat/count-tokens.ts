@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../protocol/json.ts";
+import type { JsonObject } from "../../base/json.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { WorkerClient } from "../http/worker-client.ts";
 import { shapeBody } from "../shape-body.ts";

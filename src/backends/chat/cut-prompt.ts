@@ -1,5 +1,5 @@
+import type { ChatMessage } from "../../formats/messages/chat-message.ts";
 import type { Usage } from "../../protocol/response.ts";
-import type { ChatMessage } from "./chat-message.ts";
 
 /** Text takes three to five characters to the token, so this is beyond what a tokenizer explains. */
 const SUSPECT_CHARACTERS_PER_TOKEN = 7;

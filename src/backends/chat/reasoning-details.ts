@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../protocol/json.ts";
+import type { JsonObject } from "../../base/json.ts";
 
 /** The fields that arrive in pieces. An entry without one, such as an encrypted one, comes whole. */
 const TEXT_FIELDS = ["text", "summary"];

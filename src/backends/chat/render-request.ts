@@ -1,3 +1,5 @@
+import { isImageById, withDocumentUrls } from "../../formats/messages/render-content.ts";
+import { renderMessages } from "../../formats/messages/render-messages.ts";
 import { quote } from "../../protocol/errors.ts";
 import { type TextFormat, unsupported, wantsLogprobs } from "../../protocol/request.ts";
 import type { Tool, ToolChoice } from "../../protocol/tools.ts";
@@ -6,8 +8,6 @@ import type { CountRepair } from "../../turn/repairs.ts";
 import { lacking, refuseResponsesOnly } from "../responses-only.ts";
 import { commonOptions, describeFunction } from "../shape-body.ts";
 import type { Upstream } from "../upstream.ts";
-import { isImageById, withDocumentUrls } from "./render-content.ts";
-import { renderMessages } from "./render-messages.ts";
 
 export function renderRequest(call: ModelCall, upstream: Upstream, repaired: CountRepair) {
   const { request, tools, toolChoice } = call;

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { JsonNesting, type JsonObject, parseJsonObject } from "../../protocol/json.ts";
-import type { CallWriter, Reply } from "../../turn/backend.ts";
+import { JsonNesting, type JsonObject, parseJsonObject } from "../../base/json.ts";
+import type { CallWriter, ReplyWriter } from "../../turn/backend.ts";
 
 /** One call of a Chat Completions reply, as its fragments arrive. */
 export class TrackedCall {
@@ -63,7 +63,7 @@ export class TrackedCall {
   }
 
   /** Announces the call if need be, and sends what has arrived of its arguments. */
-  send(reply: Reply): CallWriter {
+  send(reply: ReplyWriter): CallWriter {
     this.#writer ??= reply.openCall({ type: "function_call", name: this.name });
     if (!this.holdsPlaceholder) {
       this.#writer.write(this.#unsent);
@@ -72,7 +72,7 @@ export class TrackedCall {
     return this.#writer;
   }
 
-  close(reply: Reply, isWhole: boolean): void {
+  close(reply: ReplyWriter, isWhole: boolean): void {
     const writer = this.send(reply);
     writer.write(this.#unsent);
     [writer.native.callId] = this.ids;

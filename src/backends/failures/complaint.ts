@@ -1,4 +1,4 @@
-import { isJsonObject, JsonNesting, type JsonObject, parseJson } from "../../protocol/json.ts";
+import { isJsonObject, JsonNesting, type JsonObject, parseJson } from "../../base/json.ts";
 
 /** A message may quote a whole request, and is searched with patterns. Its start says enough. */
 const MAX_LENGTH = 2000;

@@ -1,4 +1,6 @@
 import type { ZodError } from "zod";
+import { isJsonObject } from "../../base/json.ts";
+import { secretHider } from "../../base/redact.ts";
 import {
   ApiError,
   type ErrorDetails,
@@ -6,11 +8,9 @@ import {
   messageOf,
   quote,
 } from "../../protocol/errors.ts";
-import { isJsonObject } from "../../protocol/json.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import { formatPath } from "../../protocol/parse.ts";
-import { secretHider } from "../../protocol/redact.ts";
-import { RemediableError } from "../../turn/backend.ts";
+import { RetryableError } from "../../turn/backend.ts";
 import type { Upstream } from "../upstream.ts";
 import { secretsOf } from "../upstream.ts";
 import { type Complaint, readComplaint } from "./complaint.ts";
@@ -24,7 +24,7 @@ import {
   REJECTED_STATE,
 } from "./patterns.ts";
 import type { RetryDelay } from "./retry-after.ts";
-import { type FaultDetails, type Trouble, WorkerFault } from "./worker-fault.ts";
+import { type FailureKind, type FaultDetails, WorkerFault } from "./worker-fault.ts";
 
 const MAX_MESSAGE_LENGTH = 1000;
 
@@ -133,12 +133,12 @@ export class UpstreamErrors {
     return this.failure(`sent a reply with an unreadable '${path}'. Check its protocol.`);
   }
 
-  mismatch(fault: string): RemediableError {
+  mismatch(fault: string): RetryableError {
     const message = this.#sentence(
       `contradicted its own stream: ${fault}. No call was released. Try again, or set ` +
         "'stream_tools: false' for this upstream.",
     );
-    return new RemediableError("repeat", "streamMismatch", message);
+    return new RetryableError("repeat", "streamMismatch", message);
   }
 
   /** The status decides first. The text is read only where the status leaves the cause open. */
@@ -183,19 +183,19 @@ export class UpstreamErrors {
     if (matchesAny(OVERFLOW, `${code} ${type} ${message}`)) return this.overflow(message);
     if (matchesAny(REJECTED_MEDIA, message)) {
       const sentence = this.#sentence(fault);
-      return new RemediableError("drop_old_media", "upstreamRefused", sentence, { code, param });
+      return new RetryableError("drop_old_media", "upstreamRefused", sentence, { code, param });
     }
     if (!isRefusal) return failed();
 
     if (matchesAny(REJECTED_STATE, `${code} ${message}`)) {
       const sentence = this.#sentence(fault);
-      return new RemediableError("drop_native_state", "upstreamRefused", sentence, { code, param });
+      return new RetryableError("drop_native_state", "upstreamRefused", sentence, { code, param });
     }
     // Clients retry every 5xx, Codex thirty times. A 400 tells them that it would be in vain.
     return this.#error("upstreamRefused", fault, { code, param });
   }
 
-  #trouble(trouble: Trouble, kind: ErrorKind, fault: string, details?: FaultDetails): ApiError {
+  #trouble(trouble: FailureKind, kind: ErrorKind, fault: string, details?: FaultDetails): ApiError {
     return new WorkerFault(trouble, kind, this.#sentence(fault), details);
   }
 

@@ -11,7 +11,7 @@ import type { RetryDelay } from "./retry-after.ts";
  * - `too_large`: the request alone is more than the account may send in a minute.
  * - `unfit`: it lacks the route or the model, or does not take our key.
  */
-export type Trouble =
+export type FailureKind =
   "unreachable" | "dropped" | "failed" | "silent" | "busy" | "unpaid" | "too_large" | "unfit";
 
 export interface FaultDetails extends ErrorDetails {
@@ -20,10 +20,10 @@ export interface FaultDetails extends ErrorDetails {
 
 /** A failure that lies with a worker and not with the request, so that another may do better. */
 export class WorkerFault extends ApiError {
-  readonly trouble: Trouble;
+  readonly trouble: FailureKind;
   readonly retryMs: number;
 
-  constructor(trouble: Trouble, kind: ErrorKind, message: string, details: FaultDetails = {}) {
+  constructor(trouble: FailureKind, kind: ErrorKind, message: string, details: FaultDetails = {}) {
     super(kind, message, { ...details, retryAfter: details.retryDelay?.header });
     this.retryMs = details.retryDelay?.ms ?? 0;
     this.trouble = trouble;

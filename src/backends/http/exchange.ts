@@ -1,6 +1,6 @@
 import type { Dispatcher } from "undici";
-import { parseJson } from "../../protocol/json.ts";
-import type { Reply, Tap } from "../../turn/backend.ts";
+import { parseJson } from "../../base/json.ts";
+import type { ReplyWriter, Tap } from "../../turn/backend.ts";
 import { type RetryDelay, retryDelayIn } from "../failures/retry-after.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 
@@ -22,7 +22,7 @@ export interface ByteSink {
 export interface ExchangeOptions {
   url: URL;
   signal: AbortSignal;
-  reply: Pick<Reply, "backlog"> & { accepted(headers: Headers): void };
+  reply: Pick<ReplyWriter, "backlog"> & { accepted(headers: Headers): void };
   sink: ByteSink;
   errors: UpstreamErrors;
   tap?: Tap;

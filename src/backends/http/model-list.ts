@@ -1,7 +1,7 @@
 import { setTimeout as pause } from "node:timers/promises";
 import * as z from "zod";
-import { lenient } from "../../protocol/schema.ts";
-import type { Forwarded } from "../../turn/backend.ts";
+import { lenient } from "../../base/zod-schemas.ts";
+import type { ForwardedHeaders } from "../../turn/backend.ts";
 import type { WorkerClient } from "./worker-client.ts";
 
 /** An engine may be restarted with another window at any time. */
@@ -62,7 +62,7 @@ export class ModelList {
   }
 
   /** Asks the worker now. */
-  names(headers?: Forwarded, followedReply = false): Promise<string[]> {
+  names(headers?: ForwardedHeaders, followedReply = false): Promise<string[]> {
     const names = this.#ask(headers);
     const answered = names.catch(() => {
       asked.hasFailed = true;
@@ -75,7 +75,7 @@ export class ModelList {
   }
 
   /** Like `windowOf`, but asks again if the last try came too early, or with another's bad key. */
-  async windowAfterReply(model: string, headers?: Forwarded): Promise<number | undefined> {
+  async windowAfterReply(model: string, headers?: ForwardedHeaders): Promise<number | undefined> {
     await this.#lastAsked?.done;
     const last = this.#lastAsked;
     const mustAsk = !last || this.#isStale || (last.hasFailed && !last.followedReply);
@@ -84,7 +84,7 @@ export class ModelList {
   }
 
   /** The configured window, or else the one that the worker has told lately. It never rejects. */
-  async windowOf(model: string, headers?: Forwarded): Promise<number | undefined> {
+  async windowOf(model: string, headers?: ForwardedHeaders): Promise<number | undefined> {
     const { contextWindow } = this.#client.upstream;
     if (contextWindow) return contextWindow;
 
@@ -96,7 +96,7 @@ export class ModelList {
   }
 
   /** Renews old windows while a reply is generated, so that its end need not wait for them. */
-  prefetch(model: string, headers?: Forwarded): void {
+  prefetch(model: string, headers?: ForwardedHeaders): void {
     if (this.#isStale) void this.windowOf(model, headers);
   }
 
@@ -104,7 +104,7 @@ export class ModelList {
     return this.#lastAsked !== undefined && performance.now() - this.#lastAsked.at > WINDOW_LIFE_MS;
   }
 
-  async #ask(headers: Forwarded | undefined): Promise<string[]> {
+  async #ask(headers: ForwardedHeaders | undefined): Promise<string[]> {
     const list = modelList.safeParse(await this.#client.get("models", { headers }));
     if (!list.success)
       throw this.#client.errors.failure("answered /models with no list of models.");

@@ -1,7 +1,7 @@
 import { StringDecoder } from "node:string_decoder";
 import { createParser, type EventSourceMessage } from "eventsource-parser";
+import { JsonNesting, type JsonObject, parseJsonObject } from "../../base/json.ts";
 import { quote } from "../../protocol/errors.ts";
-import { JsonNesting, type JsonObject, parseJsonObject } from "../../protocol/json.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import type { ByteSink } from "./exchange.ts";

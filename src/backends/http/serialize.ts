@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../protocol/json.ts";
+import type { JsonObject } from "../../base/json.ts";
 import { wellFormed } from "../well-formed.ts";
 
 /** A value that is JSON already, in pieces. A body may have one, as a field of its own. */

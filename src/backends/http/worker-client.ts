@@ -1,7 +1,7 @@
 import { Agent } from "undici";
-import type { JsonObject } from "../../protocol/json.ts";
+import type { JsonObject } from "../../base/json.ts";
 import type { Limits } from "../../protocol/limits.ts";
-import type { Forwarded, Reply } from "../../turn/backend.ts";
+import type { ForwardedHeaders, ReplyWriter } from "../../turn/backend.ts";
 import { UpstreamErrors } from "../failures/upstream-errors.ts";
 import { httpHeadersOf, liesBesideV1, type Upstream, urlUnder } from "../upstream.ts";
 import { Exchange, type ExchangeOptions } from "./exchange.ts";
@@ -12,13 +12,13 @@ import { serialize } from "./serialize.ts";
 const DISCARD: ExchangeOptions["sink"] = { write() {}, end() {}, isDone: false, isWhole: false };
 
 interface Sending extends Pick<ExchangeOptions, "signal" | "reply" | "tap"> {
-  headers?: Forwarded;
+  headers?: ForwardedHeaders;
 }
 
 interface Asking {
   /** Whether an exchange that failed with this status, or 0 for none, has told enough. */
   isAnswer(status: number): boolean;
-  headers?: Forwarded;
+  headers?: ForwardedHeaders;
   body?: string | Buffer;
 }
 
@@ -55,7 +55,7 @@ export class WorkerClient {
   async post(
     path: string,
     body: JsonObject,
-    { reader, ...sending }: Sending & { reader: ReplyReader; reply: Pick<Reply, "repaired"> },
+    { reader, ...sending }: Sending & { reader: ReplyReader; reply: Pick<ReplyWriter, "repaired"> },
   ): Promise<void> {
     const onMended = () => sending.reply.repaired("history_text_invalid");
     const json = serialize(body, onMended);
@@ -77,7 +77,7 @@ export class WorkerClient {
   }
 
   /** Asks for something that an engine answers at once. With `mayLack`, a 404 is no answer. */
-  get(path: string, { mayLack, headers }: { mayLack?: boolean; headers?: Forwarded } = {}) {
+  get(path: string, { mayLack, headers }: { mayLack?: boolean; headers?: ForwardedHeaders } = {}) {
     const isAnswer = (status: number) => Boolean(mayLack) && [404, 405].includes(status);
     return this.#askForJson(path, { isAnswer, headers });
   }

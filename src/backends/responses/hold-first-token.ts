@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../protocol/json.ts";
+import type { JsonObject } from "../../base/json.ts";
 import type { ReplyReader } from "../http/reply-decoder.ts";
 
 const FAILURE = /^(error|response\.(error|failed))$/;

@@ -1,5 +1,5 @@
 import { quote } from "../../protocol/errors.ts";
-import { isCallType } from "../../protocol/items.ts";
+import { isCallType } from "../../protocol/item-kinds.ts";
 import type { StreamedCall } from "./streamed-call.ts";
 import type { Surroundings } from "./streamed-item.ts";
 import {

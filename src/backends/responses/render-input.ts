@@ -1,3 +1,7 @@
+import type { JsonObject } from "../../base/json.ts";
+import { CallNamer } from "../../formats/messages/call-ids.ts";
+import { renderArguments } from "../../formats/messages/history-arguments.ts";
+import { replayTest } from "../../formats/messages/reasoning-replay.ts";
 import { attributesOf } from "../../protocol/call-attributes.ts";
 import { type ContentPart, isCiphertext, textOf } from "../../protocol/content.ts";
 import { MAX_ID_LENGTH } from "../../protocol/ids.ts";
@@ -11,17 +15,12 @@ import {
   type Reasoning,
   reasoningText,
 } from "../../protocol/items.ts";
-import type { JsonObject } from "../../protocol/json.ts";
-import { isApprovalRequest } from "../../protocol/mcp.ts";
 import type { ModelCall } from "../../turn/backend.ts";
-import type { Entry } from "../../turn/entry.ts";
-import { lateOutputNotice } from "../../turn/notices.ts";
-import type { InputStep, ModelStep } from "../../turn/pair-calls.ts";
+import type { Entry } from "../../turn/history/entry.ts";
+import { lateOutputNotice } from "../../turn/history/notices.ts";
+import type { InputStep, ModelStep, StepEntry } from "../../turn/history/steps.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
-import { CallNamer } from "../call-ids.ts";
-import { renderArguments } from "../history-arguments.ts";
 import type { Profile } from "../profile.ts";
-import { replayTest } from "../reasoning-replay.ts";
 
 // OpenAI refuses fields that it does not know, and looks up ids that it did not just issue.
 // So items are rebuilt from their known fields, and the only ids sent are the upstream's own.
@@ -67,11 +66,11 @@ function withoutHostedItems(step: ModelStep, repaired: CountRepair): ModelStep {
     if (!isKnown) repaired("history_item_omitted");
     return isKnown;
   });
-  return {
-    ...step,
-    entries: entries.map((entry) => ({ ...entry, item: withoutCaller(entry.item) })),
-    outputs: step.outputs.map(withoutCaller),
-  };
+  const withoutCallers = entries.map((entry): StepEntry => {
+    if (!entry.output) return { ...entry, item: withoutCaller(entry.item) };
+    return { ...entry, item: withoutCaller(entry.item), output: withoutCaller(entry.output) };
+  });
+  return { ...step, entries: withoutCallers };
 }
 
 function withoutCaller<Kind extends Item>(item: Kind): Kind {
@@ -95,7 +94,6 @@ function renderTurn(
 
   const items: JsonObject[] = [];
   const outputs: JsonObject[] = [];
-  const answers = step.outputs.values();
 
   for (const entry of entries) {
     const { item, native } = entry;
@@ -103,13 +101,11 @@ function renderTurn(
     if (sendsIds && !item.type.startsWith("mcp_")) rendered.id = native?.id;
     if (!isIntact && ID_IS_OPTIONAL.test(item.type)) rendered.id = undefined;
 
-    const output = isCall(item) ? answers.next().value : undefined;
-    if (isCall(item) && output) {
-      const call_id = namer.name(item, native);
+    if (entry.output) {
+      const call_id = namer.name(entry.item, native);
       rendered.call_id = call_id;
-      callIds.set(item.call_id, call_id);
-      if (!step.pending?.has(item.call_id))
-        outputs.push({ ...renderItem(output, repaired), call_id });
+      callIds.set(entry.item.call_id, call_id);
+      if (!entry.isPending) outputs.push({ ...renderItem(entry.output, repaired), call_id });
     }
     items.push(rendered);
   }
@@ -221,6 +217,6 @@ function renderReasoning({ summary, content }: Reasoning): JsonObject {
 function renderOther(item: OtherItem): JsonObject {
   const { id, internal_chat_message_metadata_passthrough: _codex, ...fields } = item;
   // An approval names its request by the id that the client saw, even where that is one of ours.
-  const isMeaningful = !id.startsWith("item_") || isApprovalRequest(item.type);
+  const isMeaningful = !id.startsWith("item_") || item.type === "mcp_approval_request";
   return isMeaningful && fitsUpstream(id) ? { id, ...fields } : fields;
 }

@@ -1,8 +1,10 @@
+import type { JsonObject } from "../../base/json.ts";
+import { parseFast } from "../../base/zod-schemas.ts";
 import { quote } from "../../protocol/errors.ts";
-import type { JsonObject } from "../../protocol/json.ts";
+import type { PartKind } from "../../protocol/events.ts";
+import { isToolProgressType } from "../../protocol/events.ts";
 import { reportedFields } from "../../protocol/reported-fields.ts";
-import { parseFast } from "../../protocol/schema.ts";
-import type { Ending, PartKind } from "../../turn/backend.ts";
+import type { ReplyEnd } from "../../turn/backend.ts";
 import { type EndReason, readIncompleteReason } from "../finish-reasons.ts";
 import { endsAtLimit } from "../hidden-cuts.ts";
 import type { ReplyReader } from "../http/reply-decoder.ts";
@@ -21,10 +23,6 @@ import {
 } from "./upstream-events.ts";
 
 const TERMINAL_EVENT = /^response\.(completed|done|incomplete|failed|cancelled)$/;
-
-/** Clients throw on an event that they do not know, so only these families are passed on. */
-const TOOL_PROGRESS =
-  /^response\.((web|file)_search_call|code_interpreter_call|image_generation_call|mcp_|shell_call)[\w.]*$/;
 
 /** The events that build an item. Any other may have fields of any shape, and is passed over. */
 const ITEM_EVENT =
@@ -45,7 +43,7 @@ export class ResponseReader implements ReplyReader {
   readonly #items: StreamedItems;
   #isStream = false;
   #hasStrayArguments = false;
-  #ending: Ending | undefined;
+  #ending: ReplyEnd | undefined;
 
   /** `limits` are those on output tokens which the upstream was sent. */
   constructor(limits: number[], surroundings: Surroundings) {
@@ -75,7 +73,7 @@ export class ResponseReader implements ReplyReader {
       return;
     }
 
-    const isProgress = TOOL_PROGRESS.test(type);
+    const isProgress = isToolProgressType(type);
     if (!isProgress && !ITEM_EVENT.test(type)) return;
 
     const event = parseFast(itemEvent, frame);
@@ -96,7 +94,7 @@ export class ResponseReader implements ReplyReader {
     this.#finish(body);
   }
 
-  end(): Ending {
+  end(): ReplyEnd {
     if (this.#ending) return this.#ending;
     throw this.#surroundings.errors.cutShort("ended its stream without a terminal event.");
   }

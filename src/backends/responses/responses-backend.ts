@@ -1,11 +1,12 @@
 import { ApiError } from "../../protocol/errors.ts";
 import { AdjustableError } from "../../turn/adjustments.ts";
 import type { Backend, ModelCall } from "../../turn/backend.ts";
+import type { Observe } from "../../turn/observer.ts";
 import { WorkerFault } from "../failures/worker-fault.ts";
 import { checkWindow, limitsOf } from "../hidden-cuts.ts";
 import type { WorkerClient } from "../http/worker-client.ts";
 import { shapeBody } from "../shape-body.ts";
-import type { Upstream, UpstreamWatcher } from "../upstream.ts";
+import type { Upstream } from "../upstream.ts";
 import { holdFirstToken } from "./hold-first-token.ts";
 import { renderRequest } from "./render-request.ts";
 import { ResponseReader } from "./response-reader.ts";
@@ -21,14 +22,16 @@ const NO_ENCRYPTED_REASONING = /^Upstream \S+ answered 400: Encrypted content is
  * A provider that speaks the Responses API itself: OpenAI, Azure, xAI and the like. Returns the
  * function that makes each worker's backend. What one of them finds out holds for all.
  */
-export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) {
+export function responsesBackends(upstream: Upstream, observe: Observe) {
   const { name, profile } = upstream;
   const hosted = profile.hosted_tools;
-  const toolStreaming = new ToolStreaming((isOn) => watcher.toolStreamingChanged(name, isOn));
+  const toolStreaming = new ToolStreaming((isStreaming) =>
+    observe({ type: "tool_streaming_changed", upstream: name, isStreaming }),
+  );
   const modelsWithoutReasoning = new Set<string>();
 
   return (client: WorkerClient): Backend => ({
-    abilities: {
+    capabilities: {
       runsTool: (tool) =>
         (Array.isArray(hosted) ? hosted.includes(tool.type) : hosted) &&
         !profile.omit_tools_with.some((field) => field in tool),
@@ -76,7 +79,7 @@ export function responsesBackends(upstream: Upstream, watcher: UpstreamWatcher) 
           throw new AdjustableError(advice, error.kind, error.message);
         }
         if (error.kind === "streamMismatch") {
-          watcher.streamMismatched(name);
+          observe({ type: "stream_mismatched", upstream: name });
           if (hasTools) toolStreaming.noteMismatch();
         }
         // The run loop tries again after this refusal, as after any about encrypted reasoning.

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import { type JsonObject, parseJsonObject } from "../../base/json.ts";
 import type { CallAttributes } from "../../protocol/call-attributes.ts";
 import { quote } from "../../protocol/errors.ts";
-import { type JsonObject, parseJsonObject } from "../../protocol/json.ts";
 import type { CallWriter } from "../../turn/backend.ts";
 import { type Address, StreamedItem, type Surroundings } from "./streamed-item.ts";
 import type { UpstreamCall } from "./upstream-events.ts";

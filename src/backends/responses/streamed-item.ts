@@ -1,8 +1,8 @@
-import type { Reply } from "../../turn/backend.ts";
+import type { ReplyWriter } from "../../turn/backend.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 
 export interface Surroundings {
-  reply: Reply;
+  reply: ReplyWriter;
   errors: UpstreamErrors;
 }
 
@@ -17,7 +17,7 @@ export abstract class StreamedItem {
   readonly type: string;
   readonly index: number | undefined;
   readonly #ids = new Set<string>();
-  protected readonly reply: Reply;
+  protected readonly reply: ReplyWriter;
   protected readonly errors: UpstreamErrors;
   #hasChangedIds = false;
   isDone = false;

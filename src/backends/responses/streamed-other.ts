@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
+import type { JsonObject } from "../../base/json.ts";
 import { quote } from "../../protocol/errors.ts";
-import { isCallType } from "../../protocol/items.ts";
-import type { JsonObject } from "../../protocol/json.ts";
+import type { ToolProgress } from "../../protocol/events.ts";
+import { isCallType } from "../../protocol/item-kinds.ts";
 import type { OtherWriter } from "../../turn/backend.ts";
-import { SUPPRESSED } from "../../turn/tools/tool-policy.ts";
+import { dropItem } from "../../turn/detached-writers.ts";
 import { type Address, StreamedItem, type Surroundings } from "./streamed-item.ts";
 import type { UpstreamOther } from "./upstream-events.ts";
 
@@ -23,7 +24,7 @@ export class StreamedOther extends StreamedItem {
 
   constructor(item: UpstreamOther, address: Address, surroundings: Surroundings) {
     super(item.type, address, surroundings);
-    this.#writer = RESERVED_TYPES.has(item.type) ? SUPPRESSED : this.reply.openOther(item);
+    this.#writer = RESERVED_TYPES.has(item.type) ? dropItem() : this.reply.openOther(item);
     this.#account = item;
   }
 
@@ -34,7 +35,7 @@ export class StreamedOther extends StreamedItem {
       .every(([field, value]) => isDeepStrictEqual(value, item[field] ?? value));
   }
 
-  relay(type: string, event: JsonObject): void {
+  relay(type: ToolProgress["type"], event: JsonObject): void {
     const { obfuscation: _padding, ...fields } = event;
     this.#writer.relay({ ...fields, type });
   }

@@ -1,7 +1,8 @@
+import type { JsonObject } from "../../base/json.ts";
 import type { Logprob } from "../../protocol/content.ts";
 import { quote } from "../../protocol/errors.ts";
-import type { JsonObject } from "../../protocol/json.ts";
-import type { PartKind, TextWriter } from "../../turn/backend.ts";
+import type { PartKind } from "../../protocol/events.ts";
+import type { TextWriter } from "../../turn/backend.ts";
 import { type Address, StreamedItem, type Surroundings } from "./streamed-item.ts";
 import type { UpstreamPart, UpstreamText } from "./upstream-events.ts";
 

@@ -1,16 +1,10 @@
 import * as z from "zod";
+import { dispatch, jsonObject, lenient, optional, typeOf } from "../../base/zod-schemas.ts";
 import { attributesOf } from "../../protocol/call-attributes.ts";
 import { contentPart, logprob } from "../../protocol/content.ts";
+import { otherItemType } from "../../protocol/items.ts";
 import { reportedFields } from "../../protocol/reported-fields.ts";
-import {
-  dispatch,
-  jsonObject,
-  lenient,
-  optional,
-  otherType,
-  typeOf,
-} from "../../protocol/schema.ts";
-import { toUsage } from "../usage.ts";
+import { toUsage } from "../../protocol/usage.ts";
 
 // Few providers' streams are valid by either specification, so nearly every field is optional.
 
@@ -54,7 +48,7 @@ const callItem = z
     return { type, id, call_id, name, namespace, status, text, attributes: attributesOf(call) };
   });
 
-const otherItem = z.looseObject({ type: otherType(/./, "expected a type"), id: name });
+const otherItem = z.looseObject({ type: otherItemType(Boolean, "expected a type"), id: name });
 
 /** A part that no client could send back becomes text. */
 const agentPart = contentPart.or(

@@ -1,9 +1,10 @@
 import { messageOf } from "../../protocol/errors.ts";
 import type { Limits } from "../../protocol/limits.ts";
-import type { Connection } from "../connect.ts";
+import type { Observe } from "../../turn/observer.ts";
 import { UpstreamErrors } from "../failures/upstream-errors.ts";
 import { WorkerClient } from "../http/worker-client.ts";
-import type { TokenProtocol, Upstream, UpstreamWatcher } from "../upstream.ts";
+import type { Connection } from "../registry.ts";
+import type { TokenProtocol, Upstream } from "../upstream.ts";
 import type { Engine } from "./engine.ts";
 import { llamacppCompletion } from "./engines/llamacpp-completion.ts";
 import { sglangGenerate } from "./engines/sglang-generate.ts";
@@ -24,7 +25,7 @@ const HTTP_ENGINES = {
 export async function tokenConnector(
   upstream: TokenUpstream,
   limits: Limits,
-  watcher: UpstreamWatcher,
+  observe: Observe,
 ): Promise<(url: URL) => Connection> {
   const errors = new UpstreamErrors(upstream, limits);
   const shelf = await TemplateShelf.open(upstream, errors).catch((cause) => {
@@ -35,7 +36,9 @@ export async function tokenConnector(
   return (url) => {
     const { engine, http } = openEngine(url);
     const catalog = new ModelCatalog(upstream.tokens, engine, shelf);
-    warmUp(engine, catalog).catch((error) => watcher.foundUnready(upstream.name, messageOf(error)));
+    warmUp(engine, catalog).catch((error) =>
+      observe({ type: "upstream_unready", upstream: upstream.name, reason: messageOf(error) }),
+    );
     return { backend: tokenBackend({ upstream, engine, catalog, errors }), http };
   };
 }

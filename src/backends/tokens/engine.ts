@@ -1,8 +1,8 @@
-import type { Forwarded, Reply, Tap } from "../../turn/backend.ts";
+import type { Constraint } from "../../formats/constraints/constraint.ts";
+import type { Notation, WrittenIds } from "../../formats/encoding/notation.ts";
+import type { Sampling, SamplingDefaults } from "../../formats/sampling.ts";
+import type { ForwardedHeaders, ReplyWriter, Tap } from "../../turn/backend.ts";
 import type { EndReason } from "../finish-reasons.ts";
-import type { Constraint } from "./constraints/constraint.ts";
-import type { Notation, WrittenIds } from "./encoding/notation.ts";
-import type { Sampling, SamplingDefaults } from "./sampling.ts";
 
 /** A transport: token ids in, token ids out. It knows no prompt format. */
 export interface Engine {
@@ -48,9 +48,9 @@ export interface Generation {
   constraint: Constraint | undefined;
 }
 
-export interface Listener extends Pick<Reply, "backlog"> {
+export interface Listener extends Pick<ReplyWriter, "backlog"> {
   signal: AbortSignal;
-  headers: Forwarded | undefined;
+  headers: ForwardedHeaders | undefined;
   tap?: Tap;
   /** Takes the next tokens. What it throws ends the generation. */
   tokens(ids: number[]): void;

@@ -1,9 +1,9 @@
 import { basename } from "node:path";
+import { namesFamily } from "../../formats/families/formats.ts";
+import type { Format } from "../../formats/format.ts";
+import { loadHarmony } from "../../formats/harmony/harmony-format.ts";
 import type { Engine, ServedModel } from "./engine.ts";
-import type { Format } from "./format.ts";
-import { loadHarmony } from "./harmony/harmony-format.ts";
 import type { TokenSettings } from "./settings.ts";
-import { namesFamily } from "./template/calls/formats.ts";
 import type { TemplateShelf } from "./template-shelf.ts";
 
 /** An engine may be restarted with another model or window at any time. */

@@ -1,8 +1,9 @@
 import { isMedia } from "../../protocol/content.ts";
 import { partsOf } from "../../protocol/items.ts";
 import { unsupported, wantsLogprobs } from "../../protocol/request.ts";
-import { type ModelCall, RemediableError } from "../../turn/backend.ts";
-import type { Step } from "../../turn/pair-calls.ts";
+import { type ModelCall, RetryableError } from "../../turn/backend.ts";
+import type { Step } from "../../turn/history/steps.ts";
+import { outputsOf } from "../../turn/history/steps.ts";
 import { lacking, refuseResponsesOnly } from "../responses-only.ts";
 
 const MAX_STOP_STRINGS = 16;
@@ -16,12 +17,12 @@ export function refuseUntokenizable(call: ModelCall, upstream: string): void {
 
   if (call.steps.some(hasMedia)) {
     const { kind, message, body } = lacks("input", "images or files");
-    throw new RemediableError("drop_old_media", kind, message, { param: body.param });
+    throw new RetryableError("drop_old_media", kind, message, { param: body.param });
   }
 }
 
 function hasMedia(step: Step): boolean {
-  if (step.type === "model") return step.outputs.some((output) => partsOf(output).some(isMedia));
+  if (step.type === "model") return outputsOf(step).some((output) => partsOf(output).some(isMedia));
   return step.item.type === "message" && step.item.content.some(isMedia);
 }
 

@@ -1,9 +1,5 @@
-import { ApiError, messageOf, quote } from "../../protocol/errors.ts";
-import type { UpstreamErrors } from "../failures/upstream-errors.ts";
-import type { Upstream } from "../upstream.ts";
-import { EncoderThread } from "./encoding/encoder-thread.ts";
-import type { Engine, ServedModel } from "./engine.ts";
-import { findInHubCache } from "./hub-cache.ts";
+import { EncoderThread } from "../../formats/encoding/encoder-thread.ts";
+import { findInHubCache } from "../../formats/template/hub-cache.ts";
 import {
   isGptOssTokenizer,
   type ModelFiles,
@@ -11,8 +7,12 @@ import {
   readTemplateFile,
   type Templates,
   unzipModelFiles,
-} from "./template/model-files.ts";
-import { loadTemplate, type Template } from "./template/template-format.ts";
+} from "../../formats/template/model-files.ts";
+import { loadTemplate, type Template } from "../../formats/template/template-format.ts";
+import { ApiError, messageOf, quote } from "../../protocol/errors.ts";
+import type { UpstreamErrors } from "../failures/upstream-errors.ts";
+import type { Upstream } from "../upstream.ts";
+import type { Engine, ServedModel } from "./engine.ts";
 
 interface Configured {
   /** That of the `chat_template` setting. */

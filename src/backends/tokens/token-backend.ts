@@ -1,23 +1,22 @@
+import { functionsOf } from "../../formats/constraints/constraint.ts";
+import { Output } from "../../formats/output.ts";
+import { resolveSampling, samplingIn } from "../../formats/sampling.ts";
+import { TokenReader } from "../../formats/token-reader.ts";
+import { toUsage } from "../../protocol/usage.ts";
 import {
-  BASIC_ABILITIES,
+  BASIC_CAPABILITIES,
   type Backend,
-  type Ending,
   type ModelCall,
-  type Reply,
+  type ReplyEnd,
+  type ReplyWriter,
 } from "../../turn/backend.ts";
-import { withoutOldMedia } from "../../turn/old-media.ts";
-import { invalidReply } from "../../turn/tools/check-calls.ts";
-import { checkFormat, checkStrictCalls } from "../check-format.ts";
+import { withoutOldMedia } from "../../turn/history/old-media.ts";
+import { invalidReply } from "../../turn/pipeline/stage.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import type { Upstream } from "../upstream.ts";
-import { toUsage } from "../usage.ts";
-import { functionsOf } from "./constraints/constraint.ts";
 import type { Engine, Finish, Generation } from "./engine.ts";
 import type { ModelCatalog } from "./model-catalog.ts";
-import { Output } from "./output.ts";
 import { refuseUntokenizable, stopStringsOf } from "./refusals.ts";
-import { resolveSampling, samplingIn } from "./sampling.ts";
-import { TokenReader } from "./token-reader.ts";
 
 /** A prompt is counted up to this many tokens, or twice the window. A longer one is estimated. */
 const COUNTED_TOKENS = 1_000_000;
@@ -34,7 +33,7 @@ export function tokenBackend(parts: Parts): Backend {
   const { engine, catalog } = parts;
 
   return {
-    abilities: BASIC_ABILITIES,
+    capabilities: BASIC_CAPABILITIES,
     listModels: () => catalog.listNames(),
     windowOf: (model) => catalog.windowOf(model),
     generate: (call, reply) => generate(call, reply, parts),
@@ -55,7 +54,7 @@ async function countTokens(call: ModelCall, { upstream, engine, catalog }: Parts
   return ids.count > maxTokens ? undefined : ids.count;
 }
 
-async function generate(call: ModelCall, reply: Reply, parts: Parts): Promise<Ending> {
+async function generate(call: ModelCall, reply: ReplyWriter, parts: Parts): Promise<ReplyEnd> {
   const { upstream, engine, catalog, errors } = parts;
   const { request } = call;
   refuseUntokenizable(call, upstream.name);
@@ -94,11 +93,17 @@ async function generate(call: ModelCall, reply: Reply, parts: Parts): Promise<En
 
   const wasCut = finish.wasCut && !reader.isDone;
   reader.end(wasCut);
-  if (!wasCut && !output.hasCalls) checkAnswer(output, call);
-  if (call.policy.mode === "required") checkStrictCalls(output.calls, functionsOf(call));
+  const { answer, fault, owesCall, hasCalls } = output;
+  if (fault && !wasCut && !hasCalls && (owesCall || answer.trim() === ""))
+    throw invalidReply(fault);
 
   return {
     ...(wasCut ? (finish.cause ?? { reason: "max_output_tokens" }) : { reason: "stop" }),
+    // An engine may ignore a constraint, and a grammar cannot express every keyword.
+    unenforced: {
+      format: request.text?.format,
+      tools: call.policy.mode === "required" ? functionsOf(call) : [],
+    },
     usage: toUsage({
       input: prompt.ids.count,
       output: finish.outputTokens || reader.tokenCount,
@@ -113,7 +118,7 @@ async function readAll(
   engine: Engine,
   generation: Generation,
   reader: TokenReader,
-  { call, reply, output }: { call: ModelCall; reply: Reply; output: Output },
+  { call, reply, output }: { call: ModelCall; reply: ReplyWriter; output: Output },
 ): Promise<Finish> {
   const stopper = new AbortController();
   const passAbort = () => stopper.abort(call.signal.reason);
@@ -144,10 +149,4 @@ async function readAll(
     call.signal.removeEventListener("abort", passAbort);
     if (reader.hasOverrun) reply.repaired("output_overran");
   }
-}
-
-function checkAnswer({ answer, fault, owesCall }: Output, { request, policy }: ModelCall): void {
-  if (fault && (owesCall || answer.trim() === "")) throw invalidReply(fault);
-  // A reply that owes a call is the tool policy's to refuse.
-  if (policy.mode !== "required") checkFormat(answer, request.text?.format);
 }

@@ -1,5 +1,5 @@
-import { HIDDEN } from "../../protocol/redact.ts";
-import type { Ending } from "../check-frames.ts";
+import { HIDDEN } from "../../base/redact.ts";
+import type { ReplyEnd } from "../check-frames.ts";
 import { isTerminal } from "../check-lifecycle.ts";
 import { show } from "../describe.ts";
 import { type Frame, type Line, linesOf, toPassage } from "../frame.ts";
@@ -146,7 +146,7 @@ function checkExchange(
 }
 
 /** Callsign reads no further than a terminal event or an error. */
-function endingOf(frames: readonly SseFrame[]): Ending {
+function endingOf(frames: readonly SseFrame[]): ReplyEnd {
   const types = frames.filter(({ isUnended }) => !isUnended).map((frame) => objectIn(frame).type);
   if (types.some(isTerminal)) return "unread";
   return types.includes("error") ? "cut" : "exact";

@@ -1,4 +1,4 @@
-import { checkFrames, type Ending } from "../check-frames.ts";
+import { checkFrames, type ReplyEnd } from "../check-frames.ts";
 import { checkResponse } from "../check-response.ts";
 import { plural } from "../describe.ts";
 import { collectFindings } from "../finding.ts";
@@ -8,7 +8,11 @@ import type { SseFrame } from "../read-sse.ts";
 import { isWholeResponse, objectIn } from "./split-responses.ts";
 
 /** Checks the frames of one response, which may lack their start, their end or some between. */
-export function checkRecording(name: string, frames: readonly SseFrame[], ending: Ending): Outcome {
+export function checkRecording(
+  name: string,
+  frames: readonly SseFrame[],
+  ending: ReplyEnd,
+): Outcome {
   const carriers = frames.filter(({ kind }) => kind === "event");
   const events = carriers.map(objectIn);
   const [first = {}] = events;

@@ -1,4 +1,4 @@
-import { parseJsonObject } from "../../protocol/json.ts";
+import { parseJsonObject } from "../../base/json.ts";
 import { type Line, linesOf, type Passage } from "../frame.ts";
 import { readSse, type SseFrame } from "../read-sse.ts";
 import type { FrameBudget } from "./limits.ts";

@@ -1,4 +1,4 @@
-import { JsonNesting, parseJson } from "../../protocol/json.ts";
+import { JsonNesting, parseJson } from "../../base/json.ts";
 import { show } from "../describe.ts";
 import type { Frame, Passage } from "../frame.ts";
 

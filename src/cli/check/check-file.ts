@@ -1,10 +1,10 @@
 import { createReadStream } from "node:fs";
-import { decodeText } from "../../backends/decode-text.ts";
+import { decodeText } from "../../base/decode-text.ts";
+import { isJsonObject } from "../../base/json.ts";
 import { checkTrace } from "../../check/check-trace.ts";
 import { type Outcome, Uncheckable } from "../../check/outcome.ts";
 import { MAX_TRACE_BYTES } from "../../check/traces/limits.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import { isJsonObject } from "../../protocol/json.ts";
 
 const CAUSES = new Map<unknown, string>([
   [

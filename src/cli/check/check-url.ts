@@ -1,13 +1,13 @@
 import { type Outcome, Uncheckable } from "../../check/outcome.ts";
+import { probeChat } from "../../check/probes/chat/probe-chat.ts";
+import { Endpoint } from "../../check/probes/endpoint.ts";
+import { askForModel } from "../../check/probes/list-models.ts";
+import { parseTarget } from "../../check/probes/parse-target.ts";
+import { probeResponses } from "../../check/probes/responses/probe-responses.ts";
+import { Session } from "../../check/probes/session.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import { probeChat } from "./chat/probe-chat.ts";
-import { Endpoint } from "./live/endpoint.ts";
-import { askForModel } from "./live/list-models.ts";
-import { parseTarget } from "./live/parse-target.ts";
-import { Session } from "./live/session.ts";
 import type { Options } from "./options.ts";
 import type { Report } from "./report.ts";
-import { probeResponses } from "./responses/probe-responses.ts";
 
 export async function checkUrl(
   url: string,

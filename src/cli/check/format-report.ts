@@ -19,7 +19,7 @@ export function formatRow(outcome: Outcome): string {
 
   return printableLines([
     `${result.padEnd(9)}  ${outcome.name.padEnd(15)}  ${outcome.detail}`.trimEnd(),
-    ...outcome.notes.map((note) => `${"".padEnd(9)}  Note: ${note}`),
+    ...outcome.notes.map((note) => `${"".padEnd(9)}  TraceRecord: ${note}`),
   ]);
 }
 

@@ -1,13 +1,18 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import * as z from "zod";
+import { OPENAI_CONVENTIONS } from "../../frontends/http/openai.ts";
 import type { Fleet, Session } from "../../protocol/console.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import { clientId } from "../../protocol/items.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
 import { modelName } from "../../protocol/request.ts";
 import { STATUSES } from "../../protocol/response.ts";
-import { INTERVAL_SECONDS } from "../metrics/activity.ts";
-import type { Services } from "../services.ts";
+import type { ModelTable } from "../../routing/model-table.ts";
+import type { Activity } from "../../telemetry/metrics/activity.ts";
+import { INTERVAL_SECONDS } from "../../telemetry/metrics/activity.ts";
+import type { Telemetry } from "../../telemetry/observers.ts";
+import type { Store } from "../../turn/store.ts";
+import type { LiveSettings } from "../live-settings.ts";
 import { sendPageFile } from "./page-files.ts";
 
 /** Nothing runs or loads but the console's own files, and no string can become markup. */
@@ -46,11 +51,20 @@ interface ById {
   Params: { id: string };
 }
 
+interface ConsoleDependencies extends Pick<Telemetry, "activity" | "traces"> {
+  store: Store;
+  settings(): LiveSettings;
+}
+
 /** The routes under `/console`. Its files need no key, and its data needs the API's. */
-export function addConsoleRoutes(app: FastifyInstance, services: Services): void {
+export function addConsoleRoutes(
+  app: FastifyInstance,
+  { store, settings, traces, activity }: ConsoleDependencies,
+): void {
+  const { readKey } = OPENAI_CONVENTIONS;
   const tenantOf = ({ headers }: FastifyRequest) =>
-    services.current.authenticate(headers.authorization).tenant;
-  const inspect = (request: FastifyRequest) => services.store.inspect(tenantOf(request));
+    settings().authenticate(readKey(headers)).tenant;
+  const inspect = (request: FastifyRequest) => store.inspect(tenantOf(request));
   const queryOf = ({ query }: FastifyRequest) => parseOrRefuse(listQuery, query);
 
   app.addHook("onRequest", async (_, reply) => {
@@ -66,7 +80,7 @@ export function addConsoleRoutes(app: FastifyInstance, services: Services): void
   );
 
   app.get("/api/session", QUIET, async (request): Promise<Session> => {
-    return { tenant: tenantOf(request), traces: services.traces.settings.capture };
+    return { tenant: tenantOf(request), traces: traces.settings.capture };
   });
   app.get("/api/models", QUIET, (request) => inspect(request).listModels());
   app.get("/api/find", QUIET, (request) =>
@@ -92,23 +106,21 @@ export function addConsoleRoutes(app: FastifyInstance, services: Services): void
   });
 
   app.get("/api/workers", QUIET, async ({ headers }) => {
-    if (services.current.authenticateOperator(headers.authorization).admin)
-      return fleetOf(services);
+    if (settings().authenticateOperator(readKey(headers)).admin)
+      return fleetOf(settings().models, activity);
     throw new ApiError("adminOnly", "The workers need a key with 'admin: true'.");
   });
 }
 
-function fleetOf({ current, metrics }: Services): Fleet {
-  const workers = current.models.pools.flatMap(({ plan, workers }) =>
-    workers.map((worker) => ({
-      id: worker.id,
-      upstream: plan.name,
-      url: worker.label,
-      state: worker.state,
-      complaint: worker.state === "up" ? "" : worker.complaint,
-      load: worker.load,
-      samples: metrics.activity.samplesOf(worker),
-    })),
-  );
+function fleetOf(models: ModelTable, activity: Activity): Fleet {
+  const workers = models.listWorkers().map(({ id, upstream, label, state, lastError, load }) => ({
+    id,
+    upstream,
+    url: label,
+    state,
+    complaint: state === "up" ? "" : lastError,
+    load,
+    samples: activity.samplesOf(id),
+  }));
   return { interval_seconds: INTERVAL_SECONDS, workers };
 }

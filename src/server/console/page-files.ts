@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import type { FastifyReply } from "fastify";
+import { PACKAGE_ROOT } from "../../base/package-root.ts";
 import { ApiError, quote } from "../../protocol/errors.ts";
-import { PACKAGE_ROOT } from "../../protocol/package-root.ts";
 
 const FOLDER = new URL("dist/console/", PACKAGE_ROOT);
 

@@ -1,6 +1,5 @@
 import type { Segment, ShownItem } from "../../protocol/console.ts";
 import { type Item, isCall, isCallOutput } from "../../protocol/items.ts";
-import { isApprovalRequest } from "../../protocol/mcp.ts";
 import { hasVisibleOwner, type ItemQuery } from "../items.ts";
 import { callKeyOf, searchKey } from "../search-keys.ts";
 import type { Scope } from "../tables.ts";
@@ -52,12 +51,12 @@ export async function withAnswers(scope: Scope, drafts: Draft[], elsewhere: Item
 }
 
 function keyAskedBy(item: Item): string | null {
-  if (isApprovalRequest(item.type)) return searchKey(item.id);
+  if (item.type === "mcp_approval_request") return searchKey(item.id);
   return isCall(item) && item.execution !== "server" ? callKeyOf(item) : null;
 }
 
 function isAnswer(item: Item): boolean {
-  return `${item.type}` === "mcp_approval_response" || isCallOutput(item);
+  return item.type === "mcp_approval_response" || isCallOutput(item);
 }
 
 async function findAnswer(scope: Scope, later: ItemQuery, key: string) {

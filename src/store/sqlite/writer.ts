@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from "kysely";
-import { threadFile } from "../../protocol/package-root.ts";
+import { threadFile } from "../../base/package-root.ts";
 import { streamQuery } from "../database.ts";
 import { LongJson } from "../long-json.ts";
 import { Mutex } from "./mutex.ts";

@@ -1,15 +1,25 @@
+import { parseJsonObject } from "../../base/json.ts";
 import type { CallAttributes } from "../../protocol/call-attributes.ts";
+import type { ResponseEvent } from "../../protocol/events.ts";
 import { mintId, mintItemId } from "../../protocol/ids.ts";
 import type { Item, ItemStatus } from "../../protocol/items.ts";
-import { parseJsonObject } from "../../protocol/json.ts";
 import type { CallStart, CallWriter } from "../backend.ts";
-import type { NativeState } from "../entry.ts";
-import { type Draft, emitItem, type Outcome, type Slot, textEvents } from "./draft.ts";
+import type { NativeState } from "../history/entry.ts";
+import type { Draft, Outcome, Slot } from "./draft.ts";
+import { itemEvent } from "./draft.ts";
 
 const STREAMED = {
-  function_call: { field: "arguments", ...textEvents("function_call_arguments") },
-  custom_tool_call: { field: "input", ...textEvents("custom_tool_call_input") },
-};
+  function_call: {
+    field: "arguments",
+    delta: "response.function_call_arguments.delta",
+    done: "response.function_call_arguments.done",
+  },
+  custom_tool_call: {
+    field: "input",
+    delta: "response.custom_tool_call_input.delta",
+    done: "response.custom_tool_call_input.done",
+  },
+} as const;
 
 /** A call. Clients run a call the moment it is done, so its done events wait for the commit. */
 export class CallDraft implements Draft, CallWriter {
@@ -53,19 +63,13 @@ export class CallDraft implements Draft, CallWriter {
     this.#status = this.#isWhole && outcome !== "failed" ? "completed" : "incomplete";
   }
 
-  release(): void {
-    if (this.#status === "completed") {
-      const { done, field } = STREAMED[this.#start.type];
-      this.#slot.emit({
-        type: done,
-        item_id: this.#id,
-        output_index: this.#slot.index,
-        name: this.#start.name,
-        [field]: this.#text,
-      });
-    }
-    if (this.#status === "completed" || this.#cannotRun)
-      emitItem(this.#slot, "done", this.snapshot());
+  heldEvents(): ResponseEvent[] {
+    const itemDone = itemEvent(this.#slot, "done", this.snapshot());
+    if (this.#status !== "completed") return this.#cannotRun ? [itemDone] : [];
+
+    const { done: type, field } = STREAMED[this.#start.type];
+    const address = { item_id: this.#id, output_index: this.#slot.index };
+    return [{ type, ...address, name: this.#start.name, [field]: this.#text }, itemDone];
   }
 
   /** Codex runs a done call whatever its status. Only broken JSON keeps it from running a cut one. */

@@ -1,12 +1,12 @@
-import type { EventFields } from "../../protocol/events.ts";
+import type { OutputItemEvent, ResponseEvent } from "../../protocol/events.ts";
 import type { Item } from "../../protocol/items.ts";
-import type { NativeState } from "../entry.ts";
+import type { NativeState } from "../history/entry.ts";
 
 /** An item's place in the response, and its way to the client. */
 export interface Slot {
   readonly index: number;
   readonly native: NativeState;
-  emit(event: EventFields): void;
+  emit(event: ResponseEvent): void;
 }
 
 export type Outcome = "finished" | "cut" | "failed";
@@ -20,15 +20,10 @@ export interface Draft {
   followed(): void;
   /** Fixes the item's status. It is called again with "failed" when the commit fails. */
   settle(outcome: Outcome): void;
-  /** Sends the events that were waiting for the commit. */
-  release(): void;
+  /** The events that must wait for the commit, because a client acts on them at once. */
+  heldEvents(): ResponseEvent[];
 }
 
-export function emitItem(slot: Slot, stage: "added" | "done", item: Item): void {
-  slot.emit({ type: `response.output_item.${stage}`, output_index: slot.index, item });
-}
-
-/** The types of the events that stream one kind of text. */
-export function textEvents(name: string) {
-  return { delta: `response.${name}.delta`, done: `response.${name}.done` };
+export function itemEvent(slot: Slot, stage: "added" | "done", item: Item): OutputItemEvent {
+  return { type: `response.output_item.${stage}`, output_index: slot.index, item };
 }

@@ -1,9 +1,9 @@
 import type { ApiError } from "../../protocol/errors.ts";
-import type { EventFields } from "../../protocol/events.ts";
+import type { LifecycleEvent, ResponseEvent } from "../../protocol/events.ts";
 import { asQueued, type ResponseObject } from "../../protocol/response.ts";
 
-export function openingEvents(response: ResponseObject): EventFields[] {
-  const started = { type: "response.in_progress", response };
+export function openingEvents(response: ResponseObject): ResponseEvent[] {
+  const started: LifecycleEvent = { type: "response.in_progress", response };
   if (!response.background) return [{ type: "response.created", response }, started];
 
   const queued = asQueued(response);
@@ -14,7 +14,7 @@ export function openingEvents(response: ResponseObject): EventFields[] {
   ];
 }
 
-export function terminalEvents(response: ResponseObject, error?: ApiError): EventFields[] {
+export function terminalEvents(response: ResponseObject, error?: ApiError): ResponseEvent[] {
   if (!error) return [{ type: `response.${response.status}`, response }];
 
   // Some clients read the flat fields and some the nested ones.

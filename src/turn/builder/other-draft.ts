@@ -1,8 +1,10 @@
-import type { EventFields } from "../../protocol/events.ts";
-import { type Item, isCallType } from "../../protocol/items.ts";
+import type { ResponseEvent, ToolProgress } from "../../protocol/events.ts";
+import { isCallType } from "../../protocol/item-kinds.ts";
+import type { Item } from "../../protocol/items.ts";
 import type { OtherFields, OtherWriter } from "../backend.ts";
-import type { NativeState } from "../entry.ts";
-import { type Draft, emitItem, type Outcome, type Slot } from "./draft.ts";
+import type { NativeState } from "../history/entry.ts";
+import type { Draft, Outcome, Slot } from "./draft.ts";
+import { itemEvent } from "./draft.ts";
 
 export interface PublicIds {
   id: string;
@@ -15,7 +17,7 @@ export class OtherDraft implements Draft, OtherWriter {
   readonly #slot: Slot;
   readonly #ids: PublicIds;
   /** For an item that the client acts on, the done events that wait for the commit. */
-  readonly #held: EventFields[] | undefined;
+  readonly #held: ResponseEvent[] | undefined;
   #fields: OtherFields;
   #isClosed = false;
 
@@ -27,7 +29,7 @@ export class OtherDraft implements Draft, OtherWriter {
     this.#held = asksClientToAct(fields.type) ? [] : undefined;
   }
 
-  relay(event: EventFields): void {
+  relay(event: ToolProgress): void {
     if (this.#isClosed) return;
     // An item that is cut must hold what its deltas said.
     if (event.type === "response.mcp_call_arguments.delta") {
@@ -46,7 +48,7 @@ export class OtherDraft implements Draft, OtherWriter {
     if (this.#isClosed) return;
     this.#isClosed = true;
     this.#fields = fields;
-    if (!this.#held) emitItem(this.#slot, "done", this.snapshot());
+    if (!this.#held) this.#slot.emit(itemEvent(this.#slot, "done", this.snapshot()));
   }
 
   followed(): void {}
@@ -57,11 +59,10 @@ export class OtherDraft implements Draft, OtherWriter {
     else if (this.#held || !this.#isClosed) this.#fields = unfinished;
   }
 
-  release(): void {
+  heldEvents(): ResponseEvent[] {
     // Codex runs a done call whatever its status, so one that was cut is never done.
-    if (!this.#held || this.#fields.status === "incomplete") return;
-    for (const event of this.#held) this.#slot.emit(event);
-    emitItem(this.#slot, "done", this.snapshot());
+    if (!this.#held || this.#fields.status === "incomplete") return [];
+    return [...this.#held, itemEvent(this.#slot, "done", this.snapshot())];
   }
 
   snapshot(): Item {

@@ -1,7 +1,13 @@
+import type { JsonObject } from "../../base/json.ts";
 import type { ContentPart, Logprob } from "../../protocol/content.ts";
-import type { JsonObject } from "../../protocol/json.ts";
-import type { PartKind } from "../backend.ts";
-import { type Slot, textEvents } from "./draft.ts";
+import type {
+  PartAddress,
+  PartEvent,
+  PartKind,
+  TextDeltaEvent,
+  TextDoneEvent,
+} from "../../protocol/events.ts";
+import type { Slot } from "./draft.ts";
 
 interface Part {
   kind: PartKind;
@@ -9,19 +15,25 @@ interface Part {
   annotations: JsonObject[];
   logprobs: Logprob[];
   /** The fields that tell a client which part an event is about. */
-  address: JsonObject;
+  address: PartAddress;
 }
 
 const LISTS = {
   content: { events: "response.content_part", index: "content_index" },
   summary: { events: "response.reasoning_summary_part", index: "summary_index" },
-};
+} as const;
 
-const TEXT_EVENTS: Record<PartKind, { delta: string; done: string }> = {
-  output_text: textEvents("output_text"),
-  refusal: textEvents("refusal"),
-  reasoning_text: textEvents("reasoning_text"),
-  summary_text: textEvents("reasoning_summary_text"),
+const TEXT_EVENTS: Record<
+  PartKind,
+  { delta: TextDeltaEvent["type"]; done: TextDoneEvent["type"] }
+> = {
+  output_text: { delta: "response.output_text.delta", done: "response.output_text.done" },
+  refusal: { delta: "response.refusal.delta", done: "response.refusal.done" },
+  reasoning_text: { delta: "response.reasoning_text.delta", done: "response.reasoning_text.done" },
+  summary_text: {
+    delta: "response.reasoning_summary_text.delta",
+    done: "response.reasoning_summary_text.done",
+  },
 };
 
 /** An item's `content` or `summary`: a list of parts, of which only the last can be open. */
@@ -95,6 +107,10 @@ export class PartList {
     this.#slot.emit({ type: `${this.#names.events}.done`, ...part.address, part: toWire(part) });
   }
 
+  textOf(kind: PartKind): string {
+    return this.#parts.reduce((text, part) => (part.kind === kind ? text + part.text : text), "");
+  }
+
   messageParts(): ContentPart[] {
     return this.#parts.map(toMessagePart);
   }
@@ -108,12 +124,17 @@ export class PartList {
   }
 }
 
-function toWire(part: Part): object {
+function toWire(part: Part): PartEvent["part"] {
   const isMessagePart = part.kind === "output_text" || part.kind === "refusal";
   return isMessagePart ? toMessagePart(part) : toReasoningPart(part);
 }
 
-function toMessagePart({ kind, text, annotations, logprobs }: Part): ContentPart {
+function toMessagePart({
+  kind,
+  text,
+  annotations,
+  logprobs,
+}: Part): ContentPart & PartEvent["part"] {
   return kind === "refusal"
     ? { type: "refusal", refusal: text }
     : { type: "output_text", text, annotations: [...annotations], logprobs: [...logprobs] };

@@ -1,20 +1,8 @@
-import * as z from "zod";
-import type { Logprob } from "../../protocol/content.ts";
-import type { EventFields } from "../../protocol/events.ts";
+import type { OutputItemEvent, ResponseEvent } from "../../protocol/events.ts";
 import type { Item } from "../../protocol/items.ts";
-import { isJsonObject, type JsonObject } from "../../protocol/json.ts";
-import type { PartKind } from "../backend.ts";
-import { emitItem, type Slot } from "./draft.ts";
+import type { Slot } from "./draft.ts";
+import { itemEvent } from "./draft.ts";
 import { PartList } from "./part-list.ts";
-
-// The builder wrote these events, so an object in one is what its place says it is.
-const itemEvent = z.object({ output_index: z.int(), item: z.custom<Item>(isJsonObject) });
-const partEvent = z.object({ part: z.custom<{ type: PartKind }>(isJsonObject) });
-const annotationEvent = z.object({ annotation: z.custom<JsonObject>(isJsonObject) });
-const deltaEvent = z.object({
-  delta: z.string(),
-  logprobs: z.custom<Logprob[]>(Array.isArray).optional(),
-});
 
 /** An output item, put together again from its events. */
 export class ReplayedItem {
@@ -25,38 +13,37 @@ export class ReplayedItem {
   #input = "";
   #isDone = false;
   /** Undefined during the replay, whose events have all been sent before. */
-  #closing: EventFields[] | undefined;
+  #closing: ResponseEvent[] | undefined;
 
-  constructor(added: EventFields) {
-    const { output_index: index, item } = itemEvent.parse(added);
+  constructor({ output_index: index, item }: OutputItemEvent) {
     this.#item = item;
     this.#slot = { index, native: { origin: "" }, emit: (event) => this.#closing?.push(event) };
     this.#content = new PartList(this.#slot, item.id, "content");
     this.#summary = new PartList(this.#slot, item.id, "summary");
   }
 
-  replay(event: EventFields): void {
+  replay(event: ResponseEvent): void {
     const list = "summary_index" in event ? this.#summary : this.#content;
 
     switch (event.type) {
       case "response.content_part.added":
       case "response.reasoning_summary_part.added":
-        list.start(partEvent.parse(event).part.type);
+        list.start(event.part.type);
         break;
       case "response.output_text.delta":
-        write(list, "output_text", event);
+        list.write("output_text", event.delta, event.logprobs);
         break;
       case "response.refusal.delta":
-        write(list, "refusal", event);
+        list.write("refusal", event.delta, event.logprobs);
         break;
       case "response.reasoning_text.delta":
-        write(list, "reasoning_text", event);
+        list.write("reasoning_text", event.delta, event.logprobs);
         break;
       case "response.reasoning_summary_text.delta":
-        write(list, "summary_text", event);
+        list.write("summary_text", event.delta, event.logprobs);
         break;
       case "response.output_text.annotation.added":
-        list.annotate(annotationEvent.parse(event).annotation);
+        list.annotate(event.annotation);
         break;
       case "response.content_part.done":
       case "response.reasoning_summary_part.done":
@@ -65,26 +52,26 @@ export class ReplayedItem {
       case "response.function_call_arguments.delta":
       case "response.custom_tool_call_input.delta":
       case "response.mcp_call_arguments.delta":
-        this.#input += deltaEvent.parse(event).delta;
+        this.#input += event.delta;
         break;
       case "response.output_item.done":
-        this.#item = itemEvent.parse(event).item;
+        this.#item = event.item;
         this.#isDone = true;
         break;
     }
   }
 
   /** The item as far as it came, and the events that close it. A call gets none, or it would run. */
-  cut(): { item: Item; events: EventFields[] } {
+  cut(): { item: Item; events: ResponseEvent[] } {
     if (this.#isDone) return { item: this.#item, events: [] };
 
-    const events: EventFields[] = [];
+    const events: ResponseEvent[] = [];
     const item = this.#unfinished();
     if (item.type === "message" || item.type === "reasoning") {
       this.#closing = events;
       this.#content.close();
       this.#summary.close();
-      emitItem(this.#slot, "done", item);
+      events.push(itemEvent(this.#slot, "done", item));
     }
     return { item, events };
   }
@@ -108,9 +95,4 @@ export class ReplayedItem {
         return { ...item, status, ...(this.#input && { arguments: this.#input }) };
     }
   }
-}
-
-function write(list: PartList, kind: PartKind, event: EventFields): void {
-  const { delta, logprobs } = deltaEvent.parse(event);
-  list.write(kind, delta, logprobs);
 }

@@ -1,29 +1,31 @@
 import { programOf } from "../../protocol/call-attributes.ts";
 import type { ApiError } from "../../protocol/errors.ts";
-import type { EventFields, StreamEvent } from "../../protocol/events.ts";
+import type { ResponseEvent, StreamEvent } from "../../protocol/events.ts";
 import { MAX_ID_LENGTH, mintId, mintItemId } from "../../protocol/ids.ts";
-import { clientId, isCall, isProgramItem, needsCallId } from "../../protocol/items.ts";
+import { isProgramItem, needsCallId } from "../../protocol/item-kinds.ts";
+import { clientId, isCall } from "../../protocol/items.ts";
 import { type ResponseObject, unixTime } from "../../protocol/response.ts";
 import type {
   CallStart,
   CallWriter,
-  Ending,
   OtherFields,
   OtherWriter,
+  ReplyEnd,
   TextStart,
   TextWriter,
 } from "../backend.ts";
-import type { Entry, NativeState } from "../entry.ts";
+import type { Entry, NativeState } from "../history/entry.ts";
 import { CallDraft } from "./call-draft.ts";
-import { type Draft, emitItem, type Outcome, type Slot } from "./draft.ts";
+import type { Draft, Outcome, Slot } from "./draft.ts";
+import { itemEvent } from "./draft.ts";
 import { failureOf, openingEvents, terminalEvents } from "./lifecycle.ts";
 import { OtherDraft, type PublicIds } from "./other-draft.ts";
-import { type ReasoningManner, TextDraft } from "./text-draft.ts";
+import { type ReasoningOptions, TextDraft } from "./text-draft.ts";
 
 interface BuilderOptions {
   /** The response as it begins. */
   response: ResponseObject;
-  reasoning: ReasoningManner;
+  reasoning: ReasoningOptions;
   /** Whether an item of the context has this id. */
   isTaken(id: string): boolean;
   /** Absent when the client wants only the finished response. */
@@ -31,7 +33,7 @@ interface BuilderOptions {
 }
 
 /** Where the output comes from. */
-export interface Source {
+export interface OutputSource {
   /** Marks the private state of each item as this upstream's. */
   origin: string;
   worker?: string;
@@ -39,11 +41,11 @@ export interface Source {
   carriesCallIds: boolean;
 }
 
-export interface Settled {
+export interface SettledResponse {
   response: ResponseObject;
   output: Entry[];
-  /** The events that `announce` would send now, for a journal to store with the turn. */
-  closing(): StreamEvent[];
+  /** The events that end the stream. They are announced once the turn has been stored. */
+  closing: ResponseEvent[];
 }
 
 /**
@@ -57,13 +59,11 @@ export class ResponseBuilder {
   readonly #options: BuilderOptions;
   readonly #callIds = new Map<string, string>();
   #response: ResponseObject;
-  #source: Source = { origin: "", carriesCallIds: false };
+  #source: OutputSource = { origin: "", carriesCallIds: false };
   #drafts: Draft[] = [];
-  #error: ApiError | undefined;
   #keptCount = 0;
   #sequence = 0;
   #hasBegun = false;
-  #rehearsed: EventFields[] | undefined;
 
   constructor(options: BuilderOptions) {
     this.#options = options;
@@ -106,12 +106,12 @@ export class ResponseBuilder {
   }
 
   /** False once the client has seen some output. */
-  get canStartOver(): boolean {
+  get canRetry(): boolean {
     return !this.#options.send || this.#drafts.length === this.#keptCount;
   }
 
   /** Begins an attempt, and drops the output of the one before. */
-  startOver(source: Source): void {
+  startAttempt(source: OutputSource): void {
     this.#source = source;
     this.#drafts = this.#drafts.slice(0, this.#keptCount);
   }
@@ -121,7 +121,7 @@ export class ResponseBuilder {
     this.#keptCount = this.#drafts.length;
   }
 
-  finish({ reason, otherReason, usage, serviceTier, reported }: Ending): Settled {
+  finish({ reason, otherReason, usage, serviceTier, reported }: ReplyEnd): SettledResponse {
     const isComplete = reason === "stop";
     const isWhole = isComplete || reason === "steered";
     this.begin();
@@ -139,29 +139,24 @@ export class ResponseBuilder {
   }
 
   /** May follow `finish`, when the finished turn could not be stored. */
-  fail(error: ApiError): Settled {
-    this.#error = error;
-    return this.#settle("failed", failureOf(error));
+  fail(error: ApiError): SettledResponse {
+    return this.#settle("failed", failureOf(error), error);
   }
 
-  cancel(): Settled {
+  cancel(): SettledResponse {
     return this.#settle("failed", { status: "cancelled" });
   }
 
-  announce(): void {
-    const response = this.#response;
-    if (response.status === "cancelled") return;
-
-    if (!this.#error) for (const draft of this.#drafts) draft.release();
-    for (const event of terminalEvents(response, this.#error)) this.#emit(event);
+  /** Sends the closing events of a settled response. */
+  announce({ closing }: SettledResponse): void {
+    for (const event of closing) this.#emit(event);
   }
 
-  #rehearse(): StreamEvent[] {
-    const events: EventFields[] = [];
-    this.#rehearsed = events;
-    this.announce();
-    this.#rehearsed = undefined;
-    return events.map((event, at) => ({ ...event, sequence_number: this.#sequence + at }));
+  #closingEvents(error: ApiError | undefined): ResponseEvent[] {
+    const response = this.#response;
+    if (!this.#options.send || response.status === "cancelled") return [];
+    const held = error ? [] : this.#drafts.flatMap((draft) => draft.heldEvents());
+    return [...held, ...terminalEvents(response, error)];
   }
 
   #open<Opened extends Draft>(create: (slot: Slot) => Opened): Opened {
@@ -175,7 +170,7 @@ export class ResponseBuilder {
     };
     const draft = create(slot);
     this.#drafts.push(draft);
-    emitItem(slot, "added", draft.snapshot());
+    this.#emit(itemEvent(slot, "added", draft.snapshot()));
     return draft;
   }
 
@@ -200,11 +195,11 @@ export class ResponseBuilder {
       this.openText({ type: "reasoning" }).native.carried = carried;
   }
 
-  #settle(outcome: Outcome, changes: Partial<ResponseObject>): Settled {
+  #settle(outcome: Outcome, changes: Partial<ResponseObject>, error?: ApiError): SettledResponse {
     for (const draft of this.#drafts) draft.settle(outcome);
     const output = this.entries();
     this.#response = { ...this.#response, ...changes, output: output.map(({ item }) => item) };
-    return { response: this.#response, output, closing: () => this.#rehearse() };
+    return { response: this.#response, output, closing: this.#closingEvents(error) };
   }
 
   /** A hosted item keeps its id where it can, because later items refer to it by that id. */
@@ -239,8 +234,7 @@ export class ResponseBuilder {
     return item && isCall(item) ? item.call_id : undefined;
   }
 
-  readonly #emit = (event: EventFields): void => {
-    if (this.#rehearsed) this.#rehearsed.push(event);
-    else this.#options.send?.(Object.assign(event, { sequence_number: this.#sequence++ }));
+  readonly #emit = (event: ResponseEvent): void => {
+    this.#options.send?.(Object.assign(event, { sequence_number: this.#sequence++ }));
   };
 }

@@ -1,14 +1,16 @@
+import type { JsonObject } from "../../base/json.ts";
 import type { Logprob } from "../../protocol/content.ts";
+import type { PartKind, ResponseEvent } from "../../protocol/events.ts";
 import { mintItemId } from "../../protocol/ids.ts";
 import { type Item, type ItemStatus, reasoningText } from "../../protocol/items.ts";
-import type { JsonObject } from "../../protocol/json.ts";
-import type { PartKind, TextStart, TextWriter } from "../backend.ts";
-import type { NativeState } from "../entry.ts";
-import type { Sealed } from "../seal.ts";
-import { type Draft, emitItem, type Outcome, type Slot } from "./draft.ts";
+import type { TextStart, TextWriter } from "../backend.ts";
+import type { NativeState } from "../history/entry.ts";
+import type { Sealed } from "../history/seal.ts";
+import type { Draft, Outcome, Slot } from "./draft.ts";
+import { itemEvent } from "./draft.ts";
 import { PartList } from "./part-list.ts";
 
-export interface ReasoningManner {
+export interface ReasoningOptions {
   /** The client asked for a summary. Where the upstream gives none, the reasoning is its own. */
   mirrorsSummary: boolean;
   seal(contents: Sealed): string;
@@ -25,18 +27,17 @@ export class TextDraft implements Draft, TextWriter {
   readonly #id: string;
   readonly #content: PartList;
   readonly #summary: PartList;
-  readonly #manner: ReasoningManner;
+  readonly #options: ReasoningOptions;
   phase: string | undefined;
   /** Whichever of the two came first, so that the summary never holds both. */
   #summarySource: "reasoning_text" | "summary_text" | undefined;
   #sealed: { content: string; opaque: JsonObject | undefined } | undefined;
   #status: ItemStatus = "in_progress";
-  #isClosed = false;
+  isClosed = false;
   #isLast = true;
-  isEmpty = true;
 
-  constructor(slot: Slot, start: TextStart, manner: ReasoningManner) {
-    this.#manner = manner;
+  constructor(slot: Slot, start: TextStart, options: ReasoningOptions) {
+    this.#options = options;
     this.native = slot.native;
     this.phase = start.phase;
     this.#slot = slot;
@@ -55,13 +56,16 @@ export class TextDraft implements Draft, TextWriter {
     return this.#sealed !== undefined && this.#sealed.opaque !== this.native.opaque;
   }
 
+  textOf(kind: PartKind): string {
+    return this.#listFor(kind).textOf(kind);
+  }
+
   startPart(kind: PartKind): void {
     if (this.#takes(kind)) this.#listFor(kind).start(kind);
   }
 
   write(kind: PartKind, text: string, logprobs?: Logprob[]): void {
     if ((text === "" && !logprobs?.length) || !this.#takes(kind)) return;
-    this.isEmpty &&= text.trim() === "";
     this.#listFor(kind).write(kind, text, logprobs);
     if (kind === this.#summarySource && kind === "reasoning_text") {
       this.#summary.write("summary_text", text);
@@ -73,21 +77,23 @@ export class TextDraft implements Draft, TextWriter {
   }
 
   close(): void {
-    this.#isClosed = true;
+    this.isClosed = true;
     if (!this.#isLast) this.#end("completed");
   }
 
   followed(): void {
     this.#isLast = false;
-    if (this.#isClosed) this.#end("completed");
+    if (this.isClosed) this.#end("completed");
   }
 
   settle(outcome: Outcome): void {
-    const wasCut = outcome === "cut" ? this.#isLast : outcome === "failed" && !this.#isClosed;
+    const wasCut = outcome === "cut" ? this.#isLast : outcome === "failed" && !this.isClosed;
     this.#end(wasCut ? "incomplete" : "completed");
   }
 
-  release(): void {}
+  heldEvents(): ResponseEvent[] {
+    return [];
+  }
 
   snapshot(): Item {
     const id = this.#id;
@@ -107,7 +113,7 @@ export class TextDraft implements Draft, TextWriter {
   }
 
   #takes(kind: PartKind): boolean {
-    if (!this.#manner.mirrorsSummary || kind === "output_text" || kind === "refusal") return true;
+    if (!this.#options.mirrorsSummary || kind === "output_text" || kind === "refusal") return true;
     this.#summarySource ??= kind;
     return kind === "reasoning_text" || this.#summarySource === "summary_text";
   }
@@ -122,13 +128,13 @@ export class TextDraft implements Draft, TextWriter {
     this.#content.close();
     this.#summary.close();
     if (this.#type === "reasoning") this.#seal();
-    emitItem(this.#slot, "done", this.snapshot());
+    this.#slot.emit(itemEvent(this.#slot, "done", this.snapshot()));
   }
 
   #seal(): void {
     const { native } = this;
     const text = reasoningText(this.#content.reasoningParts());
-    const content = this.#manner.seal({ id: this.#id, native, text });
+    const content = this.#options.seal({ id: this.#id, native, text });
     this.#sealed = { content, opaque: native.opaque };
   }
 }

@@ -1,4 +1,5 @@
 import { ApiError, quote } from "../../protocol/errors.ts";
+import { kindOf } from "../../protocol/item-kinds.ts";
 import type { Item } from "../../protocol/items.ts";
 import {
   type NamespaceTool,
@@ -6,7 +7,9 @@ import {
   type ToolReference,
   tools as toolsSchema,
 } from "../../protocol/tools.ts";
-import type { Context, Step } from "../pair-calls.ts";
+import type { History } from "../history/entry.ts";
+import type { Step } from "../history/steps.ts";
+import { outputsOf } from "../history/steps.ts";
 
 /** What tells one tool from another. A call has the same fields, under the call's own type. */
 export interface ToolIdentity {
@@ -32,10 +35,9 @@ export function keyOf({ type, name, namespace }: ToolIdentity): string {
   return kind === "function" || kind === "custom" ? `${namespace ?? TOP_LEVEL}/${name}` : kind;
 }
 
-/** Tools go by dated and preview names, and a call's type is its tool's with a suffix. */
+/** The plain type of a tool, given its dated or preview type, or the type of a call to it. */
 export function family(type: string): string {
-  if (type === "video_metadata_call") return "video_read";
-  return type.replace(/(_use)?(_preview)?(_\d{4}_\d\d_\d\d)?$|(_tool)?_call$/, "");
+  return kindOf(type).tool ?? type.replace(/(_use)?(_preview)?(_\d{4}_\d\d_\d\d)?$/, "");
 }
 
 /** The request's tools, then those that its history loaded. A tool loaded again is replaced. */
@@ -51,14 +53,14 @@ export function listTools(declared: Tool[], steps: Step[]): ListedTool[] {
   }
 
   for (const step of steps) {
-    const items = step.type === "input" ? [step.item] : step.outputs;
+    const items = step.type === "input" ? [step.item] : outputsOf(step);
     for (const each of items.flatMap(toolsLoadedBy)) listed.set(keyOf(each), each);
   }
   return [...listed.values()];
 }
 
 export function toolsLoadedBy(item: Item): ListedTool[] {
-  const type: string = item.type;
+  const { type } = item;
   if (type !== "additional_tools" && type !== "tool_search_output") return [];
 
   const tools = toolsSchema.safeParse("tools" in item && item.tools).data ?? [];
@@ -69,7 +71,7 @@ export function toolsLoadedBy(item: Item): ListedTool[] {
 }
 
 /** The tools that a request declares and that its history loads, before calls have been paired. */
-export function toolsKnownTo(declared: Tool[], { stored, input }: Context): ListedTool[] {
+export function toolsKnownTo(declared: Tool[], { stored, input }: History): ListedTool[] {
   const loaded = [...stored, ...input].flatMap(({ item }) => toolsLoadedBy(item));
   return [...declared.flatMap(flatten), ...loaded];
 }
@@ -91,8 +93,7 @@ export function resolveReferences(references: ToolReference[], listed: ListedToo
   const byName = groupBy(listed, ({ type, name }) => `${type}/${name}`);
 
   const groups = references.map((reference) => {
-    const type: string = reference.type;
-    const { name, namespace } = reference;
+    const { type, name, namespace } = reference;
     const label = quote(name ?? type);
     const exact = type === "namespace" ? byNamespace.get(name ?? "") : byKey.get(keyOf(reference));
     if (exact) return exact;

@@ -1,10 +1,10 @@
 import { type CreateRequest, unsupported } from "../../protocol/request.ts";
 import { isHosted, type Tool, type ToolChoice, type ToolMode } from "../../protocol/tools.ts";
 import type { ToolPolicy } from "../backend.ts";
-import type { Route } from "../itinerary.ts";
-import type { Step } from "../pair-calls.ts";
+import type { Route } from "../failover.ts";
+import type { Step } from "../history/steps.ts";
 import { badChoice, type ListedTool, listTools, resolveReferences } from "./list-tools.ts";
-import { Toolbox } from "./lowering/toolbox.ts";
+import { Toolbox } from "./toolbox.ts";
 
 /** The tools that an upstream is shown, and what it is told to do with them. */
 interface Offer {
@@ -31,14 +31,14 @@ interface Choice {
 
 /** Checks a request's tools against each other and the upstream, and drops what nothing serves. */
 export function offerTools(request: CreateRequest, steps: Step[], route: Route): ToolPlan {
-  const { runsTool, nativeTools } = route.abilities;
+  const { runsTool, nativeTools } = route.capabilities;
   const listed = listTools(request.tools ?? [], steps);
   const given = request.tool_choice ?? "auto";
   const choice = resolveChoice(given, listed);
 
   // A provider's own tool search could not find tools that were lowered.
   const isServed = (tool: Tool) =>
-    !isHosted(tool) || (runsTool(tool) && (nativeTools || `${tool.type}` !== "tool_search"));
+    !isHosted(tool) || (runsTool(tool) && (nativeTools || tool.type !== "tool_search"));
   const served = listed.filter(({ tool }) => isServed(tool));
   const omitted = [...new Set(listed.flatMap(({ tool }) => (isServed(tool) ? [] : tool.type)))];
 
@@ -62,7 +62,8 @@ export function offerTools(request: CreateRequest, steps: Step[], route: Route):
   // `allowed_tools` exists to leave every tool in the prompt, and so the prompt's cache warm.
   const keepsAll = typeof given === "object" && given.type === "allowed_tools" && mode !== "none";
   let offer = keepsAll ? { tools: view.all, toolChoice: mode } : narrowOffer;
-  if (route.abilities.toolChoice && view.isAsGiven) offer = { tools: view.all, toolChoice: given };
+  if (route.capabilities.toolChoice && view.isAsGiven)
+    offer = { tools: view.all, toolChoice: given };
 
   return { offer, narrowOffer, omitted, toolbox: view.toolbox, policy: { mode, only: view.only } };
 }

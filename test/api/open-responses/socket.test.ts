@@ -1,7 +1,7 @@
 // Most rules for WebSockets and steering hold in every dialect, and are tested in test/socket.
 
 import { describe, expect, it } from "vitest";
-import { parseSettings } from "../../../src/cli/config/parse-settings.ts";
+import { parseSettings } from "../../../src/config/parse-settings.ts";
 import { formatPath } from "../../../src/protocol/parse.ts";
 import { finish, say, textReply, think } from "../../support/chat-frames.ts";
 import { held } from "../../support/engine.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { CALL_FORMATS } from "../../../src/backends/tokens/template/calls/formats.ts";
-import { TemplateParser } from "../../../src/backends/tokens/template/parser.ts";
+import { CALL_FORMATS } from "../../../src/formats/families/formats.ts";
+import { TemplateParser } from "../../../src/formats/template/parser.ts";
 import { tool } from "../../support/items.ts";
 
 const LENGTH = 600_000;

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { EFFORTS } from "../../../src/backends/nearest-value.ts";
+import { EFFORTS } from "../../../src/protocol/efforts.ts";
 import { describeWithCorpus, listCorpus, readCorpus } from "../../support/corpus.ts";
 import { outline, startSmallModel } from "../../support/tokens/small-model.ts";
 

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import type { JsonObject } from "../../../protocol/json.ts";
-import { lenient, listOf } from "../../../protocol/schema.ts";
+import type { JsonObject } from "../../../base/json.ts";
+import { lenient, listOf } from "../../../base/zod-schemas.ts";
+import { asJsonArray, type WrittenIds } from "../../../formats/encoding/notation.ts";
 import { WrittenJson } from "../../http/serialize.ts";
 import type { WorkerClient } from "../../http/worker-client.ts";
 import { shapeBody } from "../../shape-body.ts";
-import { asJsonArray, type WrittenIds } from "../encoding/notation.ts";
 import type { Finish, Listener, ServedModel } from "../engine.ts";
 
 export const tokenIds = listOf(z.int().min(0));

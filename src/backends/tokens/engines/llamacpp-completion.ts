@@ -1,8 +1,8 @@
 import * as z from "zod";
+import { lenient } from "../../../base/zod-schemas.ts";
+import { toGbnf } from "../../../formats/constraints/gbnf.ts";
 import { ApiError } from "../../../protocol/errors.ts";
-import { lenient } from "../../../protocol/schema.ts";
 import type { WorkerClient } from "../../http/worker-client.ts";
-import { toGbnf } from "../constraints/gbnf.ts";
 import type { Engine, Finish, Generation } from "../engine.ts";
 import { count, jsonOf, streamTokens, tokenIds } from "./http-engine.ts";
 import { readFinish } from "./read-finish.ts";

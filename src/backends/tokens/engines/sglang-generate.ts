@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { lenient } from "../../../protocol/schema.ts";
+import { lenient } from "../../../base/zod-schemas.ts";
+import { toStructuralTag } from "../../../formats/constraints/structural-tag.ts";
 import type { WorkerClient } from "../../http/worker-client.ts";
-import { toStructuralTag } from "../constraints/structural-tag.ts";
 import type { Engine, Finish, Generation } from "../engine.ts";
 import { count, jsonOf, listServedModels, streamTokens, tokenIds } from "./http-engine.ts";
 import { readFinish } from "./read-finish.ts";

@@ -1,5 +1,5 @@
+import type { Sampling } from "../../../../formats/sampling.ts";
 import { ApiError } from "../../../../protocol/errors.ts";
-import type { Sampling } from "../../sampling.ts";
 
 export const MAX_INT32 = 2 ** 31 - 1;
 

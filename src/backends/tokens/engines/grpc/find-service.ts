@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { parseJson } from "../../../../protocol/json.ts";
+import { parseJson } from "../../../../base/json.ts";
+import { samplingIn } from "../../../../formats/sampling.ts";
 import type { Timeouts } from "../../../upstream.ts";
 import type { ServedModel } from "../../engine.ts";
-import { samplingIn } from "../../sampling.ts";
 import type { GrpcClient, Method } from "./grpc-client.ts";
 import { SERVICES, type Service } from "./services.ts";
 import { type UnspokenService, wrongService } from "./wrong-service.ts";

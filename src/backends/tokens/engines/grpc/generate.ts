@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
-import { asProtobufField, readVarints } from "../../encoding/notation.ts";
+import { asProtobufField, readVarints } from "../../../../formats/encoding/notation.ts";
 import type { Finish, Generation, Listener } from "../../engine.ts";
 import { readFinish } from "../read-finish.ts";
 import { checkRanges, MAX_INT32 } from "./check-ranges.ts";

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { Client, credentials, Metadata } from "@grpc/grpc-js";
 import type { MethodDefinition } from "@grpc/proto-loader";
-import type { JsonObject } from "../../../../protocol/json.ts";
+import type { JsonObject } from "../../../../base/json.ts";
 import type { Limits } from "../../../../protocol/limits.ts";
 import { UpstreamErrors } from "../../../failures/upstream-errors.ts";
 import { headersOf, type Upstream } from "../../../upstream.ts";

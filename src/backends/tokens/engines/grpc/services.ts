@@ -1,9 +1,9 @@
 import { fileURLToPath } from "node:url";
 import { loadSync, type MethodDefinition } from "@grpc/proto-loader";
-import type { JsonObject } from "../../../../protocol/json.ts";
-import { PACKAGE_ROOT } from "../../../../protocol/package-root.ts";
+import type { JsonObject } from "../../../../base/json.ts";
+import { PACKAGE_ROOT } from "../../../../base/package-root.ts";
+import { toStructuralTag } from "../../../../formats/constraints/structural-tag.ts";
 import { unsupported } from "../../../../protocol/request.ts";
-import { toStructuralTag } from "../../constraints/structural-tag.ts";
 import type { Generation } from "../../engine.ts";
 import type { Method } from "./grpc-client.ts";
 

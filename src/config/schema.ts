@@ -1,0 +1,90 @@
+import * as z from "zod";
+import { duration, seconds } from "../base/duration.ts";
+import { mcpSchema } from "../hosted/mcp/settings.ts";
+import { DIALECT_NAMES } from "../protocol/dialects.ts";
+import { limitsSchema } from "../protocol/limits.ts";
+import type { RoutedUpstream } from "../routing/connect-upstreams.ts";
+import { failoverSchema } from "../routing/settings.ts";
+import { ownLimitsSchema, tenantLimitsSchema } from "../server/admission.ts";
+import { DEFAULT_TENANT } from "../server/auth.ts";
+import { tracesSchema } from "../telemetry/traces/settings.ts";
+import { name, secret, toUpstream, upstreamSchema } from "./upstream-schema.ts";
+
+export const timeoutsSchema = z.strictObject({
+  connect: seconds.default(10),
+  first_byte: seconds.default(600),
+  idle: seconds.default(600),
+  unread: seconds.default(300),
+  drain: seconds.default(30),
+  websocket: seconds.default(3600),
+});
+
+const port = z.int().min(0).max(65_535);
+
+const hostName = z
+  .string()
+  .regex(/^([\w.-]+|\[[\da-f:]+\])$/i, "expected a host's name, without a port")
+  .toLowerCase();
+
+const origin = z
+  .string()
+  .regex(
+    /^(\*|[a-z][\w+.-]*:\/\/[^\s/*]+\/?)$/i,
+    "expected an origin such as https://app.example.com, or *",
+  )
+  .transform((text) => text.toLowerCase().replace(/\/$/, ""));
+
+const key = z.strictObject({
+  key: secret,
+  tenant: name.default(DEFAULT_TENANT),
+  admin: z.boolean().default(false),
+});
+
+/** People write `- THE_KEY: tenant`, so a name that is unknown among the keys may be a secret. */
+export function withoutSecrets(path: PropertyKey[]): PropertyKey[] {
+  if (path[0] !== "keys") return path;
+  return path.map((step, at) =>
+    at === 0 || typeof step === "number" || step in key.shape ? step : "…",
+  );
+}
+
+export const settingsSchema = z.strictObject({
+  host: z.string().min(1).default("127.0.0.1"),
+  port: port.default(30_000),
+  metrics_port: port.optional(),
+  db: z
+    .string()
+    .min(1)
+    .regex(
+      /^(postgres(ql)?:\/\/|(?![\w+]+:\/\/))/,
+      "expected the path of an SQLite file, :memory: or a postgres:// URL",
+    )
+    .default("./callsign.db"),
+  store_responses: z.boolean().default(true),
+  retention: duration.optional(),
+  traces: tracesSchema.prefault({}),
+  keys: z.array(key).default([]),
+  allow_anonymous: z.boolean().default(false),
+  allowed_hosts: z.array(hostName).default([]),
+  cors_origins: z.array(origin).default([]),
+  tenant_limits: tenantLimitsSchema.prefault({}),
+  tenants: z.record(name, ownLimitsSchema).default({}),
+  failover: failoverSchema.prefault({}),
+  mcp: mcpSchema.prefault({}),
+  upstreams: z.array(upstreamSchema).default([]),
+  dialect: z.enum(DIALECT_NAMES).default("openai"),
+  unanswered_calls: z.enum(["reject", "interrupt"]).default("reject"),
+  log_level: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
+  limits: limitsSchema.prefault({}),
+  timeouts: timeoutsSchema.prefault({}),
+});
+
+export type Settings = z.output<typeof settingsSchema>;
+
+export interface Config extends Omit<Settings, "upstreams"> {
+  upstreams: RoutedUpstream[];
+}
+
+export function toConfig({ upstreams, ...settings }: Settings): Config {
+  return { ...settings, upstreams: upstreams.map((each) => toUpstream(each, settings.timeouts)) };
+}

@@ -1,0 +1,47 @@
+import * as z from "zod";
+import { liesBesideV1, type Protocol } from "../backends/upstream.ts";
+
+/** A path that already reaches the API: it has a version, or it is a provider's `/openai`. */
+const API_ROOT = /\/(v\d+\w*|openai)(\/|$)/;
+
+/** A route's own path. Without a version before them, the last two could be a proxy's prefix. */
+const ROUTE = /\/(chat\/completions|responses)$|(?<=\/v\d+)\/(completions|models)$/;
+
+/** An engine's address as people write it, turned into the root of its API. */
+export const upstreamUrl = z.string().transform((text, context) => {
+  const refuse = (message: string) => {
+    context.addIssue({ code: "custom", message, input: text });
+    return z.NEVER;
+  };
+
+  if (/\S[,\s]+(http|grpc)s?:\/\//.test(text))
+    return refuse("expected one URL. Give each separately");
+
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !/^(http|grpc)s?:$/.test(url.protocol) || !url.host) {
+    return refuse("expected a URL such as http://127.0.0.1:8000/v1");
+  }
+  if (url.username || url.password) {
+    return refuse("expected a URL without credentials, which belong in api_key");
+  }
+
+  const path = url.pathname.replace(/\/+$/, "");
+  const root = path.replace(ROUTE, "");
+  // A URL that names the route itself leaves no doubt about where the root is.
+  url.pathname = root !== path || API_ROOT.test(root) ? root : `${root}/v1`;
+  return url;
+});
+
+export function isGrpc({ protocol }: URL): boolean {
+  return protocol.startsWith("grpc");
+}
+
+/** The root that a protocol's routes are under. gRPC has no paths at all. */
+export function rootFor(protocol: Protocol, apiRoot: URL): URL {
+  const root = new URL(apiRoot);
+  if (protocol === "sglang-grpc") root.pathname = "";
+  if (liesBesideV1(protocol)) {
+    root.pathname = root.pathname.replace(/(\/generate|\/completions?)?\/v1$/, "");
+  }
+  return root;
+}

@@ -1,0 +1,98 @@
+import { textIn } from "../../protocol/content.ts";
+import { type Message, partsOf, reasoningText } from "../../protocol/items.ts";
+import type { ModelCall } from "../../turn/backend.ts";
+import type { ModelStep, Step } from "../../turn/history/steps.ts";
+import { hasCalls } from "../../turn/history/steps.ts";
+import type { CountRepair } from "../../turn/repairs.ts";
+import { functionsOf } from "../constraints/constraint.ts";
+import { type Brief, instructionsText, systemText } from "./render-preface.ts";
+
+export interface HarmonyMessage {
+  /** A role, or the function whose output this is. */
+  author: string;
+  recipient?: string;
+  channel?: "analysis" | "commentary" | "final";
+  text: string;
+}
+
+/** All that the encoding thread needs. Schemas go as they are, since rendering them takes time. */
+export interface Transcript {
+  system: string;
+  brief: Brief;
+  history: HarmonyMessage[];
+}
+
+/** Turns a context into the messages that the reference library would be given. */
+export function renderTranscript(call: ModelCall, repaired: CountRepair): Transcript {
+  const { request, steps } = call;
+  const functions = functionsOf(call);
+
+  const leading: string[] = [];
+  for (const step of steps) {
+    if (step.type !== "input" || step.item.type !== "message" || step.item.role === "user") break;
+    leading.push(textIn(step.item.content));
+  }
+
+  const history = steps.slice(leading.length).flatMap((step) => messagesOf(step, repaired));
+  const lastAnswer = history.findLastIndex(({ channel }) => channel === "final");
+  return {
+    system: systemText(request, functions.length > 0),
+    brief: {
+      instructions: [request.instructions ?? "", ...leading],
+      format: request.text?.format,
+      functions,
+    },
+    // Reasoning serves only until the answer that it leads to.
+    history: history.filter(({ channel }, at) => channel !== "analysis" || at > lastAnswer),
+  };
+}
+
+function messagesOf(step: Step, repaired: CountRepair): HarmonyMessage[] {
+  if (step.type === "model") return messagesOfTurn(step, repaired);
+
+  const { item } = step;
+  if (item.type !== "message") {
+    repaired("history_item_omitted");
+    return [];
+  }
+  const text = textIn(item.content);
+  return [
+    item.role === "user"
+      ? { author: "user", text }
+      : { author: "developer", text: instructionsText(text) },
+  ];
+}
+
+/** A prompt holds no ids: only its place and its function's name tie an output to its call. */
+function messagesOfTurn(step: ModelStep, repaired: CountRepair): HarmonyMessage[] {
+  const said: HarmonyMessage[] = [];
+  const results: HarmonyMessage[] = [];
+  const madeCalls = hasCalls(step);
+  const author = "assistant";
+
+  for (const { item, output } of step.entries) {
+    if (item.type === "function_call" && output) {
+      const target = `functions.${item.name}`;
+      const text = textIn(partsOf(output));
+      said.push({ author, recipient: target, channel: "commentary", text: item.arguments });
+      results.push({ author: target, recipient: author, channel: "commentary", text });
+    } else if (item.type === "message") {
+      said.push({
+        author,
+        channel: channelOf(item, madeCalls),
+        text: textIn(item.content),
+      });
+    } else if (item.type === "reasoning") {
+      const text = reasoningText(item.content);
+      if (text !== "") said.push({ author, channel: "analysis", text });
+    } else {
+      repaired("history_item_omitted");
+    }
+  }
+  return [...said, ...results];
+}
+
+/** Some clients drop the phase. Text beside a call was a preamble all the same. */
+function channelOf({ phase }: Message, isBesideCall: boolean) {
+  return (phase ? phase === "commentary" : isBesideCall) ? "commentary" : "final";
+}

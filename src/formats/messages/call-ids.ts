@@ -1,0 +1,82 @@
+import { createHash } from "node:crypto";
+import type { Profile } from "../../backends/profile.ts";
+import { MAX_ID_LENGTH } from "../../protocol/ids.ts";
+import type { Call } from "../../protocol/items.ts";
+import type { NativeState } from "../../turn/history/entry.ts";
+
+interface IdStyle {
+  /** Whether an id that the upstream issued can go back to it. */
+  takesOwn(id: string): boolean;
+  /** The ids that can go to it from elsewhere. */
+  foreign: RegExp;
+  /** A new id. `count` is that of the calls before this one, or more after a collision. */
+  make(call: Call, count: number): string;
+  /** The upstream's own ids restart in each turn, and it expects them back all the same. */
+  recurs?: true;
+}
+
+const NINE_CHARACTERS = /^[a-zA-Z0-9]{9}$/;
+const NUMBERED = /^functions\.[\w.-]+:\d+$/;
+
+const hashOf = (call: Call, salt: number) =>
+  createHash("sha256").update(`${salt}:${call.call_id}`).digest("hex");
+
+const STYLES: Record<Profile["call_ids"], IdStyle> = {
+  native: {
+    // Some providers issue longer ids than they accept.
+    takesOwn: (id) => id.length <= MAX_ID_LENGTH,
+    // OpenAI's Chat Completions has the lowest limit.
+    foreign: /^[\w-]{1,40}$/,
+    make: (call, count) => `call_${hashOf(call, count).slice(0, 24)}`,
+  },
+  nine_characters: {
+    takesOwn: (id) => NINE_CHARACTERS.test(id),
+    foreign: NINE_CHARACTERS,
+    make: (call, count) => hashOf(call, count).slice(0, 9),
+  },
+  numbered: {
+    takesOwn: (id) => id.length <= 2 * MAX_ID_LENGTH,
+    foreign: NUMBERED,
+    make: (call, count) => `functions.${call.name}:${count}`,
+    recurs: true,
+  },
+};
+
+/**
+ * Gives each call of a history, in order, the id under which an upstream sees it: the one that it
+ * issued, else the public one, else a new one. Each choice depends on earlier calls alone, so the
+ * rendered prefix stays the same next turn.
+ */
+export class CallNamer {
+  readonly #style: IdStyle;
+  readonly #taken = new Set<string>();
+  readonly #takenInTurn = new Set<string>();
+  #count = 0;
+
+  constructor(style: Profile["call_ids"]) {
+    this.#style = STYLES[style];
+  }
+
+  beginTurn(): void {
+    this.#takenInTurn.clear();
+  }
+
+  name(call: Call, native: NativeState | undefined): string {
+    const id = this.#choose(call, native?.callId);
+    this.#taken.add(id);
+    this.#takenInTurn.add(id);
+    this.#count++;
+    return id;
+  }
+
+  #choose(call: Call, own: string | undefined): string {
+    const { takesOwn, foreign, make, recurs } = this.#style;
+    if (own && takesOwn(own) && !(recurs ? this.#takenInTurn : this.#taken).has(own)) return own;
+    if (foreign.test(call.call_id) && !this.#taken.has(call.call_id)) return call.call_id;
+
+    for (; ; this.#count++) {
+      const id = make(call, this.#count);
+      if (!this.#taken.has(id)) return id;
+    }
+  }
+}

@@ -1,0 +1,28 @@
+import type { Profile } from "../../backends/profile.ts";
+import type { ModelCall } from "../../turn/backend.ts";
+import type { ModelStep } from "../../turn/history/steps.ts";
+import { hasCalls } from "../../turn/history/steps.ts";
+
+/** Returns the test of whether a turn's reasoning text goes back. Opaque state always does. */
+export function replayTest(
+  { steps, request }: ModelCall,
+  { reasoning_replay }: Profile,
+): (step: ModelStep) => boolean {
+  const isWidened = request.reasoning?.context === "all_turns" && reasoning_replay !== "none";
+
+  switch (isWidened ? "all" : reasoning_replay) {
+    case "none":
+      return () => false;
+    case "loop":
+      return (step) => step.inLoop;
+    case "all":
+      return () => true;
+    case "tool_turns": {
+      // A loop's calls, and the answer that ended it.
+      const turns = steps.filter((step) => step.type === "model");
+      const madeCalls = (step: ModelStep | undefined) => step !== undefined && hasCalls(step);
+      const kept = new Set(turns.filter((step, at) => madeCalls(step) || madeCalls(turns[at - 1])));
+      return (step) => kept.has(step);
+    }
+  }
+}

@@ -1,0 +1,119 @@
+import type { Profile } from "../../backends/profile.ts";
+import type { Logprob } from "../../protocol/content.ts";
+import type { TextFlow } from "./text-flow.ts";
+
+/** Bedrock wraps each piece of one thought in this tag. After any other, tags are plain text. */
+const REPEATING = "<reasoning>";
+
+/** More blank text than this is not held back to see what follows. */
+const MAX_BLANK_LENGTH = 256;
+
+const isShortBlank = (text: string) => text.length <= MAX_BLANK_LENGTH && text.trim() === "";
+
+export function thinkTagsOf({ think_tag_name: name }: Profile) {
+  return { opener: `<${name}>`, closer: `</${name}>` };
+}
+
+/** Takes the reasoning out of content that begins with a think tag, or begins inside one. */
+export class ThinkTags {
+  readonly #flow: TextFlow;
+  readonly #found: () => void;
+  #stage: "before" | "inside" | "after" | "text";
+  readonly #startsInside: boolean;
+  readonly #opener: string;
+  readonly #closer: string;
+  /** Text that may yet turn out to be a tag. */
+  #held = "";
+  #heldLogprobs: Logprob[] = [];
+
+  constructor(profile: Profile, flow: TextFlow, found: () => void) {
+    const { opener, closer } = thinkTagsOf(profile);
+    this.#opener = opener;
+    this.#closer = closer;
+    this.#flow = flow;
+    this.#found = found;
+    this.#stage = profile.think_tags === "off" ? "text" : "before";
+    this.#startsInside = profile.think_tags === "inside";
+  }
+
+  /** The engine has parsed the reasoning out itself, so the content is all answer. */
+  standDown(): void {
+    if (this.#stage === "before") this.#startText();
+  }
+
+  write(text: string, logprobs: Logprob[] = []): void {
+    if (this.#stage === "text") {
+      this.#flow.say(text, logprobs);
+      return;
+    }
+    this.#held += text;
+    this.#heldLogprobs.push(...logprobs);
+    while (this.#stage === "inside" ? this.#readThought() : this.#readStart());
+  }
+
+  /** The content has ended, so what was held is no tag. */
+  flush(): void {
+    if (this.#stage === "inside" || (this.#stage === "before" && this.#startsInside)) {
+      this.#think(this.#held.length);
+      this.#held = "";
+    }
+    this.#startText();
+  }
+
+  /** Returns whether a thought has begun. */
+  #readStart(): boolean {
+    const isFirst = this.#stage === "before";
+    const start = this.#held.trimStart();
+    if (!isFirst) this.#held = start;
+
+    const mayOpen = isFirst || this.#opener === REPEATING;
+    if (mayOpen && start.startsWith(this.#opener)) {
+      this.#held = start.slice(this.#opener.length);
+    } else if (
+      start === "" ? isShortBlank(this.#held) : mayOpen && this.#opener.startsWith(start)
+    ) {
+      return false;
+    } else if (!isFirst || !this.#startsInside) {
+      this.#startText();
+      return false;
+    }
+
+    if (isFirst) this.#found();
+    this.#stage = "inside";
+    return true;
+  }
+
+  /** Returns whether the thought has ended. */
+  #readThought(): boolean {
+    const closer = this.#closer;
+    const end = this.#held.indexOf(closer);
+    if (end === -1) {
+      const bracket = this.#held.lastIndexOf("<");
+      const mayClose = bracket !== -1 && closer.startsWith(this.#held.slice(bracket));
+      this.#think(mayClose ? bracket : this.#held.length);
+      return false;
+    }
+
+    const rest = this.#held.slice(end + closer.length);
+    this.#think(end);
+    this.#held = rest;
+    this.#stage = "after";
+    return true;
+  }
+
+  #think(length: number): void {
+    const text = this.#held.slice(0, length);
+    // With thinking turned off, a model still writes the tags, around blank lines.
+    if (isShortBlank(text) && !this.#flow.hasThought) return;
+
+    this.#flow.think(text, "think_tags");
+    this.#held = this.#held.slice(length);
+    this.#heldLogprobs = [];
+  }
+
+  #startText(): void {
+    if (this.#held !== "") this.#flow.say(this.#held, this.#heldLogprobs);
+    this.#held = "";
+    this.#stage = "text";
+  }
+}

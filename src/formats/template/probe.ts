@@ -1,0 +1,18 @@
+import type { JsonObject } from "../../base/json.ts";
+import { parseTemplate } from "./jinja.ts";
+
+/** Renders a small made-up context, to learn how a template behaves. Undefined if it raises. */
+export type Probe = (variables: JsonObject) => string | undefined;
+
+export const PROBE_QUESTION = { role: "user", content: "Hello" };
+
+export function probeFor(source: string, namedTokens: Record<string, string>): Probe {
+  const template = parseTemplate(source);
+  return (variables) => {
+    try {
+      return template.render({ ...variables, ...namedTokens });
+    } catch {
+      return undefined;
+    }
+  };
+}

@@ -1,0 +1,86 @@
+import { withQuirks } from "../../backends/profile.ts";
+import { describeFunction } from "../../backends/shape-body.ts";
+import type { Upstream } from "../../backends/upstream.ts";
+import { JsonNesting, type JsonObject, parseJson } from "../../base/json.ts";
+import type { Effort } from "../../protocol/efforts.ts";
+import type { ModelCall } from "../../turn/backend.ts";
+import type { CountRepair } from "../../turn/repairs.ts";
+import { functionsOf } from "../constraints/constraint.ts";
+import type { CallFormat } from "../families/call-format.ts";
+import type { AssistantMessage, ChatMessage } from "../messages/chat-message.ts";
+import { renderMessages } from "../messages/render-messages.ts";
+import { effortVariables } from "./efforts.ts";
+import type { ThinkTags } from "./think-tags.ts";
+import { withPastThought } from "./thought.ts";
+
+/** Arguments come as a string, which no limit on the body looks into. Templates recurse. */
+const MAX_ARGUMENT_DEPTH = 128;
+
+interface TemplateTraits {
+  calls: CallFormat | undefined;
+  think: ThinkTags | undefined;
+  refusedEfforts: Effort[];
+}
+
+/** What a chat template is given: Chat Completions messages, as Transformers passes them. */
+export function renderVariables(
+  call: ModelCall,
+  { profile, body }: Upstream,
+  { calls, think, refusedEfforts }: TemplateTraits,
+  repaired: CountRepair,
+): JsonObject {
+  const { reasoning, chat_template_kwargs } = call.request;
+  const effort = reasoning?.effort;
+  const messages = renderMessages(call, withQuirks(profile, calls?.quirks), repaired);
+  const turns = calls?.takesOneCallPerMessage ? oneCallEach(messages) : messages;
+  const tools = functionsOf(call).map((tool) => ({
+    type: "function",
+    function: { ...describeFunction(tool), description: tool.description ?? "" },
+  }));
+
+  return {
+    ...Object(body.chat_template_kwargs),
+    ...(effort && effortVariables(effort, refusedEfforts, repaired)),
+    ...chat_template_kwargs,
+    messages: turns.map((message) => forTemplate(message, think)),
+    tools: tools.length > 0 ? tools : undefined,
+    add_generation_prompt: true,
+  };
+}
+
+function forTemplate(message: ChatMessage, think: ThinkTags | undefined): object {
+  if (message.role !== "assistant") return message;
+
+  const said = think ? withPastThought(message, think) : message;
+  const tool_calls = message.tool_calls?.map(({ id, type, function: target }) => ({
+    id,
+    type,
+    function: { name: target.name, arguments: parseArguments(target.arguments) },
+  }));
+  return { ...said, content: said.content ?? "", tool_calls };
+}
+
+function parseArguments(text: string): unknown {
+  const isTooDeep = new JsonNesting().feed(text).deepest > MAX_ARGUMENT_DEPTH;
+  return isTooDeep ? { json: text } : parseJson(text);
+}
+
+/** Turns a message with several calls into one for each, followed by its own result. */
+function oneCallEach(messages: ChatMessage[]): ChatMessage[] {
+  let waiting: AssistantMessage[] = [];
+
+  return messages.flatMap((message): ChatMessage[] => {
+    if (message.role === "tool") return [...waiting.splice(-1), message];
+    if (message.role !== "assistant" || !message.tool_calls) return [message];
+
+    waiting = message.tool_calls
+      .map(
+        (call, at): AssistantMessage => ({
+          ...(at === 0 ? message : { role: "assistant", content: null }),
+          tool_calls: [call],
+        }),
+      )
+      .reverse();
+    return [];
+  });
+}

@@ -1,0 +1,147 @@
+import { createHash } from "node:crypto";
+import { CALL_FORMAT_NAMES } from "../../backends/tokens/settings.ts";
+import type { Upstream } from "../../backends/upstream.ts";
+import type { JsonObject } from "../../base/json.ts";
+import { ApiError, quote } from "../../protocol/errors.ts";
+import { unsupported } from "../../protocol/request.ts";
+import type { ModelCall } from "../../turn/backend.ts";
+import { demandOf, functionsOf } from "../constraints/constraint.ts";
+import { EncoderThread } from "../encoding/encoder-thread.ts";
+import type { Order } from "../encoding/prompt-encoder.ts";
+import type { CallFormat } from "../families/call-format.ts";
+import { CALL_FORMATS, chooseCallFormat } from "../families/formats.ts";
+import type { Format } from "../format.ts";
+import type { Output } from "../output.ts";
+import type { TemplateSource } from "./codec.ts";
+import { constraintFor } from "./constraint.ts";
+import { findRefusedEfforts } from "./efforts.ts";
+import { type ModelFiles, readModelTexts, type Templates } from "./model-files.ts";
+import { TemplateParser } from "./parser.ts";
+import { probeFor } from "./probe.ts";
+import { renderVariables } from "./render-variables.ts";
+import { Tags } from "./tags.ts";
+import { findThinkTags } from "./think-tags.ts";
+import { thoughtAfter } from "./thought.ts";
+import { unreadMarkerCheck } from "./unread-markers.ts";
+
+/** A model's own template and tokenizer, loaded. */
+export interface Template {
+  /** `names` are all that the model goes by. They tell how it writes calls. */
+  formatFor(names: string[]): Format;
+}
+
+/** Markers that end a turn, though a model's files do not always say so. */
+const ENDS_OF_TURN = [
+  "<|im_end|>",
+  "<|eot_id|>",
+  "<|eom_id|>",
+  "<end_of_turn>",
+  "<turn|>",
+  "<|endoftext|>",
+];
+
+/** `own` takes the place of the templates among the files. */
+export async function loadTemplate(
+  files: ModelFiles,
+  upstream: Upstream,
+  own: Templates | undefined,
+): Promise<Template> {
+  const { tool_parser } = upstream.tokens;
+  const texts = readModelTexts(files);
+  const templates = own ?? texts.templates;
+  if (!templates) throw new Error("the model's files hold no chat template. Set 'chat_template'.");
+
+  const { template } = templates;
+  const { tokenizer, namedTokens } = texts;
+  const probe = probeFor(template, namedTokens);
+  const think = findThinkTags(upstream.profile, template, probe);
+  const refusedEfforts = findRefusedEfforts(probe);
+  const callTags = Object.values(CALL_FORMATS).flatMap(({ tags }) => tags);
+  const codec = remoteCodec({
+    ...templates,
+    tokenizer,
+    namedTokens,
+    tags: think ? [think.opener, think.closer, ...callTags] : callTags,
+  });
+
+  const vocabulary = await codec.load();
+  const tags = new Tags(vocabulary, template);
+  const checkMarker = unreadMarkerCheck({ tags, think, callTags, upstream: upstream.name });
+  const stopIds = [...texts.stopIds, ...tags.idsOf([namedTokens.eos_token ?? "", ...ENDS_OF_TURN])];
+
+  return {
+    formatFor(names) {
+      const calls = tool_parser ? CALL_FORMATS[tool_parser] : chooseCallFormat(names, template);
+
+      return {
+        vocabulary,
+        sampling: texts.sampling,
+
+        async render(call, order, repaired) {
+          refuseUnknownTools(call, upstream.name, template, calls);
+          const traits = { calls, think, refusedEfforts };
+          const variables = renderVariables(call, upstream, traits, repaired);
+          const rendered = await codec.render(variables, order);
+          if ("refusal" in rendered) throw refusedByTemplate(rendered.refusal, upstream.name);
+
+          const thought = think && thoughtAfter(rendered.ending, think, upstream.profile);
+          const demand = demandOf(call);
+          const constraint = demand && constraintFor(demand, { tags, thought, calls });
+          // Where no tool was ever in sight, a call's tags are only something to talk about.
+          const readsCalls = call.tools.length > 0 || call.policy.mode === "none";
+          const reading = {
+            tags,
+            thought,
+            checkMarker,
+            calls: readsCalls ? calls : undefined,
+            tools: functionsOf(call),
+            answersInJson: typeof demand?.answer === "object",
+          };
+          const openParser = (output: Output, maySpellTags: boolean) =>
+            new TemplateParser(output, { ...reading, maySpellTags });
+          return { ids: rendered.ids, stopIds, constraint, openParser };
+        },
+      };
+    },
+  };
+}
+
+/** The codec on the encoding thread. A thread that has replaced another loads it anew. */
+function remoteCodec(source: TemplateSource) {
+  const { tokenizer, ...rest } = source;
+  const key = createHash("sha256").update(tokenizer).update(JSON.stringify(rest)).digest("hex");
+  const load = () => EncoderThread.current.load(key, (jobs) => jobs.loadTemplate(key, source));
+
+  return {
+    load,
+    async render(variables: JsonObject, order: Order) {
+      await load();
+      return EncoderThread.current.run((jobs) => jobs.renderTemplate(key, variables, order));
+    },
+  };
+}
+
+function refuseUnknownTools(
+  call: ModelCall,
+  upstream: string,
+  template: string,
+  calls?: CallFormat,
+) {
+  if (call.tools.length === 0) return;
+  if (!/\btools\b/.test(template)) {
+    const way = "Set its 'chat_template' to one that has.";
+    throw unsupported(
+      "tools",
+      `The template of upstream '${upstream}' has no place for them. ${way}`,
+    );
+  }
+  if (!calls) {
+    const way = `Set 'tool_parser' on upstream '${upstream}': ${CALL_FORMAT_NAMES.join(", ")}.`;
+    throw unsupported("tools", `It is not known how ${quote(call.model)} writes a call. ${way}`);
+  }
+}
+
+function refusedByTemplate(reason: string, upstream: string): ApiError {
+  const message = `The template of upstream '${upstream}' refused the context: ${quote(reason, 500)}`;
+  return new ApiError("upstreamRefused", message, { param: "input" });
+}

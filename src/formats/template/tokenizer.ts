@@ -1,0 +1,117 @@
+import { Tokenizer } from "@huggingface/tokenizers";
+import * as z from "zod";
+import { isJsonObject, type JsonObject, parseJson } from "../../base/json.ts";
+import { jsonObject } from "../../base/zod-schemas.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import { packTokens, type Vocabulary } from "../encoding/vocabulary.ts";
+import { decodeFile } from "./decode-file.ts";
+
+const addedToken = z.looseObject({
+  id: z.int().min(0),
+  content: z.string().min(1),
+  special: z.boolean().optional(),
+  lstrip: z.boolean().optional(),
+  rstrip: z.boolean().optional(),
+});
+
+const tokenizerFile = z.looseObject({
+  added_tokens: z.array(addedToken).default([]),
+  model: z.looseObject({ vocab: jsonObject, merges: z.custom<unknown[]>(Array.isArray) }),
+  normalizer: jsonObject.nullable().default(null),
+  pre_tokenizer: jsonObject.nullable().default(null),
+  decoder: jsonObject.nullable().default(null),
+});
+
+export type AddedToken = z.output<typeof addedToken>;
+
+export interface TextTokenizer {
+  vocabulary: Vocabulary;
+  markers: AddedToken[];
+  /** Never gives a marker's id, and puts no space first. */
+  encode(text: string): number[];
+  /** What the tokenizer would have made of a text that begins the prompt, or follows a marker. */
+  prefixed(text: string, isFirst: boolean): string;
+}
+
+/** Opens a `tokenizer.json`, with its control tokens taken out of the reach of text. */
+export function openTokenizer(
+  json: Uint8Array,
+  isMarker: (token: AddedToken) => boolean,
+): TextTokenizer {
+  const parsed = parseJson(decodeFile(json));
+  if (parsed === undefined) throw new Error("tokenizer.json is not JSON. Download it again.");
+  const file = tokenizerFile.safeParse(parsed).data;
+  if (!file) throw new Error("tokenizer.json is not the file of a BPE tokenizer.");
+
+  const markers = file.added_tokens.filter(isMarker);
+  const tokens = listTokens(file);
+  for (const { content } of markers) delete file.model.vocab[content];
+
+  // A prompt is encoded in slices, and only the first of a text may get SentencePiece's space.
+  const prepend = findStep(file.normalizer, "Prepend");
+  const metaspace = findStep(file.pre_tokenizer, "Metaspace");
+  const scheme = metaspace && (metaspace.prepend_scheme ?? "always");
+  if (prepend) prepend.prepend = "";
+  if (metaspace) metaspace.prepend_scheme = "never";
+
+  const added_tokens = file.added_tokens.filter((token) => !isMarker(token));
+  const tokenizer = buildTokenizer({ ...file, added_tokens, post_processor: null });
+  return {
+    markers,
+    vocabulary: {
+      ...packTokens(tokens),
+      markers: new Map(markers.map(({ id, content }) => [id, content])),
+      prefixesSpace: ["Strip", "Metaspace"].some((type) => findStep(file.decoder, type)),
+    },
+    encode: (text) => tokenizer.encode(text, { add_special_tokens: false }).ids,
+    prefixed(text, isFirst) {
+      const needsSpace = scheme === "always" || (scheme === "first" && isFirst);
+      return prepend || (needsSpace && !text.startsWith(" ")) ? ` ${text}` : text;
+    },
+  };
+}
+
+function buildTokenizer(file: JsonObject): Tokenizer {
+  try {
+    return new Tokenizer(file, {});
+  } catch (error) {
+    throw new Error(`tokenizer.json cannot be used: ${messageOf(error)}`);
+  }
+}
+
+/** Finds a step in a part of the tokenizer, which is one step or a sequence of them. */
+function findStep(part: unknown, type: string): JsonObject | undefined {
+  if (!isJsonObject(part)) return undefined;
+  if (part.type === type) return part;
+  const steps = Object.values(part).find(Array.isArray) ?? [];
+  return steps.map((step) => findStep(step, type)).find(Boolean);
+}
+
+function listTokens({
+  model,
+  added_tokens,
+  decoder,
+}: z.output<typeof tokenizerFile>): Uint8Array[] {
+  const bytesOf = findStep(decoder, "ByteLevel") ? fromByteLevel : fromSentencePiece;
+  const tokens: Uint8Array[] = [];
+  for (const [spelling, id] of Object.entries(model.vocab)) tokens[Number(id)] = bytesOf(spelling);
+  for (const { id, content } of added_tokens) tokens[id] = Buffer.from(content);
+  return Array.from(tokens, (token) => token ?? new Uint8Array());
+}
+
+/** Byte-level BPE spells a printable byte as itself, and the others in order from U+0100. */
+const UNPRINTABLE = Array.from({ length: 256 }, (_, byte) => byte).filter(
+  (byte) => byte <= 0x20 || (byte >= 0x7f && byte <= 0xa0) || byte === 0xad,
+);
+
+function fromByteLevel(spelling: string): Uint8Array {
+  return Uint8Array.from(spelling, (character) => {
+    const code = character.charCodeAt(0);
+    return UNPRINTABLE[code - 0x100] ?? code;
+  });
+}
+
+function fromSentencePiece(spelling: string): Uint8Array {
+  const byte = /^<0x([\dA-F]{2})>$/.exec(spelling)?.[1];
+  return byte ? Buffer.from(byte, "hex") : Buffer.from(spelling.replaceAll("▁", " "));
+}

@@ -1,0 +1,108 @@
+import { StringDecoder } from "node:string_decoder";
+import type { UpstreamErrors } from "../backends/failures/upstream-errors.ts";
+import { bytesOf, type Vocabulary } from "./encoding/vocabulary.ts";
+import type { Parser } from "./format.ts";
+import type { Output } from "./output.ts";
+
+interface Reading {
+  vocabulary: Vocabulary;
+  stopIds: number[];
+  parser: Parser;
+  output: Output;
+  errors: UpstreamErrors;
+}
+
+/** Turns an engine's tokens into markers and whole characters for a parser, and counts them. */
+export class TokenReader {
+  tokenCount = 0;
+  reasoningCount = 0;
+  /** Whether the engine has gone on past a stop token. */
+  hasOverrun = false;
+  readonly #reading: Reading;
+  readonly #decoder = new StringDecoder("utf8");
+  #text = "";
+  #textTokens = 0;
+  #length = 0;
+  #stopId: number | undefined;
+
+  constructor(reading: Reading) {
+    this.#reading = reading;
+  }
+
+  /** Whether the reply is whole, whatever the engine goes on to do. */
+  get isDone(): boolean {
+    return this.#stopId !== undefined || this.#reading.output.isStopped;
+  }
+
+  tokens(ids: number[]): void {
+    const { vocabulary, errors } = this.#reading;
+
+    for (const id of ids) {
+      if (this.#takeSpecial(id, 1)) continue;
+      const bytes = bytesOf(vocabulary, id);
+      if (!bytes) {
+        throw errors.failure(`sent token ${id}, which is not in the tokenizer. Check its format.`);
+      }
+      this.#addText(this.#decoder.write(bytes), 1);
+    }
+    this.#passText();
+  }
+
+  spelt(text: string, count: number, lastId: number | undefined): void {
+    if (lastId !== undefined && this.#takeSpecial(lastId, count)) return;
+    this.#addText(text, count);
+    this.#passText();
+  }
+
+  end(wasCut: boolean): void {
+    // Half a character that the token limit cut off is left out.
+    if (!wasCut) this.#text += this.#decoder.end();
+    this.#passText();
+    this.#reading.parser.end(wasCut, this.#stopId);
+    this.#reading.output.end();
+  }
+
+  /** Returns false for a token that is ordinary text. */
+  #takeSpecial(id: number, count: number): boolean {
+    const { vocabulary, stopIds, parser } = this.#reading;
+    if (this.isDone) {
+      this.hasOverrun ||= this.#stopId !== undefined;
+      return true;
+    }
+
+    const text = vocabulary.markers.get(id);
+    const isStop = stopIds.includes(id);
+    if (text === undefined && !isStop) return false;
+
+    this.#text += this.#decoder.end();
+    this.#passText();
+    this.#count(count, text?.length ?? 0);
+    if (isStop) this.#stopId = id;
+    else if (text !== undefined && !this.isDone) parser.marker({ id, text });
+    return true;
+  }
+
+  #addText(text: string, count: number): void {
+    const isPrefixed = this.tokenCount === 0 && this.#reading.vocabulary.prefixesSpace;
+    this.#text += isPrefixed ? text.replace(/^ /, "") : text;
+    this.#textTokens += count;
+    this.#count(count, text.length);
+  }
+
+  #count(tokens: number, length: number): void {
+    this.tokenCount += tokens;
+    this.#length += length;
+    this.#reading.errors.checkLimit("upstream_reply_bytes", this.#length);
+  }
+
+  #passText(): void {
+    if (this.#text === "") return;
+    const { parser, output } = this.#reading;
+    const { thoughtLength } = output;
+
+    if (!output.isStopped) parser.text(this.#text);
+    if (output.thoughtLength > thoughtLength) this.reasoningCount += this.#textTokens;
+    this.#text = "";
+    this.#textTokens = 0;
+  }
+}

@@ -1,0 +1,80 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { FastifyInstance } from "fastify";
+import type { Logger } from "pino";
+import type { ApiError } from "../protocol/errors.ts";
+import type { StreamEvent } from "../protocol/events.ts";
+import type { Limits } from "../protocol/limits.ts";
+import type { CreateRequest } from "../protocol/request.ts";
+import type { ResponseObject } from "../protocol/response.ts";
+import type { WorkerAttempt } from "../routing/failover.ts";
+import type { ModelTable } from "../routing/model-table.ts";
+import type { FailoverTask } from "../turn/failover.ts";
+import type { StreamTimings } from "../turn/heartbeat.ts";
+import type { Observe } from "../turn/observer.ts";
+import type { StopPort, TurnPorts, TurnResult } from "../turn/ports.ts";
+import type { Store } from "../turn/store.ts";
+import type { HostedTool } from "../turn/tools/hosted-tool.ts";
+import type { Identity, RequestContext } from "./http/request-context.ts";
+
+/**
+ * One API that clients speak. It reads their keys and requests, and encodes what the run gives back.
+ * Each is a folder in `src/frontends/`, and a line in `frontends/registry.ts`.
+ */
+export interface Frontend {
+  /** The key that a request carries, if any. The server checks it before any route runs. */
+  readKey(headers: IncomingHttpHeaders): string | undefined;
+  /** The body of an error response, for any error on one of this front end's routes. */
+  encodeError(error: ApiError): object;
+  /** Adds its routes under `/v1`. A route that runs a turn calls `answerTurn` with its encoder. */
+  addRoutes(api: FastifyInstance): void;
+  /** For work of its own that goes on between requests. */
+  start?(): void;
+  stop?(): Promise<void>;
+}
+
+/** Writes one turn in a front end's own format. */
+export interface TurnEncoder {
+  /** The SSE frames for an event of the run, which may be none. */
+  encodeEvent(event: StreamEvent): string;
+  /** What follows the last frame of a stream. */
+  endOfStream: string;
+  /** The body for a client that does not stream. */
+  encodeResult(response: ResponseObject): object;
+}
+
+/** What the server gives every front end. */
+export interface FrontendDependencies {
+  gateway: Gateway;
+  store: Store;
+  limits: Limits;
+  timings: StreamTimings;
+  hostedTools: HostedTool[];
+  log: Logger;
+  observe: Observe;
+  /** The models that are served now. A reload replaces them. */
+  models(): ModelTable;
+  /** Checks a request's key and site against the settings as they are now, or throws. */
+  identify(key: string | undefined, headers: IncomingHttpHeaders): Identity;
+}
+
+/** The way to the models. Each method waits for the tenant's limits, and throws a refusal. */
+export interface Gateway {
+  runTurn(
+    request: CreateRequest,
+    context: RequestContext,
+    transport?: Transport,
+  ): Promise<TurnResult>;
+  countTokens(
+    request: CreateRequest,
+    context: RequestContext,
+  ): Promise<{ count: number; isExact: boolean }>;
+  /** For a request that is no turn, and that is sent to a model's workers as it is. */
+  relay(
+    model: string,
+    context: RequestContext,
+    task: FailoverTask<void, WorkerAttempt>,
+  ): Promise<void>;
+}
+
+/** The ports of a turn that a front end may fill. */
+export type Transport = Omit<TurnPorts, "stop" | "observer"> & Pick<StopPort, "isSteered">;

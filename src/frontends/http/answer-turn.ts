@@ -1,0 +1,34 @@
+import type { FastifyReply } from "fastify";
+import type { CreateRequest } from "../../protocol/request.ts";
+import type { Frontend, FrontendDependencies, TurnEncoder } from "../frontend.ts";
+import { EventStream } from "./event-stream.ts";
+import type { RequestContext } from "./request-context.ts";
+import { sendError } from "./send-error.ts";
+
+const OMITTED_TOOLS_HEADER = "x-callsign-omitted-tools";
+
+/** Runs a turn and answers it over HTTP, as SSE if the request says `stream` and else as JSON. */
+export async function answerTurn(
+  request: CreateRequest,
+  { context, reply }: { context: RequestContext; reply: FastifyReply },
+  encoder: TurnEncoder & Pick<Frontend, "encodeError">,
+  { gateway, timings }: Pick<FrontendDependencies, "gateway" | "timings">,
+): Promise<void> {
+  const sink = request.stream ? new EventStream(reply, encoder, timings) : undefined;
+  const toolsOmitted = (types: string | undefined) => nameOmittedTools(reply, types);
+  const { response, error, hasSideEffects } = await gateway.runTurn(request, context, {
+    sink,
+    toolsOmitted,
+  });
+
+  if (sink) sink.end();
+  // SDKs send a request again after a 429 or a 5xx, which would run its hosted tools again.
+  else if (error && !hasSideEffects) sendError(reply, error, encoder);
+  else reply.send(encoder.encodeResult(response));
+}
+
+export function nameOmittedTools(reply: FastifyReply, types: string | undefined): void {
+  if (reply.raw.headersSent) return;
+  if (types) reply.header(OMITTED_TOOLS_HEADER, types.replace(/[^ -~]/g, "?"));
+  else reply.removeHeader(OMITTED_TOOLS_HEADER);
+}

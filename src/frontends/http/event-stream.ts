@@ -1,0 +1,62 @@
+import type { FastifyReply } from "fastify";
+import type { StreamEvent } from "../../protocol/events.ts";
+import type { StreamTimings } from "../../turn/heartbeat.ts";
+import type { EventSink } from "../../turn/ports.ts";
+import type { TurnEncoder } from "../frontend.ts";
+import { RawReply } from "./raw-reply.ts";
+
+const CONTENT_TYPE = "text/event-stream; charset=utf-8";
+
+/** The done events each repeat a whole text, and together could outgrow a string. */
+const MAX_BATCH_LENGTH = 1024 * 1024;
+
+/**
+ * Writes events as SSE. Nothing is sent before the first event, so until then the request can
+ * still be refused with a status. The events of one upstream read go out in one write.
+ */
+export class EventStream implements EventSink {
+  readonly timings: StreamTimings;
+  readonly #reply: RawReply;
+  readonly #encoder: TurnEncoder;
+  #pending = "";
+
+  constructor(reply: FastifyReply, encoder: TurnEncoder, timings: StreamTimings) {
+    this.timings = timings;
+    this.#reply = new RawReply(reply, timings.stallMs);
+    this.#encoder = encoder;
+  }
+
+  /** Answers with a 200 now, though the first event may be long in coming. */
+  open(): void {
+    this.#reply.begin(CONTENT_TYPE);
+    this.#reply.write("");
+  }
+
+  send(event: StreamEvent): void {
+    if (!this.#reply.hasBegun) this.#reply.begin(CONTENT_TYPE);
+    if (this.#pending === "") process.nextTick(this.#flush);
+
+    this.#pending += this.#encoder.encodeEvent(event);
+    if (this.#pending.length > MAX_BATCH_LENGTH) this.#flush();
+  }
+
+  backlog(): Promise<void> | undefined {
+    return this.#reply.backlog();
+  }
+
+  /** Writes what is pending, and settles once the client can take more. */
+  async sent(): Promise<void> {
+    this.#flush();
+    await this.backlog();
+  }
+
+  end(): void {
+    this.#reply.end(this.#pending + this.#encoder.endOfStream);
+    this.#pending = "";
+  }
+
+  readonly #flush = (): void => {
+    if (this.#pending !== "") this.#reply.write(this.#pending);
+    this.#pending = "";
+  };
+}

@@ -1,0 +1,17 @@
+import type { Frontend, FrontendDependencies } from "./frontend.ts";
+import { modelsFrontend } from "./models/model-routes.ts";
+import { relayFrontend } from "./relay/relay-routes.ts";
+import type { ResponsesSettings } from "./responses/responses-frontend.ts";
+import { responsesFrontend } from "./responses/responses-frontend.ts";
+
+/** Every API that the server speaks. */
+export function createFrontends(
+  dependencies: FrontendDependencies,
+  settings: ResponsesSettings,
+): Frontend[] {
+  return [
+    responsesFrontend(dependencies, settings),
+    modelsFrontend(dependencies),
+    relayFrontend(dependencies),
+  ];
+}

@@ -1,0 +1,98 @@
+import type { FastifyReply, FastifyRequest } from "fastify";
+import * as z from "zod";
+import type { UpstreamErrors } from "../../backends/failures/upstream-errors.ts";
+import type { Relaying } from "../../backends/http/worker-client.ts";
+import { parseOrRefuse } from "../../protocol/parse.ts";
+import { modelName, unsupported } from "../../protocol/request.ts";
+import type { Frontend, FrontendDependencies } from "../frontend.ts";
+import { OPENAI_CONVENTIONS } from "../http/openai.ts";
+import { RawReply } from "../http/raw-reply.ts";
+import { whileAwaited } from "../http/request-context.ts";
+
+const PATHS = ["chat/completions", "completions", "embeddings"];
+
+const relayedBody = z.looseObject({ model: modelName });
+
+type RelayDependencies = Pick<FrontendDependencies, "gateway" | "limits" | "timings">;
+
+/** The stateless routes, which go to a worker as they are, so that clients need one base URL. */
+export function relayFrontend(dependencies: RelayDependencies): Frontend {
+  return {
+    ...OPENAI_CONVENTIONS,
+    addRoutes(api) {
+      for (const path of PATHS) {
+        api.post(`/${path}`, (request, reply) => relay(path, request, reply, dependencies));
+      }
+    },
+  };
+}
+
+function relay(
+  path: string,
+  request: FastifyRequest,
+  reply: FastifyReply,
+  { gateway, limits, timings }: RelayDependencies,
+) {
+  const body = parseOrRefuse(relayedBody, request.body);
+  const client = new RawReply(reply, timings.stallMs);
+
+  return whileAwaited(request, reply, (context) =>
+    gateway.relay(body.model, context, {
+      prompt: { relayedBody: body },
+      canRetry: () => !client.hasBegun,
+      async attempt({ http, route: { name, model }, headers, guard, outputStarted }) {
+        if (!http) throw unsupported("model", `Upstream '${name}' serves only /v1/responses.`);
+
+        const signal = guard(context.controller.signal);
+        const heldBytes = body.stream === true ? 0 : limits.upstream_frame_bytes;
+        const passing = passingTo(client, { heldBytes, outputStarted, errors: http.errors });
+        await http.relay(path, { ...body, model }, { signal, headers, ...passing });
+      },
+    }),
+  );
+}
+
+interface PassingOptions {
+  /** This many bytes are held back, so that a worker that dies before the end can be replaced. */
+  heldBytes: number;
+  outputStarted(): void;
+  errors: UpstreamErrors;
+}
+
+function passingTo(
+  client: RawReply,
+  { heldBytes, outputStarted, errors }: PassingOptions,
+): Pick<Relaying, "reply" | "sink"> {
+  let contentType = "application/json";
+  const held: Buffer[] = [];
+  let length = 0;
+
+  function pass(): void {
+    if (!client.hasBegun) client.begin(contentType);
+    for (const chunk of held.splice(0)) client.write(chunk);
+  }
+
+  return {
+    reply: {
+      backlog: () => client.backlog(),
+      accepted(headers) {
+        contentType = String(headers["content-type"] ?? contentType);
+      },
+    },
+    sink: {
+      isDone: false,
+      isWhole: false,
+      write(chunk) {
+        outputStarted();
+        held.push(chunk);
+        length += chunk.length;
+        if (length > heldBytes) pass();
+      },
+      end() {
+        if (length === 0) throw errors.cutShort("answered with an empty body.");
+        pass();
+        client.end();
+      },
+    },
+  };
+}

@@ -1,0 +1,149 @@
+import { setTimeout as pause } from "node:timers/promises";
+import type { ResponseEvent, StreamEvent } from "../../../protocol/events.ts";
+import { numberEvents } from "../../../protocol/events.ts";
+import type { StreamTimings } from "../../../turn/heartbeat.ts";
+import type { EventSink } from "../../../turn/ports.ts";
+import {
+  type FinishedTurn,
+  type TenantStore,
+  type WrittenEvent,
+  written,
+} from "../../../turn/store.ts";
+
+const BATCH_MS = 100;
+
+/** With more than this waiting for the database, the upstream waits too. */
+const MAX_PENDING_LENGTH = 1024 * 1024;
+
+/**
+ * Writes a background run's events to the store, in batches. Clients read them from there and
+ * nowhere else, so none can see an event that a crash would take back.
+ */
+export class Journal implements EventSink {
+  readonly timings: StreamTimings;
+  readonly #store: TenantStore;
+  readonly #controller: AbortController;
+  #id = "";
+  #pending: WrittenEvent[] = [];
+  #pendingLength = 0;
+  #nextSequence = 0;
+  #lastWrite: Promise<unknown> = Promise.resolve();
+  #isFlushing = false;
+  /** From the first commit on, events reach the journal only together with the run's end. */
+  #isEnding = false;
+  #isClosed = false;
+  #failingSince: number | undefined;
+  #news: Promise<void> | undefined;
+  #tellNews = () => {};
+
+  constructor(store: TenantStore, controller: AbortController, timings: StreamTimings) {
+    this.timings = timings;
+    this.#store = store;
+    this.#controller = controller;
+    controller.signal.addEventListener("abort", () => this.#tell());
+  }
+
+  async open(turn: Omit<FinishedTurn, "output">): Promise<void> {
+    this.#id = turn.response.id;
+    await this.#inOrder(() => this.#store.openRun(turn));
+  }
+
+  send(event: StreamEvent): void {
+    if (this.#isClosed) return;
+    const entry = written(event);
+    this.#nextSequence = event.sequence_number + 1;
+    this.#pending.push(entry);
+    this.#pendingLength += entry.json.length;
+    if (!this.#isFlushing) void this.#flushAll();
+  }
+
+  backlog(): Promise<void> | undefined {
+    const isFull = this.#pendingLength > MAX_PENDING_LENGTH && !this.#controller.signal.aborted;
+    return isFull ? this.news() : undefined;
+  }
+
+  /** Settles at the next write, or when there will be none. Undefined after that. */
+  news(): Promise<void> | undefined {
+    if (this.#isClosed) return undefined;
+    this.#news ??= new Promise((resolve) => {
+      this.#tellNews = resolve;
+    });
+    return this.#news;
+  }
+
+  /**
+   * Stores the turn, and in the same transaction the events that announce its end. `store` is the
+   * conversation's lease, if there is one.
+   */
+  async commit(turn: FinishedTurn, store: TenantStore, closing: ResponseEvent[]): Promise<void> {
+    if (this.#isClosed) return this.#giveWay(turn);
+    this.#isEnding = true;
+
+    // Taken together: a keepalive that comes later has the number of the first closing event.
+    const events = [...this.#pending, ...numberEvents(closing, this.#nextSequence).map(written)];
+    await this.#inOrder(async () => {
+      const isOurs = await store.finishRun(turn, events);
+      this.close();
+      if (!isOurs) this.#giveWay(turn);
+    });
+  }
+
+  /** The run has been ended in the store, and has nothing more to add. */
+  abort(): void {
+    this.close();
+    this.#controller.abort();
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#pending = [];
+    this.#pendingLength = 0;
+    this.#tell();
+  }
+
+  /** Another has ended the run first, so its own ending counts for nothing. */
+  #giveWay({ response }: FinishedTurn): void {
+    this.#controller.abort();
+    if (response.status !== "cancelled") this.#controller.signal.throwIfAborted();
+  }
+
+  async #flushAll(): Promise<void> {
+    this.#isFlushing = true;
+    while (this.#pending.length > 0 && !this.#isEnding) {
+      await this.#inOrder(() => this.#flush());
+      await pause(BATCH_MS);
+    }
+    this.#isFlushing = false;
+  }
+
+  async #flush(): Promise<void> {
+    const batch = [...this.#pending];
+    if (batch.length === 0 || this.#isEnding) return;
+
+    try {
+      if (!(await this.#store.journalEvents(this.#id, batch))) return this.abort();
+    } catch (error) {
+      // The events are kept for the next try. The database gets as long as any stalled reader.
+      this.#failingSince ??= performance.now();
+      if (performance.now() - this.#failingSince > this.timings.stallMs)
+        this.#controller.abort(error);
+      return;
+    }
+
+    this.#failingSince = undefined;
+    for (const { json } of this.#pending.splice(0, batch.length))
+      this.#pendingLength -= json.length;
+    this.#tell();
+  }
+
+  #inOrder(write: () => Promise<void>): Promise<void> {
+    const result = this.#lastWrite.then(write);
+    this.#lastWrite = result.catch(() => {});
+    return result;
+  }
+
+  #tell(): void {
+    this.#news = undefined;
+    this.#tellNews();
+  }
+}

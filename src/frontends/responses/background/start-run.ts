@@ -1,0 +1,65 @@
+import { toApiError } from "../../../protocol/errors.ts";
+import type { CreateRequest } from "../../../protocol/request.ts";
+import { asQueued, type ResponseObject } from "../../../protocol/response.ts";
+import { logError } from "../../../telemetry/event-log.ts";
+import type { CommitPort } from "../../../turn/ports.ts";
+import type { Transport } from "../../frontend.ts";
+import type { RequestContext } from "../../http/request-context.ts";
+import type { ResponsesDependencies } from "../responses-frontend.ts";
+import { Journal } from "./journal.ts";
+
+/** Starts a turn that outlives its request. It gives the queued response, or throws a refusal. */
+export function startRun(
+  request: CreateRequest,
+  context: RequestContext,
+  dependencies: Pick<ResponsesDependencies, "gateway" | "store" | "timings" | "background">,
+  toolsOmitted: Transport["toolsOmitted"],
+): Promise<ResponseObject> {
+  const { tenant, log } = context;
+  const controller = new AbortController();
+  const journal = new Journal(
+    dependencies.store.forTenant(tenant),
+    controller,
+    dependencies.timings,
+  );
+  let id: string | undefined;
+
+  // A client that leaves while it waits for its tenant's turn has no id to come back for.
+  const { signal: waiting } = context.controller;
+  const giveUp = () => controller.abort();
+  if (waiting.aborted) giveUp();
+  waiting.addEventListener("abort", giveUp);
+
+  return new Promise((resolve, reject) => {
+    const commit: CommitPort = {
+      commit: (turn, store, closing) => journal.commit(turn, store, closing),
+      async begin(turn) {
+        controller.signal.throwIfAborted();
+        waiting.removeEventListener("abort", giveUp);
+
+        await journal.open(turn);
+        id = turn.response.id;
+        dependencies.background.add(id, { tenant, journal });
+        resolve(asQueued(turn.response));
+      },
+    };
+
+    async function run(): Promise<void> {
+      try {
+        await dependencies.gateway.runTurn(
+          request,
+          { ...context, controller },
+          { sink: journal, commit, toolsOmitted },
+        );
+      } catch (error) {
+        if (id) logError(log, toApiError(error), { response_id: id, tenant });
+        else reject(controller.signal.aborted ? controller.signal.reason : error);
+      } finally {
+        // If its end could not be stored, its heart now stops, and it is failed as a dead one is.
+        if (id) dependencies.background.remove(id);
+        journal.close();
+      }
+    }
+    void run();
+  });
+}

@@ -1,0 +1,77 @@
+import type { FastifyInstance } from "fastify";
+import { mintItemId } from "../../protocol/ids.ts";
+import type { Item } from "../../protocol/items.ts";
+import { type CreateRequest, parseCreateRequest } from "../../protocol/request.ts";
+import { toUsage } from "../../protocol/usage.ts";
+import type { Entry } from "../../turn/history/entry.ts";
+import { estimateItem } from "../../turn/history/estimate.ts";
+import { OPENAI_CONVENTIONS } from "../http/openai.ts";
+import { whileAwaited } from "../http/request-context.ts";
+import { sendError } from "../http/send-error.ts";
+import type { ResponsesDependencies } from "./responses-frontend.ts";
+
+const COUNT_HEADER = "x-callsign-token-count";
+
+/** A compacted window keeps the user's latest messages, up to about this many tokens. */
+const KEPT_TOKENS = 16_000;
+
+/** The routes with which a client keeps its context within a model's window. */
+export function addContextRoutes(
+  api: FastifyInstance,
+  { gateway, limits, dialect }: Pick<ResponsesDependencies, "gateway" | "limits" | "dialect">,
+): void {
+  api.post("/responses/compact", { config: { quiet: true } }, (request, reply) => {
+    const body = asCompaction(parseCreateRequest(request.body, limits));
+
+    return whileAwaited(request, reply, async (context) => {
+      const { response, entries, error } = await gateway.runTurn(body, context);
+      if (error) {
+        sendError(reply, error, OPENAI_CONVENTIONS);
+        return;
+      }
+      const { id, created_at, usage } = response;
+      const output = [...latestUserMessages(entries()), ...response.output];
+      reply.send({
+        id,
+        object: "response.compaction",
+        created_at,
+        output: output.map((item) => dialect.item(item)),
+        usage: usage ?? toUsage({}),
+      });
+    });
+  });
+
+  api.post("/responses/input_tokens", (request, reply) => {
+    const body = parseCreateRequest(request.body, limits);
+
+    return whileAwaited(request, reply, async (context) => {
+      const { count, isExact } = await gateway.countTokens(body, context);
+      reply.header(COUNT_HEADER, isExact ? "exact" : "estimate");
+      reply.send({ object: "response.input_tokens", input_tokens: count });
+    });
+  });
+}
+
+/** The route is a turn that ends with the trigger, and leaves nothing behind. */
+function asCompaction(request: CreateRequest): CreateRequest {
+  const trigger: Item = { type: "compaction_trigger", id: mintItemId("compaction_trigger") };
+  return {
+    ...request,
+    input: [...(request.input ?? []), trigger],
+    store: false,
+    background: false,
+  };
+}
+
+function latestUserMessages(entries: Entry[]): Item[] {
+  const kept: Item[] = [];
+  let room = KEPT_TOKENS;
+
+  for (const { item } of entries.toReversed()) {
+    if (item.type !== "message" || item.role !== "user") continue;
+    room -= estimateItem(item);
+    if (room < 0) break;
+    kept.push(item);
+  }
+  return kept.reverse();
+}

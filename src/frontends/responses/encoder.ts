@@ -1,0 +1,15 @@
+import type { Dialect } from "../../protocol/dialects.ts";
+import type { Frontend, TurnEncoder } from "../frontend.ts";
+import { OPENAI_CONVENTIONS } from "../http/openai.ts";
+import { SseFrames } from "./sse-frames.ts";
+
+/** Returns the encoder for one response. The run's events are this API's own, in OpenAI's dialect. */
+export function responsesEncoder(dialect: Dialect): TurnEncoder & Pick<Frontend, "encodeError"> {
+  const frames = new SseFrames();
+  return {
+    encodeEvent: (event) => frames.frameOf(dialect.event(event)),
+    endOfStream: "data: [DONE]\n\n",
+    encodeResult: dialect.response,
+    encodeError: OPENAI_CONVENTIONS.encodeError,
+  };
+}

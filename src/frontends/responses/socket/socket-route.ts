@@ -1,0 +1,47 @@
+import type { FastifyInstance } from "fastify";
+import { ApiError } from "../../../protocol/errors.ts";
+import { unknownRoute } from "../../http/send-error.ts";
+import { Session } from "./session.ts";
+import type { SocketDependencies } from "./socket-turn.ts";
+import { isHandshake } from "./upgrades.ts";
+import { Wire } from "./wire.ts";
+
+/** The WebSocket on `/v1/responses`. */
+export function addSocketRoute(api: FastifyInstance, dependencies: SocketDependencies): void {
+  const { limits, observe, timings } = dependencies;
+  const sessions = new Set<Session>();
+  let stopping: ApiError | undefined;
+
+  api.get("/responses", { exposeHeadRoute: false }, async (request, reply) => {
+    if (!isHandshake(request.raw)) throw unknownRoute(request);
+
+    const { shakeHands } = await import("./handshake.ts");
+    const { socket: connection } = request.raw;
+    const socket = shakeHands(request, limits);
+    reply.hijack().raw.detachSocket(connection);
+    if (!socket) return;
+
+    observe({
+      type: "request_answered",
+      method: request.method,
+      route: request.routeOptions.url,
+      status: 101,
+    });
+    request.log.info({ tenant: request.identity.tenant }, "WebSocket opened");
+
+    const session = new Session(new Wire(socket, connection, timings), request, dependencies);
+    sessions.add(session);
+    observe({ type: "socket_opened" });
+    socket.once("close", (code) => {
+      sessions.delete(session);
+      observe({ type: "socket_closed" });
+      request.log.info({ close_code: code }, "WebSocket closed");
+    });
+    if (stopping) session.end(stopping);
+  });
+
+  api.addHook("preClose", async () => {
+    stopping = new ApiError("stopping", "Callsign is stopping. Connect again.");
+    for (const session of sessions) session.end(stopping);
+  });
+}

@@ -1,0 +1,71 @@
+import { lowerCased } from "../../../base/headers.ts";
+import { ApiError, quote } from "../../../protocol/errors.ts";
+import type { McpDeclaration } from "../schemas.ts";
+import type { McpSettings, ServerSettings } from "../settings.ts";
+import type { ToolServer } from "../tool-server.ts";
+import { addressOf, parseServerUrl } from "./address.ts";
+import { Session } from "./session.ts";
+
+/**
+ * The HTTP client and the protocol set these themselves, and `host` would reach another site. These
+ * come from a request, so more is kept out than of the headers that an operator configures.
+ */
+const RESERVED_HEADERS = /^(host|content-|transfer-|connection|keep-alive|upgrade|expect|mcp-)/i;
+
+/** The servers that the configuration names, and the URLs that it lets requests name. */
+export class ServerDirectory {
+  readonly #settings: McpSettings;
+  readonly #configured: Map<string, ServerSettings>;
+  readonly #allowed: Set<string>;
+
+  constructor(settings: McpSettings) {
+    this.#settings = settings;
+    this.#configured = new Map(Object.entries(settings.servers));
+    this.#allowed = new Set(settings.allow.map((url) => addressOf(new URL(url))));
+  }
+
+  /** Throws if a request may not name this server. The session connects at its first use. */
+  open(tool: McpDeclaration, param: string): ToolServer {
+    const { server_label: label, server_url: url } = tool;
+    const headers = headersOf(tool);
+
+    if (url === undefined) {
+      const server = this.openConfigured(label, headers);
+      if (server) return server;
+      const message = `No MCP server ${quote(label)} is configured. Send a 'server_url', or use a name under mcp.servers.`;
+      throw new ApiError("invalidValue", message, { param: `${param}.server_label` });
+    }
+
+    const parsed = parseServerUrl(url);
+    if (parsed && this.#allowed.has(addressOf(parsed))) {
+      return this.#session(label, { url, headers, args: [], env: {} });
+    }
+    const shown = URL.canParse(url) ? quote(addressOf(new URL(url))) : "that URL";
+    const message = `This server may not connect to ${shown}. Its operator can add it to mcp.allow. Credentials belong in 'headers'.`;
+    throw new ApiError("invalidValue", message, { param: `${param}.server_url` });
+  }
+
+  /** The configured headers outrank those that are given. */
+  openConfigured(label: string, headers: Record<string, string> = {}): ToolServer | undefined {
+    const server = this.#configured.get(label);
+    return (
+      server &&
+      this.#session(label, { ...server, headers: { ...headers, ...lowerCased(server.headers) } })
+    );
+  }
+
+  #session(label: string, server: ServerSettings): Session {
+    const own = server.url && addressOf(new URL(server.url));
+    const mayRedirectTo = (url: URL) => addressOf(url) === own || this.#allowed.has(addressOf(url));
+    const address = own ?? `command:${label}`;
+    return new Session({ label, address, server, settings: this.#settings, mayRedirectTo });
+  }
+}
+
+function headersOf({ authorization, headers = {} }: McpDeclaration): Record<string, string> {
+  const given = Object.entries(lowerCased(headers)).filter(
+    ([name]) => !RESERVED_HEADERS.test(name),
+  );
+  const token = authorization?.replace(/^Bearer /i, "");
+  return { ...(token && { authorization: `Bearer ${token}` }), ...Object.fromEntries(given) };
+}

@@ -1,0 +1,42 @@
+import * as z from "zod";
+import { seconds } from "../../base/duration.ts";
+import { parseServerUrl } from "./client/address.ts";
+
+const NO_URL = "expected a URL such as http://127.0.0.1:9000/mcp, without a user or a password";
+
+const url = z.string().refine(parseServerUrl, NO_URL);
+
+const texts = z.record(z.string(), z.string());
+
+const server = z
+  .strictObject({
+    url: url.optional(),
+    headers: texts.default({}),
+    command: z.string().min(1).optional(),
+    args: z.array(z.string()).default([]),
+    env: texts.default({}),
+  })
+  .refine(({ url, command }) => !url !== !command, "expected either a 'url' or a 'command'");
+
+/** The `mcp` section of the configuration. */
+export const mcpSchema = z
+  .strictObject({
+    allow: z.array(url).default([]),
+    servers: z.record(z.string(), server).default({}),
+    web_search: z
+      .strictObject({ server: z.string(), tool: z.string(), argument: z.string().default("query") })
+      .optional(),
+    timeout: seconds.default(60),
+    max_calls: z.int().positive().default(50),
+    reply_bytes: z
+      .int()
+      .positive()
+      .default(8 * 1024 * 1024),
+  })
+  .refine(({ servers, web_search }) => !web_search || Object.hasOwn(servers, web_search.server), {
+    message: "expected one of the names under mcp.servers",
+    path: ["web_search", "server"],
+  });
+
+export type McpSettings = z.output<typeof mcpSchema>;
+export type ServerSettings = z.output<typeof server>;

@@ -1,0 +1,110 @@
+import { isJsonObject, parseJsonObject } from "../../base/json.ts";
+import { mintId } from "../../protocol/ids.ts";
+import type { Tool, ToolReference } from "../../protocol/tools.ts";
+import type { History } from "../../turn/history/entry.ts";
+import type { FunctionNames } from "../../turn/tools/function-names.ts";
+import type { HostedFunction, HostedTool, PastCalls } from "../../turn/tools/hosted-tool.ts";
+import { family } from "../../turn/tools/list-tools.ts";
+import { bufferCall, openHostedItem } from "../hosted-item.ts";
+import { describeError } from "../mcp/call-result.ts";
+import type { ServerDirectory } from "../mcp/client/server-directory.ts";
+import type { McpSettings } from "../mcp/settings.ts";
+import type { ToolResult } from "../mcp/tool-server.ts";
+
+const NAME = "web_search";
+
+const PARAMETERS = {
+  type: "object",
+  properties: { query: { type: "string" } },
+  required: ["query"],
+};
+
+type Search = (query: string, signal: AbortSignal) => Promise<ToolResult>;
+
+/** OpenAI's `web_search`, run as the MCP tool that the configuration binds it to. */
+export function webSearchTool(
+  binding: McpSettings["web_search"],
+  servers: ServerDirectory,
+): HostedTool {
+  return {
+    itemTypes: new Set(["web_search_call"]),
+
+    begin({ request }) {
+      const server =
+        binding && request.tools?.some(isSearch)
+          ? servers.openConfigured(binding.server)
+          : undefined;
+      const search: Search | undefined =
+        binding &&
+        server &&
+        ((query, signal) => server.call(binding.tool, { [binding.argument]: query }, signal));
+      const isServed = (tool: Tool | ToolReference) => search !== undefined && isSearch(tool);
+
+      return {
+        serves: isServed,
+        isReferencedBy: isServed,
+        replay,
+        functions: (names) => (search ? [searchFunction(nameIn(names), search)] : []),
+        close: () => void server?.close(),
+      };
+    },
+  };
+}
+
+function isSearch({ type }: { type: string }): boolean {
+  return family(type) === "web_search";
+}
+
+function nameIn(names: FunctionNames): string {
+  return names.reserve(NAME, names.find(NAME, NAME));
+}
+
+function searchFunction(name: string, search: Search): HostedFunction {
+  return {
+    declaration: {
+      type: "function",
+      name,
+      description: "Searches the web.",
+      parameters: PARAMETERS,
+      strict: null,
+    },
+    matches: isSearch,
+
+    openCall: ({ openItem, enqueue }) =>
+      bufferCall((text, native) => {
+        const query = String(parseJsonObject(text)?.query ?? "");
+        const action = { type: "search", query };
+        const item = {
+          type: "web_search_call",
+          status: "in_progress",
+          action,
+          id: mintId("ws"),
+        } as const;
+        const { writer, close } = openHostedItem(openItem, item, native);
+        writer.relay({ type: "response.web_search_call.in_progress" });
+
+        async function run(signal: AbortSignal): Promise<void> {
+          writer.relay({ type: "response.web_search_call.searching" });
+          const { output, error } = await search(query, signal);
+          // The item has no field for what was found, so that is stored beside it.
+          writer.native.result = output ?? describeError(error);
+          if (!error) writer.relay({ type: "response.web_search_call.completed" });
+          close({ status: error ? "failed" : "completed" });
+        }
+        enqueue({ name, hasSideEffects: false, run });
+      }),
+  };
+}
+
+/** A search without a stored result was run by an upstream, and is left as it is. */
+function replay({ stored, input }: History, names: FunctionNames): PastCalls {
+  const calls: PastCalls = new Map();
+  for (const entry of [...stored, ...input]) {
+    const { item, native } = entry;
+    if (item.type !== "web_search_call" || native?.result === undefined) continue;
+    if (!isJsonObject(item.action)) continue;
+    const given = JSON.stringify({ query: item.action.query });
+    calls.set(entry, { name: nameIn(names), arguments: given, result: native.result });
+  }
+  return calls;
+}

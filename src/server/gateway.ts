@@ -1,0 +1,101 @@
+import type { Gateway } from "../frontends/frontend.ts";
+import type { RequestContext } from "../frontends/http/request-context.ts";
+import type { CreateRequest } from "../protocol/request.ts";
+import { unsupported } from "../protocol/request.ts";
+import { WorkerFailover } from "../routing/failover.ts";
+import { countInputTokens } from "../turn/count-tokens.ts";
+import type { Failover } from "../turn/failover.ts";
+import { Seal } from "../turn/history/seal.ts";
+import type { combineObservers } from "../turn/observer.ts";
+import type { TurnDependencies } from "../turn/ports.ts";
+import { runTurn } from "../turn/run.ts";
+import type { Store } from "../turn/store.ts";
+import { Admission } from "./admission.ts";
+import type { LiveSettings } from "./live-settings.ts";
+import type { RunningTurns } from "./running-turns.ts";
+
+interface GatewayOptions
+  extends Pick<TurnDependencies, "limits" | "unansweredCalls" | "hostedTools" | "maxHostedCalls"> {
+  store: Store;
+  /** False when no response is to be stored, whatever its request says. */
+  storesResponses: boolean;
+  turns: RunningTurns;
+  observer: ReturnType<typeof combineObservers>;
+  settings(): LiveSettings;
+}
+
+/** Admits each request for a model, gives it its failover, and hands it to the run. */
+export function createGateway(options: GatewayOptions): Gateway {
+  const { store, limits, unansweredCalls, hostedTools, maxHostedCalls, turns, observer } = options;
+  const { observe } = observer;
+  const admission = new Admission(observe);
+
+  /** The work counts among the running turns, so a stopping server waits for it. */
+  function admit<Result>(
+    model: string,
+    context: RequestContext,
+    work: (failover: WorkerFailover) => Promise<Result>,
+  ) {
+    const { models, failover: settings, limitsOf } = options.settings();
+    const { tenant, caller, controller } = context;
+    const { signal } = controller;
+
+    return turns.run(controller, async () => {
+      const targets = await models.targetsOf(model);
+      const failover = new WorkerFailover(targets, { caller, signal, failover: settings, observe });
+      try {
+        return await admission.run(tenant, limitsOf(tenant), signal, () => work(failover));
+      } finally {
+        const { route, worker } = failover;
+        if (worker) observe({ type: "model_request_ended", workerId: worker.id });
+        context.logFields = { model, upstream: route.name, worker: worker?.label };
+      }
+    });
+  }
+
+  function dependenciesFor({ tenant }: RequestContext, failover: Failover): TurnDependencies {
+    const seal = new Seal(store.sealKey, tenant);
+    return {
+      store: store.forTenant(tenant),
+      seal,
+      limits,
+      unansweredCalls,
+      hostedTools,
+      maxHostedCalls,
+      failover,
+      observe,
+    };
+  }
+
+  return {
+    runTurn(given, context, { isSteered, ...transport } = {}) {
+      const arrivedAt = performance.now();
+      const request = options.storesResponses ? given : withoutStorage(given);
+      const { requestId, tenant, caller, controller } = context;
+
+      return admit(request.model, context, (failover) => {
+        const ports = {
+          stop: { signal: controller.signal, isSteered },
+          observer: observer.turnStarted({ request, requestId, tenant, providerKey: caller.key }),
+          ...transport,
+        };
+        return runTurn(request, dependenciesFor(context, failover), ports, arrivedAt);
+      });
+    },
+
+    countTokens: (request, context) =>
+      admit(request.model, context, (failover) =>
+        countInputTokens(request, dependenciesFor(context, failover), context.controller.signal),
+      ),
+
+    relay: (model, context, task) => admit(model, context, (failover) => failover.run(task)),
+  };
+}
+
+function withoutStorage(request: CreateRequest): CreateRequest {
+  const reason = "This server stores no responses.";
+  if (request.conversation)
+    throw unsupported("conversation", `${reason} Send the history as 'input'.`);
+  if (request.background) throw unsupported("background", `${reason} Stream the response instead.`);
+  return { ...request, store: false };
+}

@@ -1,0 +1,43 @@
+import { secretsOf } from "../backends/upstream.ts";
+import type { Config } from "../config/schema.ts";
+import { connectUpstreams } from "../routing/connect-upstreams.ts";
+import type { ModelTable } from "../routing/model-table.ts";
+import type { FailoverSettings } from "../routing/settings.ts";
+import type { Observe } from "../turn/observer.ts";
+import type { TenantLimits } from "./admission.ts";
+import type { Authenticate } from "./auth.ts";
+import { authenticator, byProviderKey } from "./auth.ts";
+
+/** The parts of the configuration that a reload replaces. Read them anew for each request. */
+export interface LiveSettings {
+  models: ModelTable;
+  failover: FailoverSettings;
+  hasKeys: boolean;
+  /** For the APIs. */
+  authenticate: Authenticate;
+  /** For the metrics and the workers, which only Callsign's own keys open. */
+  authenticateOperator: Authenticate;
+  limitsOf(tenant: string): TenantLimits;
+  secretsFor(tenant: string): string[];
+}
+
+export async function connectLiveSettings(config: Config, observe: Observe): Promise<LiveSettings> {
+  const { keys, upstreams, failover, tenants, tenant_limits } = config;
+  const byOwnKeys = authenticator(keys);
+  const limits = new Map(
+    Object.entries(tenants).map(([name, own]) => [name, { ...tenant_limits, ...own }]),
+  );
+
+  return {
+    models: await connectUpstreams(config, observe),
+    failover,
+    hasKeys: keys.length > 0,
+    authenticate: upstreams.some(({ forwardsKey }) => forwardsKey) ? byProviderKey : byOwnKeys,
+    authenticateOperator: byOwnKeys,
+    limitsOf: (tenant) => limits.get(tenant) ?? tenant_limits,
+    secretsFor: (tenant) => [
+      ...keys.flatMap((each) => (each.tenant === tenant ? each.key : [])),
+      ...upstreams.flatMap(secretsOf),
+    ],
+  };
+}

@@ -1,0 +1,156 @@
+import { setTimeout as pause } from "node:timers/promises";
+import type { FastifyInstance } from "fastify";
+import type { Logger } from "pino";
+import { isJsonObject } from "../base/json.ts";
+import type { Config } from "../config/schema.ts";
+import { createFrontends } from "../frontends/registry.ts";
+import type { ResponsesSettings } from "../frontends/responses/responses-frontend.ts";
+import { createHostedTools } from "../hosted/registry.ts";
+import { DIALECTS } from "../protocol/dialects.ts";
+import { messageOf } from "../protocol/errors.ts";
+import { createTelemetry } from "../telemetry/observers.ts";
+import { DEFAULT_TIMINGS, type StreamTimings } from "../turn/heartbeat.ts";
+import type { Observer } from "../turn/observer.ts";
+import { combineObservers } from "../turn/observer.ts";
+import type { Store } from "../turn/store.ts";
+import { buildApp, buildMetricsApp } from "./app.ts";
+import { watchConnections } from "./connections.ts";
+import { createGateway } from "./gateway.ts";
+import type { LiveSettings } from "./live-settings.ts";
+import { connectLiveSettings } from "./live-settings.ts";
+import { RunningTurns } from "./running-turns.ts";
+import { refuseForeignSites } from "./site-guard.ts";
+
+export interface Router {
+  /** The origin, without `/v1`. */
+  url: string;
+  /** Takes new upstreams, keys and tenants' limits. Running turns end on the old ones. */
+  reload(config: Config): Promise<void>;
+  /** Stops taking requests, and settles once the running turns have ended and been stored. */
+  close(): Promise<void>;
+  /** Fails the running turns, and then drops whatever connections are left. */
+  interrupt(): void;
+}
+
+const IDLE_SWEEP_MS = 20;
+
+/** The time that failed turns get to be stored, and then their clients to read why. */
+const STORING_MS = 3000;
+const LAST_WORDS_MS = 500;
+
+export interface RouterOptions
+  extends Partial<StreamTimings>,
+    Pick<ResponsesSettings, "heartbeatMs"> {
+  /** These hear all that the built-in observers hear. */
+  observers?: Observer[];
+}
+
+/** Puts the parts together and listens. The store stays the caller's to close. */
+export async function startRouter(
+  config: Config,
+  store: Store,
+  log: Logger,
+  { heartbeatMs, observers = [], ...ownTimings }: RouterOptions = {},
+): Promise<Router> {
+  const { limits } = config;
+  const dialect = DIALECTS[config.dialect];
+  const timings = { ...DEFAULT_TIMINGS, stallMs: config.timeouts.unread * 1000, ...ownTimings };
+  const hostedTools = createHostedTools(config);
+  const turns = new RunningTurns();
+  const settings = () => current;
+
+  const telemetry = createTelemetry({
+    log,
+    store,
+    dialect,
+    traces: config.traces,
+    listWorkers: () => current.models.listWorkers(),
+    secretsFor: (tenant) => current.secretsFor(tenant),
+  });
+  const observer = combineObservers([...telemetry.observers, ...observers]);
+  const { observe } = observer;
+  let current: LiveSettings = await connectLiveSettings(config, observe);
+  store.watch((kind, seconds) => observe({ type: "transaction_ended", kind, seconds }));
+
+  const gateway = createGateway({
+    store,
+    limits,
+    hostedTools,
+    turns,
+    observer,
+    settings,
+    storesResponses: config.store_responses,
+    unansweredCalls: config.unanswered_calls,
+    maxHostedCalls: config.mcp.max_calls,
+  });
+
+  const shared = { store, limits, timings, observe };
+  const frontends = createFrontends(
+    {
+      ...shared,
+      gateway,
+      hostedTools,
+      log,
+      models: () => current.models,
+      identify(key, headers) {
+        if (!current.hasKeys) refuseForeignSites(headers, config);
+        return current.authenticate(key);
+      },
+    },
+    { dialect, heartbeatMs, socketLifetimeMs: config.timeouts.websocket * 1000 },
+  );
+
+  const app = buildApp({ ...shared, frontends, telemetry, settings, sites: config }, log);
+  const metricsApp =
+    config.metrics_port === undefined ? undefined : buildMetricsApp(telemetry.registry);
+  const { closeIdle, closeAll } = watchConnections(app.server);
+
+  async function close(): Promise<void> {
+    // A connection whose turn ends would otherwise be kept alive for another request.
+    const sweep = setInterval(closeIdle, IDLE_SWEEP_MS);
+    await app.close().finally(() => clearInterval(sweep));
+    await turns.ended();
+    await Promise.all([...frontends.map((frontend) => frontend.stop?.()), telemetry.traces.stop()]);
+    await Promise.all([current.models.close(), metricsApp?.close()]);
+  }
+
+  async function listenAll(): Promise<string> {
+    const { host, port, metrics_port = 0 } = config;
+    if (metricsApp) await listen(metricsApp, host, metrics_port, "--metrics-port");
+    const url = await listen(app, host, port, "--port");
+    for (const frontend of frontends) frontend.start?.();
+    return url;
+  }
+
+  return {
+    close,
+    url: await listenAll().catch(async (error) => {
+      await close();
+      throw error;
+    }),
+
+    async reload(next) {
+      const { models: retired } = current;
+      current = await connectLiveSettings({ ...next, limits }, observe);
+      current.models.inherit(retired);
+      void turns.ended().then(() => retired.close());
+    },
+
+    interrupt() {
+      turns.failAll();
+      // A failure is announced only once it has been stored.
+      const stored = Promise.race([turns.ended(), pause(STORING_MS, undefined, { ref: false })]);
+      void stored.then(() => setTimeout(closeAll, LAST_WORDS_MS).unref());
+    },
+  };
+}
+
+async function listen(app: FastifyInstance, host: string, port: number, flag: string) {
+  try {
+    return await app.listen({ host, port, listenTextResolver: (url) => `Listening at ${url}` });
+  } catch (cause) {
+    const isTaken = isJsonObject(cause) && cause.code === "EADDRINUSE";
+    const fault = isTaken ? `the port is in use. Choose another with ${flag}.` : messageOf(cause);
+    throw new Error(`Cannot listen on ${host}:${port}: ${fault}`, { cause });
+  }
+}

@@ -1,0 +1,128 @@
+import * as z from "zod";
+import { isJsonObject, type JsonObject } from "../../base/json.ts";
+import { STATUSES } from "../../protocol/response.ts";
+import { SEAL_KEY_BYTES } from "../../turn/history/seal.ts";
+import { callKeyOf, modelKeyOf } from "../search-keys.ts";
+import { DATA_TABLES } from "../tables.ts";
+
+// An export is JSON Lines: a header, the rows of each table in turn, and a trailer that counts them.
+
+const FORMAT = "callsign-export";
+export const VERSION = 3;
+
+export const TABLES = ["secrets", ...DATA_TABLES] as const;
+type Table = (typeof TABLES)[number];
+export type Counts = Record<Table, number>;
+
+export const noRows = (): Counts => ({
+  secrets: 0,
+  conversations: 0,
+  responses: 0,
+  items: 0,
+  runs: 0,
+  journal: 0,
+  approvals: 0,
+});
+
+/** The columns that hold JSON text. An export embeds it, so that tools such as jq can read it. */
+const JSON_COLUMNS = new Set(["metadata", "body", "native", "report"]);
+
+/** These only repeat a part of `body`, and an import works them out anew. */
+const SEARCH_KEYS = new Set(["model", "call_id"]);
+
+export const headerLine = (counts: Counts) =>
+  `${JSON.stringify({ format: FORMAT, version: VERSION, rows: totalOf(counts) })}\n`;
+
+export const trailerLine = (counts: Counts) => `${JSON.stringify({ end: counts })}\n`;
+
+export function rowLine(table: Table, row: object): string {
+  const fields = Object.entries(row)
+    .filter(([name]) => !SEARCH_KEYS.has(name))
+    .map(([name, value]) => `"${name}":${JSON_COLUMNS.has(name) ? value : JSON.stringify(value)}`);
+  return `{"table":"${table}",${fields.join(",")}}\n`;
+}
+
+export const totalOf = (counts: Counts) => TABLES.reduce((sum, table) => sum + counts[table], 0);
+
+export const header = z.object({
+  format: z.literal(FORMAT),
+  version: z.int().positive(),
+  rows: z.int().optional().catch(undefined),
+});
+
+/** Version 1 had no background runs or approvals, and counts none. */
+export const trailer = z.object({ end: z.record(z.enum(TABLES), z.int().default(0)) });
+
+const seq = z.int().positive();
+const name = z.string().regex(/^[^\0\p{Cs}]+$/u, "expected text without NUL characters");
+const object = z.custom<JsonObject>(isJsonObject, "expected an object");
+const embedded = object.transform((value) => JSON.stringify(value));
+
+const owned = { seq, tenant: name, id: name };
+const deletable = { ...owned, created_at: z.int(), deleted: z.literal([0, 1]) };
+
+export const row = z.discriminatedUnion("table", [
+  z.strictObject({
+    table: z.literal("secrets"),
+    name: z.literal("seal_key"),
+    value: z.hex().length(SEAL_KEY_BYTES * 2),
+  }),
+  z.strictObject({
+    table: z.literal("conversations"),
+    ...deletable,
+    updated_at: z.int(),
+    metadata: embedded,
+  }),
+  z
+    .strictObject({
+      table: z.literal("responses"),
+      ...deletable,
+      status: z.enum(STATUSES),
+      parent: seq.nullable(),
+      conversation: seq.nullable(),
+      conversation_mark: z.int().nonnegative().nullable(),
+      // Versions 1 and 2 had none of these three.
+      base: seq.nullable().default(null),
+      input_digest: name.nullable().default(null),
+      report: z.null().or(embedded).default(null),
+      body: object,
+    })
+    .transform(({ body, ...rest }) => ({
+      ...rest,
+      body: JSON.stringify(body),
+      model: modelKeyOf(body),
+    })),
+  z
+    .strictObject({
+      table: z.literal("items"),
+      ...owned,
+      response: seq.nullable(),
+      conversation: seq.nullable(),
+      role: z.enum(["inherited", "input", "output"]),
+      body: object,
+      native: z.null().or(embedded),
+    })
+    .transform(({ body, ...rest }) => ({
+      ...rest,
+      body: JSON.stringify(body),
+      call_id: callKeyOf(body),
+    })),
+  z.strictObject({
+    table: z.literal("runs"),
+    ...owned,
+    response: seq,
+    beats: z.int().nonnegative(),
+    journalled: z.int().nonnegative(),
+  }),
+  z.strictObject({
+    table: z.literal("journal"),
+    seq,
+    tenant: name,
+    response: seq,
+    last_event: z.int().nonnegative(),
+    body: embedded,
+  }),
+  z.strictObject({ table: z.literal("approvals"), ...owned }),
+]);
+
+export type Row = z.output<typeof row>;

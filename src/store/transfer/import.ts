@@ -1,0 +1,98 @@
+import { createReadStream } from "node:fs";
+import { messageOf } from "../../protocol/errors.ts";
+import { advanceSequences, BATCH_BYTES, BATCH_ROWS, holdsData } from "../bulk.ts";
+import { CommitInDoubt, type SqlDatabase } from "../database.ts";
+import { IN_MEMORY } from "../location.ts";
+import { describeLocation, openDatabase } from "../open.ts";
+import type { Db } from "../tables.ts";
+import { type Counts, noRows } from "./format.ts";
+import { describeCounts, Progress } from "./progress.ts";
+import { type NumberedRow, readHeader, readRows } from "./read-export.ts";
+import { type Line, readLines } from "./read-lines.ts";
+
+/** `callsign import`. It is one transaction, so a file that it refuses leaves nothing. */
+export async function importCommand(db: string, file: string): Promise<void> {
+  const source = file === "-" ? "standard input" : file;
+  const lines = readLines(file === "-" ? process.stdin : createReadStream(file));
+  const progress = new Progress("Importing");
+  let database: SqlDatabase | undefined;
+
+  try {
+    // Before the database is opened, so that the wrong file does not even create one.
+    progress.total = (await readHeader(lines)).rows;
+    database = await openDatabase(db, "import");
+    const counts = await importLines(database, lines, progress).finally(() => progress.clear());
+
+    const target = db === IN_MEMORY ? "memory, and discarded them" : describeLocation(db);
+    process.stderr.write(`Imported ${describeCounts(counts)} into ${target}.\n`);
+  } catch (cause) {
+    const outcome =
+      cause instanceof CommitInDoubt
+        ? "Either all of it was imported or none. Run the import again to find out."
+        : "Nothing was imported.";
+    throw new Error(`Cannot import ${source}: ${messageOf(cause)}\n${outcome}`, { cause });
+  } finally {
+    await lines.return(undefined);
+    await database?.close();
+  }
+}
+
+function importLines(
+  database: SqlDatabase,
+  lines: AsyncIterable<Line>,
+  progress: Progress,
+): Promise<Counts> {
+  return database.db.transaction().execute(async (db) => {
+    await database.excludeWriters?.(db);
+    if (await holdsData(db)) {
+      throw new Error(
+        "the database already holds responses or conversations. Choose an empty one with --db.",
+      );
+    }
+    await db.deleteFrom("secrets").execute();
+
+    const counts = noRows();
+    for await (const batch of inBatches(readRows(lines, counts))) {
+      await insertBatch(db, batch);
+      progress.add(batch.length);
+    }
+    await advanceSequences(database, db);
+    return counts;
+  });
+}
+
+type Batch = [NumberedRow, ...NumberedRow[]];
+
+/** Groups consecutive rows of one table. */
+async function* inBatches(rows: AsyncIterable<NumberedRow>): AsyncGenerator<Batch> {
+  let batch: Batch | undefined;
+  let size = 0;
+
+  for await (const next of rows) {
+    if (
+      batch?.[0].row.table === next.row.table &&
+      batch.length < BATCH_ROWS &&
+      size < BATCH_BYTES
+    ) {
+      batch.push(next);
+    } else {
+      if (batch) yield batch;
+      batch = [next];
+      size = 0;
+    }
+    size += next.line.text.length;
+  }
+  if (batch) yield batch;
+}
+
+async function insertBatch(db: Db, batch: Batch): Promise<void> {
+  const [{ line, row }] = batch;
+  try {
+    const values = batch.map(({ row: { table: _, ...columns } }) => columns);
+    await db.insertInto(row.table).values(values).execute();
+  } catch (cause) {
+    const last = batch.at(-1)?.line.number;
+    const place = last === line.number ? `line ${last}` : `lines ${line.number} to ${last}`;
+    throw new Error(`${place}: the database refused a row: ${messageOf(cause)}.`, { cause });
+  }
+}

@@ -1,0 +1,74 @@
+import type * as z from "zod";
+import { isJsonObject, parseJson } from "../../base/json.ts";
+import * as format from "./format.ts";
+import { type Line, lineError } from "./read-lines.ts";
+
+export interface NumberedRow {
+  line: Line;
+  row: format.Row;
+}
+
+const NOT_AN_EXPORT = "it is not a Callsign export. Give a file that 'callsign export' wrote.";
+
+/** Takes the first line, and refuses what this release cannot import. */
+export async function readHeader(lines: AsyncIterator<Line>) {
+  const first = await lines.next();
+  if (first.done) throw lineError(1, `it is empty, so ${NOT_AN_EXPORT}`);
+
+  const { number, text } = first.value;
+  const { data } = format.header.safeParse(parseJson(text));
+  if (!data) throw lineError(number, NOT_AN_EXPORT);
+  if (data.version > format.VERSION) {
+    throw lineError(
+      number,
+      `a newer Callsign wrote it (format ${data.version}; this one reads up to ` +
+        `${format.VERSION}). Upgrade Callsign.`,
+    );
+  }
+  return data;
+}
+
+/** The rows after the header. It throws unless the trailer shows that they were all there. */
+export async function* readRows(lines: AsyncIterable<Line>, counts: format.Counts) {
+  let last = 1;
+  let hasEnded = false;
+
+  for await (const line of lines) {
+    last = line.number;
+    if (hasEnded) throw lineError(last, "it comes after the end of the export. Remove it.");
+    const value = parseJson(line.text);
+    if (!isJsonObject(value)) {
+      throw lineError(last, "it is not a JSON object. The file is cut short or damaged.");
+    }
+
+    if ("end" in value) {
+      checkCounts(parseAs(format.trailer, value, last).end, counts, last);
+      hasEnded = true;
+    } else {
+      const row = parseAs(format.row, value, last);
+      counts[row.table]++;
+      yield { line, row } satisfies NumberedRow;
+    }
+  }
+  if (!hasEnded) throw lineError(last, "the file is cut short here: its last line is missing.");
+}
+
+function checkCounts(promised: format.Counts, found: format.Counts, number: number): void {
+  for (const table of format.TABLES) {
+    if (promised[table] === found[table]) continue;
+    throw lineError(
+      number,
+      `the export had ${promised[table]} rows of ${table}, but this file holds ${found[table]}.`,
+    );
+  }
+}
+
+function parseAs<Output>(schema: z.ZodType<Output>, value: unknown, number: number): Output {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+
+  const faults = result.error.issues.map(({ path, message }) =>
+    path.length > 0 ? `'${path.join(".")}': ${message}` : message,
+  );
+  throw lineError(number, `${faults[0]}.`);
+}

@@ -1,0 +1,37 @@
+import type { Logger } from "pino";
+import type { Dialect } from "../protocol/dialects.ts";
+import type { WorkerStatus } from "../turn/observer.ts";
+import type { Store } from "../turn/store.ts";
+import { eventLog } from "./event-log.ts";
+import { Activity } from "./metrics/activity.ts";
+import { createMetrics } from "./metrics/metrics.ts";
+import type { TraceSettings } from "./traces/settings.ts";
+import { TraceStore } from "./traces/trace-keeper.ts";
+import { traceObserver } from "./traces/trace-observer.ts";
+
+interface TelemetryOptions {
+  log: Logger;
+  store: Store;
+  traces: TraceSettings;
+  dialect: Dialect;
+  listWorkers(): WorkerStatus[];
+  secretsFor(tenant: string): string[];
+}
+
+export type Telemetry = ReturnType<typeof createTelemetry>;
+
+/** Creates every observer, and returns them with what the server's own routes read from them. */
+export function createTelemetry(options: TelemetryOptions) {
+  const { log, store, dialect, listWorkers, secretsFor } = options;
+  const { registry, observers: metrics } = createMetrics(listWorkers);
+  const activity = new Activity();
+  const traces = new TraceStore(options.traces, store, log);
+
+  const observers = [
+    ...metrics,
+    activity,
+    eventLog(log),
+    traceObserver({ traces, dialect, secretsFor }),
+  ];
+  return { observers, registry, activity, traces };
+}

@@ -1,0 +1,111 @@
+import {
+  createCipheriv,
+  createDecipheriv,
+  createHmac,
+  randomBytes,
+  timingSafeEqual,
+} from "node:crypto";
+import type { Item } from "../../protocol/items.ts";
+import type { Entry, NativeState } from "./entry.ts";
+
+/** What travels in a reasoning item's `encrypted_content`. Clients keep it, so it is a format. */
+export interface Sealed {
+  /** The item's public id, which clients may strip or change. */
+  id: string;
+  native: NativeState;
+  /** The reasoning itself, for clients that send back nothing else. */
+  text?: string;
+}
+
+/** What travels in a compaction item's `encrypted_content`. It is a format too. */
+export interface Compacted {
+  summary: string;
+  /** The system and developer messages, and the tools, of the history that it stands for. */
+  standing: Item[];
+  /** The end of that history, word for word. Absent if the client chooses what it keeps. */
+  latest?: Entry[];
+  /** The async calls of the summarised part that a later output may still answer. */
+  open?: Item[];
+}
+
+export const SEAL_KEY_BYTES = 32;
+
+/** `purpose` is authenticated with the tenant, so that neither kind can pass for the other. */
+interface Kind {
+  version: string;
+  purpose: string;
+}
+
+const REASONING: Kind = { version: "cs1.", purpose: "" };
+const COMPACTION: Kind = { version: "cc1.", purpose: "\0compaction" };
+
+const CIPHER = "aes-256-gcm";
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+
+/** Authenticated encryption, bound to one tenant. */
+export class Seal {
+  readonly #key: Buffer;
+  readonly #tenant: string;
+
+  constructor(key: Buffer, tenant: string) {
+    this.#key = key;
+    this.#tenant = tenant;
+  }
+
+  close(sealed: Sealed): string {
+    return this.#encrypt(sealed, REASONING);
+  }
+
+  /** Undefined for anything that this key did not seal for this tenant. */
+  open(text: string): Sealed | undefined {
+    return this.#decrypt(text, REASONING);
+  }
+
+  closeCompacted(compacted: Compacted): string {
+    return this.#encrypt(compacted, COMPACTION);
+  }
+
+  openCompacted(text: string): Compacted | undefined {
+    return this.#decrypt(text, COMPACTION);
+  }
+
+  /** An id that vouches for a subject, so that nothing has to be stored to check it later. */
+  voucher(prefix: string, subject: string, nonce = randomBytes(8).toString("hex")): string {
+    const signed = JSON.stringify(["voucher", this.#tenant, prefix, nonce, subject]);
+    const signature = createHmac("sha256", this.#key).update(signed).digest("hex");
+    return `${prefix}_${nonce}${signature.slice(0, 32)}`;
+  }
+
+  isVoucher(id: string, prefix: string, subject: string): boolean {
+    const nonce = id.slice(prefix.length + 1, prefix.length + 17);
+    const [given, right] = [Buffer.from(id), Buffer.from(this.voucher(prefix, subject, nonce))];
+    return given.length === right.length && timingSafeEqual(given, right);
+  }
+
+  #encrypt(contents: object, { version, purpose }: Kind): string {
+    const nonce = randomBytes(NONCE_BYTES);
+    const cipher = createCipheriv(CIPHER, this.#key, nonce).setAAD(
+      Buffer.from(this.#tenant + purpose),
+    );
+    const secret = [cipher.update(JSON.stringify(contents)), cipher.final()];
+    return version + Buffer.concat([nonce, cipher.getAuthTag(), ...secret]).toString("base64url");
+  }
+
+  #decrypt<Contents>(text: string, { version, purpose }: Kind): Contents | undefined {
+    if (!text.startsWith(version)) return undefined;
+    const bytes = Buffer.from(text.slice(version.length), "base64url");
+    const secretAt = NONCE_BYTES + TAG_BYTES;
+
+    try {
+      const nonce = bytes.subarray(0, NONCE_BYTES);
+      const decipher = createDecipheriv(CIPHER, this.#key, nonce, { authTagLength: TAG_BYTES })
+        .setAAD(Buffer.from(this.#tenant + purpose))
+        .setAuthTag(bytes.subarray(NONCE_BYTES, secretAt));
+      const plain = [decipher.update(bytes.subarray(secretAt)), decipher.final()];
+      return JSON.parse(Buffer.concat(plain).toString());
+    } catch {
+      return undefined;
+    }
+  }
+}

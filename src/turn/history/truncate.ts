@@ -1,0 +1,41 @@
+import { estimateStep } from "./estimate.ts";
+import type { Step } from "./steps.ts";
+import { isStanding } from "./steps.ts";
+
+/** An engine does not say by how much a context is too long, so each try drops about this share. */
+const SHARE = 0.25;
+
+/**
+ * Drops the oldest turns. Undefined when only the latest is left. A step holds its calls together
+ * with their outputs, so they cannot be parted.
+ */
+export function withoutOldest(steps: Step[]): Step[] | undefined {
+  const turns = turnsOf(steps.filter((step) => !isStanding(step)));
+  const current = turns.pop() ?? [];
+  // Once the last question stands alone, the earlier rounds of its own tool loop go.
+  const rounds = current.slice(0, -1).filter(({ type }) => type === "model");
+  const droppable = turns.length > 0 ? turns : rounds.map((round) => [round]);
+  if (droppable.length === 0) return undefined;
+
+  const dropped = new Set<Step>();
+  let owed = SHARE * steps.reduce((total, step) => total + estimateStep(step), 0);
+  for (const group of droppable) {
+    for (const step of group) {
+      dropped.add(step);
+      owed -= estimateStep(step);
+    }
+    if (owed <= 0) break;
+  }
+  return steps.filter((step) => !dropped.has(step));
+}
+
+/** A turn is what the user said, and all that the model did about it. */
+function turnsOf(steps: Step[]): Step[][] {
+  const turns: Step[][] = [];
+  for (const [at, step] of steps.entries()) {
+    const begins = at === 0 || (step.type === "input" && steps[at - 1]?.type === "model");
+    if (begins) turns.push([step]);
+    else turns.at(-1)?.push(step);
+  }
+  return turns;
+}

@@ -1,0 +1,44 @@
+import { isCall } from "../../protocol/items.ts";
+import type { CountRepair } from "../repairs.ts";
+import type { Entry, History, NativeState } from "./entry.ts";
+import type { Seal } from "./seal.ts";
+
+/**
+ * Gives replayed items back the native state that they would have had in the store. Reasoning
+ * that cannot be unsealed is dropped, and so are the items that only carried state for others.
+ */
+export function unseal(context: History, seal: Seal, repaired: CountRepair): History {
+  if (!context.stored.some(holdsState) && !context.input.some(holdsState)) return context;
+
+  function open(entry: Entry): Entry[] {
+    const { item } = entry;
+    if (entry.native || item.type !== "reasoning" || !item.encrypted_content) return [entry];
+
+    const sealed = seal.open(item.encrypted_content);
+    if (!sealed) {
+      repaired("reasoning_unsealable");
+      return [];
+    }
+    const { id, native, text } = sealed;
+    const content = text ? [{ type: "reasoning_text", text }] : item.content;
+    return [{ item: { ...item, id, content }, native }];
+  }
+
+  const stored = context.stored.flatMap(open);
+  const input = context.input.flatMap(open);
+  const carried = new Map<string, NativeState>(
+    [...stored, ...input].flatMap(({ native }) => Object.entries(native?.carried ?? {})),
+  );
+  if (carried.size === 0) return { stored, input };
+
+  function deliver({ item, native }: Entry): Entry[] {
+    if (native?.carried) return [];
+    return [{ item, native: carried.get(isCall(item) ? item.call_id : item.id) ?? native }];
+  }
+  return { stored: stored.flatMap(deliver), input: input.flatMap(deliver) };
+}
+
+/** Whether it has state that is still sealed, or that belongs to other items. */
+function holdsState({ item, native }: Entry): boolean {
+  return native ? native.carried !== undefined : item.type === "reasoning";
+}

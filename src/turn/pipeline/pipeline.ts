@@ -1,0 +1,82 @@
+import type { Backend, ModelCall, ReplyEnd, ReplyWriter } from "../backend.ts";
+import { checkAnswer } from "./check-answer.ts";
+import { checkCalls } from "./check-calls.ts";
+import { routeHostedCalls } from "./hosted-calls.ts";
+import { restoreCalls } from "./restore-calls.ts";
+import type { EarlyStop, Stage, StageContext, StageHandlers } from "./stage.ts";
+import { stopWhenSteered } from "./steering.ts";
+import { enforceToolPolicy } from "./tool-policy.ts";
+
+/** The stages that every reply passes, in order from the backend to the builder. */
+const STAGES: Stage[] = [
+  noteFirstOutput,
+  stopWhenSteered,
+  checkAnswer,
+  checkCalls,
+  enforceToolPolicy,
+  restoreCalls,
+  routeHostedCalls,
+];
+
+/** Has the backend generate a reply, and passes that through every stage to `destination`. */
+export async function runPipeline(
+  backend: Backend,
+  context: StageContext,
+  destination: ReplyWriter,
+): Promise<ReplyEnd> {
+  const active: StageHandlers[] = [];
+  let reply = destination;
+
+  for (const stage of STAGES.toReversed()) {
+    const handlers = stage(reply, context);
+    if (!handlers) continue;
+    const {
+      openText = reply.openText,
+      openCall = reply.openCall,
+      openOther = reply.openOther,
+    } = handlers;
+    reply = { ...reply, openText, openCall, openOther };
+    active.unshift(handlers);
+  }
+
+  const stops = active.flatMap(({ stop }) => stop ?? []);
+  let ending = await generateUntil(stops, backend, context.call, reply);
+  for (const { end } of active) if (end) ending = await end(ending);
+  return ending;
+}
+
+/** A stage that stops the reply aborts the backend, and decides how the reply has ended. */
+async function generateUntil(
+  stops: EarlyStop[],
+  backend: Backend,
+  call: ModelCall,
+  reply: ReplyWriter,
+): Promise<ReplyEnd> {
+  if (stops.length === 0) return backend.generate(call, reply);
+
+  const earlyEnd = () => stops.find(({ signal }) => signal.aborted)?.ending;
+  const signal = AbortSignal.any([call.signal, ...stops.map((stop) => stop.signal)]);
+  try {
+    const ending = earlyEnd() ?? (await backend.generate({ ...call, signal }, reply));
+    return earlyEnd() ?? ending;
+  } catch (error) {
+    const ending = earlyEnd();
+    if (!ending) throw error;
+    return ending;
+  }
+}
+
+/** Tells failover that the worker is alive, so that the attempt is no longer moved elsewhere. */
+function noteFirstOutput(next: ReplyWriter, { outputStarted }: StageContext): StageHandlers {
+  function noting<Start, Writer>(open: (start: Start) => Writer) {
+    return (start: Start) => {
+      outputStarted();
+      return open(start);
+    };
+  }
+  return {
+    openText: noting(next.openText),
+    openCall: noting(next.openCall),
+    openOther: noting(next.openOther),
+  };
+}

@@ -1,0 +1,48 @@
+import { quote } from "../../protocol/errors.ts";
+import type { ModelCall, ReplyEnd, ReplyWriter } from "../backend.ts";
+import { RetryableError } from "../backend.ts";
+import type { Toolbox } from "../tools/toolbox.ts";
+import type { HostedRound } from "./hosted-calls.ts";
+
+/**
+ * A step between a backend and the builder. It is called once for each attempt, with the writer of
+ * the stage after it. It returns undefined if it has nothing to do for this attempt.
+ */
+export type Stage = (next: ReplyWriter, context: StageContext) => StageHandlers | undefined;
+
+/** An `open` method that a stage leaves out passes its items on unchanged. */
+export interface StageHandlers
+  extends Partial<Pick<ReplyWriter, "openText" | "openCall" | "openOther">> {
+  /** Runs when the backend has finished. It may change the ending, or throw to fail the attempt. */
+  end?(ending: ReplyEnd): ReplyEnd | Promise<ReplyEnd>;
+  stop?: EarlyStop;
+}
+
+/** Lets a stage end a reply that the model has not finished. */
+export interface EarlyStop {
+  /** When this aborts, the backend is aborted too. */
+  signal: AbortSignal;
+  ending: ReplyEnd;
+}
+
+export interface StageContext {
+  call: ModelCall;
+  /** Present when the client's tools were lowered to functions for this upstream. */
+  toolbox: Toolbox | undefined;
+  /** Present when the request has tools that Callsign runs itself. */
+  round: HostedRound | undefined;
+  /** Present when the client can steer. It says whether a steer is waiting. */
+  isSteered: (() => boolean) | undefined;
+  outputStarted(): void;
+}
+
+/** `problem` completes the sentence "The model …". */
+export function invalidReply(problem: string): RetryableError {
+  const message = `The model ${problem}, so the call was not released. Try again.`;
+  return new RetryableError("repeat", "invalidToolCall", message);
+}
+
+/** `problem` completes the sentence "The model called NAME with arguments that …". */
+export function invalidCall(name: string, problem: string): RetryableError {
+  return invalidReply(`called ${quote(name)} with arguments that ${problem}`);
+}

@@ -1,0 +1,96 @@
+import { ApiError } from "../protocol/errors.ts";
+import { type CreateRequest, isPrewarm } from "../protocol/request.ts";
+import type { Route } from "./failover.ts";
+import { asyncTest } from "./history/async-calls.ts";
+import { expandCompaction } from "./history/compaction.ts";
+import { updatesConfiguration, withUpdatesApplied } from "./history/configuration-updates.ts";
+import type { Entry, History } from "./history/entry.ts";
+import { keepOwnState, loadHistory } from "./history/load.ts";
+import { pairCalls } from "./history/pair-calls.ts";
+import type { Step } from "./history/steps.ts";
+import { unseal } from "./history/unseal.ts";
+import type { TurnContext } from "./ports.ts";
+import { HostedTools } from "./tools/hosted-tools.ts";
+import { lowerHistory } from "./tools/lower-history.ts";
+import { offerTools, type ToolPlan } from "./tools/offer-tools.ts";
+
+export interface PreparedHistory {
+  /** The items as they were sent and stored. */
+  original: History;
+  /** The same history as a model is to see it. */
+  steps: Step[];
+  hosted: HostedTools;
+  /** The steps again, once these hosted calls that were due have been run. */
+  stepsWith(calls: Entry[]): Step[];
+}
+
+/** A turn as one upstream is to see it. */
+export interface Plan extends ToolPlan {
+  route: Route;
+  request: CreateRequest;
+  steps: Step[];
+}
+
+// These two functions make every check that can refuse a request. They write nothing, and they
+// contact no upstream.
+
+export async function prepareHistory(
+  request: CreateRequest,
+  turn: TurnContext,
+): Promise<PreparedHistory> {
+  const { store, seal, limits, unansweredCalls, repaired } = turn;
+  const hosted = new HostedTools(turn.hostedTools, {
+    request,
+    store,
+    seal,
+    limits,
+    unansweredCalls,
+    repaired,
+  });
+  const original = await loadHistory(request, turn);
+  const unsealed = unseal(expandCompaction(original, seal), seal, repaired);
+  const shown = hosted.readHistory(unsealed);
+  const isAsync = asyncTest(request.tools ?? [], shown);
+
+  return {
+    original,
+    hosted,
+    steps: pairCalls(shown, unansweredCalls, repaired, isAsync),
+    stepsWith(calls) {
+      const longer = { stored: unsealed.stored, input: [...unsealed.input, ...calls] };
+      // The repairs of this history have been counted above.
+      return pairCalls(hosted.replay(longer), unansweredCalls, () => {}, isAsync);
+    },
+  };
+}
+
+export function planTurn(
+  request: CreateRequest,
+  paired: Step[],
+  route: Route,
+  { repaired, isWarmUp }: TurnContext,
+): Plan {
+  const tools = offerTools(request, paired, route);
+  const own = keepOwnState(paired, route.origin);
+  const steps = tools.toolbox ? lowerHistory(own, tools.toolbox, repaired) : own;
+
+  const needsInput = !isWarmUp && !isPrewarm(request);
+  if (needsInput && !steps.some(saysSomething) && !(request.input && request.instructions)) {
+    throw new ApiError(
+      "missingParameter",
+      "There is nothing to answer. Send 'input', or continue a response or a conversation.",
+      { param: "input" },
+    );
+  }
+
+  if (route.capabilities.nativeItems || !steps.some(updatesConfiguration)) {
+    return { route, request, steps, ...tools };
+  }
+  const rest = steps.filter((step) => !updatesConfiguration(step));
+  return { route, request: withUpdatesApplied(request, steps), steps: rest, ...tools };
+}
+
+function saysSomething(step: Step): boolean {
+  if (step.type === "input") return !updatesConfiguration(step);
+  return step.entries.some(({ item }) => item.type !== "reasoning");
+}

@@ -1,0 +1,89 @@
+import type { Item } from "../../protocol/items.ts";
+import type { Limits } from "../../protocol/limits.ts";
+import type { CreateRequest } from "../../protocol/request.ts";
+import type { FunctionTool, Tool, ToolReference } from "../../protocol/tools.ts";
+import type { CallWriter, ReplyWriter } from "../backend.ts";
+import type { Entry, History } from "../history/entry.ts";
+import type { UnansweredCalls } from "../history/pair-calls.ts";
+import type { Seal } from "../history/seal.ts";
+import type { CountRepair } from "../repairs.ts";
+import type { TenantStore } from "../store.ts";
+import type { FunctionNames } from "./function-names.ts";
+
+/**
+ * A kind of tool that Callsign runs itself. The model sees it as functions, and the client sees
+ * the tool's own items. Each is a folder in `src/hosted/`, and a line in `hosted/registry.ts`.
+ */
+export interface HostedTool {
+  /** The types of the items that it makes, or that a client answers those with. */
+  itemTypes: ReadonlySet<string>;
+  /** The result that such an item states, if it has a field for one. */
+  resultIn?(item: Item): string | undefined;
+  /**
+   * Called for every turn, because a history may hold the tool's items though the request does not
+   * declare it. It throws if the request's declaration is refused, and it contacts nothing.
+   */
+  begin(turn: HostedTurn): HostedSession;
+}
+
+export interface HostedTurn extends PairingOptions {
+  request: CreateRequest;
+  store: TenantStore;
+  seal: Seal;
+  limits: Limits;
+}
+
+export interface PairingOptions {
+  unansweredCalls: UnansweredCalls;
+  repaired: CountRepair;
+}
+
+/** A hosted tool's part in one turn. The run calls these methods in the order given here. */
+export interface HostedSession {
+  /** Whether it runs this declared tool, which no upstream is then sent. */
+  serves(tool: Tool): boolean;
+  /** Whether an entry of `tool_choice` is about this kind of tool. */
+  isReferencedBy(reference: ToolReference): boolean;
+  /** Checks its items in the history. Returns whether they hold calls that are due to run now. */
+  readHistory?(history: History): boolean;
+  /** Says which entries are its own, and what the model is to be shown of each. */
+  replay(history: History, names: FunctionNames): PastCalls;
+  /** Does what must come before the model is called, such as listing a server's tools. */
+  prepare?(openItem: OpenItem, signal: AbortSignal): Promise<void>;
+  functions(names: FunctionNames): HostedFunction[];
+  /** Opens and enqueues the calls that `readHistory` has found to be due. */
+  resumeCalls?(target: HostedCallTarget): Promise<void>;
+  close(): void;
+}
+
+/** Hosted items, each with the function call that it stands for. One without is not shown. */
+export type PastCalls = Map<Entry, PastCall | undefined>;
+
+export interface PastCall {
+  name: string;
+  arguments: string;
+  result: string;
+}
+
+export interface HostedFunction {
+  declaration: FunctionTool;
+  /** Whether an entry of `tool_choice` means this function. */
+  matches(reference: ToolReference): boolean;
+  /** The writer is closed only if the call is whole. It then enqueues the job that runs the call. */
+  openCall(target: HostedCallTarget): CallWriter;
+}
+
+export type OpenItem = ReplyWriter["openOther"];
+
+export interface HostedCallTarget {
+  openItem: OpenItem;
+  enqueue(job: HostedJob): void;
+}
+
+/** Runs one call, and closes its item. A failure of the tool is a result, and no rejection. */
+export interface HostedJob {
+  name: string;
+  /** The call may change something, so a request that has made it must not be sent again. */
+  hasSideEffects: boolean;
+  run(signal: AbortSignal): Promise<void>;
+}

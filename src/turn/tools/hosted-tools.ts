@@ -1,0 +1,141 @@
+import { quote } from "../../protocol/errors.ts";
+import type { CreateRequest } from "../../protocol/request.ts";
+import type { ToolChoice, ToolReference } from "../../protocol/tools.ts";
+import type { Entry, History } from "../history/entry.ts";
+import { asFunctionCalls } from "../history/hosted-calls.ts";
+import { FunctionNames } from "./function-names.ts";
+import type {
+  HostedCallTarget,
+  HostedFunction,
+  HostedSession,
+  HostedTool,
+  HostedTurn,
+  OpenItem,
+} from "./hosted-tool.ts";
+import { badChoice, TOP_LEVEL, toolsKnownTo } from "./list-tools.ts";
+
+/** The sessions of all hosted tools in one turn, as the run sees them together. */
+export class HostedTools {
+  /** Whether the request declares a tool that Callsign runs. */
+  readonly isActive: boolean;
+  /** The request without those tools, whose credentials no upstream may see. */
+  readonly upstreamRequest: CreateRequest;
+  readonly #tools: HostedTool[];
+  readonly #request: CreateRequest;
+  readonly #sessions: HostedSession[];
+  #history: History = { stored: [], input: [] };
+  #functionNames: FunctionNames | undefined;
+  #hasDueCalls = false;
+
+  constructor(tools: HostedTool[], turn: HostedTurn) {
+    const { request } = turn;
+    this.#tools = tools;
+    this.#request = request;
+    this.#sessions = tools.map((tool) => tool.begin(turn));
+
+    const declared = request.tools ?? [];
+    const rest = declared.filter((tool) => !this.#sessions.some((each) => each.serves(tool)));
+    const tool_choice = this.#forcesOtherTool(request.tool_choice)
+      ? request.tool_choice
+      : undefined;
+    this.isActive = rest.length < declared.length;
+    this.upstreamRequest = this.isActive ? { ...request, tools: rest, tool_choice } : request;
+  }
+
+  /** Whether the history holds calls that must run before the model is called, as approved ones do. */
+  get hasDueCalls(): boolean {
+    return this.#hasDueCalls;
+  }
+
+  /** Checks the hosted items of the turn's history, and returns it as the model is to see it. */
+  readHistory(history: History): History {
+    this.#history = history;
+    if (!this.#hasItemsIn(history)) return history;
+    this.#hasDueCalls = this.#sessions.filter((each) => each.readHistory?.(history)).length > 0;
+    return this.replay(history);
+  }
+
+  /** Rewrites hosted items as function calls with their outputs. */
+  replay(history: History): History {
+    if (!this.#hasItemsIn(history)) return history;
+    const calls = new Map(this.#sessions.flatMap((each) => [...each.replay(history, this.#names)]));
+    return {
+      stored: asFunctionCalls(history.stored, calls),
+      input: asFunctionCalls(history.input, calls),
+    };
+  }
+
+  async prepare(openItem: OpenItem, signal: AbortSignal): Promise<void> {
+    await Promise.all(this.#sessions.map((each) => each.prepare?.(openItem, signal)));
+  }
+
+  async resumeCalls(target: HostedCallTarget): Promise<void> {
+    for (const session of this.#sessions) await session.resumeCalls?.(target);
+  }
+
+  functions(): HostedFunction[] {
+    return this.isActive ? this.#sessions.flatMap((each) => each.functions(this.#names)) : [];
+  }
+
+  /** The upstream's request with these functions added. A call is required only until one is made. */
+  offer(functions: HostedFunction[], hasCalled: boolean): CreateRequest {
+    const request = this.upstreamRequest;
+    if (!this.isActive) return request;
+    const tools = [...(request.tools ?? []), ...functions.map(({ declaration }) => declaration)];
+    return { ...request, tools, tool_choice: this.#lowerChoice(functions, hasCalled) };
+  }
+
+  close(): void {
+    for (const session of this.#sessions) session.close();
+  }
+
+  /** Most turns have no hosted tool, so the client's own names are read only when they are needed. */
+  get #names(): FunctionNames {
+    this.#functionNames ??= new FunctionNames(
+      toolsKnownTo(this.#request.tools ?? [], this.#history)
+        .filter(({ namespace = TOP_LEVEL }) => namespace === TOP_LEVEL)
+        .map(({ name }) => name),
+    );
+    return this.#functionNames;
+  }
+
+  #hasItemsIn({ stored, input }: History): boolean {
+    const isHosted = ({ item }: Entry) =>
+      this.#tools.some(({ itemTypes }) => itemTypes.has(item.type));
+    return stored.some(isHosted) || input.some(isHosted);
+  }
+
+  #isHosted(reference: ToolReference): boolean {
+    return this.#sessions.some((each) => each.isReferencedBy(reference));
+  }
+
+  #forcesOtherTool(choice: ToolChoice | undefined): boolean {
+    return typeof choice === "object" && choice.type !== "allowed_tools" && !this.#isHosted(choice);
+  }
+
+  #lowerChoice(functions: HostedFunction[], hasCalled: boolean): ToolChoice {
+    const choice = this.#request.tool_choice ?? "auto";
+    const relax = <Mode>(mode: Mode) => (hasCalled && mode === "required" ? "auto" : mode);
+    const lower = (reference: ToolReference): ToolReference[] => {
+      if (!this.#isHosted(reference)) return [reference];
+      const meant = functions.filter((each) => each.matches(reference));
+      return meant.map(({ declaration }) => ({ type: "function", name: declaration.name }));
+    };
+
+    if (typeof choice === "string") return relax(choice);
+    if (choice.type === "allowed_tools") {
+      return { ...choice, mode: relax(choice.mode), tools: choice.tools.flatMap(lower) };
+    }
+    if (!this.#isHosted(choice)) return choice;
+    if (hasCalled) return "auto";
+
+    const tools = lower(choice);
+    const [first] = tools;
+    if (!first) {
+      throw badChoice(
+        `names a tool that MCP server ${quote(`${choice.server_label}`)} does not offer`,
+      );
+    }
+    return tools.length === 1 ? first : { type: "allowed_tools", mode: "required", tools };
+  }
+}

@@ -11,7 +11,7 @@ const MAY_IMPORT = {
   store: CORE,
   hosted: CORE,
   telemetry: CORE,
-  formats: [...CORE, "backends"],
+  formats: CORE,
   backends: [...CORE, "formats"],
   routing: [...CORE, "backends"],
   frontends: [...CORE, "backends", "routing", "telemetry"],

@@ -1,6 +1,5 @@
 import { isJsonObject, type JsonObject } from "../base/json.ts";
 import { unsupported } from "../protocol/request.ts";
-import type { FunctionTool } from "../protocol/tools.ts";
 import type { Adjustments } from "../turn/adjustments.ts";
 import type { ModelCall } from "../turn/backend.ts";
 import { limitFieldsOf } from "./hidden-cuts.ts";
@@ -24,16 +23,6 @@ export function commonOptions({ request }: ModelCall): JsonObject {
     user: request.user,
     safety_identifier: request.safety_identifier,
     prompt_cache_key: request.prompt_cache_key,
-  };
-}
-
-/** Engines other than OpenAI's refuse a null for a string, and a null or `{}` for a schema. */
-export function describeFunction({ name, description, parameters }: FunctionTool) {
-  const hasSchema = parameters !== null && Object.keys(parameters).length > 0;
-  return {
-    name,
-    description: description ?? undefined,
-    parameters: hasSchema ? parameters : { type: "object", properties: {} },
   };
 }
 

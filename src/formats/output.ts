@@ -1,9 +1,16 @@
-import type { UpstreamErrors } from "../backends/failures/upstream-errors.ts";
 import type { CallWriter, ReplyWriter } from "../turn/backend.ts";
 import { dropItem } from "../turn/detached-writers.ts";
 import type { CountRepair } from "../turn/repairs.ts";
 import { TextFlow } from "./messages/text-flow.ts";
 import { TagFinder } from "./tag-finder.ts";
+
+/** Makes the errors for a reply that cannot be accepted. The backend names its upstream in them. */
+export interface ReplyErrors {
+  /** `reason` completes the sentence "Upstream 'name' …". */
+  failure(reason: string): Error;
+  /** Throws if `amount` exceeds the configured limit. */
+  checkLimit(name: "upstream_reply_items" | "upstream_reply_bytes", amount: number): void;
+}
 
 /** What a parser writes to. It ends the reply at a stop string, which counts only in messages. */
 export class Output {
@@ -21,7 +28,7 @@ export class Output {
   readonly #stops: TagFinder;
   #isStopped = false;
 
-  constructor(reply: ReplyWriter, stopStrings: string[], errors: UpstreamErrors) {
+  constructor(reply: ReplyWriter, stopStrings: string[], errors: ReplyErrors) {
     let items = 0;
     function counted<Start, Writer>(open: (start: Start) => Writer) {
       return (start: Start) => {

@@ -1,15 +1,14 @@
 import { StringDecoder } from "node:string_decoder";
-import type { UpstreamErrors } from "../backends/failures/upstream-errors.ts";
 import { bytesOf, type Vocabulary } from "./encoding/vocabulary.ts";
 import type { Parser } from "./format.ts";
-import type { Output } from "./output.ts";
+import type { Output, ReplyErrors } from "./output.ts";
 
 interface Reading {
   vocabulary: Vocabulary;
   stopIds: number[];
   parser: Parser;
   output: Output;
-  errors: UpstreamErrors;
+  errors: ReplyErrors;
 }
 
 /** Turns an engine's tokens into markers and whole characters for a parser, and counts them. */

@@ -1,3 +1,4 @@
+import { describeFunction } from "../../formats/messages/describe-function.ts";
 import { isImageById, withDocumentUrls } from "../../formats/messages/render-content.ts";
 import { renderMessages } from "../../formats/messages/render-messages.ts";
 import { quote } from "../../protocol/errors.ts";
@@ -6,7 +7,7 @@ import type { Tool, ToolChoice } from "../../protocol/tools.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
 import { lacking, refuseResponsesOnly } from "../responses-only.ts";
-import { commonOptions, describeFunction } from "../shape-body.ts";
+import { commonOptions } from "../shape-body.ts";
 import type { Upstream } from "../upstream.ts";
 
 export function renderRequest(call: ModelCall, upstream: Upstream, repaired: CountRepair) {

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../base/json.ts";
-import { wellFormed } from "../well-formed.ts";
+import { wellFormed } from "../../base/well-formed.ts";
 
 /** A value that is JSON already, in pieces. A body may have one, as a field of its own. */
 export class WrittenJson {

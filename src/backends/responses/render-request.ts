@@ -1,8 +1,9 @@
+import { describeFunction } from "../../formats/messages/describe-function.ts";
 import type { Tool } from "../../protocol/tools.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
 import type { Profile } from "../profile.ts";
-import { commonOptions, describeFunction } from "../shape-body.ts";
+import { commonOptions } from "../shape-body.ts";
 import { renderInput } from "./render-input.ts";
 
 const ENCRYPTED_REASONING = "reasoning.encrypted_content";

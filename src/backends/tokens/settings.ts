@@ -1,8 +1,8 @@
 import * as z from "zod";
+import { FAMILY_NAMES } from "../../formats/families/formats.ts";
 
-export const CALL_FORMAT_NAMES = ["qwen3_coder", "hermes", "mistral", "llama3_json"] as const;
-
-export type CallFormatName = (typeof CALL_FORMAT_NAMES)[number];
+/** The values of the `tool_parser` setting. */
+export const CALL_FORMAT_NAMES = FAMILY_NAMES;
 
 /** What an upstream of a token-level protocol can be told in the configuration. */
 export const tokenSettingsSchema = z.object({

@@ -1,6 +1,6 @@
-import type { Quirks } from "../../backends/profile.ts";
 import type { JsonObject } from "../../base/json.ts";
 import type { Span } from "../constraints/constraint.ts";
+import type { FormatQuirks } from "../quirks.ts";
 import type { Tags } from "../template/tags.ts";
 import type { CallOutput } from "./call-output.ts";
 
@@ -20,7 +20,7 @@ export interface CallFormat {
   separator?: string;
 
   /** What its templates demand of the history. */
-  quirks?: Quirks;
+  quirks?: Partial<FormatQuirks>;
   takesOneCallPerMessage?: boolean;
 }
 

@@ -1,4 +1,3 @@
-import type { CallFormatName } from "../../backends/tokens/settings.ts";
 import type { CallFormat } from "./call-format.ts";
 import { hermes } from "./hermes.ts";
 import { llama3Json } from "./llama3-json.ts";
@@ -6,12 +5,14 @@ import { mistral } from "./mistral.ts";
 import { qwen3Coder } from "./qwen3-coder.ts";
 
 /** The first that matches is taken: Qwen3-Coder is a Qwen, and Hermes 3 a Llama. */
-export const CALL_FORMATS: Record<CallFormatName, CallFormat> = {
+export const CALL_FORMATS = {
   qwen3_coder: qwen3Coder,
   hermes,
   mistral,
   llama3_json: llama3Json,
 };
+
+export const FAMILY_NAMES = Object.keys(CALL_FORMATS);
 
 /** A model writes what its template shows it, whatever name it has been given. */
 export function chooseCallFormat(names: string[], template: string): CallFormat | undefined {

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import type { Profile } from "../../backends/profile.ts";
 import { MAX_ID_LENGTH } from "../../protocol/ids.ts";
 import type { Call } from "../../protocol/items.ts";
 import type { NativeState } from "../../turn/history/entry.ts";
+import type { FormatQuirks } from "../quirks.ts";
 
 interface IdStyle {
   /** Whether an id that the upstream issued can go back to it. */
@@ -21,7 +21,7 @@ const NUMBERED = /^functions\.[\w.-]+:\d+$/;
 const hashOf = (call: Call, salt: number) =>
   createHash("sha256").update(`${salt}:${call.call_id}`).digest("hex");
 
-const STYLES: Record<Profile["call_ids"], IdStyle> = {
+const STYLES: Record<FormatQuirks["call_ids"], IdStyle> = {
   native: {
     // Some providers issue longer ids than they accept.
     takesOwn: (id) => id.length <= MAX_ID_LENGTH,
@@ -53,7 +53,7 @@ export class CallNamer {
   readonly #takenInTurn = new Set<string>();
   #count = 0;
 
-  constructor(style: Profile["call_ids"]) {
+  constructor(style: FormatQuirks["call_ids"]) {
     this.#style = STYLES[style];
   }
 

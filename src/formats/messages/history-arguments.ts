@@ -1,5 +1,5 @@
-import { wellFormed } from "../../backends/well-formed.ts";
 import { parseJsonObject } from "../../base/json.ts";
+import { wellFormed } from "../../base/well-formed.ts";
 import type { FunctionCall } from "../../protocol/items.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
 

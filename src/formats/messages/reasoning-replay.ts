@@ -1,12 +1,12 @@
-import type { Profile } from "../../backends/profile.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { ModelStep } from "../../turn/history/steps.ts";
 import { hasCalls } from "../../turn/history/steps.ts";
+import type { FormatQuirks } from "../quirks.ts";
 
 /** Returns the test of whether a turn's reasoning text goes back. Opaque state always does. */
 export function replayTest(
   { steps, request }: ModelCall,
-  { reasoning_replay }: Profile,
+  { reasoning_replay }: FormatQuirks,
 ): (step: ModelStep) => boolean {
   const isWidened = request.reasoning?.context === "all_turns" && reasoning_replay !== "none";
 

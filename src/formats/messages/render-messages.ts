@@ -1,9 +1,9 @@
-import type { Profile } from "../../backends/profile.ts";
 import { type ContentPart, isMedia, isResponsesOnly, textIn } from "../../protocol/content.ts";
 import { type Item, partsOf } from "../../protocol/items.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { ModelStep } from "../../turn/history/steps.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
+import type { FormatQuirks } from "../quirks.ts";
 import { CallNamer } from "./call-ids.ts";
 import type { ChatCall, ChatMessage, ChatPart } from "./chat-message.ts";
 import { renderArguments } from "./history-arguments.ts";
@@ -13,7 +13,7 @@ import { type Replay, withReasoning } from "./render-reasoning.ts";
 import { applyRoleRules } from "./role-rules.ts";
 
 /** Renders the context: one assistant message for each model turn, then its results in call order. */
-export function renderMessages(call: ModelCall, profile: Profile, repaired: CountRepair) {
+export function renderMessages(call: ModelCall, profile: FormatQuirks, repaired: CountRepair) {
   const { instructions } = call.request;
   const namer = new CallNamer(profile.call_ids);
   const replays = replayTest(call, profile);

@@ -1,14 +1,14 @@
-import type { Profile } from "../../backends/profile.ts";
 import { reasoningText } from "../../protocol/items.ts";
 import type { Entry } from "../../turn/history/entry.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
+import type { FormatQuirks } from "../quirks.ts";
 import type { AssistantMessage } from "./chat-message.ts";
 import { thinkTagsOf } from "./think-tags.ts";
 
 export interface Replay {
   /** Whether the turn's reasoning text goes back. */
   withText: boolean;
-  profile: Profile;
+  profile: FormatQuirks;
   repaired: CountRepair;
 }
 

@@ -1,5 +1,5 @@
-import type { Profile } from "../../backends/profile.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
+import type { FormatQuirks } from "../quirks.ts";
 import type { ChatMessage, ChatPart, InputMessage } from "./chat-message.ts";
 
 const ACKNOWLEDGEMENT = "I have the results.";
@@ -11,7 +11,7 @@ const NUDGE = "Continue.";
  */
 export function applyRoleRules(
   messages: ChatMessage[],
-  profile: Profile,
+  profile: FormatQuirks,
   repaired: CountRepair,
 ): ChatMessage[] {
   const system: string[] = [];

@@ -1,5 +1,5 @@
-import type { Profile } from "../../backends/profile.ts";
 import type { Logprob } from "../../protocol/content.ts";
+import type { FormatQuirks } from "../quirks.ts";
 import type { TextFlow } from "./text-flow.ts";
 
 /** Bedrock wraps each piece of one thought in this tag. After any other, tags are plain text. */
@@ -10,7 +10,7 @@ const MAX_BLANK_LENGTH = 256;
 
 const isShortBlank = (text: string) => text.length <= MAX_BLANK_LENGTH && text.trim() === "";
 
-export function thinkTagsOf({ think_tag_name: name }: Profile) {
+export function thinkTagsOf({ think_tag_name: name }: FormatQuirks) {
   return { opener: `<${name}>`, closer: `</${name}>` };
 }
 
@@ -26,7 +26,7 @@ export class ThinkTags {
   #held = "";
   #heldLogprobs: Logprob[] = [];
 
-  constructor(profile: Profile, flow: TextFlow, found: () => void) {
+  constructor(profile: FormatQuirks, flow: TextFlow, found: () => void) {
     const { opener, closer } = thinkTagsOf(profile);
     this.#opener = opener;
     this.#closer = closer;

@@ -1,6 +1,3 @@
-import { withQuirks } from "../../backends/profile.ts";
-import { describeFunction } from "../../backends/shape-body.ts";
-import type { Upstream } from "../../backends/upstream.ts";
 import { JsonNesting, type JsonObject, parseJson } from "../../base/json.ts";
 import type { Effort } from "../../protocol/efforts.ts";
 import type { ModelCall } from "../../turn/backend.ts";
@@ -8,13 +5,26 @@ import type { CountRepair } from "../../turn/repairs.ts";
 import { functionsOf } from "../constraints/constraint.ts";
 import type { CallFormat } from "../families/call-format.ts";
 import type { AssistantMessage, ChatMessage } from "../messages/chat-message.ts";
+import { describeFunction } from "../messages/describe-function.ts";
 import { renderMessages } from "../messages/render-messages.ts";
+import type { FormatQuirks } from "../quirks.ts";
 import { effortVariables } from "./efforts.ts";
 import type { ThinkTags } from "./think-tags.ts";
 import { withPastThought } from "./thought.ts";
 
 /** Arguments come as a string, which no limit on the body looks into. Templates recurse. */
 const MAX_ARGUMENT_DEPTH = 128;
+
+/** The part of an upstream's configuration that applies to its model's chat template. */
+export interface TemplateSettings {
+  /** The upstream's name, for error messages. */
+  name: string;
+  profile: FormatQuirks;
+  /** Extra request fields. Only `chat_template_kwargs` is read here. */
+  body: JsonObject;
+  /** `tool_parser` names the model's family, which is otherwise detected. */
+  tokens: { tool_parser?: string };
+}
 
 interface TemplateTraits {
   calls: CallFormat | undefined;
@@ -25,13 +35,13 @@ interface TemplateTraits {
 /** What a chat template is given: Chat Completions messages, as Transformers passes them. */
 export function renderVariables(
   call: ModelCall,
-  { profile, body }: Upstream,
+  { profile, body }: TemplateSettings,
   { calls, think, refusedEfforts }: TemplateTraits,
   repaired: CountRepair,
 ): JsonObject {
   const { reasoning, chat_template_kwargs } = call.request;
   const effort = reasoning?.effort;
-  const messages = renderMessages(call, withQuirks(profile, calls?.quirks), repaired);
+  const messages = renderMessages(call, { ...profile, ...calls?.quirks }, repaired);
   const turns = calls?.takesOneCallPerMessage ? oneCallEach(messages) : messages;
   const tools = functionsOf(call).map((tool) => ({
     type: "function",

@@ -1,6 +1,4 @@
 import { createHash } from "node:crypto";
-import { CALL_FORMAT_NAMES } from "../../backends/tokens/settings.ts";
-import type { Upstream } from "../../backends/upstream.ts";
 import type { JsonObject } from "../../base/json.ts";
 import { ApiError, quote } from "../../protocol/errors.ts";
 import { unsupported } from "../../protocol/request.ts";
@@ -9,7 +7,7 @@ import { demandOf, functionsOf } from "../constraints/constraint.ts";
 import { EncoderThread } from "../encoding/encoder-thread.ts";
 import type { Order } from "../encoding/prompt-encoder.ts";
 import type { CallFormat } from "../families/call-format.ts";
-import { CALL_FORMATS, chooseCallFormat } from "../families/formats.ts";
+import { CALL_FORMATS, chooseCallFormat, FAMILY_NAMES } from "../families/formats.ts";
 import type { Format } from "../format.ts";
 import type { Output } from "../output.ts";
 import type { TemplateSource } from "./codec.ts";
@@ -18,7 +16,7 @@ import { findRefusedEfforts } from "./efforts.ts";
 import { type ModelFiles, readModelTexts, type Templates } from "./model-files.ts";
 import { TemplateParser } from "./parser.ts";
 import { probeFor } from "./probe.ts";
-import { renderVariables } from "./render-variables.ts";
+import { renderVariables, type TemplateSettings } from "./render-variables.ts";
 import { Tags } from "./tags.ts";
 import { findThinkTags } from "./think-tags.ts";
 import { thoughtAfter } from "./thought.ts";
@@ -43,7 +41,7 @@ const ENDS_OF_TURN = [
 /** `own` takes the place of the templates among the files. */
 export async function loadTemplate(
   files: ModelFiles,
-  upstream: Upstream,
+  upstream: TemplateSettings,
   own: Templates | undefined,
 ): Promise<Template> {
   const { tool_parser } = upstream.tokens;
@@ -71,7 +69,9 @@ export async function loadTemplate(
 
   return {
     formatFor(names) {
-      const calls = tool_parser ? CALL_FORMATS[tool_parser] : chooseCallFormat(names, template);
+      const calls = tool_parser
+        ? Object.values(CALL_FORMATS)[FAMILY_NAMES.indexOf(tool_parser)]
+        : chooseCallFormat(names, template);
 
       return {
         vocabulary,
@@ -136,7 +136,7 @@ function refuseUnknownTools(
     );
   }
   if (!calls) {
-    const way = `Set 'tool_parser' on upstream '${upstream}': ${CALL_FORMAT_NAMES.join(", ")}.`;
+    const way = `Set 'tool_parser' on upstream '${upstream}': ${FAMILY_NAMES.join(", ")}.`;
     throw unsupported("tools", `It is not known how ${quote(call.model)} writes a call. ${way}`);
   }
 }

@@ -1,6 +1,6 @@
-import type { Profile } from "../../backends/profile.ts";
 import { quote } from "../../protocol/errors.ts";
 import { thinkTagsOf } from "../messages/think-tags.ts";
+import type { FormatQuirks } from "../quirks.ts";
 import { PROBE_QUESTION, type Probe } from "./probe.ts";
 
 /** How a model marks the reasoning at the start of its reply. */
@@ -31,7 +31,7 @@ const REASONING_FIELDS = ["reasoning_content", "reasoning", "thinking"];
  * parser cannot read, because that reasoning would reach the client as the answer.
  */
 export function findThinkTags(
-  profile: Profile,
+  profile: FormatQuirks,
   template: string,
   probe: Probe,
 ): ThinkTags | undefined {

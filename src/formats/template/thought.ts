@@ -1,5 +1,5 @@
-import type { Profile } from "../../backends/profile.ts";
 import type { AssistantMessage } from "../messages/chat-message.ts";
+import type { FormatQuirks } from "../quirks.ts";
 import { MISTRAL_TAGS, type ThinkTags } from "./think-tags.ts";
 
 /** How the reasoning at the start of a reply is set off. */
@@ -12,7 +12,7 @@ export interface Thought extends ThinkTags {
 export function thoughtAfter(
   prompt: string,
   tags: ThinkTags,
-  profile: Profile,
+  profile: FormatQuirks,
 ): Thought | undefined {
   const ending = prompt.trimEnd();
   if (ending.endsWith(tags.closer)) return undefined;

@@ -15,7 +15,7 @@ const MAY_IMPORT = {
   backends: [...CORE, "formats"],
   routing: [...CORE, "backends"],
   frontends: [...CORE, "backends", "routing", "telemetry"],
-  config: [...CORE, "backends", "routing", "hosted", "telemetry", "server"],
+  config: [...CORE, "backends", "routing", "hosted", "telemetry"],
   server: [...CORE, "backends", "routing", "hosted", "telemetry", "frontends", "config"],
   check: [...CORE, "backends", "routing", "config", "cli"],
   cli: [...CORE, "backends", "store", "telemetry", "config", "server", "check"],

@@ -1,7 +1,7 @@
 import { labelOf } from "../backends/upstream.ts";
-import { DEFAULT_TENANT } from "../server/auth.ts";
-import { isLoopback } from "../server/site-guard.ts";
+import { isLoopback } from "../base/loopback.ts";
 import type { Settings } from "./schema.ts";
+import { DEFAULT_TENANT } from "./tenants.ts";
 import { findMisfit } from "./upstream-schema.ts";
 
 export interface Conflict {

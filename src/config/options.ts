@@ -2,9 +2,9 @@ import { CALL_FORMAT_NAMES } from "../backends/tokens/settings.ts";
 import { TOKEN_PROTOCOLS } from "../backends/upstream.ts";
 import { limitsSchema } from "../protocol/limits.ts";
 import { failoverSchema, POLICY_NAMES } from "../routing/settings.ts";
-import { tenantLimitsSchema } from "../server/admission.ts";
 import { tracesSchema } from "../telemetry/traces/settings.ts";
 import { timeoutsSchema } from "./schema.ts";
+import { tenantLimitsSchema } from "./tenants.ts";
 
 /** A setting that a flag and a variable can give, as well as the file. */
 interface Option {

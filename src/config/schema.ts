@@ -5,9 +5,8 @@ import { DIALECT_NAMES } from "../protocol/dialects.ts";
 import { limitsSchema } from "../protocol/limits.ts";
 import type { RoutedUpstream } from "../routing/connect-upstreams.ts";
 import { failoverSchema } from "../routing/settings.ts";
-import { ownLimitsSchema, tenantLimitsSchema } from "../server/admission.ts";
-import { DEFAULT_TENANT } from "../server/auth.ts";
 import { tracesSchema } from "../telemetry/traces/settings.ts";
+import { DEFAULT_TENANT, ownLimitsSchema, tenantLimitsSchema } from "./tenants.ts";
 import { name, secret, toUpstream, upstreamSchema } from "./upstream-schema.ts";
 
 export const timeoutsSchema = z.strictObject({

@@ -1,29 +1,6 @@
-import * as z from "zod";
-import { seconds } from "../base/duration.ts";
+import type { TenantLimits } from "../config/tenants.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { Observe, ServerEvent } from "../turn/observer.ts";
-
-const count = z.int().min(0);
-
-/** Limits on a tenant's requests to models. A rate or a concurrency of 0 is no limit. */
-export const tenantLimitsSchema = z.strictObject({
-  requests_per_minute: count.default(0),
-  concurrency: count.default(0),
-  queue: count.default(64),
-  queue_wait: seconds.default(30),
-});
-
-/** Where one tenant's limits differ from the others'. */
-export const ownLimitsSchema = z
-  .strictObject({
-    requests_per_minute: count,
-    concurrency: count,
-    queue: count,
-    queue_wait: seconds,
-  })
-  .partial();
-
-export type TenantLimits = z.output<typeof tenantLimitsSchema>;
 
 type Refusal = Extract<ServerEvent, { type: "request_limited" }>["reason"];
 

@@ -1,4 +1,5 @@
 import { hash, timingSafeEqual } from "node:crypto";
+import { DEFAULT_TENANT } from "../config/tenants.ts";
 import type { Identity } from "../frontends/http/request-context.ts";
 import { ApiError } from "../protocol/errors.ts";
 
@@ -8,9 +9,6 @@ interface Key extends Omit<Identity, "providerKey"> {
 
 /** Tells whose key this is, or throws the 401. */
 export type Authenticate = (key: string | undefined) => Identity;
-
-/** Owns the data of a server without keys, so that a key added later can open it. */
-export const DEFAULT_TENANT = "default";
 
 const ANONYMOUS: Identity = { tenant: DEFAULT_TENANT, admin: true };
 

@@ -1,10 +1,10 @@
 import { secretsOf } from "../backends/upstream.ts";
 import type { Config } from "../config/schema.ts";
+import type { TenantLimits } from "../config/tenants.ts";
 import { connectUpstreams } from "../routing/connect-upstreams.ts";
 import type { ModelTable } from "../routing/model-table.ts";
 import type { FailoverSettings } from "../routing/settings.ts";
 import type { Observe } from "../turn/observer.ts";
-import type { TenantLimits } from "./admission.ts";
 import type { Authenticate } from "./auth.ts";
 import { authenticator, byProviderKey } from "./auth.ts";
 

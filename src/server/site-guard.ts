@@ -1,22 +1,11 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { BlockList, isIP } from "node:net";
+import { isLoopback } from "../base/loopback.ts";
 import { ApiError, quote } from "../protocol/errors.ts";
 
 export interface Sites {
   allow_anonymous: boolean;
   allowed_hosts: string[];
   cors_origins: string[];
-}
-
-const LOOPBACK = new BlockList();
-LOOPBACK.addSubnet("127.0.0.0", 8);
-LOOPBACK.addAddress("::1", "ipv6");
-
-export function isLoopback(host: string): boolean {
-  const address = host.replace(/^\[|\]$/g, "");
-  const version = isIP(address);
-  if (version === 0) return host === "localhost";
-  return LOOPBACK.check(address, version === 6 ? "ipv6" : "ipv4");
 }
 
 /**

@@ -25,7 +25,6 @@ const FORMS = [
   ["SSE with doubled CRs", sse.replaceAll("\n", "\r\r\n"), 23],
   ["SSE with a byte order mark", `\ufeff${sse}`, 23],
   ["UTF-16", utf16(`\ufeff${sse.replaceAll("\n", "\r\n")}`), 23],
-  ["UTF-16 without a mark", utf16(sse), 23],
   ["big-endian UTF-16", utf16(`\ufeff${sse}`).swap16(), 23],
   ["SSE without its last line ends", sse.replace(DONE, "").trimEnd(), 23],
   ["SSE that was indented and padded", sse.replace(/^.*$/gm, "    $& "), 23],
@@ -50,6 +49,12 @@ const FORMS = [
 ];
 
 describe("a saved trace", () => {
+  it("is refused, with the cause, when it is UTF-16 without a mark", async () => {
+    const { code, error } = await checkText(utf16(sse));
+    expect(code).toBe(2);
+    expect(error).toContain("UTF-16 with a byte order mark");
+  });
+
   it.each(FORMS)("is read as %s, with the fault's line", async (_, saved, line) => {
     const { code, findings } = await checkText(saved);
 

@@ -21,8 +21,6 @@ describe("a YAML file", () => {
     ["UTF-8 with a byte order mark", `\ufeff${SAMPLE}`],
     ["UTF-16", utf16(`\ufeff${SAMPLE.replaceAll("\n", "\r\n")}`)],
     ["big-endian UTF-16", utf16(`\ufeff${SAMPLE}`).swap16()],
-    ["UTF-16 without a mark", utf16(SAMPLE)],
-    ["big-endian UTF-16 without a mark", utf16(SAMPLE).swap16()],
     ["CRLF lines", SAMPLE.replaceAll("\n", "\r\n")],
     ["CR lines", SAMPLE.replaceAll("\n", "\r")],
     ["lines that end in blanks", SAMPLE.replaceAll("\n", " \t\n")],
@@ -35,6 +33,14 @@ describe("a YAML file", () => {
       keys: [{ key: "team-key", tenant: "team" }],
       upstreams: [{ urls: [new URL(URL_A)], models: new Map([["nano", "Qwen/Qwen3-8B"]]) }],
     });
+  });
+
+  it.each([
+    ["UTF-16 without a mark", utf16(SAMPLE)],
+    ["big-endian UTF-16 without a mark", utf16(SAMPLE).swap16()],
+    ["ASCII in UTF-16 without a mark", utf16("port: 1")],
+  ])("is refused, with the cause, when saved as %s", (_, yaml) => {
+    expect(() => load({ yaml })).toThrow("UTF-16 with a byte order mark. Save it as UTF-8.");
   });
 
   it.each([

@@ -39,7 +39,7 @@ describe("YAML", () => {
     const encode = fc.constantFrom(
       (text) => Buffer.from(text),
       (text) => Buffer.from(`\ufeff${text}`),
-      (text) => Buffer.from(text, "utf16le"),
+      (text) => Buffer.from(`\ufeff${text}`, "utf16le"),
       (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16(),
     );
     const newline = fc.constantFrom("\n", "\r\n", "\r");

@@ -5,12 +5,12 @@ import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { type AsyncUnzipOptions, type Unzipped, unzip } from "fflate";
 import * as z from "zod";
+import { decodeText } from "../../base/decode-text.ts";
 import { isJsonObject, type JsonObject, parseJsonObject } from "../../base/json.ts";
 import { lenient } from "../../base/zod-schemas.ts";
 import { MARKERS } from "../harmony/markers.ts";
 import { type SamplingDefaults, samplingIn } from "../sampling.ts";
 import type { TemplateSource } from "./codec.ts";
-import { decodeFile } from "./decode-file.ts";
 import { findInHubCache } from "./hub-cache.ts";
 
 const TOKENIZER = "tokenizer.json";
@@ -71,10 +71,11 @@ export async function unzipModelFiles(zip: Uint8Array): Promise<ModelFiles> {
 
 /** Reads a template from a Jinja file, or from a JSON file that holds one. */
 export async function readTemplateFile(path: string): Promise<Templates> {
-  const text = decodeFile(
+  const text = decodeTemplate(
     await readFile(withHome(path)).catch(() => {
       throw new Error(`its chat_template, ${path}, is no file that can be read.`);
     }),
+    `its chat_template, ${path},`,
   );
 
   const json = parseJsonObject(text);
@@ -89,7 +90,7 @@ export function readModelTexts(files: ModelFiles): ModelTexts {
 
   function jsonIn(name: string): JsonObject {
     const bytes = files.get(name);
-    const object = bytes ? parseJsonObject(decodeFile(bytes)) : {};
+    const object = bytes ? parseJsonObject(decodeText(bytes, { name })) : {};
     if (!object) throw new Error(`${name} is not a JSON object.`);
     return object;
   }
@@ -100,7 +101,7 @@ export function readModelTexts(files: ModelFiles): ModelTexts {
   return {
     tokenizer,
     templates:
-      templatesIn({ chat_template: jinja && decodeFile(jinja) }) ??
+      templatesIn({ chat_template: jinja && decodeTemplate(jinja, "chat_template.jinja") }) ??
       templatesIn(jsonIn("chat_template.json")) ??
       templatesIn(config),
     namedTokens: namedTokensIn(config),
@@ -111,12 +112,17 @@ export function readModelTexts(files: ModelFiles): ModelTexts {
 
 /** Whether the tokenizer has Harmony's markers, at the ids that gpt-oss has them. */
 export function isGptOssTokenizer(files: ModelFiles): boolean {
-  const text = decodeFile(files.get(TOKENIZER) ?? new Uint8Array());
+  const text = decodeText(files.get(TOKENIZER) ?? new Uint8Array(), { name: TOKENIZER });
   const added = text.includes(MARKERS.channel.text) && parseJsonObject(text)?.added_tokens;
   if (!Array.isArray(added)) return false;
   return [MARKERS.channel, MARKERS.call].every((marker) =>
     added.some((token) => token?.id === marker.id && token.content === marker.text),
   );
+}
+
+/** Converts CRLF line endings, because Jinja itself reads every line ending as a line feed. */
+function decodeTemplate(bytes: Uint8Array, name: string): string {
+  return decodeText(bytes, { name }).replaceAll("\r\n", "\n");
 }
 
 const namedTemplates = lenient(z.array(z.object({ name: z.string(), template: z.string() })));

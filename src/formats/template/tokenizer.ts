@@ -1,10 +1,10 @@
 import { Tokenizer } from "@huggingface/tokenizers";
 import * as z from "zod";
+import { decodeText } from "../../base/decode-text.ts";
 import { isJsonObject, type JsonObject, parseJson } from "../../base/json.ts";
 import { jsonObject } from "../../base/zod-schemas.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { packTokens, type Vocabulary } from "../encoding/vocabulary.ts";
-import { decodeFile } from "./decode-file.ts";
 
 const addedToken = z.looseObject({
   id: z.int().min(0),
@@ -38,7 +38,7 @@ export function openTokenizer(
   json: Uint8Array,
   isMarker: (token: AddedToken) => boolean,
 ): TextTokenizer {
-  const parsed = parseJson(decodeFile(json));
+  const parsed = parseJson(decodeText(json, { name: "tokenizer.json" }));
   if (parsed === undefined) throw new Error("tokenizer.json is not JSON. Download it again.");
   const file = tokenizerFile.safeParse(parsed).data;
   if (!file) throw new Error("tokenizer.json is not the file of a BPE tokenizer.");

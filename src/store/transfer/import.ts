@@ -8,7 +8,7 @@ import type { Db } from "../tables.ts";
 import { type Counts, noRows } from "./format.ts";
 import { describeCounts, Progress } from "./progress.ts";
 import { type NumberedRow, readHeader, readRows } from "./read-export.ts";
-import { type Line, readLines } from "./read-lines.ts";
+import { type NumberedLine, readLines } from "./read-lines.ts";
 
 /** `callsign import`. It is one transaction, so a file that it refuses leaves nothing. */
 export async function importCommand(db: string, file: string): Promise<void> {
@@ -39,7 +39,7 @@ export async function importCommand(db: string, file: string): Promise<void> {
 
 function importLines(
   database: SqlDatabase,
-  lines: AsyncIterable<Line>,
+  lines: AsyncIterable<NumberedLine>,
   progress: Progress,
 ): Promise<Counts> {
   return database.db.transaction().execute(async (db) => {

@@ -1,17 +1,17 @@
 import type * as z from "zod";
 import { isJsonObject, parseJson } from "../../base/json.ts";
 import * as format from "./format.ts";
-import { type Line, lineError } from "./read-lines.ts";
+import { lineError, type NumberedLine } from "./read-lines.ts";
 
 export interface NumberedRow {
-  line: Line;
+  line: NumberedLine;
   row: format.Row;
 }
 
 const NOT_AN_EXPORT = "it is not a Callsign export. Give a file that 'callsign export' wrote.";
 
 /** Takes the first line, and refuses what this release cannot import. */
-export async function readHeader(lines: AsyncIterator<Line>) {
+export async function readHeader(lines: AsyncIterator<NumberedLine>) {
   const first = await lines.next();
   if (first.done) throw lineError(1, `it is empty, so ${NOT_AN_EXPORT}`);
 
@@ -29,7 +29,7 @@ export async function readHeader(lines: AsyncIterator<Line>) {
 }
 
 /** The rows after the header. It throws unless the trailer shows that they were all there. */
-export async function* readRows(lines: AsyncIterable<Line>, counts: format.Counts) {
+export async function* readRows(lines: AsyncIterable<NumberedLine>, counts: format.Counts) {
   let last = 1;
   let hasEnded = false;
 

@@ -124,6 +124,19 @@ describe("a fault in the files", () => {
     expect(error.message).toContain(message);
   });
 
+  it("stops the start: a template with bad bytes, which is named", async () => {
+    const latin1 = Buffer.from(JINJA, "latin1");
+    const files = { "chat_template.jinja": latin1 };
+    await expect(startSmallModel([], { files })).rejects.toThrow(
+      "chat_template.jinja is neither UTF-8 nor UTF-16",
+    );
+
+    const chat_template = join(folderOf({ own: latin1 }), "own");
+    await expect(startSmallModel([], { upstream: { chat_template } })).rejects.toThrow(
+      `${chat_template}, is neither UTF-8 nor UTF-16`,
+    );
+  });
+
   it.each(["", '{"bos_token": "<s>"}'])("stops the start: a chat_template of %j", async (own) => {
     const upstream = { chat_template: join(folderOf({ own }), "own") };
     await expect(startSmallModel([], { upstream })).rejects.toThrow("holds no template");

@@ -6,9 +6,9 @@ export const KEY = "sk-benchmark-key";
 export const HEADERS = { "content-type": "application/json", authorization: `Bearer ${KEY}` };
 
 /** Runs the built command as it is shipped, with a key. */
-export async function startRouter(flags: string[], nodeFlags: string[] = []) {
+export async function startRouter(flags: string[], nodeFlags: string[] = [], main = COMMAND) {
   const port = await findFreePort();
-  const command = [process.execPath, ...nodeFlags, COMMAND, "serve", "--port", `${port}`, ...flags];
+  const command = [process.execPath, ...nodeFlags, main, "serve", "--port", `${port}`, ...flags];
   const router = await startProcess(command, port, { CALLSIGN_API_KEY: KEY });
 
   return {

@@ -28,7 +28,6 @@ await build({
   // V8 keeps the text of the code in memory. Names stay, for stack traces and profiles.
   minifyWhitespace: true,
   lineLimit: 200,
-  alias: { undici: "./scripts/undici-agent.mjs" },
   external: [
     ...Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
     ...NEVER_LOADED,

@@ -1,12 +1,12 @@
 import type { Item } from "./items.ts";
 import type { ResponseStatus, Usage } from "./response.ts";
 
-// What the console and its server say to each other. They are released together.
+// The types of the console's API. The console and the server are released together.
 
-/** How a turn went, beyond what its response tells. It is stored, so it is a format. */
+/** The facts about a turn that its response lacks. This is a stored format. */
 export interface TurnReport {
   upstream: string;
-  /** The worker's id, which tells a tenant nothing about its address. */
+  /** The worker's id, which does not reveal its address to a tenant. */
   worker?: string;
   first_output_ms?: number;
   total_ms: number;
@@ -30,16 +30,18 @@ export interface TurnSummary {
   created_at: number;
   status: ResponseStatus;
   model: string;
-  /** Why it failed or is incomplete. */
+  /** Why the turn failed or is incomplete. */
   reason?: string;
   usage?: Usage;
   report?: TurnReport;
-  /** Its response is too large for its reason, usage, instructions and tools to be read. */
+  /**
+   * The response is too large to load, so its reason, usage, instructions and tools are missing.
+   */
   is_large?: boolean;
 }
 
 export interface ResponseRow extends TurnSummary {
-  /** The start of its last input item. */
+  /** The start of the response's last input item. */
   preview: string;
 }
 
@@ -47,7 +49,7 @@ export interface ConversationRow {
   id: string;
   created_at: number;
   updated_at: number;
-  /** The start of its first item. */
+  /** The start of the conversation's first item. */
   preview: string;
   latest?: Pick<TurnSummary, "status" | "model">;
 }
@@ -57,7 +59,7 @@ export interface Turn extends TurnSummary {
   tools: string[];
   conversation?: string;
   has_trace: boolean;
-  /** The responses that continue it. More than one is a fork. */
+  /** The responses that continue this one. More than one is a fork. */
   continuations: string[];
 }
 
@@ -65,19 +67,19 @@ export interface ShownItem {
   item: Item;
   /** Present on a call or a request for approval, and null while it has no answer. */
   answer?: { item: Item; response?: string } | null;
-  /** A turn that has been deleted went on from it, and so had its answer. */
+  /** The answer was in a later turn, which has been deleted. */
   is_answer_deleted?: boolean;
 }
 
 /** Consecutive items: those of one turn, or those that were added to a conversation directly. */
 export interface Segment {
   turn?: Turn;
-  /** In place of deleted turns. */
+  /** The segment is a placeholder for deleted turns. */
   is_deleted?: boolean;
   /** The turn's items did not join its conversation. */
   is_aside?: boolean;
   items: ShownItem[];
-  /** How many items at its start are not shown. */
+  /** How many items at the segment's start are not shown. */
   omitted: number;
 }
 
@@ -88,7 +90,9 @@ export interface Timeline {
   has_later?: boolean;
 }
 
-/** A page ends before an item, or else is the one around the id of an item or a call. */
+/**
+ * Selects a page of a conversation: the one that ends `before` an item, or the one around `mark`.
+ */
 export interface ConversationPlace {
   before?: string;
   mark?: string;
@@ -99,7 +103,7 @@ export interface Match {
   id: string;
 }
 
-/** The first line of a trace. Users save traces, so it is a format. */
+/** The first line of a trace. Users save traces, so this is a stored format. */
 export interface TraceHead {
   format: "callsign-trace";
   version: 1;
@@ -109,11 +113,11 @@ export interface TraceHead {
   created_at: number;
   model: string;
   status: ResponseStatus;
-  /** Whether its response was stored. */
+  /** Whether the trace's response was stored. */
   stored: boolean;
   error?: string;
   repairs: string[];
-  /** It reached its limit, and lacks something. */
+  /** The trace reached its size limit, so parts of it are missing. */
   cut: boolean;
 }
 
@@ -130,7 +134,7 @@ export interface Session {
 export interface ActivitySample {
   requests: number;
   repairs: number;
-  /** The mean. Null when no output began. */
+  /** The mean time to the first output. It is null when no output began. */
   first_output_ms: number | null;
 }
 
@@ -141,7 +145,7 @@ export interface WorkerRow {
   state: string;
   complaint: string;
   load: number;
-  /** Oldest first. The last interval has not ended. */
+  /** The samples, oldest first. The last interval has not ended yet. */
   samples: ActivitySample[];
 }
 

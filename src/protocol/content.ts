@@ -96,7 +96,7 @@ export function isResponsesOnly(part: ContentPart): boolean {
   return part.type === "input_audio" || part.type === "input_video_reference" || isCiphertext(part);
 }
 
-/** A part's text. For one that only a Responses upstream can read, a notice that it is left out. */
+/** The text of a part. A part that only a Responses upstream can read gives a notice instead. */
 export function textOf(part: TextPart): string {
   switch (part.type) {
     case "input_text":
@@ -118,13 +118,13 @@ export function textIn(parts: ContentPart[]): string {
   return texts.map(textOf).join("\n");
 }
 
-const tokenChance = z.object({
+const tokenLogprob = z.object({
   token: z.string(),
   logprob: z.number(),
   bytes: z.array(z.number()).catch([]),
 });
 
 /** Chat Completions and Responses give log probabilities the same shape. */
-export const logprob = tokenChance.extend({ top_logprobs: z.array(tokenChance).catch([]) });
+export const logprob = tokenLogprob.extend({ top_logprobs: z.array(tokenLogprob).catch([]) });
 
 export type Logprob = z.output<typeof logprob>;

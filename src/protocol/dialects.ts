@@ -5,7 +5,7 @@ import type { ResponseObject } from "./response.ts";
 
 export type WireEvent = { type: string; sequence_number: number; delta?: unknown };
 
-/** How responses and events are spelt on the wire. Inside, and in storage, it is OpenAI's way. */
+/** Converts responses, items and events for the wire. Inside and in storage they are OpenAI's. */
 export interface Dialect {
   response(response: ResponseObject): object;
   item(item: unknown): unknown;
@@ -15,11 +15,13 @@ export interface Dialect {
 const OPEN_RESPONSES_EVENTS = new Map([
   ["response.reasoning_text.delta", "response.reasoning.delta"],
   ["response.reasoning_text.done", "response.reasoning.done"],
-  // An event that is not in that specification has to carry its maker's prefix.
+  // An event that Open Responses does not define must carry its vendor's prefix.
   ["keepalive", "callsign:keepalive"],
 ]);
 
-/** That specification gives every item a status. OpenAI gives some none, such as a compaction. */
+/**
+ * Open Responses requires a status on every item. OpenAI omits it on some, such as a compaction.
+ */
 function withStatus(item: unknown, status = "completed"): unknown {
   return isJsonObject(item) ? { status, ...item } : item;
 }
@@ -29,7 +31,7 @@ function toOpenResponses(response: ResponseObject): object {
   const { format } = response.text;
   if (format.type !== "json_schema") return { ...response, output };
 
-  // That specification requires a description, and allows nothing but null for the schema.
+  // Open Responses requires a description, and allows only null for the schema.
   const echoed = { ...format, description: format.description ?? null, schema: null };
   return { ...response, output, text: { ...response.text, format: echoed } };
 }

@@ -87,7 +87,7 @@ function errorType(status: number): string {
   return status < 500 ? "invalid_request_error" : "server_error";
 }
 
-/** Anything else that was thrown is a fault of ours: its details are for the log alone. */
+/** Anything thrown that is no `ApiError` is an internal error, whose details go only to the log. */
 export function toApiError(error: unknown): ApiError {
   if (error instanceof ApiError) return error;
   return new ApiError("internal", "Callsign met an internal error. Its log has the details.", {

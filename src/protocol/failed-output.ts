@@ -2,7 +2,7 @@ import type { JsonObject } from "../base/json.ts";
 import { ITEM_KINDS } from "./item-kinds.ts";
 import type { Call, CallOutput } from "./items.ts";
 
-/** For the calls whose output is more than a text. */
+/** The fields of a failed output, for the calls whose output is more than a text. */
 const FAILURES = new Map<string, (reason: string) => JsonObject>([
   ["apply_patch_call", (output) => ({ status: "failed", output })],
   [
@@ -12,7 +12,7 @@ const FAILURES = new Map<string, (reason: string) => JsonObject>([
   ["tool_search_call", () => ({ execution: "client", tools: [] })],
 ]);
 
-/** An output, of the type that answers this call, which says why the call has no result. */
+/** Makes an output for a call that has no result, with the reason as its content. */
 export function failedOutput({ type, call_id }: Call, reason: string): CallOutput {
   const link = { id: `item_${call_id}`, call_id };
   if (type === "function_call" || type === "custom_tool_call") {

@@ -10,13 +10,13 @@ const RANDOM_DIGITS = 24;
 const POOL_SIZE = 256;
 let pool = "";
 
-/** It begins with the time, so that new ids lie together in an index, however large that is. */
+/** An id begins with the time, so that new ids lie together in a database index. */
 export function mintId(prefix: string): string {
   pool ||= randomBytes((POOL_SIZE * RANDOM_DIGITS) / 2).toString("hex");
   const random = pool.slice(0, RANDOM_DIGITS);
   pool = pool.slice(RANDOM_DIGITS);
 
-  // Joined, it is a string of its own, and does not keep the pool alive.
+  // `join` copies the text. A template string would keep the whole pool in memory.
   return [prefix, "_", Math.floor(Date.now() / 1000).toString(16), random].join("");
 }
 

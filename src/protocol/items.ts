@@ -191,15 +191,16 @@ function impliedType(value: unknown): string | undefined {
     : "message";
 }
 
-/** A hidden field, which no copy of an item has. A `WeakSet` would burden the garbage collector. */
-const UNNAMED = Symbol("unnamed");
+/** The parsed items that came without an id. A copy of such an item is not among them. */
+const WITHOUT_ID = new WeakSet<object>();
 
 export const inputItems = listOf(inputItem, (item, given) => {
-  if (isJsonObject(given) && !given.id) Object.defineProperty(item, UNNAMED, { value: true });
+  if (isJsonObject(given) && !given.id) WITHOUT_ID.add(item);
 });
 
-/** Whether this very item was given its id on its way in. */
-export const cameWithoutId = (item: InputItem | undefined) => item !== undefined && UNNAMED in item;
+/** Whether this object was given its id when its request was parsed. */
+export const cameWithoutId = (item: InputItem | undefined) =>
+  item !== undefined && WITHOUT_ID.has(item);
 
 export type ItemStatus = z.output<typeof itemStatus>;
 export type Message = z.output<typeof message> & JsonObject;
@@ -266,7 +267,7 @@ export function reasoningText(parts: Reasoning["content"] = []): string {
   return parts.map(({ text }) => text).join("");
 }
 
-/** What a function returned. The outputs of other tools have no parts. */
+/** The content parts of a function's output. The outputs of other tools have none. */
 export function partsOf(output: CallOutput): ContentPart[] {
   if (output.type !== "function_call_output") return [];
   const content = output.output;

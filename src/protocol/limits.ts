@@ -4,7 +4,7 @@ import { ApiError } from "./errors.ts";
 
 export const MIB = 1024 * 1024;
 
-const limit = (standard: number) => z.int().positive().default(standard);
+const limit = (defaultValue: number) => z.int().positive().default(defaultValue);
 
 /** The `limits` section of the configuration, with its defaults. */
 export const limitsSchema = z.strictObject({
@@ -41,7 +41,7 @@ export function historyTooLarge(limit: number): ApiError {
   );
 }
 
-/** Counts a body's items before they are parsed, so that the refusal is quick. */
+/** TokenCounts a body's items before they are parsed, so that the refusal is quick. */
 export function checkRawItemCount(body: unknown, limits: Limits, name: ItemLimit, field: string) {
   const items = isJsonObject(body) ? body[field] : undefined;
   if (Array.isArray(items)) checkItemCount(items.length, limits, name, field);

@@ -5,7 +5,7 @@ const MAX_PAIRS = 16;
 const MAX_KEY_LENGTH = 64;
 const MAX_VALUE_LENGTH = 512;
 
-/** OpenAI's limits, which count characters and not UTF-16 units. */
+/** Checks metadata against OpenAI's limits, which count characters and not UTF-16 units. */
 export const metadata = jsonObject.superRefine((pairs, context) => {
   const keys = Object.keys(pairs);
   if (keys.length > MAX_PAIRS) {

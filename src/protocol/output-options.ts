@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { jsonObject, optional } from "../base/zod-schemas.ts";
+import { EFFORTS } from "./efforts.ts";
 
 // The options that a request sets, and that a `configuration_update` item can set again.
 
@@ -22,7 +23,7 @@ export const textFormat = z.discriminatedUnion(
   "expected one of 'text', 'json_object', 'json_schema'",
 );
 
-export const reasoningEffort = z.enum(["none", "minimal", "low", "medium", "high", "xhigh", "max"]);
+export const reasoningEffort = z.enum(EFFORTS);
 
 /** The fields of a `configuration_update` item. */
 export const configurationFields = z.object({

@@ -3,7 +3,7 @@ import { isJsonObject } from "../base/json.ts";
 import { isWrongType, parseFast } from "../base/zod-schemas.ts";
 import { ApiError, quote } from "./errors.ts";
 
-/** Parses a client's value, or throws the 400 that names its first fault. */
+/** Parses a client's value, or throws a 400 that names the first thing wrong with it. */
 export function parseOrRefuse<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,

@@ -14,7 +14,9 @@ export const reportedFields = z.object({
 
 export type ReportedFields = z.output<typeof reportedFields>;
 
-/** What two calls to a model reported. Their tools' usage is summed, and otherwise the later counts. */
+/**
+ * Combines what two model calls reported. Tool usage is summed, and for the rest the later wins.
+ */
 export function addReported(
   earlier: ReportedFields = {},
   later: ReportedFields = {},

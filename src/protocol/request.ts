@@ -70,7 +70,7 @@ const createRequest = z.object({
   top_logprobs: optional(z.int().min(0).max(20)),
   truncation: optional(z.enum(["auto", "disabled"])),
 
-  // Not OpenAI's, but common among engines.
+  // These options are not OpenAI's, but many engines take them.
   top_k: optional(z.int().min(-1)),
   min_p: optional(z.number().min(0).max(1)),
   seed: optional(z.int()),

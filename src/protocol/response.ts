@@ -14,7 +14,7 @@ export interface Usage {
   total_tokens: number;
 }
 
-/** The usage of two calls to a model. One that is unknown counts as nothing. */
+/** Adds the usage of two model calls. A usage that is unknown counts as zero. */
 export function addUsage(one: Usage | undefined, other: Usage | undefined): Usage | undefined {
   if (!one || !other) return one ?? other;
   const sum = (count: (usage: Usage) => number) => count(one) + count(other);

@@ -15,7 +15,7 @@ const toolName = z
   .max(128)
   .regex(/^[\w.-]+$/, "expected a name made of letters, digits, '_', '-' and '.'");
 
-// Both specifications want these three fields on an echoed tool, if only as null.
+// OpenAI and Open Responses both require these three fields on an echoed tool, even as null.
 const functionTool = z.preprocess(
   flatten,
   z.looseObject({
@@ -95,7 +95,7 @@ export type NamespaceTool = z.output<typeof namespaceTool>;
 export type OtherTool = z.output<typeof otherTool>;
 export type Tool = FunctionTool | CustomTool | NamespaceTool | OtherTool;
 
-/** Whether it is the provider that runs a tool. A search or a shell can be run by either side. */
+/** Whether the provider runs a tool. Either side can run a tool search or a shell. */
 export function isHosted(tool: Tool): boolean {
   if (tool.type === "function" || tool.type === "custom" || tool.type === "namespace") return false;
 
@@ -113,7 +113,7 @@ export function withoutCredentials(tool: Tool): Tool {
   return typeof url === "string" ? { ...rest, server_url: url.replace(/[?#].*/s, "") } : rest;
 }
 
-/** All that `withoutCredentials` takes from these tools. */
+/** The values that `withoutCredentials` removes from these tools. */
 export function credentialsIn(tools: Tool[]): string[] {
   return tools.flatMap((tool) => {
     if (tool.type === "function") return [];

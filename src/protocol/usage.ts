@@ -1,6 +1,6 @@
 import type { Usage } from "./response.ts";
 
-interface Counts {
+interface TokenCounts {
   input?: number;
   output?: number;
   total?: number;
@@ -9,7 +9,7 @@ interface Counts {
   reasoning?: number;
 }
 
-export function toUsage(counts: Counts): Usage {
+export function toUsage(counts: TokenCounts): Usage {
   const { input = 0, total = 0, cached = 0, cacheWrites = 0, reasoning = 0 } = counts;
   // xAI and Gemini leave reasoning out of the completion's count, but not out of the total.
   const output = Math.max(counts.output ?? 0, total - input);

@@ -1,6 +1,6 @@
 import { ApiError, type ErrorDetails, type ErrorKind } from "../protocol/errors.ts";
 
-/** How much of JSON Schema an engine reads, from the most to the least. */
+/** The levels of JSON Schema that an engine may read, from the fullest to the plainest. */
 export const SCHEMA_LEVELS = ["any", "typed", "portable", "plain"] as const;
 
 /** What an engine accepts. Its profile says so beforehand, and its refusals can correct that. */
@@ -18,7 +18,9 @@ export interface Accepted {
 export interface Adjustments extends Partial<Accepted> {
   /** The highest limit on output tokens that the engine takes. */
   maxOutputTokens?: number;
-  /** For a field of the request as the upstream got it: "omit", or the name that it goes by. */
+  /**
+   * Maps a field of the upstream's request to "omit", or to the name that it is to be sent under.
+   */
   fields?: Record<string, string>;
   /** The request is to be sent unstreamed, because a stream would hide a refusal or the counts. */
   unstreamed?: boolean;

@@ -18,7 +18,9 @@ interface HeartbeatTarget {
   keepAlive(): void;
 }
 
-/** Keeps a stream alive while its upstream is slow to answer, and then slow to write. */
+/**
+ * Sends events while an upstream is silent: first those that begin the response, then keepalives.
+ */
 export class Heartbeat {
   readonly #timings: StreamTimings;
   readonly #target: HeartbeatTarget;
@@ -31,7 +33,7 @@ export class Heartbeat {
     this.#timer = setTimeout(() => target.begin(), timings.statusWaitMs);
   }
 
-  /** An event went out, so the silence starts anew. */
+  /** Restarts the timer, because an event has just been sent. */
   eventSent(): void {
     if (this.#isStreaming) {
       this.#timer.refresh();

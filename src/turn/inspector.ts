@@ -10,16 +10,16 @@ import type {
   TraceRow,
 } from "../protocol/console.ts";
 
-/** A tenant's data as people look through it. Every answer is of a bounded size. */
+/** Reads one tenant's data for the console. Every result has a bounded size. */
 export interface Inspector {
   listResponses(query: ListQuery): Promise<Listing<ResponseRow>>;
-  /** A filter keeps those that have a turn to match it. */
+  /** With a filter, lists only the conversations that have a turn which matches it. */
   listConversations(query: ListQuery): Promise<Listing<ConversationRow>>;
-  /** Those of its latest responses. */
+  /** The models of the tenant's latest responses. */
   listModels(): Promise<string[]>;
-  /** Where the id of a response, conversation, item, call or traced request occurs. */
+  /** Finds where the id of a response, conversation, item, call or traced request occurs. */
   find(id: string): Promise<Match[]>;
-  /** A response, after those that it continues. */
+  /** Returns a response together with the earlier responses that it continues. */
   showThread(responseId: string): Promise<Timeline>;
   showConversation(id: string, place: ConversationPlace): Promise<Timeline>;
 

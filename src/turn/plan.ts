@@ -75,7 +75,7 @@ export function planTurn(
   const steps = tools.toolbox ? lowerHistory(own, tools.toolbox, repaired) : own;
 
   const needsInput = !isWarmUp && !isPrewarm(request);
-  if (needsInput && !steps.some(saysSomething) && !(request.input && request.instructions)) {
+  if (needsInput && !steps.some(hasContent) && !(request.input && request.instructions)) {
     throw new ApiError(
       "missingParameter",
       "There is nothing to answer. Send 'input', or continue a response or a conversation.",
@@ -90,7 +90,7 @@ export function planTurn(
   return { route, request: withUpdatesApplied(request, steps), steps: rest, ...tools };
 }
 
-function saysSomething(step: Step): boolean {
+function hasContent(step: Step): boolean {
   if (step.type === "input") return !updatesConfiguration(step);
   return step.entries.some(({ item }) => item.type !== "reasoning");
 }

@@ -1,6 +1,6 @@
 /**
- * Everything that Callsign mends on an upstream's behalf. The console shows these words, and a
- * test holds the docs to them.
+ * Every kind of repair, with its description. The console shows these, and a test compares the docs
+ * with them.
  */
 export const REPAIRS = {
   // In a Responses stream

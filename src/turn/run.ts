@@ -37,11 +37,11 @@ export async function runTurn(
   const { observer, history, isWarmUp, stop } = ports;
   const collector = new StatsCollector(dependencies, ports, arrivedAt);
   const turn: TurnContext = {
+    ...dependencies,
     observer,
     history,
     isWarmUp,
     repaired: collector.repaired,
-    ...dependencies,
   };
   let lease: Lease | undefined;
   let result: TurnResult;

@@ -10,10 +10,12 @@ import type { Entry } from "./history/entry.ts";
 import type { Inspector } from "./inspector.ts";
 
 export interface Store {
-  /** These two are the only ways to the data, so a query without a tenant cannot be written. */
+  /** `forTenant` and `inspect` are the only ways to the data, so every query has a tenant. */
   forTenant(tenant: string): TenantStore;
   inspect(tenant: string): Inspector;
-  /** Made with the database, so that what it seals opens after a restart and on every replica. */
+  /**
+   * The key is stored in the database, so sealed items open after a restart and on every replica.
+   */
   readonly sealKey: Buffer;
   /** Rejects with a `storageFailed` error unless the database answers. */
   ping(): Promise<void>;
@@ -21,7 +23,7 @@ export interface Store {
   watch(listener: LatencyListener): void;
   /** Deletes one small batch of what is older than a Unix time, for all tenants. */
   expire(before: number): Promise<Expired>;
-  /** Does so for traces, and for the oldest while they take more room. Returns how many. */
+  /** Deletes a batch of the traces that are too old or exceed `maxBytes`. Returns how many. */
   pruneTraces(before: number, maxBytes: number): Promise<number>;
   /** The background runs that have not ended, of all tenants and replicas, or those among `ids`. */
   listRuns(ids?: string[]): Promise<OpenRun[]>;
@@ -37,7 +39,7 @@ export interface Expired {
 
 export interface FinishedTurn {
   response: ResponseObject;
-  /** What the turn built on. It is copied only if its source was deleted while the turn ran. */
+  /** The history that the turn built on. It is copied only if its source was deleted meanwhile. */
   stored: Entry[];
   /** What the request added. */
   input: Entry[];
@@ -47,13 +49,13 @@ export interface FinishedTurn {
 
 export interface OpenRun {
   tenant: string;
-  /** Its response's. */
+  /** The id of the run's response. */
   id: string;
-  /** Rises for as long as the run's process lives. */
+  /** Counts the run's heartbeats, so it rises for as long as the run's process lives. */
   beats: number;
 }
 
-/** An event on its way to a journal. */
+/** An event serialized for a journal. */
 export interface WrittenEvent {
   sequence: number;
   json: string;
@@ -65,32 +67,39 @@ export function written(event: StreamEvent): WrittenEvent {
 
 export interface JournalPage {
   events: StreamEvent[];
-  /** What comes after them: more at once, more when the run has written it, or nothing. */
+  /** Whether more events can be read at once, later when the run has written them, or never. */
   next: "more" | "later" | "end";
 }
 
 /**
- * Background runs and their journals. Whichever ends a run first decides its status and writes its
- * last events, in one transaction. From then on, nothing changes either.
+ * Background runs and their journals. The first call that ends a run decides its status and writes
+ * its last events, in one transaction. After that, neither changes.
  */
 interface RunStore {
   /** Stores a response as `queued`, with its input. */
   openRun(turn: Omit<FinishedTurn, "output">): Promise<void>;
-  /** Adds the events that the journal lacks. False if the run has ended. */
+  /** Adds the events that the journal lacks. Returns false if the run has ended. */
   journalEvents(id: string, events: WrittenEvent[]): Promise<boolean>;
-  /** Stores the turn and its last events. False, with nothing stored, if the run has ended. */
+  /**
+   * Stores the turn and its last events. Returns false, and stores nothing, if the run has ended.
+   */
   finishRun(turn: FinishedTurn, events: WrittenEvent[]): Promise<boolean>;
-  /** Ends a run with the output that its journal holds, unless it has ended. */
+  /** Cancels a run that has not ended. Its output is what its journal holds. */
   cancelRun(id: string): Promise<ResponseObject>;
-  /** Does so with an error. False if the run has ended, or its heart has beaten again. */
+  /**
+   * Fails a run whose heartbeat has expired. Returns false if it has ended or renewed it meanwhile.
+   */
   failRun(run: OpenRun, error: ApiError): Promise<boolean>;
   renewRuns(ids: string[]): Promise<void>;
-  /** A bounded number of the events after a sequence number. */
+  /** Reads a bounded number of the events after a sequence number. */
   readJournal(id: string, after: number): Promise<JournalPage>;
 }
 
 export interface Lease {
-  /** Its writes commit only while the lease is held, and otherwise fail as `storageFailed`. */
+  /**
+   * A store whose writes commit only while the lease is held, and otherwise fail as
+   * `storageFailed`.
+   */
   store: TenantStore;
   /** Never rejects, and is safe to call more than once. */
   release(): Promise<void>;
@@ -108,12 +117,12 @@ export interface TenantStore extends RunStore {
   /** Hides a response at once, and erases it when no other response builds on it. */
   deleteResponse(id: string): Promise<void>;
   listInputItems(responseId: string, query: PageQuery): Promise<Page>;
-  /** Everything that a response saw and said, oldest first. Undefined for an unknown id. */
+  /** The history and the output of a response, oldest first. Undefined for an unknown id. */
   loadChain(responseId: string, maxBytes: number): Promise<Entry[] | undefined>;
   /** The newest visible item under each of these ids. Unknown ids are left out. */
   findItems(ids: string[], maxBytes: number): Promise<Map<string, Entry>>;
 
-  /** True for the first to ask about this approval, and for nobody after. */
+  /** Returns true for the first caller with this approval's id, and false for every later one. */
   claimApproval(id: string): Promise<boolean>;
 
   createConversation(conversation: Conversation, entries: Entry[]): Promise<void>;
@@ -122,15 +131,18 @@ export interface TenantStore extends RunStore {
   /** Hides a conversation at once, and erases it when no response builds on it. */
   deleteConversation(id: string): Promise<void>;
   /**
-   * Admits one writer at a time. Another is refused with a `conversationLocked` error, unless the
-   * holder's `signal` has aborted: that holder is about to let go, and is waited for.
+   * Admits one writer at a time. A second is refused with a `conversationLocked` error, unless the
+   * holder's `signal` has aborted. That holder is about to release the lock, so it is waited for.
    */
   lockConversation(id: string, signal?: AbortSignal): Promise<Lease>;
   loadConversation(id: string, maxBytes: number): Promise<Entry[]>;
   appendToConversation(id: string, entries: Entry[]): Promise<void>;
   listConversationItems(id: string, query: PageQuery): Promise<Page>;
   getConversationItem(id: string, itemId: string): Promise<Item>;
-  /** Those of these ids that the conversation holds, also from before its latest compaction. */
+  /**
+   * Returns which of these ids the conversation holds, including those before its latest
+   * compaction.
+   */
   findConversationItemIds(id: string, itemIds: string[]): Promise<string[]>;
   deleteConversationItem(id: string, itemId: string): Promise<void>;
 }

@@ -6,22 +6,22 @@ import type { Seal } from "../../turn/history/seal.ts";
 import type { HostedTurn } from "../../turn/tools/hosted-tool.ts";
 import { storedResult } from "./call-result.ts";
 import { CALL_PREFIX } from "./items.ts";
-import type { Approved } from "./read-approvals.ts";
+import type { Approval } from "./read-approvals.ts";
 import { type DeclaredServer, subjectOf } from "./servers.ts";
 import type { ToolResult } from "./tool-server.ts";
 
 export const APPROVAL_PREFIX = "mcpr";
 
-const SPENT =
+const ALREADY_RUN =
   "This call was already made for an earlier request, and its result is unknown. It was not repeated.";
 
-export interface ApprovedCall extends Approved {
-  named: DeclaredServer;
+export interface ApprovedCall extends Approval {
+  declared: DeclaredServer;
 }
 
-/** Refuses an approval for anything but the very call that was shown, on the very same server. */
+/** Refuses an approval unless it is for exactly the call that was shown, on the same server. */
 export function checkApprovals(
-  approved: Approved[],
+  approved: Approval[],
   { input }: CreateRequest,
   servers: Map<string, DeclaredServer>,
   seal: Seal,
@@ -34,13 +34,13 @@ export function checkApprovals(
 
   return approved.map(({ request, native }) => {
     const { id, server_label } = request;
-    const named = servers.get(server_label);
-    if (!named) {
+    const declared = servers.get(server_label);
+    if (!declared) {
       const message = `The approval ${quote(id)} is for the MCP server ${quote(server_label)}. Send that in 'tools' again.`;
       throw new ApiError("invalidValue", message, { param: "tools" });
     }
-    if (seal.isVoucher(id, APPROVAL_PREFIX, subjectOf(named, request)))
-      return { request, native, named };
+    if (seal.isSignedId(id, APPROVAL_PREFIX, subjectOf(declared, request)))
+      return { request, native, declared };
 
     throw new ApiError(
       "inconsistentItems",
@@ -50,29 +50,29 @@ export function checkApprovals(
   });
 }
 
-/** An approved call, ready to be shown: its item's id, if it needs a certain one, and its result. */
-interface Claimed {
+/** How to run an approved call. `id` is set when the call's item must have that id. */
+interface ClaimedCall {
   id?: string;
   run(signal: AbortSignal): Promise<ToolResult>;
 }
 
 /**
- * A request that is sent twice, or a chain that forks, must not make the call twice. The call that
- * is made takes its id from the approval, so that a repeat can find its stored result.
+ * Claims an approval, so that a repeated request or a forked chain does not make the call twice.
+ * The call's id is derived from the approval's, which lets a repeat find the stored result.
  */
 export async function claim(
-  { request, named }: ApprovedCall,
+  { request, declared }: ApprovedCall,
   { store, limits }: HostedTurn,
-): Promise<Claimed> {
+): Promise<ClaimedCall> {
   const id = request.id.replace(APPROVAL_PREFIX, CALL_PREFIX);
   if (await store.claimApproval(request.id)) {
     const given = parseJsonObject(request.arguments) ?? {};
-    return { id, run: (signal) => named.server.call(request.name, given, signal) };
+    return { id, run: (signal) => declared.server.call(request.name, given, signal) };
   }
 
   const earlier = (await store.findItems([id], limits.history_bytes)).get(id);
   const result = (earlier && storedResult(earlier)) ?? {
-    error: { type: "mcp_tool_execution_error", content: SPENT },
+    error: { type: "mcp_tool_execution_error", content: ALREADY_RUN },
   };
   return { run: async () => result };
 }

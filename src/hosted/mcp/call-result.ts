@@ -5,15 +5,16 @@ import { INTERRUPTED } from "../../turn/history/pair-calls.ts";
 import { type McpCall, mcpError, mcpItem } from "./schemas.ts";
 import type { ToolResult } from "./tool-server.ts";
 
-// An `mcp_call` has its result in its item or, if a client replayed it without, in its state.
+// The result of an `mcp_call` is in its item or, if a client replayed the item without it, in the
+// item's native state.
 
-/** What the item itself says. Undefined if it has no result, or is no `mcp_call`. */
+/** The result in the item itself. Undefined if it has none, or is no `mcp_call`. */
 export function statedResult(item: Item): string | undefined {
   const call = asCall(item);
   return call && textIn(call);
 }
 
-/** What the model is told. Undefined for a call that was cut, and so was never made. */
+/** The result that the model is shown. Undefined for a call that was cut, and so never ran. */
 export function shownResult(call: McpCall, native: NativeState | undefined): string | undefined {
   const text = textIn(call) ?? native?.result;
   if (text !== undefined) return text;
@@ -22,7 +23,7 @@ export function shownResult(call: McpCall, native: NativeState | undefined): str
   return parseJsonObject(call.arguments) && INTERRUPTED;
 }
 
-/** The result of a call that Callsign made, as its server gave it, so that a repeat can have it. */
+/** The stored result of a call that Callsign ran, in the form in which its server gave it. */
 export function storedResult({ item, native }: Entry): ToolResult | undefined {
   const call = native?.isHosted && asCall(item);
   if (!call) return undefined;

@@ -150,7 +150,7 @@ class McpSession implements HostedSession {
 
     return bufferCall((text, native) => {
       const call = { ...fields, arguments: text };
-      const id = this.#turn.seal.voucher(APPROVAL_PREFIX, subjectOf(declared, call));
+      const id = this.#turn.seal.signId(APPROVAL_PREFIX, subjectOf(declared, call));
       openHostedItem(
         target.openItem,
         { type: "mcp_approval_request", id, ...call },

@@ -5,7 +5,7 @@ import type { PairingOptions } from "../../turn/tools/hosted-tool.ts";
 import type { ApprovalRequest, McpItem } from "./schemas.ts";
 
 /** A call that has been approved, and not yet run. */
-export interface Approved {
+export interface Approval {
   request: ApprovalRequest;
   /** The upstream's state for the call, such as its signature. */
   native?: NativeState;
@@ -14,16 +14,16 @@ export interface Approved {
 const REFUSED = "The user did not approve this call.";
 
 /**
- * Pairs requests with their answers, by the rules for calls and their outputs. `denials` holds what
- * the model is told of each request that was refused, by its id.
+ * Pairs approval requests with their responses, by the same rules as calls and outputs. `denials`
+ * holds what the model is told of each refused request, by the request's id.
  */
 export function readApprovals(
   items: Map<Entry, McpItem>,
   stored: Set<Entry>,
   { unansweredCalls, repaired }: PairingOptions,
 ) {
-  const unanswered = new Map<string, Approved & { entry: Entry }>();
-  const approved = new Map<string, Approved>();
+  const unanswered = new Map<string, Approval & { entry: Entry }>();
+  const approved = new Map<string, Approval>();
   const denials = new Map<string, string>();
 
   for (const [entry, item] of items) {
@@ -42,14 +42,14 @@ export function readApprovals(
   }
 
   for (const [id, { request, entry }] of unanswered) {
-    // A request that was cut was never done, so no client has been asked.
+    // A request that was cut never had its done event, so no client was asked to approve it.
     if (request.status === "incomplete") continue;
     if (unansweredCalls === "reject" || !stored.has(entry))
       throw inconsistent(
         `The approval request ${quote(id)} has no 'mcp_approval_response'. Send one.`,
       );
     repaired("call_interrupted");
-    // It may have been approved and run, in a turn that failed and so left no trace here.
+    // The call may have been approved and run in a turn that failed, which left no item here.
     denials.set(id, INTERRUPTED);
   }
   return { approved: [...approved.values()], denials };

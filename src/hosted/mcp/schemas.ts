@@ -10,7 +10,7 @@ const filters = z.object({ always: optional(filter), never: optional(filter) });
 
 const forAll = z.enum(["always", "never"]);
 
-/** An `mcp` tool, as far as Callsign acts on it. */
+/** The fields of a request's `mcp` tool that Callsign acts on. */
 export const mcpDeclaration = z.object({
   server_label: z.string().regex(/^[\w.-]{1,64}$/, "expected up to 64 letters, digits and '_.-'"),
   server_url: optional(z.string()),

@@ -44,20 +44,20 @@ export function scopeOf({ server, tool }: DeclaredServer): string {
   return createHash("sha256").update(scope).digest("base64url");
 }
 
-/** The lists of the history, other than those made for another address or another filter. */
+/** The history's tool lists, except those that were made for another address or filter. */
 export function usableLists(servers: Map<string, DeclaredServer>, past: Map<string, PastList>) {
   const lists = new Map<string, McpListedTool[]>();
-  for (const [label, named] of servers) {
+  for (const [label, declared] of servers) {
     const { tools, scope } = past.get(label) ?? {};
-    const wanted = named.tool.allowed_tools?.tool_names ?? [];
+    const wanted = declared.tool.allowed_tools?.tool_names ?? [];
     const isListed = (name: string) => tools?.some((listed) => listed.name === name);
-    if (tools && (scope ? scope === scopeOf(named) : wanted.every(isListed)))
+    if (tools && (scope ? scope === scopeOf(declared) : wanted.every(isListed)))
       lists.set(label, tools);
   }
   return lists;
 }
 
-/** It names the field and not its value, which may be a credential. */
+/** Parses an `mcp` tool. Its error names the field but not the value, which may be a credential. */
 function parseAt(param: string, tool: Tool): McpDeclaration {
   const { data, error } = mcpDeclaration.safeParse(tool);
   if (data) return data;
@@ -90,7 +90,7 @@ function matches({ name, annotations }: McpListedTool, { tool_names, read_only }
   );
 }
 
-/** What an approval is for. Its id vouches for exactly this. */
+/** The facts that an approval request's id is signed over. */
 export function subjectOf(
   { server }: DeclaredServer,
   call: Pick<ApprovalRequest, "name" | "arguments">,

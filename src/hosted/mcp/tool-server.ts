@@ -1,9 +1,9 @@
 import type { JsonObject } from "../../base/json.ts";
 import type { McpError, McpListedTool } from "./schemas.ts";
 
-/** One turn's session with a server. A failure is a result here, and never a rejection. */
+/** One turn's session with an MCP server. Its methods return a failure, and never reject. */
 export interface ToolServer {
-  /** Tells this server from every other. It holds no credentials. */
+  /** Identifies the server. It holds no credentials. */
   readonly address: string;
   list(signal: AbortSignal): Promise<{ tools: McpListedTool[]; error?: string }>;
   call(name: string, given: JsonObject, signal: AbortSignal): Promise<ToolResult>;

@@ -11,8 +11,8 @@ export type Looseness = "portable" | "plain";
 const STRUCTURE = ["type", "properties", "required", "additionalProperties", "items", "anyOf"];
 const PLAIN_KEYWORDS = new Set([...STRUCTURE, "enum", "const", "$ref", "description", "title"]);
 
-/** What says nothing about a value, and so need not be told to the model when it is left out. */
-const UNTOLD = /^(\$|definitions$)/;
+/** These keywords do not constrain a value, so the model need not be constraints when they are dropped. */
+const META_KEYWORDS = /^(\$|definitions$)/;
 
 /** llama.cpp writes out each repetition in its grammar, and gives up at about 2,000. */
 const MAX_REPETITIONS = 1000;
@@ -42,7 +42,9 @@ export function loosenSchema(root: JsonObject, looseness: Looseness, isFormat = 
   const copies = new Map<unknown, string>();
   let copyBudget: number | undefined;
 
-  /** Any other reference gets a copy of its target as a definition. One with no target allows all. */
+  /**
+   * Any other reference is pointed at a copy of its target. One without a target allows anything.
+   */
   function referenceTo(reference: unknown): string | undefined {
     const target = resolver.definitionOf({ $ref: reference });
     if (target === undefined) return undefined;
@@ -101,7 +103,7 @@ function isKept(schema: JsonObject, key: string, looseness: Looseness): boolean 
   const value = schema[key];
   if (key === "enum") return Array.isArray(value) && value.length > 0;
   if (key === "required" && !Array.isArray(value)) return false;
-  // Converters take a property of this name for a reference. All that describes the object goes.
+  // Converters mistake a property named `$ref` for a reference, so the object is left open.
   if (/^(properties|required|additionalProperties)$/.test(key)) {
     if (isJsonObject(schema.properties) && "$ref" in schema.properties) return false;
   }
@@ -142,10 +144,10 @@ function givesType(schema: JsonObject): boolean {
 }
 
 function withNote(result: JsonObject, schema: JsonObject, dropped: string[]): JsonObject {
-  const told = dropped.filter((key) => !UNTOLD.test(key));
-  if (told.length === 0) return result;
+  const constraints = dropped.filter((key) => !META_KEYWORDS.test(key));
+  if (constraints.length === 0) return result;
 
-  const note = JSON.stringify(Object.fromEntries(told.map((key) => [key, schema[key]])));
+  const note = JSON.stringify(Object.fromEntries(constraints.map((key) => [key, schema[key]])));
   if (note.length > MAX_NOTE_LENGTH) return result;
   const given = typeof result.description === "string" ? result.description : "";
   const description = `${given} Also: ${note}`.trimStart();

@@ -2,9 +2,9 @@ import { unescape as unescapeUri } from "node:querystring";
 import { isJsonObject, type JsonObject } from "../../base/json.ts";
 
 /**
- * References and unions can make a small schema stand for a huge or an endless one. Each may copy
- * its own length, and up to this factor of it while the request's budget of characters lasts. What
- * lies beyond allows anything.
+ * References and unions can expand a small schema into a huge or an endless one. A schema may
+ * always copy its own length. It may copy up to this factor of its length while the request's
+ * budget of characters lasts. Past that, a reference allows any value.
  */
 const MAX_GROWTH_FACTOR = 32;
 const MAX_GROWTH = 250_000;
@@ -13,7 +13,7 @@ const MAX_GROWTH = 250_000;
 const MAX_DEPTH = 16;
 const MAX_REFERENCES = 32;
 
-/** What is said about a value, and so stays outside of its variants. */
+/** The keywords that annotate a value. They are not copied into the variants of a union. */
 export const NOTES = ["title", "description", "default", "examples", "nullable"];
 
 const TYPES = ["object", "array", "string", "number", "integer", "boolean", "null"];
@@ -22,7 +22,7 @@ const UNSHARED = [...NOTES, ...UNION_KEYS, "$defs", "definitions"];
 
 interface Variant {
   schema: JsonObject;
-  /** The schemas that were referred to on the way to it. */
+  /** The schemas that references have led through on the way to this variant. */
   followed: Set<unknown>;
 }
 
@@ -37,7 +37,7 @@ export const newGrowthBudget = (): GrowthBudget => ({ left: MAX_GROWTH });
 export class SchemaResolver {
   readonly #root: JsonObject;
   readonly #budget: GrowthBudget;
-  /** The root is measured at the first copy. */
+  /** The length of the root as JSON, which is measured at the first copy. */
   #size: number | undefined;
   #copied = 0;
   #isFull = false;
@@ -60,7 +60,7 @@ export class SchemaResolver {
     return merge([...bases.map((base) => this.flatten(base, followed, depth + 1)), own]);
   }
 
-  /** The plain schemas of which a value must fit one. None has a union or a list of types. */
+  /** Expands a schema into its alternatives, none of which has a union or a list of types. */
   alternativesOf(schema: unknown, followed = new Set<unknown>()): JsonObject[] {
     const flat = this.flatten(schema, followed);
     const variants = this.variantsOf(flat, followed);
@@ -70,7 +70,7 @@ export class SchemaResolver {
     return flat.nullable === true ? [...alternatives, { type: "null" }] : alternatives;
   }
 
-  /** The variants of a flat schema's union, if it has one, each with what they have in common. */
+  /** The variants of a flat schema's union, each merged with the keywords beside that union. */
   variantsOf(flat: JsonObject, above: Set<unknown>): Variant[] | undefined {
     const union = UNION_KEYS.map((key) => flat[key]).find(Array.isArray);
     if (!union) return undefined;
@@ -83,7 +83,7 @@ export class SchemaResolver {
     });
   }
 
-  /** What a schema refers to, if it adds nothing of its own. Otherwise, the schema itself. */
+  /** The target of a schema that is only a reference. Any other schema is returned as it is. */
   definitionOf(schema: unknown): unknown {
     if (!isJsonObject(schema) || schema.$ref === undefined) return schema;
     const isBare = Object.keys(omit(schema, NOTES)).length === 1 && !schema.nullable;
@@ -123,7 +123,7 @@ function childOf(parent: unknown, step: string): unknown {
   return Object.getOwnPropertyDescriptor(parent, key)?.value;
 }
 
-/** The later schemas win, but properties add up. */
+/** Merges schemas. A later keyword replaces an earlier one, but properties are combined. */
 function merge(schemas: JsonObject[]): JsonObject {
   const merged = Object.fromEntries(schemas.flatMap((schema) => Object.entries(schema)));
   if (schemas.filter(({ properties }) => properties).length > 1) {
@@ -140,7 +140,7 @@ export function omit(schema: JsonObject, keys: string[]): JsonObject {
   return Object.fromEntries(Object.entries(schema).filter(([key]) => !omitted.has(key)));
 }
 
-/** Each type of a list once. Anything else stands for itself. */
+/** The distinct valid names in a list of types. A single type becomes a list of one. */
 export function typesIn(type: unknown): unknown[] {
   return Array.isArray(type) ? [...new Set(type)].filter((name) => TYPES.includes(name)) : [type];
 }

@@ -5,7 +5,7 @@ import { mintId, mintItemId } from "../../protocol/ids.ts";
 import type { Item, ItemStatus } from "../../protocol/items.ts";
 import type { CallStart, CallWriter } from "../backend.ts";
 import type { NativeState } from "../history/entry.ts";
-import type { Draft, Outcome, Slot } from "./draft.ts";
+import type { ItemDraft, ItemSlot, ResponseOutcome } from "./draft.ts";
 import { itemEvent } from "./draft.ts";
 
 const STREAMED = {
@@ -21,10 +21,10 @@ const STREAMED = {
   },
 } as const;
 
-/** A call. Clients run a call the moment it is done, so its done events wait for the commit. */
-export class CallDraft implements Draft, CallWriter {
+/** A function or custom call. Clients run a call once it is done, so its done events are held. */
+export class CallDraft implements ItemDraft, CallWriter {
   readonly native: NativeState;
-  readonly #slot: Slot;
+  readonly #slot: ItemSlot;
   readonly #start: CallStart;
   readonly #id: string;
   readonly #callId = mintId("call");
@@ -33,7 +33,7 @@ export class CallDraft implements Draft, CallWriter {
   #status: ItemStatus = "in_progress";
   #isWhole = false;
 
-  constructor(slot: Slot, start: CallStart) {
+  constructor(slot: ItemSlot, start: CallStart) {
     this.native = slot.native;
     this.#slot = slot;
     this.#start = start;
@@ -59,7 +59,7 @@ export class CallDraft implements Draft, CallWriter {
 
   followed(): void {}
 
-  settle(outcome: Outcome): void {
+  settle(outcome: ResponseOutcome): void {
     this.#status = this.#isWhole && outcome !== "failed" ? "completed" : "incomplete";
   }
 
@@ -72,7 +72,7 @@ export class CallDraft implements Draft, CallWriter {
     return [{ type, ...address, name: this.#start.name, [field]: this.#text }, itemDone];
   }
 
-  /** Codex runs a done call whatever its status. Only broken JSON keeps it from running a cut one. */
+  /** Codex runs any done call, whatever its status, unless its arguments are broken JSON. */
   get #cannotRun(): boolean {
     return this.#start.type === "function_call" && !parseJsonObject(this.#text);
   }

@@ -7,13 +7,13 @@ import { ReplayedItem } from "./replayed-item.ts";
 
 export interface EndedRun {
   response: ResponseObject;
-  /** The rest of its stream. */
+  /** The events that end the run's stream. */
   events: StreamEvent[];
 }
 
 /**
- * Ends a background response without its builder, which is in another process or died with it.
- * Clients have seen the journal and nothing else, so the output is what the journal adds up to.
+ * Ends a background response whose builder is in another process, or has died. Clients have seen
+ * only the journal, so the output is rebuilt from the journal's events.
  */
 export class JournalReplay {
   readonly #response: ResponseObject;
@@ -35,8 +35,9 @@ export class JournalReplay {
   }
 
   /**
-   * The API has no event for this. At the plain end of a stream the OpenAI SDKs return what they
-   * have as if it were whole, so it ends as a failure does, with the status `cancelled`.
+   * The API has no event for a cancelled response, and if a stream just ends, the OpenAI SDKs
+   * return the partial output as if it were whole. So it ends as a failure with the status
+   * `cancelled`.
    */
   cancel(): EndedRun {
     const details = { code: "response_cancelled" };

@@ -24,7 +24,7 @@ export function terminalEvents(response: ResponseObject, error?: ApiError): Resp
   ];
 }
 
-/** What an error changes in a response. */
+/** The fields of a response that a failure sets. */
 export function failureOf(error: ApiError): Partial<ResponseObject> {
   return {
     status: "failed",

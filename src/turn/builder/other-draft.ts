@@ -3,7 +3,7 @@ import { isCallType } from "../../protocol/item-kinds.ts";
 import type { Item } from "../../protocol/items.ts";
 import type { OtherFields, OtherWriter } from "../backend.ts";
 import type { NativeState } from "../history/entry.ts";
-import type { Draft, Outcome, Slot } from "./draft.ts";
+import type { ItemDraft, ItemSlot, ResponseOutcome } from "./draft.ts";
 import { itemEvent } from "./draft.ts";
 
 export interface PublicIds {
@@ -11,17 +11,17 @@ export interface PublicIds {
   call_id?: string;
 }
 
-/** An item that is carried as the backend gives it, under public ids. */
-export class OtherDraft implements Draft, OtherWriter {
+/** An item that is passed on as the backend gives it, but with public ids. */
+export class OtherDraft implements ItemDraft, OtherWriter {
   readonly native: NativeState;
-  readonly #slot: Slot;
+  readonly #slot: ItemSlot;
   readonly #ids: PublicIds;
   /** For an item that the client acts on, the done events that wait for the commit. */
   readonly #held: ResponseEvent[] | undefined;
   #fields: OtherFields;
   #isClosed = false;
 
-  constructor(slot: Slot, fields: OtherFields, ids: PublicIds) {
+  constructor(slot: ItemSlot, fields: OtherFields, ids: PublicIds) {
     this.native = slot.native;
     this.#slot = slot;
     this.#ids = ids;
@@ -31,7 +31,7 @@ export class OtherDraft implements Draft, OtherWriter {
 
   relay(event: ToolProgress): void {
     if (this.#isClosed) return;
-    // An item that is cut must hold what its deltas said.
+    // The arguments are collected, so that an item that is cut holds what its deltas sent.
     if (event.type === "response.mcp_call_arguments.delta") {
       this.#fields = {
         ...this.#fields,
@@ -53,7 +53,7 @@ export class OtherDraft implements Draft, OtherWriter {
 
   followed(): void {}
 
-  settle(outcome: Outcome): void {
+  settle(outcome: ResponseOutcome): void {
     const unfinished = { ...this.#fields, status: "incomplete" };
     if (outcome !== "failed") this.close(unfinished);
     else if (this.#held || !this.#isClosed) this.#fields = unfinished;

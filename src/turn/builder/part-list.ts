@@ -7,9 +7,9 @@ import type {
   TextDeltaEvent,
   TextDoneEvent,
 } from "../../protocol/events.ts";
-import type { Slot } from "./draft.ts";
+import type { ItemSlot } from "./draft.ts";
 
-interface Part {
+interface DraftPart {
   kind: PartKind;
   text: string;
   annotations: JsonObject[];
@@ -38,19 +38,19 @@ const TEXT_EVENTS: Record<
 
 /** An item's `content` or `summary`: a list of parts, of which only the last can be open. */
 export class PartList {
-  readonly #slot: Slot;
+  readonly #slot: ItemSlot;
   readonly #itemId: string;
   readonly #names: (typeof LISTS)[keyof typeof LISTS];
-  readonly #parts: Part[] = [];
-  #open: Part | undefined;
+  readonly #parts: DraftPart[] = [];
+  #open: DraftPart | undefined;
 
-  constructor(slot: Slot, itemId: string, list: keyof typeof LISTS) {
+  constructor(slot: ItemSlot, itemId: string, list: keyof typeof LISTS) {
     this.#slot = slot;
     this.#itemId = itemId;
     this.#names = LISTS[list];
   }
 
-  start(kind: PartKind): Part {
+  start(kind: PartKind): DraftPart {
     this.close();
 
     const address = {
@@ -58,7 +58,7 @@ export class PartList {
       output_index: this.#slot.index,
       [this.#names.index]: this.#parts.length,
     };
-    const part: Part = { kind, text: "", annotations: [], logprobs: [], address };
+    const part: DraftPart = { kind, text: "", annotations: [], logprobs: [], address };
     this.#parts.push(part);
     this.#open = part;
     this.#slot.emit({ type: `${this.#names.events}.added`, ...address, part: toWire(part) });
@@ -70,7 +70,7 @@ export class PartList {
     part.text += delta;
     for (const logprob of logprobs) part.logprobs.push(logprob);
 
-    // Spelt out, as a spread is slow, and this runs for every token.
+    // The fields are listed because a spread is slow, and this runs for every token.
     const { item_id, output_index, content_index, summary_index } = part.address;
     this.#slot.emit({
       type: TEXT_EVENTS[kind].delta,
@@ -119,12 +119,12 @@ export class PartList {
     return this.#parts.map(toReasoningPart);
   }
 
-  #partFor(kind: PartKind): Part {
+  #partFor(kind: PartKind): DraftPart {
     return this.#open?.kind === kind ? this.#open : this.start(kind);
   }
 }
 
-function toWire(part: Part): PartEvent["part"] {
+function toWire(part: DraftPart): PartEvent["part"] {
   const isMessagePart = part.kind === "output_text" || part.kind === "refusal";
   return isMessagePart ? toMessagePart(part) : toReasoningPart(part);
 }
@@ -134,12 +134,12 @@ function toMessagePart({
   text,
   annotations,
   logprobs,
-}: Part): ContentPart & PartEvent["part"] {
+}: DraftPart): ContentPart & PartEvent["part"] {
   return kind === "refusal"
     ? { type: "refusal", refusal: text }
     : { type: "output_text", text, annotations: [...annotations], logprobs: [...logprobs] };
 }
 
-function toReasoningPart({ kind, text }: Part) {
+function toReasoningPart({ kind, text }: DraftPart) {
   return { type: kind, text };
 }

@@ -1,18 +1,20 @@
 import type { OutputItemEvent, ResponseEvent } from "../../protocol/events.ts";
 import type { Item } from "../../protocol/items.ts";
-import type { Slot } from "./draft.ts";
+import type { ItemSlot } from "./draft.ts";
 import { itemEvent } from "./draft.ts";
 import { PartList } from "./part-list.ts";
 
 /** An output item, put together again from its events. */
 export class ReplayedItem {
-  readonly #slot: Slot;
+  readonly #slot: ItemSlot;
   readonly #content: PartList;
   readonly #summary: PartList;
   #item: Item;
   #input = "";
   #isDone = false;
-  /** Undefined during the replay, whose events have all been sent before. */
+  /**
+   * Collects the closing events. It is undefined during the replay, whose events were already sent.
+   */
   #closing: ResponseEvent[] | undefined;
 
   constructor({ output_index: index, item }: OutputItemEvent) {
@@ -61,7 +63,9 @@ export class ReplayedItem {
     }
   }
 
-  /** The item as far as it came, and the events that close it. A call gets none, or it would run. */
+  /**
+   * Returns the item as far as it came, and its closing events. A call gets none, or it would run.
+   */
   cut(): { item: Item; events: ResponseEvent[] } {
     if (this.#isDone) return { item: this.#item, events: [] };
 

@@ -16,7 +16,7 @@ import type {
 } from "../backend.ts";
 import type { Entry, NativeState } from "../history/entry.ts";
 import { CallDraft } from "./call-draft.ts";
-import type { Draft, Outcome, Slot } from "./draft.ts";
+import type { ItemDraft, ItemSlot, ResponseOutcome } from "./draft.ts";
 import { itemEvent } from "./draft.ts";
 import { failureOf, openingEvents, terminalEvents } from "./lifecycle.ts";
 import { OtherDraft, type PublicIds } from "./other-draft.ts";
@@ -26,18 +26,18 @@ interface BuilderOptions {
   /** The response as it begins. */
   response: ResponseObject;
   reasoning: ReasoningOptions;
-  /** Whether an item of the context has this id. */
+  /** Whether an item of the history already has this id. */
   isTaken(id: string): boolean;
   /** Absent when the client wants only the finished response. */
   send?(event: StreamEvent): void;
 }
 
-/** Where the output comes from. */
+/** The upstream and the worker that an attempt's output comes from. */
 export interface OutputSource {
   /** Marks the private state of each item as this upstream's. */
   origin: string;
   worker?: string;
-  /** Whether a call's native id is state that has to reach clients that replay their history. */
+  /** Whether the upstream's own call ids must be sealed for clients that replay their history. */
   carriesCallIds: boolean;
 }
 
@@ -60,7 +60,7 @@ export class ResponseBuilder {
   readonly #callIds = new Map<string, string>();
   #response: ResponseObject;
   #source: OutputSource = { origin: "", carriesCallIds: false };
-  #drafts: Draft[] = [];
+  #drafts: ItemDraft[] = [];
   #keptCount = 0;
   #sequence = 0;
   #hasBegun = false;
@@ -100,7 +100,7 @@ export class ResponseBuilder {
     return this.#open((slot) => new OtherDraft(slot, fields, this.#publicIds(fields)));
   }
 
-  /** The output as it stands. */
+  /** The output so far. */
   entries(): Entry[] {
     return this.#drafts.map((draft) => ({ item: draft.snapshot(), native: draft.native }));
   }
@@ -116,7 +116,7 @@ export class ResponseBuilder {
     this.#drafts = this.#drafts.slice(0, this.#keptCount);
   }
 
-  /** The output so far is no part of the attempts that follow, and outlasts them. */
+  /** Keeps the output so far, which later attempts will no longer drop. */
   keepOutput(): void {
     this.#keptCount = this.#drafts.length;
   }
@@ -138,7 +138,7 @@ export class ResponseBuilder {
     });
   }
 
-  /** May follow `finish`, when the finished turn could not be stored. */
+  /** Fails the response. This may follow `finish`, if the finished turn could not be stored. */
   fail(error: ApiError): SettledResponse {
     return this.#settle("failed", failureOf(error), error);
   }
@@ -159,7 +159,7 @@ export class ResponseBuilder {
     return [...held, ...terminalEvents(response, error)];
   }
 
-  #open<Opened extends Draft>(create: (slot: Slot) => Opened): Opened {
+  #open<Opened extends ItemDraft>(create: (slot: ItemSlot) => Opened): Opened {
     this.begin();
     this.#drafts.at(-1)?.followed();
 
@@ -175,8 +175,9 @@ export class ResponseBuilder {
   }
 
   /**
-   * A client that replays its history keeps only what is sealed in reasoning items. A call's
-   * signature, and whatever came after its own item was done, travels in an empty one at the end.
+   * A client that replays its history keeps only the state that is sealed in reasoning items. So a
+   * call's signature, and any state that arrived after its item was done, is sealed into an empty
+   * reasoning item at the end.
    */
   #carryState(): void {
     const carried: Record<string, NativeState> = {};
@@ -195,7 +196,11 @@ export class ResponseBuilder {
       this.openText({ type: "reasoning" }).native.carried = carried;
   }
 
-  #settle(outcome: Outcome, changes: Partial<ResponseObject>, error?: ApiError): SettledResponse {
+  #settle(
+    outcome: ResponseOutcome,
+    changes: Partial<ResponseObject>,
+    error?: ApiError,
+  ): SettledResponse {
     for (const draft of this.#drafts) draft.settle(outcome);
     const output = this.entries();
     this.#response = { ...this.#response, ...changes, output: output.map(({ item }) => item) };

@@ -6,12 +6,14 @@ import { type Item, type ItemStatus, reasoningText } from "../../protocol/items.
 import type { TextStart, TextWriter } from "../backend.ts";
 import type { NativeState } from "../history/entry.ts";
 import type { Sealed } from "../history/seal.ts";
-import type { Draft, Outcome, Slot } from "./draft.ts";
+import type { ItemDraft, ItemSlot, ResponseOutcome } from "./draft.ts";
 import { itemEvent } from "./draft.ts";
 import { PartList } from "./part-list.ts";
 
 export interface ReasoningOptions {
-  /** The client asked for a summary. Where the upstream gives none, the reasoning is its own. */
+  /**
+   * The client asked for a summary. If the upstream gives none, the reasoning text serves as one.
+   */
   mirrorsSummary: boolean;
   seal(contents: Sealed): string;
 }
@@ -20,23 +22,23 @@ export interface ReasoningOptions {
  * A message or a reasoning item. The last item of a response stays open even after its backend
  * has closed it, because only the ending tells whether the token limit cut it.
  */
-export class TextDraft implements Draft, TextWriter {
+export class TextDraft implements ItemDraft, TextWriter {
   readonly native: NativeState;
-  readonly #slot: Slot;
+  readonly #slot: ItemSlot;
   readonly #type: "message" | "reasoning";
   readonly #id: string;
   readonly #content: PartList;
   readonly #summary: PartList;
   readonly #options: ReasoningOptions;
   phase: string | undefined;
-  /** Whichever of the two came first, so that the summary never holds both. */
+  /** The kind of text that filled the summary first. The other kind is then kept out of it. */
   #summarySource: "reasoning_text" | "summary_text" | undefined;
   #sealed: { content: string; opaque: JsonObject | undefined } | undefined;
   #status: ItemStatus = "in_progress";
   isClosed = false;
   #isLast = true;
 
-  constructor(slot: Slot, start: TextStart, options: ReasoningOptions) {
+  constructor(slot: ItemSlot, start: TextStart, options: ReasoningOptions) {
     this.#options = options;
     this.native = slot.native;
     this.phase = start.phase;
@@ -86,7 +88,7 @@ export class TextDraft implements Draft, TextWriter {
     if (this.isClosed) this.#end("completed");
   }
 
-  settle(outcome: Outcome): void {
+  settle(outcome: ResponseOutcome): void {
     const wasCut = outcome === "cut" ? this.#isLast : outcome === "failed" && !this.isClosed;
     this.#end(wasCut ? "incomplete" : "completed");
   }

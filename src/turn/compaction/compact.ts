@@ -14,17 +14,21 @@ import { isStanding } from "../history/steps.ts";
 import type { SummaryOptions } from "./summarise.ts";
 import { summarise } from "./summarise.ts";
 
-/** For a `context_management` entry that names no threshold. */
-const STANDARD_THRESHOLD = 100_000;
+/** The threshold for a `context_management` entry that names none. */
+const DEFAULT_THRESHOLD = 100_000;
 
 interface Compaction {
   item: OtherFields;
   usage: Usage | undefined;
-  /** What the model is then to answer. Undefined when the client asked for the compaction alone. */
+  /**
+   * The steps for the model to answer next. Undefined if the client asked only for a compaction.
+   */
   steps: Step[] | undefined;
 }
 
-/** Compacts the context if the request asks for that, now or at this length. */
+/**
+ * Compacts the history if the request has a trigger, or a threshold that the history has reached.
+ */
 export async function compactIfDue(
   steps: Step[],
   options: SummaryOptions,
@@ -34,7 +38,7 @@ export async function compactIfDue(
   const isAskedFor = last !== undefined && isCompactionTrigger(last);
   if (!isAskedFor && !isTooLong(request, steps)) return undefined;
 
-  // What the model has yet to answer stays word for word.
+  // The part that the model has yet to answer is kept verbatim.
   const cut = isAskedFor ? steps.length : startOfLatest(steps);
   const [older, latest] = [steps.slice(0, cut), steps.slice(cut)];
   if (!isAskedFor && !older.some(({ type }) => type === "model")) return undefined;
@@ -48,17 +52,19 @@ export async function compactIfDue(
 
   // The model is shown what a later turn will find in the item.
   const head = [...standing, summaryMessage(summary), ...open].map((each) => ({ item: each }));
-  const context = { stored: [...head, ...kept], input: [] };
-  return { item, usage, steps: pairCalls(context, "reject", turn.repaired) };
+  const history = { stored: [...head, ...kept], input: [] };
+  return { item, usage, steps: pairCalls(history, "reject", turn.repaired) };
 }
 
 function isTooLong(request: CreateRequest, steps: Step[]): boolean {
   const [rule] = request.context_management ?? [];
   if (!rule) return false;
-  return estimateTokens(request, steps) >= (rule.compact_threshold ?? STANDARD_THRESHOLD);
+  return estimateTokens(request, steps) >= (rule.compact_threshold ?? DEFAULT_THRESHOLD);
 }
 
-/** The client's last messages, or the model's last calls with their outputs. */
+/**
+ * Finds where the unanswered part begins: the client's last messages, or the model's last calls.
+ */
 function startOfLatest(steps: Step[]): number {
   const lastTurn = steps.findLastIndex(({ type }) => type === "model");
   const last = steps.at(-1);

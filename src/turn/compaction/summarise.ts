@@ -9,7 +9,7 @@ import { ModelRequest } from "../model-request.ts";
 import type { TurnContext } from "../ports.ts";
 import { isOverflow } from "../retries.ts";
 
-const ASK = [
+const SUMMARY_PROMPT = [
   "This conversation is about to be replaced by a summary, and you will have nothing else to go on.",
   "Write that summary now. Include what the user asked for and still wants, their constraints and",
   "preferences, what has been done and found out, and what is left to do. Keep names, numbers,",
@@ -27,7 +27,7 @@ export interface SummaryOptions {
   signal: AbortSignal;
 }
 
-/** Has the model summarise the steps. What does not fit its window is read in halves, not dropped. */
+/** Has the model summarise the steps. Steps that overflow its window are summarised in halves. */
 export function summarise(steps: Step[], options: SummaryOptions): Promise<Summary> {
   const standing = steps.filter(isStanding);
 
@@ -51,7 +51,7 @@ async function askForSummary(
   steps: Step[],
   { request, turn, signal }: SummaryOptions,
 ): Promise<Summary> {
-  // The client's limits and formats are for its answer, and would cut or bend a summary.
+  // The client's limits and formats are meant for its answer, and would spoil a summary.
   const { model, instructions, tools, reasoning, prompt_cache_key, conversation } = request;
   const plain = {
     model,
@@ -64,13 +64,13 @@ async function askForSummary(
   };
   const asked: Step[] = [
     ...steps.filter((step) => !updatesConfiguration(step)),
-    { type: "input", item: userMessage(ASK) },
+    { type: "input", item: userMessage(SUMMARY_PROMPT) },
   ];
 
   const modelRequest = new ModelRequest({ ...plain, tool_choice: "none" }, asked, turn);
   const { reason, usage, text } = await modelRequest.generateText(signal);
   if (reason === "stop" && text !== "") return { text, usage };
-  // Without a limit of ours, only the window can have cut it.
+  // No limit was sent, so a cut means that the window was full.
   const kind = reason === "max_output_tokens" ? "contextOverflow" : "upstreamFailed";
   throw new ApiError(
     kind,

@@ -15,14 +15,14 @@ const PENDING =
 export const isMarkedAsync: IsAsync = (call) => call.async === true;
 
 /** Some clients replay a call without its `async` field, so its tool's declaration counts too. */
-export function asyncTest(declared: Tool[], context: History): IsAsync {
+export function asyncTest(declared: Tool[], history: History): IsAsync {
   let keys: Set<string> | undefined;
 
   return (call) => {
     if (call.type !== "function_call" && call.type !== "custom_tool_call") return false;
     if (typeof call.async === "boolean") return call.async;
     keys ??= new Set(
-      toolsKnownTo(declared, context)
+      toolsKnownTo(declared, history)
         .filter(({ tool }) => tool.async === true)
         .map(keyOf),
     );
@@ -30,7 +30,7 @@ export function asyncTest(declared: Tool[], context: History): IsAsync {
   };
 }
 
-/** What stands in for an open call's output, since most engines want one right after each call. */
+/** A placeholder output for a running call, since most engines need an output after each call. */
 export function pendingOutput({ type, call_id }: Call): CallOutput {
   return {
     type: type === "custom_tool_call" ? "custom_tool_call_output" : "function_call_output",

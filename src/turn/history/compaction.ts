@@ -21,7 +21,9 @@ export function compactionItem(compacted: Compacted, seal: Seal): OtherFields {
   return { type: "compaction", id, encrypted_content: seal.closeCompacted(compacted) };
 }
 
-/** A user's message, since many templates want one before the model's first turn. */
+/**
+ * The summary is a user's message, because many templates need one before the model's first turn.
+ */
 export function summaryMessage(summary: string): Message {
   return userMessage(`${PREAMBLE}\n\n${summary}`);
 }
@@ -31,29 +33,29 @@ export function userMessage(text: string): Message {
   return { type: "message", id: mintItemId("message"), role: "user", status: "completed", content };
 }
 
-/** Puts what the latest compaction item holds in the place of that item and of all before it. */
-export function expandCompaction(context: History, seal: Seal, param = "input"): History {
+/** Replaces the latest compaction item, and everything before it, with what that item holds. */
+export function expandCompaction(history: History, seal: Seal, param = "input"): History {
   const compacts = ({ item }: Entry) => isCompaction(item) || isCompactionTrigger(item);
-  if (!context.stored.some(compacts) && !context.input.some(compacts)) return context;
+  if (!history.stored.some(compacts) && !history.input.some(compacts)) return history;
 
-  const all = [...context.stored, ...context.input];
+  const all = [...history.stored, ...history.input];
   const at = all.findLastIndex(({ item }) => isCompaction(item));
   const kept = (entries: Entry[]) => entries.filter(({ item }) => !isCompactionTrigger(item));
   const item = all[at]?.item;
-  if (!item) return { stored: kept(context.stored), input: kept(context.input) };
+  if (!item) return { stored: kept(history.stored), input: kept(history.input) };
 
   const { summary, standing, latest, open: calls = [] } = open(item, seal, param);
   const window = latest ? [] : messagesBefore(all.slice(0, at));
-  const resent = new Set(window.map((entry) => wordsOf(entry.item)));
+  const resent = new Set(window.map((entry) => contentKey(entry.item)));
   const head = [
-    ...standing.filter((each) => !resent.has(wordsOf(each))).map((each) => ({ item: each })),
+    ...standing.filter((each) => !resent.has(contentKey(each))).map((each) => ({ item: each })),
     ...window,
     { item: summaryMessage(summary) },
     ...calls.map((each) => ({ item: each })),
     ...(latest ?? []),
   ];
 
-  const inputAt = Math.max(at + 1, context.stored.length);
+  const inputAt = Math.max(at + 1, history.stored.length);
   return {
     stored: [...head, ...kept(all.slice(at + 1, inputAt))],
     input: kept(all.slice(inputAt)),
@@ -75,8 +77,8 @@ function messagesBefore(before: Entry[]): Entry[] {
   return kept.filter(({ item }) => item.type !== "mcp_approval_response");
 }
 
-/** Clients change the ids of what they send again. */
-function wordsOf(item: Item): string {
+/** Identifies an item by its content, because clients change the ids of items that they resend. */
+function contentKey(item: Item): string {
   return JSON.stringify(item.type === "message" ? [item.role, item.content] : { ...item, id: "" });
 }
 

@@ -8,7 +8,7 @@ import type { Step } from "./steps.ts";
 export const updatesConfiguration = (step: Step) =>
   step.type === "input" && isConfigurationUpdate(step.item);
 
-/** The request with the history's updates in force, for an upstream that does not know the item. */
+/** Applies the history's updates to the request, for an upstream that does not know the item. */
 export function withUpdatesApplied(request: CreateRequest, steps: Step[]): CreateRequest {
   const items = steps.flatMap((step) => (step.type === "input" ? step.item : []));
   const { reasoning, text } = latestSettings(items.filter(isConfigurationUpdate));
@@ -22,7 +22,7 @@ export function withUpdatesApplied(request: CreateRequest, steps: Step[]): Creat
   };
 }
 
-/** These items, with one update in the place of the last that says what all of them came to. */
+/** Merges all the updates among these items into one, at the position of the last. */
 export function withUpdatesMerged(items: Item[]): Item[] {
   const updates = items.filter(isConfigurationUpdate);
   return items.flatMap((item) => {

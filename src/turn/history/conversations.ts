@@ -55,14 +55,14 @@ export function deleteItem(id: string, itemId: string, store: TenantStore): Prom
   });
 }
 
-/** Holds new items to the rules of a turn's input, so that they cannot spoil later turns. */
+/** Checks new items as a turn's input is checked, so that they cannot break later turns. */
 async function admit(
   source: HistorySource,
   dependencies: ConversationDependencies,
 ): Promise<Entry[]> {
-  const context = await loadHistory(source, dependencies, "items");
-  checkOutputs(expandCompaction(context, dependencies.seal, "items"), "items");
-  return context.input;
+  const history = await loadHistory(source, dependencies, "items");
+  checkOutputs(expandCompaction(history, dependencies.seal, "items"), "items");
+  return history.input;
 }
 
 async function whileLocked<Result>(

@@ -1,31 +1,37 @@
 import type { JsonObject } from "../../base/json.ts";
 import type { Item } from "../../protocol/items.ts";
 
-/** What an upstream may need back about an item that it produced. Clients see it only sealed. */
+/** An upstream's own data about an item that it produced. Clients see it only sealed. */
 export interface NativeState {
-  /** The upstream, credential and model that produced the item. No other gets this state. */
+  /**
+   * Identifies the upstream, credential and model that produced the item. No other gets this state.
+   */
   origin: string;
-  /** The worker that produced it, and so has its context in its cache. */
+  /** The worker that produced the item, and so has the history up to it in its prompt cache. */
   worker?: string;
   id?: string;
   callId?: string;
-  /** The field in which reasoning text arrived. */
+  /** The field of a Chat message in which the reasoning text arrived. */
   field?: string;
-  /** Fields to send back untouched, such as signatures. It is replaced, never changed. */
+  /**
+   * Fields to send back unchanged, such as signatures. The object is replaced, and never mutated.
+   */
   opaque?: JsonObject;
   /** Callsign ran this tool itself. To the upstream, it was a function. */
   isHosted?: true;
-  /** What such a tool returned, if its item has no field for that. */
+  /** What a hosted tool returned, if its item has no field for that. */
   result?: string;
-  /** The id of the last item of the reply that made such a call. Its result follows that item. */
+  /**
+   * For a hosted call, the id of the last item of the reply that made it. The result follows that.
+   */
   replyEnd?: string;
-  /** On a list of tools: a digest of the server's address and of the filter on the list. */
+  /** For a list of MCP tools, a digest of the server's address and of the request's filter. */
   scope?: string;
-  /** On an empty reasoning item: the state of other items, by their `call_id` or else their id. */
+  /** For an empty reasoning item, the state of other items, by their `call_id` or else their id. */
   carried?: Record<string, NativeState>;
 }
 
-/** An item of history. */
+/** An item of a history, with its upstream's own data. */
 export interface Entry<Kind extends Item = Item> {
   item: Kind;
   native?: NativeState;

@@ -4,7 +4,7 @@ import type { CreateRequest } from "../../protocol/request.ts";
 import type { Step } from "./steps.ts";
 import { outputsOf } from "./steps.ts";
 
-// A guess at a number of tokens, for where no tokenizer is at hand.
+// Estimates numbers of tokens, for when no tokenizer is available.
 
 const BYTES_PER_TOKEN = 4;
 const TOKENS_PER_ITEM = 4;
@@ -19,8 +19,8 @@ export function estimateStep(step: Step): number {
   if (step.type === "input") return estimateItem(step.item);
 
   // The reasoning of a finished turn is not sent again.
-  const said = step.entries.map(({ item }) => item);
-  const sent = step.inLoop ? said : said.filter(({ type }) => type !== "reasoning");
+  const items = step.entries.map(({ item }) => item);
+  const sent = step.inLoop ? items : items.filter(({ type }) => type !== "reasoning");
   return sum([...sent, ...outputsOf(step)].map(estimateItem));
 }
 

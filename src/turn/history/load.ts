@@ -114,8 +114,8 @@ async function resolveReferences(
 }
 
 /**
- * Leaves an upstream only the private state that it produced itself. Another's reasoning goes
- * altogether. Without an origin, all such state goes.
+ * Removes the native state of every upstream but `origin`, and the reasoning items of those
+ * upstreams. Without an origin, all native state is removed.
  */
 export function keepOwnState(steps: Step[], origin?: string): Step[] {
   return steps.map((step) => {

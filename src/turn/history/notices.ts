@@ -12,7 +12,7 @@ import {
 // Few models have a role for another agent, or for a result that follows no call. Such an item is
 // shown as a user's message under a heading that says where it comes from. The stored item stays.
 
-/** A model that sees no call ids tells its calls apart by so much of their arguments. */
+/** A notice quotes this much of the arguments, since many models see no call ids. */
 const SHOWN_ARGUMENTS = 300;
 
 /** An item from the client, as the model is to see it. */
@@ -26,7 +26,9 @@ export function asNotice(item: Item): Item {
   return notice(item.id, `Message from agent ${item.author} to ${item.recipient}:`, item.content);
 }
 
-/** The output of an async call, which came after the model had gone on. It knows the tool as `name`. */
+/**
+ * Turns the late output of an async call into a message. `name` is the model's name for the tool.
+ */
 export function lateOutputNotice(call: Call, name: string, item: CallOutput): Message {
   const given = quote(String(call.arguments ?? call.input), SHOWN_ARGUMENTS);
   const hasText = item.type === "function_call_output" || item.type === "custom_tool_call_output";

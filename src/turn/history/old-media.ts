@@ -8,8 +8,9 @@ const NOTICE: ContentPart = {
 };
 
 /**
- * Puts a notice in place of the images, files and recordings in earlier messages and in tool outputs, which the
- * client cannot take back. Those in its last message stay. Undefined if there are none to replace.
+ * Replaces the images, files and recordings of earlier messages and of tool outputs with a notice,
+ * because the client cannot take those back. Those in its last message stay. Returns undefined if
+ * there are none to replace.
  */
 export function withoutOldMedia(steps: Step[]): Step[] | undefined {
   let hasChanged = false;
@@ -24,8 +25,8 @@ export function withoutOldMedia(steps: Step[]): Step[] | undefined {
 
   const changed = steps.map((step, position): Step => {
     if (step.type === "model") return mapOutputParts(step, replace);
-    const isQuestion = position === steps.length - 1 && !step.isToolOutput;
-    if (step.item.type !== "message" || isQuestion) return step;
+    const isLastInput = position === steps.length - 1 && !step.isToolOutput;
+    if (step.item.type !== "message" || isLastInput) return step;
     return { ...step, item: { ...step.item, content: replace(step.item.content) } };
   });
   return hasChanged ? changed : undefined;

@@ -19,19 +19,19 @@ import type { ModelStep, Step } from "./steps.ts";
 /** What to do about a stored call that has no output. */
 export type UnansweredCalls = "reject" | "interrupt";
 
-interface Exchange {
+interface CallState {
   call: Call;
   isStored: boolean;
-  /** Counts the model's turns up to the one that made the call. */
+  /** The number of the model's reply that made the call. */
   turn: number;
   isAnswered: boolean;
-  /** Absent if it has none, or only one that came late. */
+  /** Absent if the call has no output, or only one that came after the model had gone on. */
   output?: CallOutput;
-  /** The output's place in the context. */
+  /** The output's position in the history. */
   answeredAt?: number;
 }
 
-interface Rules {
+interface MatchOptions {
   /** The request's field that holds the new items. */
   param: string;
   isAsync: IsAsync;
@@ -42,16 +42,16 @@ interface Rules {
 
 export const INTERRUPTED = "The call was interrupted before it returned a result.";
 
-/** Pairs outputs with calls by `call_id`, and groups the context into steps. */
+/** Pairs outputs with calls by `call_id`, and groups the history into steps. */
 export function pairCalls(
-  context: History,
+  history: History,
   unanswered: UnansweredCalls,
   repaired: CountRepair,
   isAsync = isMarkedAsync,
 ): Step[] {
-  const entries = [...context.stored, ...context.input];
+  const entries = [...history.stored, ...history.input];
   const rules = { param: "input", isAsync, takesOrphans: false, repaired };
-  const { exchanges, late } = matchOutputs(context, rules);
+  const { states, late } = matchOutputs(history, rules);
   const lastUserAt = entries.findLastIndex(({ item }) => isShownAsUser(item));
 
   const steps: Step[] = [];
@@ -67,21 +67,21 @@ export function pairCalls(
       continue;
     }
 
-    const exchange = exchanges.get(entry);
-    if (exchange && !exchange.isAnswered && needsNoOutput(exchange.call)) continue;
+    const state = states.get(entry);
+    if (state && !state.isAnswered && needsNoOutput(state.call)) continue;
 
     if (!turn) {
       turn = { type: "model", entries: [], inLoop: false };
       steps.push(turn);
     }
-    if (!exchange) {
+    if (!state) {
       turn.entries.push(entry);
-    } else if (exchange.output || !isAsync(exchange.call)) {
-      const output = exchange.output ?? standInOutput(exchange, unanswered, repaired);
-      turn.entries.push({ item: exchange.call, native: entry.native, output });
-      turn.inLoop ||= (exchange.answeredAt ?? -1) > lastUserAt;
+    } else if (state.output || !isAsync(state.call)) {
+      const output = state.output ?? interruptedOutput(state, unanswered, repaired);
+      turn.entries.push({ item: state.call, native: entry.native, output });
+      turn.inLoop ||= (state.answeredAt ?? -1) > lastUserAt;
     } else {
-      const call = { ...exchange.call, async: true };
+      const call = { ...state.call, async: true };
       const output = pendingOutput(call);
       turn.entries.push({ item: call, native: entry.native, output, isPending: true });
       turn.inLoop ||= position > lastUserAt;
@@ -94,17 +94,17 @@ export function pairCalls(
  * Refuses new items that contradict each other or the stored ones. As in OpenAI's conversations, a
  * call may lack its output, and an output its call.
  */
-export function checkOutputs(context: History, param: string): void {
-  matchOutputs(context, { param, isAsync: isMarkedAsync, takesOrphans: true, repaired() {} });
+export function checkOutputs(history: History, param: string): void {
+  matchOutputs(history, { param, isAsync: isMarkedAsync, takesOrphans: true, repaired() {} });
 }
 
 function matchOutputs(
   { stored, input }: History,
-  { param, isAsync, takesOrphans, repaired }: Rules,
+  { param, isAsync, takesOrphans, repaired }: MatchOptions,
 ) {
-  const exchanges = new Map<Entry, Exchange>();
+  const states = new Map<Entry, CallState>();
   const late = new Map<Entry, Call>();
-  const latest = new Map<string, Exchange>();
+  const latest = new Map<string, CallState>();
   let turn = 0;
   let isInTurn = false;
 
@@ -120,41 +120,42 @@ function matchOutputs(
       if (earlier && !earlier.isAnswered && !needsNoOutput(earlier.call) && !isStored) {
         throw inconsistent(param, DUPLICATE_CALL, item.call_id);
       }
-      const exchange = { call: item, isStored, turn, isAnswered: false };
-      exchanges.set(entry, exchange);
-      latest.set(item.call_id, exchange);
+      const state = { call: item, isStored, turn, isAnswered: false };
+      states.set(entry, state);
+      latest.set(item.call_id, state);
     } else if (isCallOutput(item)) {
-      const exchange = latest.get(item.call_id);
-      if (exchange && (exchange.isAnswered || exchange.turn < turn) && isAsync(exchange.call)) {
+      const state = latest.get(item.call_id);
+      if (state && (state.isAnswered || state.turn < turn) && isAsync(state.call)) {
         // As at OpenAI, an async call may have several outputs, and the model sees them all.
-        exchange.isAnswered = true;
-        late.set(entry, exchange.call);
-      } else if (exchange && !exchange.isAnswered) {
-        exchange.isAnswered = true;
-        exchange.output = item;
-        exchange.answeredAt = position;
-      } else if (isStored || (takesOrphans && !exchange)) {
-        // Its call was deleted from the conversation or never added, which must not end that.
+        state.isAnswered = true;
+        late.set(entry, state.call);
+      } else if (state && !state.isAnswered) {
+        state.isAnswered = true;
+        state.output = item;
+        state.answeredAt = position;
+      } else if (isStored || (takesOrphans && !state)) {
+        // The output's call was deleted or never added, which must not make the conversation
+        // unusable.
         repaired("output_orphaned");
       } else {
-        throw inconsistent(param, exchange ? DUPLICATE_OUTPUT : NO_CALL, item.call_id);
+        throw inconsistent(param, state ? DUPLICATE_OUTPUT : NO_CALL, item.call_id);
       }
     }
   }
-  return { exchanges, late };
+  return { states, late };
 }
 
 /**
- * A call that was cut short never ran, and a client has no output for one that the upstream ran. The
- * model is not shown either without an output.
+ * A call that was cut never ran, and a client has no output for a call that the upstream ran.
+ * Either kind is left out of the prompt unless it has an output.
  */
 function needsNoOutput({ status, execution, environment }: Call): boolean {
   const isInContainer = (typeOf(environment) ?? "local") !== "local";
   return status === "incomplete" || execution === "server" || isInContainer;
 }
 
-function standInOutput(
-  { call, isStored }: Exchange,
+function interruptedOutput(
+  { call, isStored }: CallState,
   unanswered: UnansweredCalls,
   repaired: CountRepair,
 ): CallOutput {

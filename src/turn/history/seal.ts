@@ -8,7 +8,10 @@ import {
 import type { Item } from "../../protocol/items.ts";
 import type { Entry, NativeState } from "./entry.ts";
 
-/** What travels in a reasoning item's `encrypted_content`. Clients keep it, so it is a format. */
+/**
+ * The contents of a reasoning item's `encrypted_content`. Clients keep it, so it is a stored
+ * format.
+ */
 export interface Sealed {
   /** The item's public id, which clients may strip or change. */
   id: string;
@@ -17,12 +20,12 @@ export interface Sealed {
   text?: string;
 }
 
-/** What travels in a compaction item's `encrypted_content`. It is a format too. */
+/** The contents of a compaction item's `encrypted_content`. This is a stored format too. */
 export interface Compacted {
   summary: string;
-  /** The system and developer messages, and the tools, of the history that it stands for. */
+  /** The system and developer messages, and the tools, of the summarised history. */
   standing: Item[];
-  /** The end of that history, word for word. Absent if the client chooses what it keeps. */
+  /** The end of the history, verbatim. Absent if the client chooses what it keeps. */
   latest?: Entry[];
   /** The async calls of the summarised part that a later output may still answer. */
   open?: Item[];
@@ -30,20 +33,22 @@ export interface Compacted {
 
 export const SEAL_KEY_BYTES = 32;
 
-/** `purpose` is authenticated with the tenant, so that neither kind can pass for the other. */
-interface Kind {
+/**
+ * `purpose` is authenticated together with the tenant, so one kind cannot be opened as the other.
+ */
+interface SealFormat {
   version: string;
   purpose: string;
 }
 
-const REASONING: Kind = { version: "cs1.", purpose: "" };
-const COMPACTION: Kind = { version: "cc1.", purpose: "\0compaction" };
+const REASONING: SealFormat = { version: "cs1.", purpose: "" };
+const COMPACTION: SealFormat = { version: "cc1.", purpose: "\0compaction" };
 
 const CIPHER = "aes-256-gcm";
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 
-/** Authenticated encryption, bound to one tenant. */
+/** Encrypts and signs what clients carry for Callsign. It works for one tenant only. */
 export class Seal {
   readonly #key: Buffer;
   readonly #tenant: string;
@@ -57,7 +62,7 @@ export class Seal {
     return this.#encrypt(sealed, REASONING);
   }
 
-  /** Undefined for anything that this key did not seal for this tenant. */
+  /** Returns undefined for anything that this key did not seal for this tenant. */
   open(text: string): Sealed | undefined {
     return this.#decrypt(text, REASONING);
   }
@@ -70,20 +75,22 @@ export class Seal {
     return this.#decrypt(text, COMPACTION);
   }
 
-  /** An id that vouches for a subject, so that nothing has to be stored to check it later. */
-  voucher(prefix: string, subject: string, nonce = randomBytes(8).toString("hex")): string {
+  /**
+   * Makes an id that holds a signature of `subject`, so that it can be verified without storage.
+   */
+  signId(prefix: string, subject: string, nonce = randomBytes(8).toString("hex")): string {
     const signed = JSON.stringify(["voucher", this.#tenant, prefix, nonce, subject]);
     const signature = createHmac("sha256", this.#key).update(signed).digest("hex");
     return `${prefix}_${nonce}${signature.slice(0, 32)}`;
   }
 
-  isVoucher(id: string, prefix: string, subject: string): boolean {
+  isSignedId(id: string, prefix: string, subject: string): boolean {
     const nonce = id.slice(prefix.length + 1, prefix.length + 17);
-    const [given, right] = [Buffer.from(id), Buffer.from(this.voucher(prefix, subject, nonce))];
+    const [given, right] = [Buffer.from(id), Buffer.from(this.signId(prefix, subject, nonce))];
     return given.length === right.length && timingSafeEqual(given, right);
   }
 
-  #encrypt(contents: object, { version, purpose }: Kind): string {
+  #encrypt(contents: object, { version, purpose }: SealFormat): string {
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv(CIPHER, this.#key, nonce).setAAD(
       Buffer.from(this.#tenant + purpose),
@@ -92,7 +99,7 @@ export class Seal {
     return version + Buffer.concat([nonce, cipher.getAuthTag(), ...secret]).toString("base64url");
   }
 
-  #decrypt<Contents>(text: string, { version, purpose }: Kind): Contents | undefined {
+  #decrypt<Contents>(text: string, { version, purpose }: SealFormat): Contents | undefined {
     if (!text.startsWith(version)) return undefined;
     const bytes = Buffer.from(text.slice(version.length), "base64url");
     const secretAt = NONCE_BYTES + TAG_BYTES;

@@ -2,17 +2,17 @@ import { estimateStep } from "./estimate.ts";
 import type { Step } from "./steps.ts";
 import { isStanding } from "./steps.ts";
 
-/** An engine does not say by how much a context is too long, so each try drops about this share. */
+/** An engine does not say by how much a history is too long, so each try drops about this share. */
 const SHARE = 0.25;
 
 /**
- * Drops the oldest turns. Undefined when only the latest is left. A step holds its calls together
- * with their outputs, so they cannot be parted.
+ * Drops the oldest turns. Returns undefined when only the latest is left. A step holds its calls
+ * together with their outputs, so they are never separated.
  */
 export function withoutOldest(steps: Step[]): Step[] | undefined {
   const turns = turnsOf(steps.filter((step) => !isStanding(step)));
   const current = turns.pop() ?? [];
-  // Once the last question stands alone, the earlier rounds of its own tool loop go.
+  // Once only the last turn is left, the earlier rounds of its tool loop are dropped.
   const rounds = current.slice(0, -1).filter(({ type }) => type === "model");
   const droppable = turns.length > 0 ? turns : rounds.map((round) => [round]);
   if (droppable.length === 0) return undefined;
@@ -29,7 +29,7 @@ export function withoutOldest(steps: Step[]): Step[] | undefined {
   return steps.filter((step) => !dropped.has(step));
 }
 
-/** A turn is what the user said, and all that the model did about it. */
+/** Groups steps into turns, each of which is the user's input and the model's replies to it. */
 function turnsOf(steps: Step[]): Step[][] {
   const turns: Step[][] = [];
   for (const [at, step] of steps.entries()) {

@@ -7,8 +7,8 @@ import type { Seal } from "./seal.ts";
  * Gives replayed items back the native state that they would have had in the store. Reasoning
  * that cannot be unsealed is dropped, and so are the items that only carried state for others.
  */
-export function unseal(context: History, seal: Seal, repaired: CountRepair): History {
-  if (!context.stored.some(holdsState) && !context.input.some(holdsState)) return context;
+export function unseal(history: History, seal: Seal, repaired: CountRepair): History {
+  if (!history.stored.some(holdsState) && !history.input.some(holdsState)) return history;
 
   function open(entry: Entry): Entry[] {
     const { item } = entry;
@@ -24,8 +24,8 @@ export function unseal(context: History, seal: Seal, repaired: CountRepair): His
     return [{ item: { ...item, id, content }, native }];
   }
 
-  const stored = context.stored.flatMap(open);
-  const input = context.input.flatMap(open);
+  const stored = history.stored.flatMap(open);
+  const input = history.input.flatMap(open);
   const carried = new Map<string, NativeState>(
     [...stored, ...input].flatMap(({ native }) => Object.entries(native?.carried ?? {})),
   );
@@ -38,7 +38,7 @@ export function unseal(context: History, seal: Seal, repaired: CountRepair): His
   return { stored: stored.flatMap(deliver), input: input.flatMap(deliver) };
 }
 
-/** Whether it has state that is still sealed, or that belongs to other items. */
+/** Whether an entry has state that is still sealed, or that belongs to other items. */
 function holdsState({ item, native }: Entry): boolean {
   return native ? native.carried !== undefined : item.type === "reasoning";
 }

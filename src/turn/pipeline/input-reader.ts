@@ -1,6 +1,6 @@
 const OPENING = /^\s*\{\s*"input"\s*:\s*"/;
 
-/** Arguments that have not shown the opening by now are of another shape. */
+/** Arguments that have not matched `OPENING` within this length have another shape. */
 const MAX_OPENING_LENGTH = 64;
 
 /** As much of a JSON string as can be decoded: up to its end, or to an escape that is cut. */
@@ -10,7 +10,7 @@ const DECODABLE = /^(?:[^"\\\p{Cc}]+|\\["\\/bfnrt]|\\u[\da-fA-F]{4}){0,4096}/u;
 export class InputReader {
   #stage: "opening" | "inside" | "over" = "opening";
   #pending = "";
-  /** The first half of a character, whose second half is still to come. */
+  /** A high surrogate whose low surrogate has not arrived yet. */
   #half = "";
 
   /** Returns the text that this piece adds. */

@@ -19,7 +19,7 @@ function openRestored(start: CallStart, toolbox: Toolbox, reply: ReplyWriter): C
 
   const exact = toolbox.find(start.name);
   const tool = exact ?? toolbox.findDotted(start.name);
-  // The client is the one to tell the model that there is no such function.
+  // An unknown function is released, so that the client can tell the model that there is none.
   if (!tool) return reply.openCall(start);
   if (!exact) reply.repaired("name_qualified");
 
@@ -63,14 +63,14 @@ function inputIn(json: string, reply: ReplyWriter): string | undefined {
   const given = parseJsonObject(json) ?? {};
   if (typeof given.input === "string") return given.input;
 
-  // A lone text can only be the input, whatever the model called it.
+  // If the arguments hold a single string, that is the input, whatever the model named it.
   const [only, ...others] = Object.values(given);
   if (typeof only !== "string" || others.length > 0) return undefined;
   reply.repaired("input_misnamed");
   return only;
 }
 
-/** Clients want such an item's fields in its first event, so it waits until its JSON is whole. */
+/** Clients need a built-in call's fields in its first event, so it opens once its JSON is whole. */
 function builtInWriter(
   type: string,
   tool: BuiltInTool,

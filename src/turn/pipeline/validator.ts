@@ -9,11 +9,11 @@ import { argumentsSchema } from "../../protocol/tools.ts";
 import { RetryableError } from "../backend.ts";
 import { invalidCall } from "./stage.ts";
 
-/** A client's pattern can take for ever on a short text, and only a script can be interrupted. */
+/** A client's pattern can backtrack for ever, and only code in a `vm` script can be interrupted. */
 const TIME_LIMIT_MS = 100;
 const timed = { script: new Script("work()"), context: createContext({}) };
 
-/** Holds a finished answer to `text.format`, since an engine may ignore its constraint. */
+/** Throws unless a finished answer fits `text.format`. */
 export function validateAnswer(answer: string, format: TextFormat | undefined): void {
   if (!format || format.type === "text") return;
 
@@ -21,12 +21,12 @@ export function validateAnswer(answer: string, format: TextFormat | undefined): 
   if (value === undefined) throw violation(`is not JSON: ${quote(answer)}`);
   if (format.type === "json_object" && !isJsonObject(value)) throw violation("is not an object");
 
-  const fault =
-    format.type === "json_schema" && check((read) => faultIn(value, format.schema, read));
-  if (fault) throw violation(`does not fit the schema ${fault}`);
+  const problem =
+    format.type === "json_schema" && check((read) => findViolation(value, format.schema, read));
+  if (problem) throw violation(`does not fit the schema ${problem}`);
 }
 
-/** Holds calls to the schemas of their `strict` tools. They share one time limit. */
+/** Throws unless each call fits the schema of its `strict` tool. The calls share one time limit. */
 export function validateCalls(
   calls: { name: string; text: string }[],
   tools: FunctionTool[],
@@ -37,10 +37,10 @@ export function validateCalls(
   const error = check((read) => {
     for (const { name, text } of calls) {
       const tool = strict.get(name);
-      // Arguments that are no object are the run loop's to refuse.
+      // Arguments that are no object are refused by `checkCalls` instead.
       const value = parseJsonObject(text.trim() || "{}");
-      const fault = tool && value && faultIn(value, argumentsSchema(tool), read);
-      if (fault) return invalidCall(name, `do not fit its schema ${fault}`);
+      const problem = tool && value && findViolation(value, argumentsSchema(tool), read);
+      if (problem) return invalidCall(name, `do not fit its schema ${problem}`);
     }
     return undefined;
   });
@@ -48,12 +48,12 @@ export function validateCalls(
 }
 
 /** A schema that the validator cannot evaluate is checked in its plain form. */
-function faultIn(value: unknown, schema: JsonObject, read: SchemaReader): string | undefined {
+function findViolation(value: unknown, schema: JsonObject, read: SchemaReader): string | undefined {
   try {
     const error = new Validator(read(schema), "2020-12").validate(value).errors.at(-1);
     return error && `at ${quote(error.instanceLocation)}: ${quote(error.error, 300)}`;
   } catch {
-    return read === plainForm ? undefined : faultIn(value, schema, plainForm);
+    return read === plainForm ? undefined : findViolation(value, schema, plainForm);
   }
 }
 
@@ -61,9 +61,9 @@ function faultIn(value: unknown, schema: JsonObject, read: SchemaReader): string
  * Runs a check against whole schemas. If that takes too long, it is run against their plain forms.
  * If that takes too long as well, it has proved nothing.
  */
-function check<Fault>(findFault: (read: SchemaReader) => Fault): Fault | undefined {
+function check<Problem>(find: (read: SchemaReader) => Problem): Problem | undefined {
   for (const read of [withCurrentSyntax, plainForm]) {
-    timed.context.work = () => findFault(read);
+    timed.context.work = () => find(read);
     try {
       return timed.script.runInContext(timed.context, { timeout: TIME_LIMIT_MS });
     } catch {
@@ -77,7 +77,7 @@ function check<Fault>(findFault: (read: SchemaReader) => Fault): Fault | undefin
 
 type SchemaReader = (schema: JsonObject) => JsonObject;
 
-/** Only the types, properties and enums. */
+/** Reduces a schema to its types, properties and enums. */
 const plainForm: SchemaReader = (schema) => loosenSchema(schema, "plain");
 
 const DATA_KEYWORDS = new Set(["const", "enum", "default", "examples"]);
@@ -123,11 +123,11 @@ function escapeOf(given: string, character: string): string {
     : given;
 }
 
-function violation(fault: string): RetryableError {
+function violation(problem: string): RetryableError {
   return new RetryableError(
     "repeat",
     "formatViolated",
-    `The model's answer ${fault}. Try again, or simplify 'text.format'.`,
+    `The model's answer ${problem}. Try again, or simplify 'text.format'.`,
     { param: "text.format" },
   );
 }

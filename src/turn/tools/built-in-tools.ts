@@ -4,13 +4,15 @@ import { jsonObject, optional } from "../../base/zod-schemas.ts";
 import type { BuiltInCall, OtherItem } from "../../protocol/items.ts";
 import type { OtherTool } from "../../protocol/tools.ts";
 
-/** One of OpenAI's client-run tools, as a function. Its models know these untold; others don't. */
+/**
+ * Describes one of OpenAI's client-run tools as a function, for models that were not trained on it.
+ */
 export interface BuiltInTool {
   callType: BuiltInCall["type"];
   describe(tool: OtherTool): { description: string; parameters: JsonObject };
   /** Reads a function call's arguments into the fields of this tool's own call item. */
   restore: z.ZodType<JsonObject>;
-  /** The reverse, for history. */
+  /** Turns a past call of this tool into a function's arguments. */
   argumentsOf(call: OtherItem): unknown;
 }
 

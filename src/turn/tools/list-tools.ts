@@ -11,7 +11,7 @@ import type { History } from "../history/entry.ts";
 import type { Step } from "../history/steps.ts";
 import { outputsOf } from "../history/steps.ts";
 
-/** What tells one tool from another. A call has the same fields, under the call's own type. */
+/** The fields that identify a tool. A call has the same fields, with the call's own type. */
 export interface ToolIdentity {
   type: string;
   name?: string;
@@ -22,14 +22,14 @@ export interface ToolIdentity {
 export interface ListedTool extends ToolIdentity {
   tool: Exclude<Tool, NamespaceTool>;
   group?: NamespaceTool;
-  /** It is to stay out of the prompt until a tool search has found it. */
+  /** The tool stays out of the prompt until a tool search has found it. */
   isDeferred: boolean;
 }
 
 /** The namespace that top-level tools are in. */
 export const TOP_LEVEL = "functions";
 
-/** The same for a tool and for a call to it. Functions and custom tools share their names. */
+/** A key that a tool and its calls share. A function and a custom tool of one name have one key. */
 export function keyOf({ type, name, namespace }: ToolIdentity): string {
   const kind = family(type);
   return kind === "function" || kind === "custom" ? `${namespace ?? TOP_LEVEL}/${name}` : kind;
@@ -86,7 +86,10 @@ function flatten(tool: Tool): ListedTool[] {
     .map((each) => ({ ...each, namespace: tool.name, group: tool }));
 }
 
-/** The tools that the entries of a `tool_choice` mean. It throws unless each is clear. */
+/**
+ * Finds the tools that the entries of a `tool_choice` mean. It throws if one is unknown or
+ * ambiguous.
+ */
 export function resolveReferences(references: ToolReference[], listed: ListedTool[]) {
   const byKey = groupBy(listed, keyOf);
   const byNamespace = groupBy(listed, ({ namespace }) => namespace);
@@ -117,8 +120,8 @@ function groupBy<Key>(listed: ListedTool[], keyFor: (tool: ListedTool) => Key) {
   return groups;
 }
 
-export function badChoice(fault: string): ApiError {
-  return new ApiError("invalidValue", `'tool_choice' ${fault}.`, { param: "tool_choice" });
+export function badChoice(problem: string): ApiError {
+  return new ApiError("invalidValue", `'tool_choice' ${problem}.`, { param: "tool_choice" });
 }
 
 function duplicate(name: string, index: number): ApiError {

@@ -26,7 +26,7 @@ export function lowerHistory(steps: Step[], toolbox: Toolbox, repaired: CountRep
       const name = lowerCall(call, toolbox, () => {})?.name ?? call.type;
       return [{ type: "input", item: lateOutputNotice(call, name, item), isToolOutput: true }];
     }
-    // Its tools are in the offer.
+    // An `additional_tools` item is dropped, because its tools are among those that are offered.
     return addsTools(step) ? [] : [step];
   });
 }
@@ -68,7 +68,7 @@ function lowerTurn(step: ModelStep, toolbox: Toolbox, repaired: CountRepair): Mo
   return { ...step, entries };
 }
 
-/** Undefined for a call that has no form as a function, such as a computer's. */
+/** Returns undefined for a call that has no form as a function, such as a `computer_call`. */
 function lowerCall(call: Call, toolbox: Toolbox, repaired: CountRepair): FunctionCall | undefined {
   const { id, call_id } = call;
   const lowered = {

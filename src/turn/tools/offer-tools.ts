@@ -6,7 +6,7 @@ import type { Step } from "../history/steps.ts";
 import { badChoice, type ListedTool, listTools, resolveReferences } from "./list-tools.ts";
 import { Toolbox } from "./toolbox.ts";
 
-/** The tools that an upstream is shown, and what it is told to do with them. */
+/** The tools and the `tool_choice` that an upstream is sent. */
 interface Offer {
   tools: Tool[];
   toolChoice: ToolChoice;
@@ -14,9 +14,11 @@ interface Offer {
 
 export interface ToolPlan {
   offer: Offer;
-  /** Only what the model may call, which works on an engine that ignores `tool_choice`. */
+  /**
+   * An offer of only the allowed tools, which works even on an engine that ignores `tool_choice`.
+   */
   narrowOffer: Offer;
-  /** In terms of the tools as the upstream knows them. */
+  /** The policy names the tools as the upstream knows them. */
   policy: ToolPolicy;
   /** Present when the upstream knows only functions. */
   toolbox?: Toolbox;
@@ -24,7 +26,7 @@ export interface ToolPlan {
   omitted: string[];
 }
 
-interface Choice {
+interface ResolvedChoice {
   mode: ToolMode;
   only?: ListedTool[];
 }
@@ -59,7 +61,8 @@ export function offerTools(request: CreateRequest, steps: Step[], route: Route):
   const narrowOffer: Offer =
     mode === "none" ? { tools: [], toolChoice: "auto" } : { tools: view.allowed, toolChoice: mode };
 
-  // `allowed_tools` exists to leave every tool in the prompt, and so the prompt's cache warm.
+  // The purpose of `allowed_tools` is to keep every tool in the prompt, so that its cache still
+  // hits.
   const keepsAll = typeof given === "object" && given.type === "allowed_tools" && mode !== "none";
   let offer = keepsAll ? { tools: view.all, toolChoice: mode } : narrowOffer;
   if (route.capabilities.toolChoice && view.isAsGiven)
@@ -68,7 +71,7 @@ export function offerTools(request: CreateRequest, steps: Step[], route: Route):
   return { offer, narrowOffer, omitted, toolbox: view.toolbox, policy: { mode, only: view.only } };
 }
 
-function resolveChoice(choice: ToolChoice, listed: ListedTool[]): Choice {
+function resolveChoice(choice: ToolChoice, listed: ListedTool[]): ResolvedChoice {
   if (typeof choice === "string") return { mode: choice };
   return choice.type === "allowed_tools"
     ? { mode: choice.mode, only: resolveReferences(choice.tools, listed) }
@@ -76,21 +79,21 @@ function resolveChoice(choice: ToolChoice, listed: ListedTool[]): Choice {
 }
 
 /** The tools as an upstream knows them. */
-interface View extends Pick<ToolPolicy, "only"> {
+interface UpstreamTools extends Pick<ToolPolicy, "only"> {
   all: Tool[];
   allowed: Tool[];
-  /** Whether the client's own `tool_choice` still makes sense of them. */
+  /** Whether the client's own `tool_choice` is still valid for these tools. */
   isAsGiven: boolean;
   toolbox?: Toolbox;
 }
 
-function nativeView(all: Tool[], only: ListedTool[] | undefined): View {
+function nativeView(all: Tool[], only: ListedTool[] | undefined): UpstreamTools {
   const holders = only && new Set(only.map(({ tool, group }) => group ?? tool));
   const allowed = all.filter((tool) => holders?.has(tool) ?? true);
   return { all, allowed, only, isAsGiven: true };
 }
 
-function loweredView(served: ListedTool[], only: ListedTool[] | undefined): View {
+function loweredView(served: ListedTool[], only: ListedTool[] | undefined): UpstreamTools {
   const toolbox = new Toolbox(served);
   const canSearch = served.some(({ type }) => type === "tool_search");
   const chosen = only && new Set(only);

@@ -43,7 +43,7 @@ export class Toolbox {
 
     const shape = shapeOf(tool);
     if (!shape) return tool;
-    // A namespace's description is said once, with its first tool.
+    // A namespace's description is given once, with its first tool.
     const preface = group?.tools[0] === tool ? group.description : undefined;
     const description = [preface, shape.description].filter(Boolean).join("\n\n") || null;
     const { allowed_callers, output_schema } = tool;
@@ -72,10 +72,10 @@ function isPlain({ type, namespace = TOP_LEVEL }: ListedTool): boolean {
   return type === "function" && namespace === TOP_LEVEL;
 }
 
-type Shape = Pick<FunctionTool, "description" | "parameters"> & { strict?: boolean | null };
+type FunctionShape = Pick<FunctionTool, "description" | "parameters"> & { strict?: boolean | null };
 
-/** Undefined for a tool that the provider runs, which stays as it is. */
-function shapeOf(tool: ListedTool["tool"]): Shape | undefined {
+/** Returns undefined for a tool that the provider runs, which is not lowered. */
+function shapeOf(tool: ListedTool["tool"]): FunctionShape | undefined {
   switch (tool.type) {
     case "function":
       return { description: tool.description, parameters: tool.parameters, strict: tool.strict };
@@ -86,8 +86,8 @@ function shapeOf(tool: ListedTool["tool"]): Shape | undefined {
   }
 }
 
-function customShape({ description, format }: CustomTool): Shape {
-  // A description written for OpenAI may say not to use JSON, which here the call has to be.
+function customShape({ description, format }: CustomTool): FunctionShape {
+  // A description written for OpenAI may forbid JSON, but a function's arguments have to be JSON.
   const lines = [
     description,
     "Put the tool's whole input, as plain text, in the 'input' argument.",

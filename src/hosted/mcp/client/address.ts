@@ -1,9 +1,11 @@
-/** A URL as `mcp.allow` knows it. Its query, which may hold a key, does not count. */
+/**
+ * The form of a URL that is compared with `mcp.allow`. It omits the query, which may hold a key.
+ */
 export function addressOf({ protocol, host, pathname }: URL): string {
   return `${protocol}//${host}${pathname.replace(/\/$/, "")}`;
 }
 
-/** Undefined unless it is an HTTP URL without a user or a password. */
+/** Returns undefined unless the text is an HTTP URL without a user or a password. */
 export function parseServerUrl(text: string): URL | undefined {
   if (!URL.canParse(text)) return undefined;
   const url = new URL(text);

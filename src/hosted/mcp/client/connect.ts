@@ -8,23 +8,23 @@ import {
 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { ServerSettings } from "../settings.ts";
-import { type Guard, guardedFetch } from "./guarded-fetch.ts";
+import { type FetchGuard, guardedFetch } from "./guarded-fetch.ts";
 import { startProcess } from "./start-process.ts";
 
-export interface Connection {
+export interface McpConnection {
   client: Client;
   close(): Promise<void>;
 }
 
-/** How long a server gets to hear that its session has ended. */
-const FAREWELL_MS = 1000;
+/** How long to wait for a server to confirm the end of a session. */
+const TERMINATE_WAIT_MS = 1000;
 
-/** Connects by whichever transport the server has. `signal` ends the attempt, and nothing later. */
+/** Connects by whichever transport the server has. `signal` aborts only the connecting. */
 export async function connect(
   server: ServerSettings,
-  guard: Guard,
+  guard: FetchGuard,
   signal: AbortSignal,
-): Promise<Connection> {
+): Promise<McpConnection> {
   const { url = "", headers, command } = server;
   if (command) {
     const { transport, stop } = await startProcess(command, server, guard.maxBytes);
@@ -35,7 +35,7 @@ export async function connect(
   try {
     return await over(new StreamableHTTPClientTransport(new URL(url), options), signal);
   } catch (error) {
-    // This is how the specification says that a server of the older transport is found.
+    // The specification says to fall back to the older SSE transport on these statuses.
     const isOlder =
       error instanceof StreamableHTTPError && [400, 404, 405].includes(error.code ?? 0);
     if (!isOlder) throw error;
@@ -48,20 +48,20 @@ async function over(
   transport: Transport,
   signal: AbortSignal,
   stop = async () => {},
-): Promise<Connection> {
+): Promise<McpConnection> {
   const client = new Client({ name: "callsign", version: "1" });
 
   async function close(): Promise<void> {
     if (transport instanceof StreamableHTTPClientTransport) {
-      const farewell = transport.terminateSession().catch(() => {});
-      await Promise.race([farewell, pause(FAREWELL_MS, undefined, { ref: false })]);
+      const terminating = transport.terminateSession().catch(() => {});
+      await Promise.race([terminating, pause(TERMINATE_WAIT_MS, undefined, { ref: false })]);
     }
     await client.close();
     await stop();
   }
 
   try {
-    // The older transport waits for its first event with no regard for a signal.
+    // The SSE transport ignores the signal while it waits for its first event.
     await Promise.race([client.connect(transport), rejectionOn(signal)]);
     return { client, close };
   } catch (error) {

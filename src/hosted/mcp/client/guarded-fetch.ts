@@ -2,19 +2,19 @@ import { addressOf } from "./address.ts";
 
 const MAX_REDIRECTS = 5;
 
-export interface Guard {
+export interface FetchGuard {
   mayRedirectTo(url: URL): boolean;
   /** The names of the headers that hold credentials, which go only to the origin that they are for. */
   credentials: string[];
   maxBytes: number;
-  /** With the older transport, every answer comes on the stream of a GET. Otherwise that is optional. */
+  /** With the older SSE transport every answer comes on a GET's stream, so that must not break. */
   isSse?: boolean;
-  /** The SDK does not fail a request whose stream has broken, but waits on for its answer. */
-  broke(error: unknown): void;
+  /** Reports a broken stream. The SDK would otherwise go on waiting for the request's answer. */
+  onBroken(error: unknown): void;
 }
 
-/** A `fetch` that follows a redirect only to where it may, and reads no more than it may. */
-export function guardedFetch(guard: Guard) {
+/** Returns a `fetch` that follows only allowed redirects, and limits the size of a body. */
+export function guardedFetch(guard: FetchGuard) {
   const { mayRedirectTo, credentials } = guard;
 
   return async (first: string | URL, init: RequestInit = {}): Promise<Response> => {
@@ -40,7 +40,7 @@ export function guardedFetch(guard: Guard) {
 function bounded(
   response: Response,
   init: RequestInit,
-  { maxBytes, isSse, broke }: Guard,
+  { maxBytes, isSse, onBroken }: FetchGuard,
 ): Response {
   const reader = response.body?.getReader();
   if (!reader) return response;
@@ -50,7 +50,7 @@ function bounded(
     cancel: (reason) => reader.cancel(reason),
     async pull(controller) {
       const { value } = await reader.read().catch((error) => {
-        if ((isSse || init.method === "POST") && !init.signal?.aborted) broke(error);
+        if ((isSse || init.method === "POST") && !init.signal?.aborted) onBroken(error);
         throw error;
       });
       if (!value) return controller.close();
@@ -58,7 +58,7 @@ function bounded(
       if (bytes <= maxBytes) return controller.enqueue(value);
 
       const error = new Error(`it sent more than mcp.reply_bytes (${maxBytes}) allows`);
-      broke(error);
+      onBroken(error);
       throw error;
     },
   });

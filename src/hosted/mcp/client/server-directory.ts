@@ -4,15 +4,15 @@ import type { McpDeclaration } from "../schemas.ts";
 import type { McpSettings, ServerSettings } from "../settings.ts";
 import type { ToolServer } from "../tool-server.ts";
 import { addressOf, parseServerUrl } from "./address.ts";
-import { Session } from "./session.ts";
+import { ServerSession } from "./session.ts";
 
 /**
- * The HTTP client and the protocol set these themselves, and `host` would reach another site. These
- * come from a request, so more is kept out than of the headers that an operator configures.
+ * The headers that a request may not set for an MCP server. The HTTP client and the protocol set
+ * them, and `host` could reach another site. An operator's configuration is less restricted.
  */
 const RESERVED_HEADERS = /^(host|content-|transfer-|connection|keep-alive|upgrade|expect|mcp-)/i;
 
-/** The servers that the configuration names, and the URLs that it lets requests name. */
+/** Opens sessions with the configured MCP servers, and with the URLs that `mcp.allow` lists. */
 export class ServerDirectory {
   readonly #settings: McpSettings;
   readonly #configured: Map<string, ServerSettings>;
@@ -54,11 +54,11 @@ export class ServerDirectory {
     );
   }
 
-  #session(label: string, server: ServerSettings): Session {
+  #session(label: string, server: ServerSettings): ServerSession {
     const own = server.url && addressOf(new URL(server.url));
     const mayRedirectTo = (url: URL) => addressOf(url) === own || this.#allowed.has(addressOf(url));
     const address = own ?? `command:${label}`;
-    return new Session({ label, address, server, settings: this.#settings, mayRedirectTo });
+    return new ServerSession({ label, address, server, settings: this.#settings, mayRedirectTo });
   }
 }
 

@@ -7,9 +7,9 @@ import { messageOf } from "../../../protocol/errors.ts";
 import type { McpListedTool } from "../schemas.ts";
 import type { McpSettings, ServerSettings } from "../settings.ts";
 import type { ToolResult, ToolServer } from "../tool-server.ts";
-import type { Connection } from "./connect.ts";
+import type { McpConnection } from "./connect.ts";
 
-/** More than any model can choose among. */
+/** No model can choose among more tools than this. */
 const MAX_TOOLS = 1000;
 const MAX_PAGES = 100;
 const MAX_MESSAGE_LENGTH = 1000;
@@ -27,7 +27,7 @@ const callResult = z.object({
   isError: lenient(z.boolean()),
 });
 
-interface SessionPlan {
+interface SessionOptions {
   label: string;
   address: string;
   server: ServerSettings;
@@ -35,21 +35,21 @@ interface SessionPlan {
   mayRedirectTo(url: URL): boolean;
 }
 
-type Use<Result> = (
+type ClientTask<Result> = (
   client: Client,
   options: { signal: AbortSignal; timeout: number },
 ) => Promise<Result>;
 
 /** One turn's session with one server, so that no state passes between turns or tenants. */
-export class Session implements ToolServer {
+export class ServerSession implements ToolServer {
   readonly address: string;
-  readonly #plan: SessionPlan;
+  readonly #plan: SessionOptions;
   readonly #hide: (text: string) => string;
-  /** One for each listing or call that is waiting for its answer. */
+  /** Holds a controller for each listing or call that is waiting for its answer. */
   readonly #waiting = new Set<AbortController>();
-  #connection: Promise<Connection> | undefined;
+  #connection: Promise<McpConnection> | undefined;
 
-  constructor(plan: SessionPlan) {
+  constructor(plan: SessionOptions) {
     const { url, headers, env } = plan.server;
     const query = url ? [...new URL(url).searchParams.values()] : [];
     this.address = plan.address;
@@ -68,7 +68,7 @@ export class Session implements ToolServer {
 
   async call(name: string, given: JsonObject, signal: AbortSignal): Promise<ToolResult> {
     try {
-      const use: Use<unknown> = (client, options) =>
+      const use: ClientTask<unknown> = (client, options) =>
         client.callTool({ name, arguments: given }, undefined, options);
       const result = callResult.parse(await this.#use(use, signal));
       const text = textOf(result);
@@ -87,7 +87,7 @@ export class Session implements ToolServer {
     await connection?.then(({ close }) => close()).catch(() => {});
   }
 
-  async #use<Result>(use: Use<Result>, outer: AbortSignal): Promise<Result> {
+  async #use<Result>(use: ClientTask<Result>, outer: AbortSignal): Promise<Result> {
     const seconds = this.#plan.settings.timeout;
     const timeout = seconds * 1000;
     const limit = new AbortController();
@@ -112,14 +112,14 @@ export class Session implements ToolServer {
     }
   }
 
-  async #connect(signal: AbortSignal): Promise<Connection> {
+  async #connect(signal: AbortSignal): Promise<McpConnection> {
     const { server, settings, mayRedirectTo } = this.#plan;
     const { connect } = await import("./connect.ts");
     const guard = {
       mayRedirectTo,
       credentials: Object.keys(server.headers),
       maxBytes: settings.reply_bytes,
-      broke: (error: unknown) => {
+      onBroken: (error: unknown) => {
         for (const limit of this.#waiting) limit.abort(error);
         void this.close();
       },
@@ -127,27 +127,27 @@ export class Session implements ToolServer {
     return connect(server, guard, signal);
   }
 
-  /** Other headers and variables may be plain words, and hiding those would garble a result. */
+  /** Hides only the token, because other headers may be ordinary words that a result needs. */
   #hideToken(text: string): string {
     const token = this.#plan.server.headers.authorization?.split(" ").at(-1);
     return token && token.length >= TELLING_LENGTH ? text.replaceAll(token, HIDDEN) : text;
   }
 
   #explain(error: unknown): string {
-    // Of a failed connection, `fetch` says only that it failed.
+    // For a failed connection, `fetch` says only "fetch failed", and the reason is in `cause`.
     const cause = error instanceof TypeError && error.cause ? error.cause : error;
     const reason = this.#hide(messageOf(cause)).slice(0, MAX_MESSAGE_LENGTH);
     return `MCP server '${this.#plan.label}' failed: ${reason}`;
   }
 }
 
-const listAll: Use<McpListedTool[]> = async (client, options) => {
+const listAll: ClientTask<McpListedTool[]> = async (client, options) => {
   const tools: McpListedTool[] = [];
   let cursor: string | undefined;
 
   for (let pages = 0; pages < MAX_PAGES; pages++) {
     const page = await client.listTools({ cursor }, options);
-    // The AI SDK takes these fields absent, but not null.
+    // The AI SDK accepts these fields when they are absent, but not when they are null.
     for (const { name, description, inputSchema, annotations } of page.tools) {
       tools.push({ name, description, input_schema: inputSchema, annotations });
     }
@@ -158,7 +158,7 @@ const listAll: Use<McpListedTool[]> = async (client, options) => {
   throw new Error(`it lists more than ${MAX_TOOLS} tools, or ${MAX_PAGES} pages of them`);
 };
 
-/** The model is shown text. Of anything else, it is told that it was there. */
+/** The text of a result. A part that is not text is replaced by a note that names its type. */
 function textOf({ content, structuredContent }: z.output<typeof callResult>): string {
   if (content.length === 0) return JSON.stringify(structuredContent) ?? "";
   return content

@@ -14,7 +14,7 @@ const GRACE_MS = 500;
  */
 export async function startProcess(command: string, server: ServerSettings, maxBufferSize: number) {
   const child = spawn(command, server.args, {
-    // It gets only the variables that it is given, and a few such as PATH: none of our keys.
+    // The process gets only its configured variables and a few such as PATH, so none of our keys.
     env: { ...getDefaultEnvironment(), ...server.env },
     stdio: ["pipe", "pipe", "ignore"],
     detached: true,
@@ -24,7 +24,7 @@ export async function startProcess(command: string, server: ServerSettings, maxB
   const transport = new StdioServerTransport(child.stdout, child.stdin, { maxBufferSize });
   const closed = new Promise((resolve) => child.once("close", () => resolve(true)));
   void closed.then(() => {
-    // What it has started, such as a browser, may still be running.
+    // A process that the server has started, such as a browser, may still be running.
     signalGroup("SIGTERM");
     return transport.close();
   });

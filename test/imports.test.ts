@@ -17,7 +17,7 @@ const MAY_IMPORT = {
   frontends: [...CORE, "backends", "routing", "telemetry"],
   config: [...CORE, "backends", "routing", "hosted", "telemetry"],
   server: [...CORE, "backends", "routing", "hosted", "telemetry", "frontends", "config"],
-  check: [...CORE, "backends", "routing", "config", "cli"],
+  check: [...CORE, "backends", "routing", "config"],
   cli: [...CORE, "backends", "store", "telemetry", "config", "server", "check"],
 };
 
@@ -93,6 +93,16 @@ describe("imports", () => {
     const wrong = source
       .filter(({ file, isOurs }) => !isOurs && ["protocol", "turn"].includes(folderOf(file)))
       .filter(({ target }) => !CORE_PACKAGES.includes(target));
+    expect(named(wrong)).toEqual([]);
+  });
+
+  it("keep the stream checker apart from the server whose streams it judges", () => {
+    const isChecker = (path) => folderOf(path) === "check" && !path.startsWith("src/check/probes/");
+    const wrong = source
+      .filter(({ file, isOurs }) => isOurs && isChecker(file))
+      .filter(
+        ({ target }) => !isChecker(target) && !["base", "protocol"].includes(folderOf(target)),
+      );
     expect(named(wrong)).toEqual([]);
   });
 

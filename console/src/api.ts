@@ -1,6 +1,7 @@
 const KEY_NAME = "callsign-key";
 
-export class Refusal extends Error {
+/** A request to the server that failed, with a message that can be shown to the user. */
+export class RequestError extends Error {
   /** Zero when the server could not be reached. */
   readonly status: number;
 
@@ -10,14 +11,14 @@ export class Refusal extends Error {
   }
 }
 
-/** The key lasts as long as the tab, and is sent in a header only. */
+/** The API key. It is kept only for the life of the tab, and is sent only in a header. */
 export const apiKey = {
   get: () => sessionStorage.getItem(KEY_NAME),
   set: (key: string) => sessionStorage.setItem(KEY_NAME, key),
   forget: () => sessionStorage.removeItem(KEY_NAME),
 };
 
-/** `path` is relative to the console, and the reply is a good one. */
+/** Sends a request to a path relative to the console. Throws `RequestError` unless it succeeds. */
 export async function send(
   path: string,
   { body, signal }: { body?: object; signal?: AbortSignal },
@@ -31,18 +32,18 @@ export async function send(
 
   const reply = await fetch(path, request).catch(() => {
     signal?.throwIfAborted();
-    throw new Refusal(0, "Callsign does not answer. Check that it is running.");
+    throw new RequestError(0, "Callsign does not answer. Check that it is running.");
   });
   if (reply.ok) return reply;
 
-  const refusal = await reply.json().catch(() => undefined);
-  throw new Refusal(
+  const payload = await reply.json().catch(() => undefined);
+  throw new RequestError(
     reply.status,
-    refusal?.error?.message ?? `The server answered ${reply.status}.`,
+    payload?.error?.message ?? `The server answered ${reply.status}.`,
   );
 }
 
-export function toRefusal(error: unknown): Refusal {
-  if (error instanceof Refusal) return error;
-  return new Refusal(0, error instanceof Error ? error.message : String(error));
+export function toRequestError(error: unknown): RequestError {
+  if (error instanceof RequestError) return error;
+  return new RequestError(0, error instanceof Error ? error.message : String(error));
 }

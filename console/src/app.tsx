@@ -1,12 +1,12 @@
 import { useState } from "preact/hooks";
 import type { Session } from "../../src/protocol/console.ts";
 import { apiKey } from "./api.ts";
-import { Header } from "./parts/header.tsx";
-import { Empty, Loaded } from "./parts/loaded.tsx";
-import { Page } from "./parts/page.tsx";
+import { Header } from "./components/header.tsx";
+import { Empty, Loaded } from "./components/loaded.tsx";
+import { Page } from "./components/page.tsx";
 import { Playground } from "./playground/playground.tsx";
 import { type Chat, useChat } from "./playground/use-chat.ts";
-import { type Route, useRoute } from "./route.ts";
+import { type HashRoute, useRoute } from "./route.ts";
 import { useLoad } from "./use-load.ts";
 import { Conversations } from "./views/conversations.tsx";
 import { Find } from "./views/find.tsx";
@@ -18,17 +18,17 @@ import { Traces } from "./views/traces.tsx";
 import { Workers } from "./views/workers.tsx";
 
 export function App() {
-  // A change of key starts everything afresh, so that nothing of one tenant is left for the next.
-  const [visit, setVisit] = useState(0);
-  return <Visit key={visit} onKeyChanged={() => setVisit(visit + 1)} />;
+  // Remount everything when the API key changes, so that no tenant sees the previous one's state.
+  const [generation, setGeneration] = useState(0);
+  return <Console key={generation} onKeyChanged={() => setGeneration(generation + 1)} />;
 }
 
-function Visit({ onKeyChanged }: { onKeyChanged(): void }) {
+function Console({ onKeyChanged }: { onKeyChanged(): void }) {
   const session = useLoad<Session>("api/session");
   const route = useRoute();
   const chat = useChat();
 
-  if (session.refusal?.status === 401) return <SignIn onGiven={onKeyChanged} />;
+  if (session.error?.status === 401) return <SignIn onSignIn={onKeyChanged} />;
 
   function signOut(): void {
     apiKey.forget();
@@ -46,7 +46,7 @@ function Visit({ onKeyChanged }: { onKeyChanged(): void }) {
   );
 }
 
-function View({ route, session, chat }: { route: Route; session: Session; chat: Chat }) {
+function View({ route, session, chat }: { route: HashRoute; session: Session; chat: Chat }) {
   const { view, id, query } = route;
   switch (view) {
     case "responses":

@@ -12,7 +12,7 @@ export function size(bytes: number): string {
   return bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }
 
-/** Enough of an id to tell it from its neighbours, which begin alike. */
+/** Abbreviates an id. It keeps more of the end, because neighbouring ids begin alike. */
 export function shortId(id: string): string {
   return id.length > 18 ? `${id.slice(0, 5)}…${id.slice(-8)}` : id;
 }

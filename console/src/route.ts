@@ -2,8 +2,8 @@ import { useEffect, useState } from "preact/hooks";
 
 export type Query = Record<string, string | undefined>;
 
-/** What follows the `#`, such as `/responses/resp_1?mark=call_1`. */
-export interface Route {
+/** The parsed fragment of the URL, such as `#/responses/resp_1?mark=call_1`. */
+export interface HashRoute {
   view: string;
   id?: string;
   query: Query;
@@ -17,7 +17,7 @@ export function pathTo(view: string, id?: string, query: Query = {}): string {
 
 export const linkTo = (...place: Parameters<typeof pathTo>) => `#/${pathTo(...place)}`;
 
-export function useRoute(): Route {
+export function useRoute(): HashRoute {
   const [hash, setHash] = useState(location.hash);
   useEffect(() => {
     const update = () => setHash(location.hash);
@@ -29,7 +29,7 @@ export function useRoute(): Route {
   const [, view, id, search] = /^#\/([^/?]*)\/?([^?]*)\??(.*)$/.exec(hash) ?? [];
   return {
     view: view || "responses",
-    // Unlike `decodeURIComponent`, this takes a stray percent sign.
+    // Unlike `decodeURIComponent`, `URLSearchParams` does not throw on a stray percent sign.
     id: new URLSearchParams(`id=${id ?? ""}`).get("id") || undefined,
     query: Object.fromEntries(new URLSearchParams(search)),
   };

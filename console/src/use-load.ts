@@ -1,46 +1,48 @@
 import { useEffect, useState } from "preact/hooks";
-import { type Refusal, send, toRefusal } from "./api.ts";
+import { type RequestError, send, toRequestError } from "./api.ts";
 
 export interface Load<Data> {
   data?: Data;
-  refusal?: Refusal;
-  again(): void;
+  error?: RequestError;
+  reload(): void;
 }
 
-interface Options<Data> {
+interface LoadOptions<Data> {
   read?(reply: Response): Promise<Data>;
-  /** How soon to ask again, if at all. */
+  /** Returns the delay before the path is fetched again, or undefined to stop polling. */
   refreshMs?(data: Data): number | undefined;
 }
 
-/** Fetches a path, and again when it changes. What an earlier path gave is never shown. */
-export function useLoad<Data>(path: string, options: Options<Data> = {}): Load<Data> {
-  const [outcome, setOutcome] = useState<{ path?: string; data?: Data; refusal?: Refusal }>({});
+/**
+ * Fetches a path, and fetches again when it changes. Data from an earlier path is never returned.
+ */
+export function useLoad<Data>(path: string, options: LoadOptions<Data> = {}): Load<Data> {
+  const [outcome, setOutcome] = useState<{ path?: string; data?: Data; error?: RequestError }>({});
   const [round, setRound] = useState(0);
-  const again = () => setRound((count) => count + 1);
+  const reload = () => setRound((count) => count + 1);
 
   useEffect(() => {
-    const leaving = new AbortController();
+    const controller = new AbortController();
     let timer: number | undefined;
 
     async function load(): Promise<void> {
-      const reply = await send(path, { signal: leaving.signal });
+      const reply = await send(path, { signal: controller.signal });
       const data: Data = await (options.read?.(reply) ?? reply.json());
-      leaving.signal.throwIfAborted();
+      controller.signal.throwIfAborted();
       setOutcome({ path, data });
 
       const ms = options.refreshMs?.(data);
-      if (ms) timer = window.setTimeout(again, ms);
+      if (ms) timer = window.setTimeout(reload, ms);
     }
     load().catch((error) => {
-      if (!leaving.signal.aborted) setOutcome({ path, refusal: toRefusal(error) });
+      if (!controller.signal.aborted) setOutcome({ path, error: toRequestError(error) });
     });
 
     return () => {
-      leaving.abort();
+      controller.abort();
       clearTimeout(timer);
     };
   }, [path, round]);
 
-  return outcome.path === path ? { ...outcome, again } : { again };
+  return outcome.path === path ? { ...outcome, reload } : { reload };
 }

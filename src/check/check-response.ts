@@ -1,11 +1,10 @@
-import { isJsonObject } from "../base/json.ts";
-import { checkIdentified } from "./check-announcement.ts";
-import { checkCalls } from "./check-calls.ts";
-import { checkWholeItem } from "./check-whole-item.ts";
-import { show } from "./describe.ts";
-import type { Report } from "./finding.ts";
-import { isName, type JsonObject, listOf, objectOf } from "./json.ts";
-import { StreamedItem } from "./streamed-item.ts";
+import { isJsonObject, type JsonObject } from "../base/json.ts";
+import { checkCalls } from "./items/check-calls.ts";
+import { checkIdentified, checkWholeItem } from "./items/check-fields.ts";
+import { TrackedItem } from "./items/tracked-item.ts";
+import { isNonEmptyString, listOf, objectOf } from "./json.ts";
+import { show } from "./report/describe.ts";
+import type { ReportFinding } from "./report/finding.ts";
 
 const TOTALS = ["input_tokens", "output_tokens", "total_tokens"];
 const DETAILS = {
@@ -14,19 +13,19 @@ const DETAILS = {
 };
 
 /** Checks a response that was not streamed, by the rules that need no events. */
-export function checkResponse(response: JsonObject, report: Report): void {
+export function checkResponse(response: JsonObject, report: ReportFinding): void {
   checkOpeningFields(response, 0, report);
   checkClosingFields(response, 0, report);
 
   if (!Array.isArray(response.output)) {
     report("response-fields", 0, `expected an output list, got ${show(response.output)}`);
   }
-  // A response that has not ended, or has failed, lists items that are not whole.
+  // The items of a running or failed response may be unfinished, so they are not checked.
   if (response.status !== "completed" && response.status !== "incomplete") return;
 
   const items = listOf(response.output).map((value, index) => {
     const snapshot = { position: 0, item: objectOf(value) };
-    const item = StreamedItem.whole(index, snapshot, report);
+    const item = TrackedItem.whole(index, snapshot, report);
 
     checkIdentified(snapshot, report);
     checkWholeItem(item.label, snapshot, report);
@@ -41,23 +40,32 @@ export function checkComplete(
   item: JsonObject,
   responseStatus: unknown,
   position: number,
-  report: Report,
+  report: ReportFinding,
 ): void {
   if (responseStatus === "completed" && item.status === "incomplete") {
     report("output-complete", position, `${label} is incomplete, but the response is completed`);
   }
 }
 
-export function checkOpeningFields(response: JsonObject, position: number, report: Report): void {
+export function checkOpeningFields(
+  response: JsonObject,
+  position: number,
+  report: ReportFinding,
+): void {
   const { created_at, model } = response;
 
   if (typeof created_at !== "number") {
     report("response-fields", position, `expected a time in created_at, got ${show(created_at)}`);
   }
-  if (!isName(model)) report("response-fields", position, `expected a model, got ${show(model)}`);
+  if (!isNonEmptyString(model))
+    report("response-fields", position, `expected a model, got ${show(model)}`);
 }
 
-export function checkClosingFields(response: JsonObject, position: number, report: Report): void {
+export function checkClosingFields(
+  response: JsonObject,
+  position: number,
+  report: ReportFinding,
+): void {
   const { object, usage } = response;
 
   if (object !== "response") {

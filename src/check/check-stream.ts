@@ -1,36 +1,43 @@
-import { checkCalls } from "./check-calls.ts";
-import { checkFailure } from "./check-failure.ts";
-import { checkLifecycle, splitAtTerminal } from "./check-lifecycle.ts";
-import { checkOutput } from "./check-output.ts";
-import { checkSequence } from "./check-sequence.ts";
-import { show } from "./describe.ts";
-import { collectFindings, type Finding, type Report } from "./finding.ts";
-import { followItems } from "./follow-items.ts";
-import { type Extent, readEvents } from "./read-events.ts";
+import {
+  checkFailure,
+  checkLifecycle,
+  checkSequence,
+  splitAtTerminal,
+} from "./events/check-lifecycle.ts";
+import { type RecordingBounds, readEvents } from "./events/read-events.ts";
+import { checkCalls } from "./items/check-calls.ts";
+import { checkOutput } from "./items/check-output.ts";
+import { trackItems } from "./items/track-items.ts";
+import { show } from "./report/describe.ts";
+import { collectFindings, type Finding, type ReportFinding } from "./report/finding.ts";
 
-export type { Finding } from "./finding.ts";
+export type { Finding } from "./report/finding.ts";
 
 /**
- * Holds the parsed events of one response to the catalogue in `rules.ts`, and never throws.
- * The checker shares no code with the server, so that one mistake cannot hide in both.
+ * Checks the parsed events of one response against `STREAM_RULES`, and never throws. The checker
+ * shares no code with the server's event builder, so that one mistake cannot hide in both.
  */
 export function checkStream(events: readonly unknown[]): Finding[] {
   return collectFindings((report) => checkEvents(events, report));
 }
 
-export function checkEvents(values: readonly unknown[], report: Report, extent: Extent = {}): void {
+export function checkEvents(
+  values: readonly unknown[],
+  report: ReportFinding,
+  bounds: RecordingBounds = {},
+): void {
   const { events, terminal } = splitAtTerminal(readEvents(values, report), report);
 
-  checkSequence(events, report, extent.isResumed);
-  checkLifecycle(events, report, extent.isResumed);
-  checkFailure(events, report, extent);
+  checkSequence(events, report, bounds.isResumed);
+  checkLifecycle(events, report, bounds.isResumed);
+  checkFailure(events, report, bounds);
 
-  const output = followItems(events, report, extent.isResumed);
+  const output = trackItems(events, report, bounds.isResumed);
   checkCalls(output.items, events, report);
 
   if (terminal) {
     checkOutput(output, terminal, report);
-  } else if (!extent.isCut) {
+  } else if (!bounds.isCut) {
     const message = `expected a terminal event, but the last is ${show(events.at(-1)?.type)}`;
     report("terminal-present", values.length, message);
   }

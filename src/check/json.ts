@@ -1,9 +1,6 @@
-import { isJsonObject } from "../base/json.ts";
+import { isJsonObject, type JsonObject } from "../base/json.ts";
 
-/** An object from the wire. Nothing about its fields is trusted. */
-export type JsonObject = Readonly<Record<string, unknown>>;
-
-/** Reads anything else as an empty object, so that the rule that misses a field reports it. */
+/** Returns an empty object for any other value, so that a rule can report the missing field. */
 export function objectOf(value: unknown): JsonObject {
   return isJsonObject(value) ? value : {};
 }
@@ -16,7 +13,7 @@ export function isEmptyList(value: unknown): boolean {
   return Array.isArray(value) && value.length === 0;
 }
 
-export function isName(value: unknown): value is string {
+export function isNonEmptyString(value: unknown): value is string {
   return typeof value === "string" && value !== "";
 }
 
@@ -24,7 +21,10 @@ export function numberOf(value: unknown): number | undefined {
   return typeof value === "number" ? value : undefined;
 }
 
-/** Well above any real response, and well below what would overflow the stack in a comparison. */
+/**
+ * The deepest JSON nesting that is checked. It is well above that of any real response, and well
+ * below what would overflow the stack in `findDifference`.
+ */
 export const MAX_DEPTH = 512;
 
 export function fitsDepth(value: unknown, depth = MAX_DEPTH): boolean {

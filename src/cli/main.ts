@@ -4,10 +4,10 @@ import { Command, Option } from "commander";
 import { PACKAGE_ROOT } from "../base/package-root.ts";
 import { OPTIONS } from "../config/options.ts";
 import type { Flags } from "../config/overrides.ts";
-import { ALIASES, explainLacking } from "../config/sgl-router.ts";
+import { ALIASES, explainUnsupported } from "../config/sgl-router.ts";
 import { suggest } from "../config/suggest.ts";
 import { messageOf } from "../protocol/errors.ts";
-import { FLAGS as CHECK_FLAGS, type Options as CheckOptions } from "./check/options.ts";
+import { FLAGS as CHECK_FLAGS, type CheckOptions } from "./check/options.ts";
 
 const { version, description }: { version: string; description: string } = JSON.parse(
   readFileSync(new URL("package.json", PACKAGE_ROOT), "utf8"),
@@ -51,11 +51,11 @@ const checkCommand: Command = program
     "\nExits with 0 without faults, 1 with faults, 2 if nothing could be checked.",
   )
   .configureOutput({ outputError: (text, write) => write(hideValue(text, checkCommand)) })
-  // A script must be able to tell a mistyped flag from a fault.
+  // A usage error exits with 2, so that a script can tell it from the 1 that means faults.
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
   .action(async (target: string, options: CheckOptions) => {
     const { check } = await import("./check/check.ts");
-    // A reader such as `head` may leave early, and the probes must still clean up.
+    // Ignore EPIPE: a reader such as `head` may exit early, and the probes must still clean up.
     process.stdout.on("error", () => {});
     process.exitCode = await check(target, options, process);
   });
@@ -92,11 +92,11 @@ function flagsOf(command: Command): Flags {
 }
 
 function explainUnknown(message: string): string {
-  const lacking = explainLacking(/unknown option '(--[\w-]+)/.exec(message)?.[1] ?? "");
-  return lacking ? `error: ${lacking}\n` : hideValue(message, serveCommand);
+  const unsupported = explainUnsupported(/unknown option '(--[\w-]+)/.exec(message)?.[1] ?? "");
+  return unsupported ? `error: ${unsupported}\n` : hideValue(message, serveCommand);
 }
 
-/** Commander quotes an unknown `--flag=value` whole, and the value may be a key. */
+/** Removes the value from Commander's error about an unknown `--flag=value`, as it may be a key. */
 function hideValue(message: string, command: Command): string {
   const flags = command.options.flatMap(({ long }) => long ?? []);
   return message.replace(

@@ -1,12 +1,11 @@
-import { isDeepStrictEqual } from "node:util";
+import pLimit from "p-limit";
 import type { Logger } from "pino";
+import { changesNeedingRestart, refuseEmptied } from "../config/reload-rules.ts";
 import type { Config } from "../config/schema.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { Router } from "../server/start-router.ts";
 
-const RELOADED = ["upstreams", "keys", "tenants", "tenant_limits", "failover"];
-
-/** On SIGHUP, reads the configuration again. A bad one changes nothing. */
+/** Reloads the configuration on SIGHUP, one reload at a time. An invalid one changes nothing. */
 export function reloadOnSignal(
   router: Router,
   first: Config,
@@ -14,7 +13,7 @@ export function reloadOnSignal(
   log: Logger,
 ): void {
   let current = first;
-  let reloading = Promise.resolve();
+  const oneAtATime = pLimit(1);
 
   async function reload(): Promise<void> {
     try {
@@ -24,41 +23,12 @@ export function reloadOnSignal(
       current = next;
 
       log.info({ upstreams: next.upstreams.length, keys: next.keys.length }, "Reloaded.");
-      const stale = needingRestart(first, next);
+      const stale = changesNeedingRestart(first, next);
       if (stale.length > 0) log.warn(`A change to ${stale.join(", ")} takes effect at a restart.`);
     } catch (error) {
       log.error(`Not reloaded, so the settings stay as they were. ${messageOf(error)}`);
     }
   }
 
-  process.on("SIGHUP", () => {
-    reloading = reloading.then(reload);
-  });
-}
-
-/** A file that is read while it is being written is empty, and would let everyone in. */
-function refuseEmptied(current: Config, next: Config): void {
-  for (const section of ["keys", "upstreams"] as const) {
-    if (current[section].length > 0 && next[section].length === 0) {
-      throw new Error(`The new settings have no ${section}. If that is meant, restart instead.`);
-    }
-  }
-}
-
-function needingRestart(first: Config, next: Config): string[] {
-  // The time-outs of upstreams are reloaded with them.
-  const fixedOf = ({ timeouts: { drain, unread, websocket }, ...config }: Config) =>
-    new Map(
-      Object.entries({
-        ...config,
-        "timeouts.drain": drain,
-        "timeouts.unread": unread,
-        "timeouts.websocket": websocket,
-      }),
-    );
-
-  const [before, after] = [fixedOf(first), fixedOf(next)];
-  return [...new Set([...before.keys(), ...after.keys()])].filter(
-    (name) => !RELOADED.includes(name) && !isDeepStrictEqual(before.get(name), after.get(name)),
-  );
+  process.on("SIGHUP", () => void oneAtATime(reload));
 }

@@ -5,19 +5,22 @@ import { type Router, startRouter } from "../server/start-router.ts";
 import { describeLocation, openStore } from "../store/open.ts";
 import { startRetention } from "../store/retention.ts";
 import { createLogger } from "../telemetry/logger.ts";
-import { greeting } from "./greeting.ts";
+import { formatBanner } from "./banner.ts";
 import { reloadOnSignal } from "./reload.ts";
 
-/** A terminal sends Ctrl-C to npm and to us, and npm passes its own on. That is one request. */
-const ECHO_MS = 500;
+/**
+ * A second signal within this time is ignored. A terminal sends Ctrl-C both to npm and to this
+ * process, and npm forwards its copy, so one key press arrives twice.
+ */
+const DUPLICATE_SIGNAL_MS = 500;
 
-/** How long the turns that were failed get to be stored. */
-const LAST_WAIT_MS = 4000;
+/** How long interrupted turns get to be stored before the process exits. */
+const FORCED_EXIT_MS = 4000;
 
-/** Not through the log, which writes only once the thread is free again. */
+/** This goes straight to stderr, because a migration blocks the thread that flushes the log. */
 const MIGRATING = "Migrating the database to this release. A large one takes a while.\n";
 
-/** `callsign serve`. It settles when the server has stopped. */
+/** Runs `callsign serve`, and resolves when the server has stopped. */
 export async function serve(flags: Flags): Promise<void> {
   const notes = misspeltVariables(process.env);
   const config = loadConfig(flags, process.env, (note) => notes.push(note));
@@ -30,7 +33,7 @@ export async function serve(flags: Flags): Promise<void> {
     const router = await startRouter(config, store, log);
     const stopped = stopOnSignal(router, config.timeouts.drain, log);
     reloadOnSignal(router, config, () => loadConfig(flags, process.env), log);
-    process.stderr.write(greeting(router.url, describeLocation(config.db), config));
+    process.stderr.write(formatBanner(router.url, describeLocation(config.db), config));
     await stopped;
   } finally {
     await stopRetention?.();
@@ -48,9 +51,9 @@ async function stopOnSignal(router: Router, drainSeconds: number, log: Logger): 
     setTimeout(() => {
       log.error("Stopping without waiting any longer, as the database does not answer.");
       process.exit(1);
-    }, LAST_WAIT_MS).unref();
+    }, FORCED_EXIT_MS).unref();
   }
-  setTimeout(() => onSignal(interrupt), ECHO_MS).unref();
+  setTimeout(() => onSignal(interrupt), DUPLICATE_SIGNAL_MS).unref();
   setTimeout(interrupt, drainSeconds * 1000).unref();
   await router.close();
 }

@@ -4,23 +4,24 @@ import type { Settings } from "./schema.ts";
 import { DEFAULT_TENANT } from "./tenants.ts";
 import { findMisfit } from "./upstream-schema.ts";
 
-export interface Conflict {
+/** What is wrong with the setting at `path`. */
+export interface SettingProblem {
   path: PropertyKey[];
   message: string;
 }
 
-/** The first fault that lies between settings, each of which is valid alone. */
-export function findConflict(settings: Settings): Conflict | undefined {
+/** Returns the first conflict between settings that are each valid alone. */
+export function findConflict(settings: Settings): SettingProblem | undefined {
   const [first] = conflictsIn(settings);
   return first;
 }
 
 function* conflictsIn({ host, keys, tenants, allow_anonymous, upstreams }: Settings) {
-  const at = (path: PropertyKey[], message: string): Conflict => ({ path, message });
+  const at = (path: PropertyKey[], message: string): SettingProblem => ({ path, message });
 
   if (keys.length === 0 && !allow_anonymous && !isLoopback(host)) {
-    const way = "Set --api-key, or --allow-anonymous to let everyone in";
-    yield at(["host"], `other machines could reach this address, and there are no keys. ${way}`);
+    const advice = "Set --api-key, or --allow-anonymous to let everyone in";
+    yield at(["host"], `other machines could reach this address, and there are no keys. ${advice}`);
   }
   for (const index of repeatsIn(keys.map(({ key }) => key))) {
     yield at(["keys", index, "key"], "this key is listed twice");
@@ -41,7 +42,8 @@ function* conflictsIn({ host, keys, tenants, allow_anonymous, upstreams }: Setti
     for (const place of repeatsIn(upstream.urls.map(labelOf))) {
       yield at(["upstreams", index, "urls", place], "this worker is listed twice");
     }
-    // Any text would be a key that opens an upstream which does not check it.
+    // With `forward_key`, Callsign accepts any text as a key and leaves the check to the upstream.
+    // That text would also open every upstream that does not check it.
     const isShared = keys.length > 0 || upstreams.some((each) => !each.forward_key || each.api_key);
     if (upstream.forward_key && isShared) {
       const message =
@@ -51,8 +53,8 @@ function* conflictsIn({ host, keys, tenants, allow_anonymous, upstreams }: Setti
   }
 }
 
-/** The places of the values that have come before. */
+/** Returns the indexes of the values that repeat an earlier value. */
 function repeatsIn(values: string[]): number[] {
-  const firstPlaces = new Map([...values.entries()].reverse().map(([at, value]) => [value, at]));
-  return values.flatMap((value, at) => (firstPlaces.get(value) === at ? [] : [at]));
+  const firstIndexes = new Map([...values.entries()].reverse().map(([at, value]) => [value, at]));
+  return values.flatMap((value, at) => (firstIndexes.get(value) === at ? [] : [at]));
 }

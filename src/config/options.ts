@@ -7,19 +7,19 @@ import { timeoutsSchema } from "./schema.ts";
 import { tenantLimitsSchema } from "./tenants.ts";
 
 /** A setting that a flag and a variable can give, as well as the file. */
-interface Option {
-  /** The flag without its dashes. In capitals, after `CALLSIGN_`, it is the variable. */
+interface SettingOption {
+  /** The flag without its dashes. `variableOf` derives the variable's name from it. */
   name: string;
-  /** How the help shows the flag's value. A switch has none. */
+  /** The placeholder for the flag's value in the help. A boolean flag has none. */
   value?: string;
   help: string;
-  /** Its place in the file. */
+  /** The setting's path in the configuration file. */
   path: PropertyKey[];
 }
 
 const onUpstream = (key: string) => ["upstreams", 0, key];
 
-export const OPTIONS: Option[] = [
+export const OPTIONS: SettingOption[] = [
   {
     name: "upstream",
     value: "<url...>",
@@ -164,15 +164,15 @@ export const OPTIONS: Option[] = [
   ...section("failover", "<number>", failoverSchema.parse({})),
 ];
 
-function section(name: string, value: string, defaults: Record<string, number>): Option[] {
-  return Object.entries(defaults).map(([key, standard]) => ({
+function section(name: string, value: string, defaults: Record<string, number>): SettingOption[] {
+  return Object.entries(defaults).map(([key, defaultValue]) => ({
     name: `${name}-${key}`.replaceAll("_", "-"),
     value,
-    help: `(default: ${standard})`,
+    help: `(default: ${defaultValue})`,
     path: [name, key],
   }));
 }
 
-export function variableOf({ name }: Pick<Option, "name">): string {
+export function variableOf({ name }: Pick<SettingOption, "name">): string {
   return `CALLSIGN_${name.toUpperCase().replaceAll("-", "_")}`;
 }

@@ -4,9 +4,9 @@ import { OPTIONS, variableOf } from "./options.ts";
 /** The flags that were given, by name. */
 export type Flags = Map<string, unknown>;
 
-/** A setting that outranks the file's. */
+/** A setting from a flag or a variable, which overrides the file. */
 export interface Override {
-  /** Its place in the file. */
+  /** The setting's path in the configuration file. */
   path: PropertyKey[];
   value: unknown;
   /** The flag or variable that gave it. */
@@ -30,12 +30,15 @@ export function overridesInVariables(env: NodeJS.ProcessEnv): Override[] {
   });
 }
 
-/** Of several overrides for one setting, the last counts. Returns those that did. */
+/**
+ * Writes overrides into `settings`. If several are for one setting, the last wins. Returns the
+ * overrides that were applied.
+ */
 export function applyOverrides(settings: JsonObject, all: Override[]): Override[] {
   const overrides = [...new Map(all.map((each) => [each.path.join("."), each])).values()];
   const valueAt = (place: string) => overrides.find(({ path }) => path.join(".") === place)?.value;
 
-  // The file's upstreams go altogether, so that their keys are never sent to another host.
+  // Drop the file's upstreams entirely, so that their keys are never sent to another host.
   if (valueAt("upstreams.0.urls")) settings.upstreams = [{}];
 
   const [key, tenantKeys] = [valueAt("keys.0.key"), valueAt("keys")];
@@ -64,8 +67,8 @@ export function soleUpstream({ upstreams }: JsonObject, source: string): JsonObj
   const [first, ...others] = Array.isArray(upstreams) ? upstreams : [];
   if (isJsonObject(first) && others.length === 0) return first;
 
-  const way = first
+  const advice = first
     ? "the file has several. Set it there, on each"
     : "there is none. Add --upstream";
-  throw new Error(`${source} applies to one upstream, but ${way}.`);
+  throw new Error(`${source} applies to one upstream, but ${advice}.`);
 }

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { isJsonObject, type JsonObject } from "../base/json.ts";
 import { WITH_INPUT } from "../base/zod-schemas.ts";
 import { expectation, offendingValue, show } from "../protocol/parse.ts";
-import { type Conflict, findConflict } from "./conflicts.ts";
+import { findConflict, type SettingProblem } from "./conflicts.ts";
 import { type Config, settingsSchema, toConfig, withoutSecrets } from "./schema.ts";
 import { suggest } from "./suggest.ts";
 
@@ -20,7 +20,10 @@ const SECRETS = new Set<PropertyKey>([
   "mcp",
 ]);
 
-/** Only these may be left empty. A blank `tenant:` must not fall back to everyone's default. */
+/**
+ * The types of setting that may be left blank. A blank scalar is an error, so that an empty
+ * `tenant:` cannot fall back to the shared default tenant.
+ */
 const SECTIONS = new Set<string>(["array", "object", "record"]);
 
 const BOOLEANS = new Map([
@@ -28,30 +31,33 @@ const BOOLEANS = new Map([
   ...["false", "no", "off", "0"].map((word) => [word, false] as const),
 ]);
 
-/** Checks settings from any source. `locate` names the place where the user gave a setting. */
+/**
+ * Validates settings from any source. For error messages, `locate` names the flag, variable or
+ * place in the file where the user gave a setting.
+ */
 export function parseSettings(given: JsonObject, locate: (path: PropertyKey[]) => string): Config {
-  const refusal = ({ path, message }: Conflict) => new Error(`${locate(path)}: ${message}.`);
+  const toError = ({ path, message }: SettingProblem) => new Error(`${locate(path)}: ${message}.`);
   const settings = structuredClone(given);
 
   for (;;) {
     const result = settingsSchema.safeParse(settings, WITH_INPUT);
     if (result.success) {
       const conflict = findConflict(result.data);
-      if (conflict) throw refusal(conflict);
+      if (conflict) throw toError(conflict);
       return toConfig(result.data);
     }
 
     const { issues } = result.error;
     if (issues.some((issue) => convert(settings, issue))) continue;
-    // A misspelt key also makes the right one missing, and is the more useful of the two faults.
+    // A misspelt key also makes the right key missing. The misspelling is the more useful error.
     const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? issues[0];
-    throw issue ? refusal(explain(issue)) : result.error;
+    throw issue ? toError(explain(issue)) : result.error;
   }
 }
 
 /**
- * Flags and variables give only text, and an empty YAML section gives null. Converts such a value
- * to what its setting takes, and says whether it could.
+ * Converts the value that an issue is about to the type that its setting takes, and returns whether
+ * it could. Flags and variables give only strings, and an empty YAML section gives null.
  */
 function convert(settings: JsonObject, issue: Issue): boolean {
   const parent = issue.path.slice(0, -1).reduce<unknown>(childOf, settings);
@@ -78,7 +84,7 @@ function fromText(text: string, type: string): unknown {
   return type === "array" ? [text] : undefined;
 }
 
-function explain(issue: Issue): Conflict {
+function explain(issue: Issue): SettingProblem {
   const { path } = issue;
   if (issue.code === "unrecognized_keys") {
     const [key = ""] = issue.keys;

@@ -3,14 +3,17 @@ import { decodeText } from "../base/decode-text.ts";
 
 const QUOTE_IT = "Put the value in quotes";
 
-/** For faults that the library words for programmers, or by quoting what may be a key. */
-const FAULTS: Partial<Record<ErrorCode, string>> = {
+/** Replacements for the library's messages that are too technical, or that may quote a key. */
+const MESSAGES: Partial<Record<ErrorCode, string>> = {
   BAD_DQ_ESCAPE: "A backslash in double quotes starts an escape. Use single quotes",
   MULTIPLE_DOCS: "A second document starts here. Remove the '---'",
   TAG_RESOLVE_FAILED: `A '!' starts a YAML tag, which settings do not take. ${QUOTE_IT}`,
 };
 
-/** Parses YAML as people save it. Its errors give a position, and never quote the text. */
+/**
+ * Parses a YAML file, and tolerates the encodings and whitespace that editors leave. Errors give a
+ * position but never quote the text, which may hold a key.
+ */
 export function parseYaml(bytes: Buffer): unknown {
   const text = decodeText(bytes)
     .replace(/\r\n?/g, "\n")
@@ -25,26 +28,34 @@ export function parseYaml(bytes: Buffer): unknown {
     logLevel: "error",
   });
 
-  function fault(offset: number, message: string): Error {
+  function syntaxError(offset: number, message: string): Error {
     const { line, col } = lineCounter.linePos(offset);
     const isBareVariable = text.startsWith("${", offset - 1);
-    const way = isBareVariable ? `. ${QUOTE_IT}` : "";
-    return new Error(`line ${line}, column ${col}: ${message}${way}.`);
+    const advice = isBareVariable ? `. ${QUOTE_IT}` : "";
+    return new Error(`line ${line}, column ${col}: ${message}${advice}.`);
   }
 
-  // An unknown tag is a mere warning, but would turn `!env KEY` into the key "KEY".
+  // Warnings count as errors. An unknown tag is only a warning, but would turn `!env KEY` into the
+  // API key "KEY".
   const [error] = [...document.errors, ...document.warnings];
-  if (error) throw fault(error.pos[0], FAULTS[error.code] ?? error.message.replace(/: .*/s, ""));
+  if (error)
+    throw syntaxError(error.pos[0], MESSAGES[error.code] ?? error.message.replace(/: .*/s, ""));
 
   visit(document, {
     Pair(_, { key, value }) {
       const isMerge = isScalar(key) && key.source === "<<" && key.type === "PLAIN";
       if (!isMerge || !isScalar(value)) return;
-      throw fault(key.range?.[0] ?? 0, "A '<<' takes the settings to merge, such as *defaults");
+      throw syntaxError(
+        key.range?.[0] ?? 0,
+        "A '<<' takes the settings to merge, such as *defaults",
+      );
     },
     Alias(_, alias) {
       if (alias.resolve(document)) return;
-      throw fault(alias.range?.[0] ?? 0, `A '*' starts an alias, but no anchor fits. ${QUOTE_IT}`);
+      throw syntaxError(
+        alias.range?.[0] ?? 0,
+        `A '*' starts an alias, but no anchor fits. ${QUOTE_IT}`,
+      );
     },
   });
   return document.toJS();

@@ -39,7 +39,10 @@ const key = z.strictObject({
   admin: z.boolean().default(false),
 });
 
-/** People write `- THE_KEY: tenant`, so a name that is unknown among the keys may be a secret. */
+/**
+ * Masks the unknown field names in a path under `keys`. People write `- THE_KEY: tenant`, so such a
+ * name may be a secret.
+ */
 export function withoutSecrets(path: PropertyKey[]): PropertyKey[] {
   if (path[0] !== "keys") return path;
   return path.map((step, at) =>

@@ -1,7 +1,10 @@
 import { existsSync } from "node:fs";
+import type { JsonObject } from "../base/json.ts";
 import { type Flags, type Override, soleUpstream } from "./overrides.ts";
 
-/** sgl-router's flags, which are taken as aliases. Those that both have need none. */
+/**
+ * The flags of sgl-router that Callsign accepts as aliases. A flag that both have needs no alias.
+ */
 export const ALIASES = [
   "--worker-urls <url...>",
   "--backend <name>",
@@ -17,8 +20,10 @@ export const ALIASES = [
   "--max-payload-size <bytes>",
 ];
 
-/** The flags of theirs that Callsign lacks, with what it has instead. */
-const LACKING: [flags: RegExp, instead: string][] = [
+/**
+ * The flags of sgl-router that Callsign does not support, each with advice on what to use instead.
+ */
+const UNSUPPORTED: [flags: RegExp, instead: string][] = [
   [
     /^(retry-|disable-retries|cb-|disable-circuit|(disable-)?health-)/,
     "See the --failover-… flags.",
@@ -46,21 +51,19 @@ const LACKING: [flags: RegExp, instead: string][] = [
   ],
 ];
 
-export function explainLacking(flag: string): string | undefined {
-  const [, instead] = LACKING.find(([flags]) => flags.test(flag.slice(2))) ?? [];
+export function explainUnsupported(flag: string): string | undefined {
+  const [, instead] = UNSUPPORTED.find(([flags]) => flags.test(flag.slice(2))) ?? [];
   if (instead === undefined) return undefined;
   return `${flag} is a flag of sgl-router that Callsign does not have. ${instead}`.trim();
 }
 
-type Settings = Record<string, unknown>;
-
 const UPSTREAM = ["upstreams", 0];
-const HARMONY: Settings = { format: "harmony" };
+const HARMONY: JsonObject = { format: "harmony" };
 
-/** For each of their values, our settings on the upstream. */
-const BACKENDS = named({ sglang: {}, vllm: {}, openai: { protocol: "responses" } });
+/** Maps each value of `--backend` to the equivalent settings of the upstream. */
+const BACKENDS = byName({ sglang: {}, vllm: {}, openai: { protocol: "responses" } });
 
-const TOOL_PARSERS = named({
+const TOOL_PARSERS = byName({
   "qwen qwen25 hermes": { tool_parser: "hermes" },
   "qwen_coder qwen3_coder qwen_xml": { tool_parser: "qwen3_coder" },
   "llama llama3": { tool_parser: "llama3_json" },
@@ -68,27 +71,28 @@ const TOOL_PARSERS = named({
   "harmony gpt-oss gpt_oss": HARMONY,
 });
 
-const REASONING_PARSERS = named({
+const REASONING_PARSERS = byName({
   "base qwen3 glm45 mistral": { think_tags: "leading" },
   "deepseek_r1 deepseek-r1 qwen3_thinking qwen3-thinking step3 minimax": { think_tags: "inside" },
   "harmony gpt-oss gpt_oss": HARMONY,
 });
 
-const HISTORY_BACKENDS = named({
+const HISTORY_BACKENDS = byName({
   memory: { db: ":memory:" },
   none: { db: ":memory:", store_responses: false },
   postgres: {},
 });
 
-function named(table: Record<string, Settings>): Map<string, Settings> {
+/** Builds a lookup table from keys that each list several names, separated by spaces. */
+function byName(table: Record<string, JsonObject>): Map<string, JsonObject> {
   const entries = Object.entries(table);
   return new Map(
     entries.flatMap(([names, settings]) => names.split(" ").map((name) => [name, settings])),
   );
 }
 
-/** What only a gRPC worker has a use for, in both routers. */
-const FOR_TOKENS = [
+/** The flags that apply only to token-level workers, in sgl-router and in Callsign alike. */
+const TOKEN_LEVEL_FLAGS = [
   "model-path",
   "tokenizer-path",
   "chat-template",
@@ -96,13 +100,16 @@ const FOR_TOKENS = [
   "reasoning-parser",
 ];
 
-/** Turns sgl-router's flags into our settings. It takes the flags that it settles out of `flags`. */
+/**
+ * Translates sgl-router's flags into overrides. It deletes the flags that have no effect from
+ * `flags`, and calls `note` with a warning for each.
+ */
 export function translateAliases(flags: Flags, note: (text: string) => void): Override[] {
   const overrides: Override[] = [];
   const set = (flag: string, path: PropertyKey[], value = flags.get(flag)) => {
     if (value !== undefined) overrides.push({ path, value, source: `--${flag}` });
   };
-  const setAll = (flag: string, table: Map<string, Settings>, ...section: PropertyKey[]) => {
+  const setAll = (flag: string, table: Map<string, JsonObject>, ...section: PropertyKey[]) => {
     for (const [key, value] of Object.entries(lookUp(flag, flags, table)))
       set(flag, [...section, key], value);
   };
@@ -112,7 +119,7 @@ export function translateAliases(flags: Flags, note: (text: string) => void): Ov
   if (urls) dropUnused(flags, String(urls).startsWith("grpc"), note);
 
   set("worker-urls", [...UPSTREAM, "urls"]);
-  // There, the one key is asked of clients and also sent to the workers.
+  // sgl-router uses `--api-key` both to authenticate clients and to call the workers.
   if (urls) set("api-key", [...UPSTREAM, "api_key"]);
   setAll("backend", BACKENDS, ...UPSTREAM);
   set("model-path", [...UPSTREAM, "tokenizer"]);
@@ -133,14 +140,14 @@ export function translateAliases(flags: Flags, note: (text: string) => void): Ov
 }
 
 /** With `--backend openai` and no key of any kind, each client's own key goes upstream. */
-export function forwardKeysIfImplied(flags: Flags, settings: Settings): void {
+export function forwardKeysIfImplied(flags: Flags, settings: JsonObject): void {
   if (flags.get("backend") !== "openai") return;
   const upstream = soleUpstream(settings, "--backend");
   const hasKeys = Array.isArray(settings.keys) && settings.keys.length > 0;
   upstream.forward_key ??= !hasKeys && upstream.api_key === undefined;
 }
 
-function lookUp(flag: string, flags: Flags, table: Map<string, Settings>): Settings {
+function lookUp(flag: string, flags: Flags, table: Map<string, JsonObject>): JsonObject {
   const value = flags.get(flag);
   const settings = value === undefined ? {} : table.get(String(value));
   if (settings) return settings;
@@ -153,7 +160,7 @@ function dropUnused(flags: Flags, isGrpc: boolean, note: (text: string) => void)
   const isTokenLevel =
     isGrpc || !/^(chat|responses|undefined)$/.test(String(flags.get("protocol")));
 
-  for (const flag of FOR_TOKENS.filter((each) => flags.get(each) !== undefined)) {
+  for (const flag of TOKEN_LEVEL_FLAGS.filter((each) => flags.get(each) !== undefined)) {
     const isHubName = isGrpc && flag.endsWith("-path") && !existsSync(String(flags.get(flag)));
     if (isTokenLevel && !isHubName) continue;
 
@@ -178,7 +185,7 @@ function checkHistory(flags: Flags): void {
   }
 }
 
-function tenantKeys(flags: Flags): Settings[] | undefined {
+function tenantKeys(flags: Flags): JsonObject[] | undefined {
   const given = flags.get("tenant-api-key");
   if (!Array.isArray(given)) return undefined;
 

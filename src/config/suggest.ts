@@ -1,6 +1,6 @@
 import { closest, distance } from "fastest-levenshtein";
 
-/** A sentence to append that gives the nearest right name, or nothing if none is near. */
+/** Returns a sentence that suggests the nearest valid name, or "" if no name is near. */
 export function suggest(wrong: string, names: string[]): string {
   const nearest = nearestName(wrong, names);
   return nearest ? `. The nearest is '${nearest}'` : "";

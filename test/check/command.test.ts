@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { RULES } from "../../src/check/rules.ts";
+import { RULES } from "../../src/check/rules/catalogue.ts";
 import { FLAGS } from "../../src/cli/check/options.ts";
 import { temporaryFolder } from "../support/callsign.ts";
 import { runCommand } from "../support/command.ts";
@@ -25,6 +25,13 @@ describe("the check command", () => {
 
     expect(code).toBe(1);
     expect(page).toContain(`$ callsign check turn.sse\n${stdout}\`\`\``);
+  });
+
+  it("prints a response's notes below its row", async () => {
+    const input = toSse(call).replace("data: [DONE]\n\n", "").trimEnd();
+    const { stdout } = await runCheck("-", {}, { input });
+
+    expect(stdout).toMatch(/^ok .*\n +Note: No blank line follows the last event/);
   });
 
   it("prints each probe's row before the next one ends", async () => {

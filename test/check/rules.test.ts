@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { checkSse } from "../../src/check/check-sse.ts";
 import { checkStream, type Finding } from "../../src/check/check-stream.ts";
-import { STREAM_RULES } from "../../src/check/rules.ts";
+import { STREAM_RULES } from "../../src/check/rules/catalogue.ts";
 import { SSE_VIOLATIONS, STREAM_VIOLATIONS } from "./violations.ts";
 
 function rulesOf(findings: Finding[]): string[] {

@@ -39,7 +39,7 @@ export function digest({ code, stdout }) {
 
 export const checkText = async (input) => digest(await runCheck("-", { json: true }, { input }));
 
-export const checkServer = async (url, options = {}, surroundings = {}) =>
-  digest(await runCheck(url, { model: "m", json: true, ...options }, surroundings));
+export const checkServer = async (url, options = {}, terminal = {}) =>
+  digest(await runCheck(url, { model: "m", json: true, ...options }, terminal));
 
 export const toLines = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join("");

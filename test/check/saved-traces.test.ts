@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { checkTrace } from "../../src/check/check-trace.ts";
-import { Uncheckable } from "../../src/check/outcome.ts";
+import { UncheckableError } from "../../src/check/report/outcome.ts";
+import { checkTrace } from "../../src/check/traces/check-trace.ts";
 import { textReply } from "../support/chat-frames.ts";
 import { toSse as framesToSse } from "../support/engine.ts";
 import { message, stream, textPart, toSse } from "./build-stream.ts";
@@ -197,7 +197,7 @@ describe("a saved trace", () => {
           try {
             checkTrace(saved.slice(0, from) + inserted + saved.slice(to));
           } catch (error) {
-            expect(error).toBeInstanceOf(Uncheckable);
+            expect(error).toBeInstanceOf(UncheckableError);
           }
         },
       ),

@@ -1,4 +1,4 @@
-import type { Rule } from "../../src/check/rules.ts";
+import type { Rule } from "../../src/check/rules/catalogue.ts";
 import {
   functionCall,
   KEEPALIVE,

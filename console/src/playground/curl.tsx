@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { apiKey } from "../api.ts";
 import { RESPONSES_PATH } from "./stream-turn.ts";
 
-/** Between single quotes, a shell takes everything as it is but the quote itself. */
+/** Quotes text for a POSIX shell, where only the single quote itself needs escaping. */
 const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
 
 function asCurl(request: object): string {
@@ -14,7 +14,7 @@ function asCurl(request: object): string {
   ].join(" \\\n  ");
 }
 
-/** `request` throws if there is none to be made. */
+/** A button that copies a request as a curl command. If `request` throws, its error is shown. */
 export function CopyAsCurl({ request }: { request(): object }) {
   const [result, setResult] = useState<{ note: string; command?: string }>();
 
@@ -25,9 +25,10 @@ export function CopyAsCurl({ request }: { request(): object }) {
       await navigator.clipboard.writeText(command);
       setResult({ note: "Copied.", command });
     } catch (error) {
-      // Browsers offer their clipboard only to localhost and to HTTPS.
-      const fault = error instanceof Error ? error.message : "";
-      setResult({ note: command ? "Select this to copy it." : fault, command });
+      // The clipboard is available only on localhost and over HTTPS, so offer the text to copy by
+      // hand.
+      const reason = error instanceof Error ? error.message : "";
+      setResult({ note: command ? "Select this to copy it." : reason, command });
     }
   }
 

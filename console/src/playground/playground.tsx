@@ -1,6 +1,6 @@
 import { useEffect, useRef } from "preact/hooks";
 import type { ShownItem } from "../../../src/protocol/console.ts";
-import { Page } from "../parts/page.tsx";
+import { Page } from "../components/page.tsx";
 import { Timeline } from "../timeline/timeline.tsx";
 import { CopyAsCurl } from "./curl.tsx";
 import { nextRequest, openCalls } from "./requests.ts";
@@ -9,25 +9,25 @@ import { toSegments } from "./to-segments.ts";
 import type { Chat } from "./use-chat.ts";
 
 export function Playground({ chat }: { chat: Chat }) {
-  const { form, turns, isRunning, complaint, edit } = chat;
-  const owed = isRunning ? [] : openCalls(turns).map(({ call_id }) => call_id);
+  const { form, turns, isRunning, errorMessage, edit } = chat;
+  const pendingIds = isRunning ? [] : openCalls(turns).map(({ call_id }) => call_id);
   const thread = useRef<HTMLDivElement>(null);
 
-  // As a turn begins and ends, the keyboard goes to what is wanted next.
+  // Focus the Stop button when a turn starts, and the next text field when it ends.
   useEffect(() => {
     const wanted = thread.current?.querySelector(isRunning ? "button" : "textarea");
     if (isRunning || chat.lastRequest) wanted?.focus();
   }, [isRunning]);
 
-  function askFor({ item }: ShownItem) {
-    const id = owed.find((each) => each === item.call_id);
+  function renderOutputField({ item }: ShownItem) {
+    const id = pendingIds.find((each) => each === item.call_id);
     if (!id) return null;
     return (
       <div class="half">
         <TextField
           name={`Output of ${item.name}`}
           value={form.outputs[id] ?? ""}
-          onTyped={(text) => edit({ outputs: { ...form.outputs, [id]: text } })}
+          onChange={(text) => edit({ outputs: { ...form.outputs, [id]: text } })}
         />
       </div>
     );
@@ -38,9 +38,9 @@ export function Playground({ chat }: { chat: Chat }) {
     void chat.send();
   }
 
-  /** The request that Send would make, or while there is none, the last that was made. */
+  /** Returns the request that Send would make, or the last one sent if there is nothing to send. */
   function request(): object {
-    const isBlank = owed.length === 0 && form.message === "";
+    const isBlank = pendingIds.length === 0 && form.message === "";
     return ((isBlank || isRunning) && chat.lastRequest) || nextRequest(form, turns);
   }
 
@@ -49,19 +49,19 @@ export function Playground({ chat }: { chat: Chat }) {
       <form class="playground" onSubmit={submit}>
         <Settings form={form} edit={edit} />
         <div ref={thread}>
-          <Timeline segments={toSegments(turns)} askFor={askFor} />
+          <Timeline segments={toSegments(turns)} renderOutputField={renderOutputField} />
           <div class="card composer">
-            {owed.length === 0 && !isRunning && (
+            {pendingIds.length === 0 && !isRunning && (
               <TextField
                 name="Message"
                 value={form.message}
-                onTyped={(message) => edit({ message })}
+                onChange={(message) => edit({ message })}
                 isRequired
               />
             )}
-            {complaint && (
+            {errorMessage && (
               <p class="notice bad" role="alert">
-                {complaint}
+                {errorMessage}
               </p>
             )}
             <div class="controls">
@@ -71,7 +71,7 @@ export function Playground({ chat }: { chat: Chat }) {
                 </button>
               ) : (
                 <button key="send" type="submit" class="primary" title="Ctrl+Enter">
-                  {owed.length > 0 ? "Send output" : "Send"}
+                  {pendingIds.length > 0 ? "Send output" : "Send"}
                 </button>
               )}
               <button

@@ -1,17 +1,17 @@
 import type { Item } from "../../../src/protocol/items.ts";
 import type { ResponseObject } from "../../../src/protocol/response.ts";
 
-/** All that the user has typed. */
-export interface Form {
+/** Everything that the user has typed into the playground. */
+export interface PlaygroundForm {
   model: string;
   instructions: string;
   tools: string;
   message: string;
-  /** By `call_id`. */
+  /** The tool outputs, by `call_id`. */
   outputs: Record<string, string>;
 }
 
-export interface PlayedTurn {
+export interface PlaygroundTurn {
   input: Item[];
   response: ResponseObject;
 }
@@ -23,7 +23,7 @@ const WEATHER = {
   parameters: { type: "object", properties: { city: { type: "string" } }, required: ["city"] },
 };
 
-export const FIRST_FORM: Form = {
+export const INITIAL_FORM: PlaygroundForm = {
   model: "",
   instructions: "",
   tools: JSON.stringify([WEATHER], null, 2),
@@ -31,21 +31,24 @@ export const FIRST_FORM: Form = {
   outputs: {},
 };
 
-/** The turns that the next one builds on. A failed one is sent again instead. */
-export function goodTurns(turns: PlayedTurn[]): PlayedTurn[] {
+/** Returns the turns that the next one builds on. A failed turn is left out, and is sent again. */
+export function successfulTurns(turns: PlaygroundTurn[]): PlaygroundTurn[] {
   return turns.filter(({ response }) => /^(completed|incomplete)$/.test(response.status));
 }
 
-export function openCalls(turns: PlayedTurn[]) {
-  const output = goodTurns(turns).at(-1)?.response.output ?? [];
+export function openCalls(turns: PlaygroundTurn[]) {
+  const output = successfulTurns(turns).at(-1)?.response.output ?? [];
   return output.flatMap((item) => {
     const isCall = item.type === "function_call" || item.type === "custom_tool_call";
     return isCall && item.status === "completed" ? [item] : [];
   });
 }
 
-/** The outputs that are owed, or else the user's message. An empty id lets the server mint one. */
-export function nextInput({ message, outputs }: Form, turns: PlayedTurn[]): Item[] {
+/**
+ * Returns the outputs of the pending calls, or the user's message if there are none. The ids are
+ * empty, so that the server assigns them.
+ */
+export function nextInput({ message, outputs }: PlaygroundForm, turns: PlaygroundTurn[]): Item[] {
   const common = { id: "", status: "completed" } as const;
   const answers = openCalls(turns).map(({ type, call_id }): Item => {
     const answer = { ...common, call_id, output: outputs[call_id] ?? "" };
@@ -59,11 +62,11 @@ export function nextInput({ message, outputs }: Form, turns: PlayedTurn[]): Item
   ];
 }
 
-/** Throws if the tools are not JSON. */
-export function nextRequest(form: Form, turns: PlayedTurn[]): object {
-  const history = goodTurns(turns);
+/** Builds the request for the next turn. Throws if the tools are not valid JSON. */
+export function nextRequest(form: PlaygroundForm, turns: PlaygroundTurn[]): object {
+  const history = successfulTurns(turns);
   const last = history.at(-1)?.response;
-  // A server that stores nothing is sent the whole history.
+  // If the server did not store the last response, send it the whole history.
   const replayed = last?.store
     ? []
     : history.flatMap(({ input, response }) => [...input, ...response.output]);

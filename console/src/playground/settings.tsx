@@ -3,7 +3,7 @@ import { useLoad } from "../use-load.ts";
 import type { Chat } from "./use-chat.ts";
 
 export function Settings({ form, edit }: Pick<Chat, "form" | "edit">) {
-  const { data, refusal } = useLoad<{ data: { id: string }[] }>("../v1/models");
+  const { data, error } = useLoad<{ data: { id: string }[] }>("../v1/models");
   const models = data?.data.map(({ id }) => id) ?? [];
 
   useEffect(() => {
@@ -26,16 +26,16 @@ export function Settings({ form, edit }: Pick<Chat, "form" | "edit">) {
           <option key={model} value={model} />
         ))}
       </datalist>
-      {refusal && <p class="notice warn">The models could not be listed. {refusal.message}</p>}
+      {error && <p class="notice warn">The models could not be listed. {error.message}</p>}
       <TextField
         name="Instructions"
         value={form.instructions}
-        onTyped={(instructions) => edit({ instructions })}
+        onChange={(instructions) => edit({ instructions })}
       />
       <TextField
         name="Tools, as JSON"
         value={form.tools}
-        onTyped={(tools) => edit({ tools })}
+        onChange={(tools) => edit({ tools })}
         isCode
       />
     </div>
@@ -45,12 +45,12 @@ export function Settings({ form, edit }: Pick<Chat, "form" | "edit">) {
 interface TextFieldProps {
   name: string;
   value: string;
-  onTyped(text: string): void;
+  onChange(text: string): void;
   isRequired?: boolean;
   isCode?: boolean;
 }
 
-export function TextField({ name, value, onTyped, isRequired, isCode }: TextFieldProps) {
+export function TextField({ name, value, onChange, isRequired, isCode }: TextFieldProps) {
   return (
     <label>
       {name}
@@ -60,7 +60,7 @@ export function TextField({ name, value, onTyped, isRequired, isCode }: TextFiel
         spellcheck={!isCode}
         required={isRequired}
         value={value}
-        onInput={(event) => onTyped(event.currentTarget.value)}
+        onInput={(event) => onChange(event.currentTarget.value)}
         onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) => {
           if (key === "Enter" && (ctrlKey || metaKey)) currentTarget.form?.requestSubmit();
         }}

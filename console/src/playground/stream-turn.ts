@@ -6,7 +6,7 @@ import { send } from "../api.ts";
 
 export const RESPONSES_PATH = "../v1/responses";
 
-interface Event {
+interface PlaygroundEvent {
   type: string;
   response?: ResponseObject;
   item?: Item;
@@ -14,7 +14,7 @@ interface Event {
   delta?: string;
 }
 
-/** Asks for a turn, and shows its response each time it has grown. Gives the terminal one. */
+/** Streams a turn, calls `show` each time its response grows, and returns the final response. */
 export async function streamTurn(
   body: object,
   signal: AbortSignal,
@@ -27,8 +27,8 @@ export async function streamTurn(
   const parser = createParser({
     onEvent({ data }) {
       if (data === "[DONE]") return;
-      const event: Event = JSON.parse(data);
-      response = event.response ?? (response && applied(event, response));
+      const event: PlaygroundEvent = JSON.parse(data);
+      response = event.response ?? (response && applyEvent(event, response));
     },
   });
   for (let read = await reader?.read(); read && !read.done; read = await reader?.read()) {
@@ -40,18 +40,25 @@ export async function streamTurn(
   throw new Error("The stream broke off before the response had ended.");
 }
 
-function applied({ type, item, output_index, delta }: Event, response: ResponseObject) {
+function applyEvent(
+  { type, item, output_index, delta }: PlaygroundEvent,
+  response: ResponseObject,
+) {
   if (output_index === undefined) return response;
   const output = [...response.output];
   const current = output[output_index];
 
   if (item) output[output_index] = item;
-  else if (current && typeof delta === "string") output[output_index] = grown(current, type, delta);
+  else if (current && typeof delta === "string")
+    output[output_index] = appendDelta(current, type, delta);
   return { ...response, output };
 }
 
-/** Good enough until the item is done, when the server's own version takes its place. */
-function grown(item: Item, type: string, delta: string): Item {
+/**
+ * Appends a delta to an item. The result is approximate, and is replaced by the server's own
+ * version when the item is done.
+ */
+function appendDelta(item: Item, type: string, delta: string): Item {
   switch (item.type) {
     case "function_call":
       return { ...item, arguments: item.arguments + delta };

@@ -1,10 +1,10 @@
 import type { Segment, ShownItem } from "../../../src/protocol/console.ts";
-import { goodTurns, type PlayedTurn } from "./requests.ts";
+import { type PlaygroundTurn, successfulTurns } from "./requests.ts";
 
-/** The playground's turns, in the shape in which the server shows stored ones. */
-export function toSegments(turns: PlayedTurn[]): Segment[] {
+/** Converts the playground's turns to the segments in which the server returns stored turns. */
+export function toSegments(turns: PlaygroundTurn[]): Segment[] {
   const running = turns.filter(({ response }) => response.status === "in_progress");
-  const given = [...goodTurns(turns), ...running].flatMap(({ input }) => input);
+  const given = [...successfulTurns(turns), ...running].flatMap(({ input }) => input);
 
   return turns.map(({ input, response }) => {
     const { id, created_at, status, model, usage, error, incomplete_details } = response;

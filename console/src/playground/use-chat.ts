@@ -1,21 +1,28 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { ResponseObject } from "../../../src/protocol/response.ts";
-import { toRefusal } from "../api.ts";
-import { FIRST_FORM, type Form, nextInput, nextRequest, type PlayedTurn } from "./requests.ts";
+import { toRequestError } from "../api.ts";
+import {
+  INITIAL_FORM,
+  nextInput,
+  nextRequest,
+  type PlaygroundForm,
+  type PlaygroundTurn,
+} from "./requests.ts";
 import { streamTurn } from "./stream-turn.ts";
 
 export type Chat = ReturnType<typeof useChat>;
 
-/** The playground's state, which outlasts a look at another view. */
+/** Holds the playground's state. The app owns it, so that it survives a visit to another view. */
 export function useChat() {
-  const [form, setForm] = useState(FIRST_FORM);
-  const [turns, setTurns] = useState<PlayedTurn[]>([]);
+  const [form, setForm] = useState(INITIAL_FORM);
+  const [turns, setTurns] = useState<PlaygroundTurn[]>([]);
   const [lastRequest, setLastRequest] = useState<object>();
-  const [complaint, setComplaint] = useState("");
+  const [errorMessage, setErrorMessage] = useState("");
   const [isRunning, setRunning] = useState(false);
   const running = useRef<AbortController | undefined>(undefined);
 
-  const edit = (change: Partial<Form>) => setForm((current) => ({ ...current, ...change }));
+  const edit = (change: Partial<PlaygroundForm>) =>
+    setForm((current) => ({ ...current, ...change }));
   const stop = () => running.current?.abort();
   useEffect(() => stop, []);
 
@@ -31,17 +38,17 @@ export function useChat() {
       setTurns([...turns, { input, response }]);
     }
 
-    setComplaint("");
+    setErrorMessage("");
     setRunning(true);
     try {
       const request = nextRequest(form, turns);
       setLastRequest(request);
       const { status } = await streamTurn(request, signal, show);
-      // After a failure, what was typed is there to be sent again.
+      // After a failure, keep what the user typed, so that it can be sent again.
       if (status !== "failed") edit({ message: "", outputs: {} });
     } catch (error) {
       if (latest) show({ ...latest, status: signal.aborted ? "cancelled" : "failed" });
-      if (!signal.aborted) setComplaint(toRefusal(error).message);
+      if (!signal.aborted) setErrorMessage(toRequestError(error).message);
     } finally {
       setRunning(false);
     }
@@ -49,9 +56,9 @@ export function useChat() {
 
   function startOver(): void {
     setTurns([]);
-    setComplaint("");
+    setErrorMessage("");
     setLastRequest(undefined);
   }
 
-  return { form, turns, lastRequest, complaint, isRunning, edit, send, stop, startOver };
+  return { form, turns, lastRequest, errorMessage, isRunning, edit, send, stop, startOver };
 }

@@ -4,13 +4,13 @@ import { shortId } from "../format.ts";
 import { linkTo } from "../route.ts";
 import { inputOf, outputOf } from "./item-text.ts";
 
-interface Props {
+interface CallProps {
   shown: ShownItem;
-  askFor?(call: ShownItem): ComponentChildren;
+  renderOutputField?(call: ShownItem): ComponentChildren;
 }
 
-/** A call, and beside it its output. */
-export function Call({ shown, askFor }: Props) {
+/** Shows a tool call with its output beside it. */
+export function Call({ shown, renderOutputField }: CallProps) {
   const { item } = shown;
   const name = [item.server_label, item.namespace, item.name ?? item.type]
     .filter(Boolean)
@@ -26,7 +26,7 @@ export function Call({ shown, askFor }: Props) {
         </div>
         <pre>{inputOf(item)}</pre>
       </div>
-      {askFor?.(shown) || <Answer {...shown} />}
+      {renderOutputField?.(shown) || <Answer {...shown} />}
     </div>
   );
 }

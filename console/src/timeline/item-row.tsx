@@ -2,28 +2,31 @@ import type { ComponentChildren } from "preact";
 import { useErrorBoundary } from "preact/hooks";
 import type { ShownItem } from "../../../src/protocol/console.ts";
 import type { Item, Message, Reasoning } from "../../../src/protocol/items.ts";
+import { Collapsible } from "../components/collapsible.tsx";
 import { asText, plural } from "../format.ts";
 import { Call } from "./call.tsx";
-import { Folded } from "./folded.tsx";
 import { outputOf, textOfParts } from "./item-text.ts";
 
-interface Props {
+interface ItemRowProps {
   shown: ShownItem;
   mark: string | undefined;
-  askFor?(call: ShownItem): ComponentChildren;
+  renderOutputField?(call: ShownItem): ComponentChildren;
 }
 
-/** Clients may store items of any shape, and one that cannot be laid out must not blank the page. */
-export function ItemRow(props: Props) {
+/**
+ * Shows one item. Clients can store items of any shape, so one that fails to render falls back to
+ * its JSON instead of blanking the page.
+ */
+export function ItemRow(props: ItemRowProps) {
   const [error] = useErrorBoundary();
-  return error ? <pre>{asText(props.shown.item)}</pre> : <LaidOut {...props} />;
+  return error ? <pre>{asText(props.shown.item)}</pre> : <ItemLayout {...props} />;
 }
 
-function LaidOut({ shown, mark, askFor }: Props) {
+function ItemLayout({ shown, mark, renderOutputField }: ItemRowProps) {
   const { item, answer } = shown;
   const isMarked = mark !== undefined && [item.id, item.call_id, answer?.item.id].includes(mark);
-  // Such an item only carries the sealed state of others.
-  if (item.type === "reasoning" && thoughtOf(item) === "" && !isMarked) return null;
+  // Hide reasoning without text, which only carries the encrypted state of other items.
+  if (item.type === "reasoning" && reasoningText(item) === "" && !isMarked) return null;
 
   const isCall = answer !== undefined || item.type === "mcp_call";
   const role = isCall ? "call" : roleOf(item);
@@ -33,7 +36,11 @@ function LaidOut({ shown, mark, askFor }: Props) {
         {role}
       </div>
       <div class="content">
-        {isCall ? <Call shown={shown} askFor={askFor} /> : <Content item={item} />}
+        {isCall ? (
+          <Call shown={shown} renderOutputField={renderOutputField} />
+        ) : (
+          <Content item={item} />
+        )}
       </div>
     </div>
   );
@@ -47,7 +54,7 @@ function roleOf(item: Item): string {
 }
 
 function Content({ item }: { item: Item }) {
-  if (item.type === "message") return <Said message={item} />;
+  if (item.type === "message") return <MessageContent message={item} />;
   if (item.type === "agent_message") {
     return (
       <Notice source={`${item.author} to ${item.recipient}`} text={textOfParts(item.content)} />
@@ -62,18 +69,18 @@ function Content({ item }: { item: Item }) {
     );
   }
   if (item.type === "reasoning") {
-    const thought = thoughtOf(item);
+    const thought = reasoningText(item);
     return (
-      <Folded summary={plural(thought.length, "character")}>
+      <Collapsible summary={plural(thought.length, "character")}>
         <p class="text quiet">{thought}</p>
-      </Folded>
+      </Collapsible>
     );
   }
 
   return (
-    <Folded summary={<code>{item.type}</code>} isOpen={item.type.endsWith("_output")}>
+    <Collapsible summary={<code>{item.type}</code>} isOpen={item.type.endsWith("_output")}>
       <pre>{asText(item)}</pre>
-    </Folded>
+    </Collapsible>
   );
 }
 
@@ -88,11 +95,11 @@ function Notice({ source, text }: { source: string; text: string }) {
   );
 }
 
-function Said({ message: { role, content, status } }: { message: Message }) {
+function MessageContent({ message: { role, content, status } }: { message: Message }) {
   const text = <p class="text">{textOfParts(content)}</p>;
-  // An agent's standing orders run to pages, and are the same in every turn.
+  // Collapse an agent's system prompt, which runs to pages and is the same in every turn.
   if (role === "system" || role === "developer") {
-    return <Folded summary={textOfParts(content).slice(0, 80)}>{text}</Folded>;
+    return <Collapsible summary={textOfParts(content).slice(0, 80)}>{text}</Collapsible>;
   }
   return (
     <>
@@ -102,7 +109,7 @@ function Said({ message: { role, content, status } }: { message: Message }) {
   );
 }
 
-function thoughtOf({ content, summary }: Reasoning): string {
+function reasoningText({ content, summary }: Reasoning): string {
   const parts = content?.length ? content : summary;
   return parts.map(({ text }) => text).join("\n\n");
 }

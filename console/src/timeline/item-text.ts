@@ -2,7 +2,7 @@ import type { ContentPart } from "../../../src/protocol/content.ts";
 import type { Item } from "../../../src/protocol/items.ts";
 import { asText } from "../format.ts";
 
-/** Images and files are named, and never fetched. */
+/** Returns the text of content parts. Images and files get a placeholder, and are never fetched. */
 export function textOfParts(parts: ContentPart[]): string {
   return parts.map(textOfPart).join("\n");
 }
@@ -27,7 +27,7 @@ function textOfPart(part: ContentPart): string {
   }
 }
 
-/** What a call of any kind asks for, exactly as the model wrote it. */
+/** Returns the input of a call of any type, exactly as the model wrote it. */
 export function inputOf(call: Item): string {
   return asText(call.arguments ?? call.input ?? call.action ?? call.operation ?? "");
 }

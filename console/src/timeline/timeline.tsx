@@ -5,16 +5,16 @@ import { linkTo } from "../route.ts";
 import { ItemRow } from "./item-row.tsx";
 import { TurnHead } from "./turn-head.tsx";
 
-interface Props {
+interface TimelineProps {
   segments: Segment[];
-  /** The id of an item or a call to point out. */
+  /** The id of an item or a call to highlight. */
   mark?: string;
   showsConversation?: boolean;
-  /** What stands beside a call that has no answer, in place of the warning. */
-  askFor?(call: ShownItem): ComponentChildren;
+  /** Renders a field beside an unanswered call, in place of the warning. */
+  renderOutputField?(call: ShownItem): ComponentChildren;
 }
 
-export function Timeline({ segments, mark, showsConversation, askFor }: Props) {
+export function Timeline({ segments, mark, showsConversation, renderOutputField }: TimelineProps) {
   return (
     <ol class="timeline">
       {segments.map(({ turn, items, omitted, is_deleted, is_aside }, at) => (
@@ -26,7 +26,12 @@ export function Timeline({ segments, mark, showsConversation, askFor }: Props) {
           {is_aside && <p class="quiet">This turn has added nothing to the conversation.</p>}
           {omitted > 0 && <p class="quiet">{plural(omitted, "earlier item")} not shown.</p>}
           {items.map((shown, position) => (
-            <ItemRow key={position} shown={shown} mark={mark} askFor={askFor} />
+            <ItemRow
+              key={position}
+              shown={shown}
+              mark={mark}
+              renderOutputField={renderOutputField}
+            />
           ))}
           {turn && <Branches turn={turn} next={segments[at + 1]?.turn?.id} />}
         </li>

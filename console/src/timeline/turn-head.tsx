@@ -1,10 +1,10 @@
 import type { Turn } from "../../../src/protocol/console.ts";
 import type { Usage } from "../../../src/protocol/response.ts";
+import { Collapsible } from "../components/collapsible.tsx";
+import { DownloadTrace } from "../components/download-trace.tsx";
+import { Repairs, Status, Time } from "../components/labels.tsx";
 import { count, duration, plural, shortId } from "../format.ts";
-import { DownloadTrace } from "../parts/download-trace.tsx";
-import { Repairs, Status, Time } from "../parts/labels.tsx";
 import { linkTo } from "../route.ts";
-import { Folded } from "./folded.tsx";
 
 export function TurnHead({ turn, showsConversation }: { turn: Turn; showsConversation?: boolean }) {
   const { id, status, model, usage, report, reason, instructions, tools, conversation } = turn;
@@ -12,7 +12,7 @@ export function TurnHead({ turn, showsConversation }: { turn: Turn; showsConvers
   return (
     <header>
       <div class="facts">
-        <Status word={status} />
+        <Status status={status} />
         <a href={linkTo("responses", id)} title={id}>
           <code>{shortId(id)}</code>
         </a>
@@ -51,16 +51,16 @@ export function TurnHead({ turn, showsConversation }: { turn: Turn; showsConvers
       )}
       <Repairs repairs={report?.repairs} />
       {(instructions || tools.length > 0) && (
-        <Folded summary={settingOf(turn)}>
+        <Collapsible summary={summariseSetup(turn)}>
           {instructions && <p class="text">{instructions}</p>}
           {tools.length > 0 && <pre>{tools.join(", ")}</pre>}
-        </Folded>
+        </Collapsible>
       )}
     </header>
   );
 }
 
-function settingOf({ instructions, tools }: Turn): string {
+function summariseSetup({ instructions, tools }: Turn): string {
   const offered = plural(tools.length, "tool");
   if (!instructions) return offered;
   return tools.length > 0 ? `Instructions and ${offered}` : "Instructions";

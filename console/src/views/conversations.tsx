@@ -1,13 +1,13 @@
 import type { ConversationRow } from "../../../src/protocol/console.ts";
-import { Filters } from "../parts/filters.tsx";
-import { Status, Time } from "../parts/labels.tsx";
-import { type Column, List } from "../parts/list.tsx";
-import { Empty } from "../parts/loaded.tsx";
-import { Page } from "../parts/page.tsx";
+import { Filters } from "../components/filters.tsx";
+import { Status, Time } from "../components/labels.tsx";
+import { type Column, List } from "../components/list.tsx";
+import { Empty } from "../components/loaded.tsx";
+import { Page } from "../components/page.tsx";
 import type { Query } from "../route.ts";
 
 const COLUMNS: Column<ConversationRow>[] = [
-  { name: "Last turn", show: ({ latest }) => latest && <Status word={latest.status} /> },
+  { name: "Last turn", show: ({ latest }) => latest && <Status status={latest.status} /> },
   { name: "Begins with", kind: "wide", show: ({ preview }) => preview },
   { name: "Model", show: ({ latest }) => latest?.model },
   { name: "Created", kind: "number", show: ({ created_at }) => <Time seconds={created_at} /> },

@@ -1,7 +1,7 @@
 import { useEffect } from "preact/hooks";
 import type { Match } from "../../../src/protocol/console.ts";
-import { Empty, Loaded } from "../parts/loaded.tsx";
-import { Page } from "../parts/page.tsx";
+import { Empty, Loaded } from "../components/loaded.tsx";
+import { Page } from "../components/page.tsx";
 import { linkTo, pathTo } from "../route.ts";
 import { useLoad } from "../use-load.ts";
 

@@ -1,10 +1,10 @@
 import type { ResponseRow } from "../../../src/protocol/console.ts";
+import { Filters } from "../components/filters.tsx";
+import { RepairCount, Status, Time } from "../components/labels.tsx";
+import { type Column, List } from "../components/list.tsx";
+import { Empty } from "../components/loaded.tsx";
+import { Page } from "../components/page.tsx";
 import { count, duration } from "../format.ts";
-import { Filters } from "../parts/filters.tsx";
-import { RepairCount, Status, Time } from "../parts/labels.tsx";
-import { type Column, List } from "../parts/list.tsx";
-import { Empty } from "../parts/loaded.tsx";
-import { Page } from "../parts/page.tsx";
 import { linkTo, type Query } from "../route.ts";
 
 const COLUMNS: Column<ResponseRow>[] = [
@@ -12,7 +12,7 @@ const COLUMNS: Column<ResponseRow>[] = [
     name: "Status",
     show: ({ status, report }) => (
       <>
-        <Status word={status} /> <RepairCount repairs={report?.repairs} />
+        <Status status={status} /> <RepairCount repairs={report?.repairs} />
       </>
     ),
   },

@@ -1,19 +1,19 @@
 import { useEffect, useRef } from "preact/hooks";
 import { apiKey } from "../api.ts";
 
-export function SignIn({ onGiven }: { onGiven(): void }) {
+export function SignIn({ onSignIn }: { onSignIn(): void }) {
   const input = useRef<HTMLInputElement>(null);
   useEffect(() => input.current?.focus(), []);
 
-  function give(event: Event): void {
+  function submit(event: Event): void {
     event.preventDefault();
     apiKey.set(input.current?.value.trim() ?? "");
-    onGiven();
+    onSignIn();
   }
 
   return (
     <main>
-      <form class="sign-in card" onSubmit={give}>
+      <form class="sign-in card" onSubmit={submit}>
         <h1 class="brand">
           <img src="icon.svg" alt="" width="28" height="28" />
           Callsign

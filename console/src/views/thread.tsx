@@ -1,7 +1,7 @@
 import { useEffect } from "preact/hooks";
 import type { Timeline as TimelineData } from "../../../src/protocol/console.ts";
-import { Empty, Loaded } from "../parts/loaded.tsx";
-import { Page } from "../parts/page.tsx";
+import { Empty, Loaded } from "../components/loaded.tsx";
+import { Page } from "../components/page.tsx";
 import { linkTo, pathTo, type Query } from "../route.ts";
 import { Timeline } from "../timeline/timeline.tsx";
 import { useLoad } from "../use-load.ts";
@@ -9,19 +9,19 @@ import { useLoad } from "../use-load.ts";
 const RUNNING = /^(queued|in_progress)$/;
 const MISSING = "It may be another tenant's, or deleted, or never have been stored.";
 
-interface Props {
+interface ThreadProps {
   view: "responses" | "conversations";
   id: string;
   query: Query;
 }
 
-export function Thread({ view, id, query: { before, mark } }: Props) {
+export function Thread({ view, id, query: { before, mark } }: ThreadProps) {
   const load = useLoad<TimelineData>(`api/${pathTo(view, id, { before, mark })}`, {
     refreshMs: ({ segments }) =>
       segments.some(({ turn }) => RUNNING.test(turn?.status ?? "")) ? 2000 : undefined,
   });
 
-  // What was asked for is the marked item, or else the last turn.
+  // Scroll to the highlighted item, or to the last turn if there is none.
   useEffect(() => {
     const target = document.querySelector(".marked") ?? document.querySelector(".turn:last-child");
     target?.scrollIntoView({ block: mark ? "center" : "nearest" });

@@ -1,13 +1,13 @@
 import { useState } from "preact/hooks";
 import type { TraceHead } from "../../../src/protocol/console.ts";
 import type { StreamEvent } from "../../../src/protocol/events.ts";
+import { Collapsible } from "../components/collapsible.tsx";
+import { DownloadTrace } from "../components/download-trace.tsx";
+import { Repairs, Status, Time } from "../components/labels.tsx";
+import { Loaded } from "../components/loaded.tsx";
+import { Page } from "../components/page.tsx";
 import { asText, duration, plural } from "../format.ts";
-import { DownloadTrace } from "../parts/download-trace.tsx";
-import { Repairs, Status, Time } from "../parts/labels.tsx";
-import { Loaded } from "../parts/loaded.tsx";
-import { Page } from "../parts/page.tsx";
 import { linkTo, pathTo } from "../route.ts";
-import { Folded } from "../timeline/folded.tsx";
 import { useLoad } from "../use-load.ts";
 
 const EVENTS_AT_ONCE = 200;
@@ -25,8 +25,8 @@ interface TraceLine {
   response?: object;
 }
 
-/** The lines from one request to an upstream up to the next. */
-interface Exchange {
+/** One request to an upstream, with the trace lines of its reply. */
+interface TraceExchange {
   request: TraceLine;
   reply: TraceLine[];
 }
@@ -34,15 +34,15 @@ interface Exchange {
 async function read(reply: Response) {
   const lines = (await reply.text()).trimEnd().split("\n");
   const head: TraceHead = JSON.parse(lines[0] ?? "");
-  const exchanges: Exchange[] = [];
-  const told: TraceLine[] = [];
+  const exchanges: TraceExchange[] = [];
+  const clientLines: TraceLine[] = [];
 
   for (const line of lines.slice(1).map((text): TraceLine => JSON.parse(text))) {
     if (line.kind === "upstream_request") exchanges.push({ request: line, reply: [] });
     else if (line.kind.startsWith("upstream_")) exchanges.at(-1)?.reply.push(line);
-    else if (line.kind !== "repair") told.push(line);
+    else if (line.kind !== "repair") clientLines.push(line);
   }
-  return { head, exchanges, told };
+  return { head, exchanges, clientLines };
 }
 
 export function Trace({ id }: { id: string }) {
@@ -51,18 +51,18 @@ export function Trace({ id }: { id: string }) {
   return (
     <Page title="Trace" id={id} controls={load.data && <DownloadTrace id={id} />}>
       <Loaded load={load} whenMissing="Traces are kept for a limited time.">
-        {({ head, exchanges, told }) => (
+        {({ head, exchanges, clientLines }) => (
           <>
-            <Outcome head={head} />
+            <TraceSummary head={head} />
             <div class="sides">
               <section class="card">
                 <h2>With the upstream</h2>
                 {exchanges.map((exchange, at) => (
-                  <Attempt key={at} {...exchange} />
+                  <UpstreamAttempt key={at} {...exchange} />
                 ))}
                 {exchanges.length === 0 && <p class="quiet">Nothing was sent to an upstream.</p>}
               </section>
-              <Told lines={told} />
+              <ClientEvents lines={clientLines} />
             </div>
           </>
         )}
@@ -71,11 +71,11 @@ export function Trace({ id }: { id: string }) {
   );
 }
 
-function Outcome({ head }: { head: TraceHead }) {
+function TraceSummary({ head }: { head: TraceHead }) {
   return (
     <section class="card">
       <p class="facts">
-        <Status word={head.status} />
+        <Status status={head.status} />
         <span>{head.model}</span>
         <Time seconds={head.created_at} />
         <code>{head.request_id}</code>
@@ -95,7 +95,7 @@ function Outcome({ head }: { head: TraceHead }) {
   );
 }
 
-function Attempt({ request, reply }: Exchange) {
+function UpstreamAttempt({ request, reply }: TraceExchange) {
   const status = reply.find((line) => line.status)?.status;
   const text = reply
     .map(
@@ -107,13 +107,16 @@ function Attempt({ request, reply }: Exchange) {
 
   return (
     <>
-      <Folded summary={`Request to ${upstream}, ${path}, at ${duration(ms)}`}>
+      <Collapsible summary={`Request to ${upstream}, ${path}, at ${duration(ms)}`}>
         <pre>{asText(body ?? request.text)}</pre>
-      </Folded>
+      </Collapsible>
       {reply[0] ? (
-        <Folded summary={`Reply${status ? ` ${status}` : ""}, at ${duration(reply[0].ms)}`} isOpen>
+        <Collapsible
+          summary={`Reply${status ? ` ${status}` : ""}, at ${duration(reply[0].ms)}`}
+          isOpen
+        >
           <pre>{text}</pre>
-        </Folded>
+        </Collapsible>
       ) : (
         <p class="quiet">No reply came.</p>
       )}
@@ -121,7 +124,7 @@ function Attempt({ request, reply }: Exchange) {
   );
 }
 
-function Told({ lines }: { lines: TraceLine[] }) {
+function ClientEvents({ lines }: { lines: TraceLine[] }) {
   const [shown, setShown] = useState(EVENTS_AT_ONCE);
 
   return (
@@ -134,9 +137,13 @@ function Told({ lines }: { lines: TraceLine[] }) {
       )}
       <div>
         {lines.slice(0, shown).map(({ event, response, text }, at) => (
-          <Folded key={at} summary={event ? <Gist {...event} /> : "The response"} isOpen={!event}>
+          <Collapsible
+            key={at}
+            summary={event ? <EventSummary {...event} /> : "The response"}
+            isOpen={!event}
+          >
             <pre>{asText(event ?? response ?? text)}</pre>
-          </Folded>
+          </Collapsible>
         ))}
       </div>
       {lines.length > shown && (
@@ -148,7 +155,7 @@ function Told({ lines }: { lines: TraceLine[] }) {
   );
 }
 
-function Gist(event: StreamEvent) {
+function EventSummary(event: StreamEvent) {
   const { sequence_number, type } = event;
   const delta = "delta" in event ? event.delta : undefined;
   return (

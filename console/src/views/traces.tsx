@@ -1,9 +1,9 @@
 import type { Session, TraceRow } from "../../../src/protocol/console.ts";
+import { RepairCount, Status, Time } from "../components/labels.tsx";
+import { type Column, List } from "../components/list.tsx";
+import { Empty } from "../components/loaded.tsx";
+import { Page } from "../components/page.tsx";
 import { size } from "../format.ts";
-import { RepairCount, Status, Time } from "../parts/labels.tsx";
-import { type Column, List } from "../parts/list.tsx";
-import { Empty } from "../parts/loaded.tsx";
-import { Page } from "../parts/page.tsx";
 import type { Query } from "../route.ts";
 
 const COLUMNS: Column<TraceRow>[] = [
@@ -11,7 +11,7 @@ const COLUMNS: Column<TraceRow>[] = [
     name: "Status",
     show: ({ status, repairs }) => (
       <>
-        <Status word={status} /> <RepairCount repairs={repairs} />
+        <Status status={status} /> <RepairCount repairs={repairs} />
       </>
     ),
   },

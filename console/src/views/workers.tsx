@@ -1,9 +1,9 @@
 import type { Fleet, WorkerRow } from "../../../src/protocol/console.ts";
+import { Status } from "../components/labels.tsx";
+import { Loaded } from "../components/loaded.tsx";
+import { Page } from "../components/page.tsx";
+import { Plot } from "../components/plot.tsx";
 import { count, duration, plural } from "../format.ts";
-import { Status } from "../parts/labels.tsx";
-import { Loaded } from "../parts/loaded.tsx";
-import { Page } from "../parts/page.tsx";
-import { Plot } from "../parts/plot.tsx";
 import { useLoad } from "../use-load.ts";
 
 const REFRESH_MS = 3000;
@@ -35,7 +35,7 @@ function WorkerCard({ worker, seconds }: { worker: WorkerRow; seconds: number })
   return (
     <section class="card worker" aria-label={url}>
       <div class="facts">
-        <Status word={state} />
+        <Status status={state} />
         <h2>{upstream}</h2>
         <code>{url}</code>
         <code class="quiet" title="Its id in turns and traces">

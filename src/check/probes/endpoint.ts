@@ -3,59 +3,65 @@ import { httpHeadersOf, labelOf, secretsOf, urlUnder } from "../../backends/upst
 import type { JsonObject } from "../../base/json.ts";
 import { exactHider, secretHider, TELLING_LENGTH } from "../../base/redact.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import type { Target } from "./parse-target.ts";
+import type { ProbeTarget } from "./parse-target.ts";
 
 const MAX_REPLY_BYTES = 8 * 1024 * 1024;
 
 export interface HttpRequest {
   method: "GET" | "POST" | "DELETE";
-  /** Under the API's root. */
+  /** The path relative to the API's root. */
   path: string;
   body?: JsonObject;
 }
 
-export interface Answer {
-  /** The route that was asked, without the query, which may hold a key. */
-  place: string;
+export interface ProbeReply {
+  /** The URL that was requested, without the query, which may hold a key. */
+  url: string;
   /** Zero if the server never answered. */
   status: number;
   headers: Record<string, string | string[] | undefined>;
   text: string;
-  /** Why the reply did not come to its end. */
-  breach?: string;
+  /** Why the reply did not arrive in full, such as a timeout or a connection error. */
+  interruption?: string;
 }
 
-/** The server under test. It follows no redirect, so the key goes to the given host alone. */
+/**
+ * An HTTP client for the server under test. It follows no redirect, so that the key goes only to
+ * the given host.
+ */
 export class Endpoint {
-  readonly target: Target;
-  /** Takes the key out of a message, which may have cut it short. */
-  readonly hide: (text: string) => string;
-  /** Takes the key out of a body, and leaves all else as it was. */
-  readonly hideExactly: (text: string) => string;
-  // One deadline covers a whole reply, in place of undici's for its head and for each read.
+  readonly target: ProbeTarget;
+  /** Redacts the key in a message, even if the message has truncated it. */
+  readonly redact: (text: string) => string;
+  /** Redacts exact occurrences of the key in a body, and changes nothing else. */
+  readonly redactExactly: (text: string) => string;
+  // undici's header and body timeouts are off, because one deadline covers the whole reply.
   readonly #agent = new Agent({ headersTimeout: 0, bodyTimeout: 0, autoSelectFamily: true });
 
-  constructor(target: Target) {
+  constructor(target: ProbeTarget) {
     const secrets = secretsOf(target.upstream);
-    const hideStarts = secretHider(secrets.filter(({ length }) => length >= TELLING_LENGTH));
+    const redactPrefixes = secretHider(secrets.filter(({ length }) => length >= TELLING_LENGTH));
 
     this.target = target;
-    this.hideExactly = exactHider(secrets);
-    this.hide = (text) => hideStarts(this.hideExactly(text));
+    this.redactExactly = exactHider(secrets);
+    this.redact = (text) => redactPrefixes(this.redactExactly(text));
   }
 
-  /** Never rejects: whatever came before a breach is evidence too. */
-  async send({ method, path, body }: HttpRequest): Promise<Answer> {
+  /**
+   * Sends a request, and never rejects. The part of a reply that arrived before a failure is still
+   * worth checking.
+   */
+  async send({ method, path, body }: HttpRequest): Promise<ProbeReply> {
     const { root, upstream, seconds } = this.target;
     const url = urlUnder(root, path);
 
     const signal = AbortSignal.timeout(Math.ceil(seconds * 1000));
-    const answer: Answer = { place: labelOf(url), status: 0, headers: {}, text: "" };
+    const reply: ProbeReply = { url: labelOf(url), status: 0, headers: {}, text: "" };
     const chunks: Buffer[] = [];
     let size = 0;
 
     try {
-      const reply = await this.#agent.request({
+      const response = await this.#agent.request({
         origin: url.origin,
         path: url.pathname + url.search,
         method,
@@ -66,19 +72,19 @@ export class Endpoint {
         body: body && JSON.stringify(body),
         signal,
       });
-      answer.status = reply.statusCode;
-      answer.headers = reply.headers;
+      reply.status = response.statusCode;
+      reply.headers = response.headers;
 
-      for await (const chunk of reply.body) {
+      for await (const chunk of response.body) {
         size += chunk.length;
         if (size > MAX_REPLY_BYTES) throw new Error(`it passed ${MAX_REPLY_BYTES / 2 ** 20} MiB`);
         chunks.push(chunk);
       }
     } catch (error) {
       const cause = messageOf(error).trim();
-      answer.breach = signal.aborted ? `it took more than ${seconds} s (--timeout)` : cause;
+      reply.interruption = signal.aborted ? `it took more than ${seconds} s (--timeout)` : cause;
     }
-    return { ...answer, text: new TextDecoder().decode(Buffer.concat(chunks)) };
+    return { ...reply, text: new TextDecoder().decode(Buffer.concat(chunks)) };
   }
 
   close(): Promise<void> {

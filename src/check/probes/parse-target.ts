@@ -1,45 +1,53 @@
-import { DEFAULT_TIMEOUT_SECONDS, type Options } from "../../cli/check/options.ts";
 import { secret, toUpstream, upstreamSchema } from "../../config/upstream-schema.ts";
 import { isGrpc, upstreamUrl } from "../../config/upstream-url.ts";
 import type { RoutedUpstream } from "../../routing/connect-upstreams.ts";
-import { Uncheckable } from "../outcome.ts";
+import { UncheckableError } from "../report/outcome.ts";
+import { DEFAULT_TIMEOUT_SECONDS, type ProbeOptions } from "./options.ts";
 
 const LONGEST_TIMEOUT_SECONDS = 86_400;
 
-export interface Target {
-  /** The root of the API. */
+export interface ProbeTarget {
   root: URL;
-  /** The server as `callsign serve` would see it, were it given this URL and nothing else. */
+  /** The upstream that `callsign serve` would configure if it were given only this URL. */
   upstream: RoutedUpstream;
+  /** The time allowed for each reply. */
   seconds: number;
+  /** The folder of `--save`. */
   folder: string | undefined;
 }
 
-/** No message quotes a value, because a key may have been typed in its place. */
-export function parseTarget(url: string, options: Options, env: NodeJS.ProcessEnv): Target {
+/**
+ * Validates the URL and the flags. No error quotes a value, because the user may have typed a key
+ * in its place.
+ */
+export function parseTarget(
+  url: string,
+  options: ProbeOptions,
+  env: NodeJS.ProcessEnv,
+): ProbeTarget {
   const { protocol = "responses", timeout = DEFAULT_TIMEOUT_SECONDS, save } = options;
-  // A provider's own variable is never read: the URL may be anybody's.
+  // Variables such as OPENAI_API_KEY are never read, because the URL may belong to anybody.
   const key = (options.apiKey ?? env.CALLSIGN_API_KEY) || undefined;
   const seconds = Number(timeout);
   const root = upstreamUrl.safeParse(url).data;
 
   if (!root || isGrpc(root)) {
-    throw new Uncheckable(
+    throw new UncheckableError(
       "expected one URL such as http://127.0.0.1:8000/v1, with any key in --api-key.",
     );
   }
   if (protocol !== "responses" && protocol !== "chat") {
-    throw new Uncheckable("--protocol: expected responses or chat.");
+    throw new UncheckableError("--protocol: expected responses or chat.");
   }
   if (!(seconds > 0 && seconds <= LONGEST_TIMEOUT_SECONDS)) {
-    throw new Uncheckable(
+    throw new UncheckableError(
       `--timeout: expected seconds, above 0 and up to ${LONGEST_TIMEOUT_SECONDS}.`,
     );
   }
   if (key && !secret.safeParse(key).success) {
-    throw new Uncheckable("expected a key of visible ASCII characters, without spaces.");
+    throw new UncheckableError("expected a key of visible ASCII characters, without spaces.");
   }
-  if (save === "") throw new Uncheckable("--save: expected a folder.");
+  if (save === "") throw new UncheckableError("--save: expected a folder.");
 
   const settings = upstreamSchema.parse({ name: "engine", urls: [url], protocol, api_key: key });
   const timeouts = { connect: seconds, first_byte: seconds, idle: seconds };

@@ -18,14 +18,17 @@ export const GREETING = "Say hello in a few words.";
 export const ONE_CITY = `What is the weather in Paris? Call ${TOOL_NAME}.`;
 export const TWO_CITIES = `What is the weather in Paris & Tokyo? Call ${TOOL_NAME} for both at once.`;
 
-/** Room for some reasoning, and an end to a model that would never stop. */
+/** A token limit that leaves room for some reasoning, but stops a model that would never finish. */
 export const AMPLE_TOKENS = 2048;
 
-/** Text whose arrival shows in a prompt's token count, whatever the model makes of it. */
-export const BALLAST = `Hourly readings: ${Array.from({ length: 150 }, (_, hour) => 10 + ((hour * 7) % 19)).join(" ")}.`;
+/**
+ * Filler text that visibly raises a prompt's token count. It shows whether input reached the model,
+ * whatever the model answers.
+ */
+export const PADDING = `Hourly readings: ${Array.from({ length: 150 }, (_, hour) => 10 + ((hour * 7) % 19)).join(" ")}.`;
 
-/** No tokenizer gets the ballast's 150 numbers into fewer. */
-export const BALLAST_TOKENS = 100;
+/** A lower bound on the tokens in `PADDING`: no tokenizer fits its 150 numbers into fewer. */
+export const PADDING_TOKENS = 100;
 
 export const user = (content: string) => ({ type: "message", role: "user", content });
 

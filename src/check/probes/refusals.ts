@@ -2,42 +2,46 @@ import { readComplaint } from "../../backends/failures/complaint.ts";
 import { parseJson } from "../../base/json.ts";
 import { quote } from "../../protocol/errors.ts";
 import { fitsDepth } from "../json.ts";
-import type { Answer } from "./endpoint.ts";
+import type { ProbeReply } from "./endpoint.ts";
 
-export const isSuccess = ({ status }: Answer) => status >= 200 && status < 300;
+export const isSuccess = ({ status }: ProbeReply) => status >= 200 && status < 300;
 
-/** An error's body, as JSON if it is that. */
-export function errorBodyOf({ text }: Answer): unknown {
+/** Returns the body of an error as parsed JSON, or as text if it is not JSON. */
+export function errorBodyOf({ text }: ProbeReply): unknown {
   const body = parseJson(text);
   return body !== undefined && fitsDepth(body) ? body : text;
 }
 
-export function describeRefusal(answer: Answer): string {
-  // Providers quote both ends of the key in this message, so it is not passed on.
-  if (answer.status === 401) return "401";
-  return `${answer.status} ${quote(readComplaint(errorBodyOf(answer)).message, 200)}`;
+export function describeRefusal(reply: ProbeReply): string {
+  // Providers quote both ends of the key in the message of a 401, so the message is dropped.
+  if (reply.status === 401) return "401";
+  return `${reply.status} ${quote(readComplaint(errorBodyOf(reply)).message, 200)}`;
 }
 
-/** Why no probe can work, if this answer to the first request shows that. */
-export function explainObstacle(answer: Answer): string | undefined {
-  const { place, status, headers, breach } = answer;
+/**
+ * Explains why no probe can work, if the reply to the first request shows that: the server is
+ * unreachable, redirects, or rejects the key.
+ */
+export function explainUnusableServer(reply: ProbeReply): string | undefined {
+  const { url, status, headers, interruption } = reply;
 
-  if (status === 0) return `${place} did not answer: ${breach}. Check that a server runs there.`;
+  if (status === 0)
+    return `${url} did not answer: ${interruption}. Check that a server runs there.`;
   if (status >= 300 && status < 400) {
     const [location = ""] = String(headers.location ?? "").split("?");
-    return `${place} redirects to ${quote(location)}, which is not followed. If you trust it, give that URL.`;
+    return `${url} redirects to ${quote(location)}, which is not followed. If you trust it, give that URL.`;
   }
   if (status === 401 || status === 403) {
-    return `${place} refused the key, or wants one (${describeRefusal(answer)}). Give it with --api-key or CALLSIGN_API_KEY.`;
+    return `${url} refused the key, or wants one (${describeRefusal(reply)}). Give it with --api-key or CALLSIGN_API_KEY.`;
   }
   return undefined;
 }
 
-export function explainFirstRefusal(answer: Answer, otherProtocol: string): string {
-  const isUnknown = [404, 405, 501].includes(answer.status);
-  const way = isUnknown
+export function explainFirstRefusal(reply: ProbeReply, otherProtocol: string): string {
+  const isUnknown = [404, 405, 501].includes(reply.status);
+  const advice = isUnknown
     ? `Check the URL and the model (leave out --model for a list), or try --protocol ${otherProtocol}.`
     : "Mend that, and run the check again.";
 
-  return `${answer.place} answered the simplest request with ${describeRefusal(answer)}. ${way}`;
+  return `${reply.url} answered the simplest request with ${describeRefusal(reply)}. ${advice}`;
 }

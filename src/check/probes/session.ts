@@ -1,40 +1,40 @@
-import { toFinding } from "../finding.ts";
-import type { Outcome, ReportedFinding } from "../outcome.ts";
-import type { Rule } from "../rules.ts";
-import type { Answer, Endpoint, HttpRequest } from "./endpoint.ts";
+import { toFinding } from "../report/finding.ts";
+import type { CheckOutcome, ReportedFinding } from "../report/outcome.ts";
+import type { Rule } from "../rules/catalogue.ts";
+import type { Endpoint, HttpRequest, ProbeReply } from "./endpoint.ts";
 import { SavedExchanges } from "./saved-exchanges.ts";
 
-export type Verdict = Pick<Outcome, "wasShown" | "detail">;
+export type Verdict = Pick<CheckOutcome, "isConclusive" | "detail">;
 
-export const shown = (detail: string): Verdict => ({ wasShown: true, detail });
-export const notShown = (detail: string): Verdict => ({ wasShown: false, detail });
+export const conclusive = (detail: string): Verdict => ({ isConclusive: true, detail });
+export const inconclusive = (detail: string): Verdict => ({ isConclusive: false, detail });
 
-/** Ends a probe that cannot go on. */
-export class Halt extends Error {}
+/** Thrown to end a probe that cannot continue. The session then runs the next probe. */
+export class ProbeAborted extends Error {}
 
 /** Runs probes one after another, and gathers what each finds. */
-export class Session {
+export class ProbeSession {
   readonly endpoint: Endpoint;
   readonly model: string;
-  readonly outcomes: Outcome[] = [];
-  readonly #onOutcome: (outcome: Outcome) => void;
+  readonly outcomes: CheckOutcome[] = [];
+  readonly #onOutcome: (outcome: CheckOutcome) => void;
   readonly #saved: SavedExchanges | undefined;
   #probe = "";
   #findings: ReportedFinding[] = [];
   #file: string | undefined;
   #sent = 0;
 
-  constructor(endpoint: Endpoint, model: string, onOutcome: (outcome: Outcome) => void) {
+  constructor(endpoint: Endpoint, model: string, onOutcome: (outcome: CheckOutcome) => void) {
     const { folder } = endpoint.target;
 
     this.endpoint = endpoint;
     this.model = model;
     this.#onOutcome = onOutcome;
-    this.#saved = folder ? new SavedExchanges(folder, endpoint.hideExactly) : undefined;
+    this.#saved = folder ? new SavedExchanges(folder, endpoint.redactExactly) : undefined;
   }
 
-  /** Whether only one request has been sent, so that nothing is known to work yet. */
-  get isAtFirstAnswer(): boolean {
+  /** Whether exactly one request has been sent, so that nothing is known to work yet. */
+  get isAtFirstReply(): boolean {
     return this.#sent === 1;
   }
 
@@ -46,31 +46,33 @@ export class Session {
     try {
       verdict = await probe();
     } catch (error) {
-      if (!(error instanceof Halt)) throw error;
-      verdict = notShown(error.message);
+      if (!(error instanceof ProbeAborted)) throw error;
+      verdict = inconclusive(error.message);
     }
 
-    const detail = this.endpoint.hide(verdict.detail);
+    const detail = this.endpoint.redact(verdict.detail);
     const outcome = { ...verdict, name, detail, notes: [], findings: this.#findings };
     this.outcomes.push(outcome);
     this.#onOutcome(outcome);
   }
 
-  async send(request: HttpRequest): Promise<Answer> {
-    const answer = await this.endpoint.send(request);
+  async send(request: HttpRequest): Promise<ProbeReply> {
+    const reply = await this.endpoint.send(request);
 
     this.#sent++;
-    this.#file = this.#saved?.save(this.#probe, request, answer);
-    return answer;
+    this.#file = this.#saved?.save(this.#probe, request, reply);
+    return reply;
   }
 
-  /** Adds a finding about the last exchange. Its line counts only where the reply was saved. */
+  /**
+   * Adds a finding about the last exchange. Its line number is kept only if the reply was saved.
+   */
   add({ line, message, ...finding }: ReportedFinding): void {
     const file = this.#file;
 
     this.#findings.push({
       ...finding,
-      message: this.endpoint.hide(message),
+      message: this.endpoint.redact(message),
       file,
       line: file ? line : undefined,
     });
@@ -80,21 +82,21 @@ export class Session {
     this.add({ ...toFinding(rule, 0, message), event: undefined });
   }
 
-  /** Reports a finding that ends the probe. */
-  halt(rule: Rule, message: string, detail: string): Halt {
+  /** Reports a finding, and returns the error that the caller throws to end the probe. */
+  abort(rule: Rule, message: string, detail: string): ProbeAborted {
     this.report(rule, message);
-    return new Halt(detail);
+    return new ProbeAborted(detail);
   }
 
-  /** Ends the probe unless the answer came to its end, and tells something about the request. */
-  expectAnswer({ status, breach }: Answer): void {
-    if (breach) {
-      throw this.halt(
+  /** Aborts the probe if the reply is incomplete or rate-limited, and so proves nothing. */
+  expectReply({ status, interruption }: ProbeReply): void {
+    if (interruption) {
+      throw this.abort(
         "reply-ends",
-        `expected a whole reply, but ${breach}`,
+        `expected a whole reply, but ${interruption}`,
         "the reply did not end",
       );
     }
-    if (status === 429) throw new Halt("the server is limiting requests (429)");
+    if (status === 429) throw new ProbeAborted("the server is limiting requests (429)");
   }
 }

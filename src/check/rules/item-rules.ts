@@ -1,16 +1,16 @@
-import { deviation, fault, HELPERS } from "./rule.ts";
+import { deviation, fault, STREAM_HELPERS } from "./rule.ts";
 
-/** About output items, their parts and their text. */
+/** The rules about output items, their parts and their text. */
 export const ITEM_RULES = {
   "item-announced": fault(
     "An item is announced before any other event about it.",
     "Send response.output_item.added first, for text that follows reasoning too.",
-    `${HELPERS}, @ai-sdk/openai 3 and LangChain`,
+    `${STREAM_HELPERS}, @ai-sdk/openai 3 and LangChain`,
   ),
   "item-index": fault(
     "Items are announced at consecutive indexes from 0.",
     "Give each item its place in the response's output as output_index.",
-    `${HELPERS}, the AI SDK and LangChain`,
+    `${STREAM_HELPERS}, the AI SDK and LangChain`,
   ),
   "item-identified": fault(
     "An item is announced with a type and an id; a call, with its name.",
@@ -20,12 +20,12 @@ export const ITEM_RULES = {
   "item-starts-empty": fault(
     "An item is announced with empty content, summary or arguments.",
     "Announce the field as present and empty, and send its value in deltas.",
-    `${HELPERS}, the AI SDK and LangChain`,
+    `${STREAM_HELPERS}, the AI SDK and LangChain`,
   ),
   "item-reference": fault(
     "An event's item_id and output_index name one item of the right type.",
     "Put the item_id and output_index that were announced on every event of the item.",
-    `${HELPERS}, the AI SDK and LangChain`,
+    `${STREAM_HELPERS}, the AI SDK and LangChain`,
   ),
   "item-identity-stable": fault(
     "An item's id, type, call_id and name never change.",
@@ -60,12 +60,12 @@ export const ITEM_RULES = {
   "part-announced": fault(
     "A part is announced before it is streamed or listed in a done item.",
     "Send content_part.added or reasoning_summary_part.added before a part's first delta.",
-    HELPERS,
+    STREAM_HELPERS,
   ),
   "part-index": fault(
     "An item's parts have consecutive indexes from 0, which each of their events gives.",
     "Put the part's place in its item on every event, as content_index or summary_index.",
-    HELPERS,
+    STREAM_HELPERS,
   ),
   "part-starts-empty": fault(
     "A part is announced with empty text and annotations.",

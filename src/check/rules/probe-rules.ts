@@ -1,6 +1,6 @@
 import { deviation, fault } from "./rule.ts";
 
-/** About what no single reply shows: only a probe of a live server can find these. */
+/** The rules that no single reply can break. Only a probe of a live server checks them. */
 export const PROBE_RULES = {
   "request-served": fault(
     "A valid request is served, and its turn does not fail.",

@@ -1,6 +1,6 @@
-import { deviation, fault, HELPERS } from "./rule.ts";
+import { deviation, fault, STREAM_HELPERS } from "./rule.ts";
 
-/** About a response as a whole: its events, its course and its end. */
+/** The rules about a response as a whole: its events, its lifecycle and its final output. */
 export const RESPONSE_RULES = {
   "event-readable": fault(
     "Every event is a JSON object with a string type.",
@@ -23,7 +23,7 @@ export const RESPONSE_RULES = {
   "created-first": fault(
     "The first event is response.created, with an empty output.",
     'Begin with response.created, before any keepalive, and give its response "output": [].',
-    HELPERS,
+    STREAM_HELPERS,
   ),
   "lifecycle-once": fault(
     "A response is created, queued and started at most once each.",

@@ -1,12 +1,12 @@
-/** A fault breaks a client or a promise. A deviation is one that known clients tolerate. */
+/** A fault breaks a client or a guarantee of the API. Known clients tolerate a deviation. */
 export type Severity = "fault" | "deviation";
 
 interface RuleText {
   severity: Severity;
   requires: string;
-  /** What the server's owner can do about it. */
+  /** What the server's owner can do about a violation. */
   remedy: string;
-  /** The clients that broke when they were run against such a stream. */
+  /** The clients that broke when they were run against a stream that violates the rule. */
   breaks?: string;
 }
 
@@ -18,4 +18,4 @@ export function deviation(requires: string, remedy: string): RuleText {
   return { severity: "deviation", requires, remedy };
 }
 
-export const HELPERS = "the OpenAI SDKs' stream helpers";
+export const STREAM_HELPERS = "the OpenAI SDKs' stream helpers";

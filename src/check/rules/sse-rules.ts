@@ -1,6 +1,6 @@
 import { deviation, fault } from "./rule.ts";
 
-/** About the framing of events. */
+/** The rules about the SSE framing of events. */
 export const SSE_RULES = {
   "sse-event-line": deviation(
     "Every frame has an event: line.",

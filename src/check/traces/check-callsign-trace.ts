@@ -1,12 +1,19 @@
+import type { JsonObject } from "../../base/json.ts";
 import { HIDDEN } from "../../base/redact.ts";
-import type { ReplyEnd } from "../check-frames.ts";
-import { isTerminal } from "../check-lifecycle.ts";
-import { show } from "../describe.ts";
-import { type Frame, type Line, linesOf, toPassage } from "../frame.ts";
-import { isName, type JsonObject, listOf, objectOf } from "../json.ts";
-import { type Outcome, Uncheckable } from "../outcome.ts";
-import { readSse, type SseFrame } from "../read-sse.ts";
-import type { Rule } from "../rules.ts";
+import type { StreamEnding } from "../check-sse.ts";
+import { isTerminal } from "../events/check-lifecycle.ts";
+import {
+  type Frame,
+  linesOf,
+  type RecordingLine,
+  readSse,
+  type SseFrame,
+  toTextSpan,
+} from "../events/frames.ts";
+import { isNonEmptyString, listOf, objectOf } from "../json.ts";
+import { show } from "../report/describe.ts";
+import { type CheckOutcome, UncheckableError } from "../report/outcome.ts";
+import type { Rule } from "../rules/catalogue.ts";
 import { checkRecording } from "./check-recording.ts";
 import type { FrameBudget } from "./limits.ts";
 import { isSse } from "./read-body.ts";
@@ -14,36 +21,40 @@ import { objectIn } from "./split-responses.ts";
 
 const VERSION = 1;
 
-/** At these, Callsign hangs up on an upstream. */
+/** The violations at which Callsign closes its connection to an upstream. */
 const CONTRADICTIONS: readonly Rule[] = [
   "item-identity-stable",
   "deltas-add-up",
   "text-done-last",
   "item-done-last",
 ];
-const OWN_VERDICTS: readonly unknown[] = [
+/** The error codes and incomplete reasons which show that Callsign itself ended the reply early. */
+const HANG_UP_CODES: readonly unknown[] = [
   "upstream_stream_mismatch",
   "invalid_tool_call",
   "tool_choice_violated",
   "steered",
 ];
 
-interface Exchange {
+interface RecordedExchange {
   request: JsonObject;
   status?: unknown;
-  /** Each read of the reply, with the line of its record. */
-  reads: Line[];
+  /** Each chunk of the reply, with the line number of its record in the trace. */
+  reads: RecordingLine[];
 }
 
 export function isCallsignTrace(frame: Frame | undefined): boolean {
   return frame !== undefined && objectIn(frame).format === "callsign-trace";
 }
 
-/** Checks both sides of one turn. The first record is the trace's header. */
-export function checkCallsignTrace(records: readonly Frame[], budget: FrameBudget): Outcome[] {
+/**
+ * Checks both sides of one turn: what the upstreams sent, and what Callsign sent to the client. The
+ * first record is the trace's header.
+ */
+export function checkCallsignTrace(records: readonly Frame[], budget: FrameBudget): CheckOutcome[] {
   const [header = {}] = records.map(objectIn);
   if (header.version !== VERSION) {
-    throw new Uncheckable(
+    throw new UncheckableError(
       `it is a Callsign trace of version ${show(header.version)}, and this release reads ` +
         `version ${VERSION}. Check it with the release that wrote it.`,
     );
@@ -51,7 +62,7 @@ export function checkCallsignTrace(records: readonly Frame[], budget: FrameBudge
 
   const { exchanges, sent } = sortRecords(records);
   const isCut = header.cut === true || header.status === "cancelled";
-  const hasHungUp = isCut || sent.some(givesOwnVerdict);
+  const hasHungUp = isCut || sent.some(hasHangUpCode);
 
   const outcomes = exchanges.map((exchange, index) => {
     const name = `upstream ${show(exchange.request.upstream)}, exchange ${index + 1}`;
@@ -60,7 +71,7 @@ export function checkCallsignTrace(records: readonly Frame[], budget: FrameBudge
   const own =
     sent.length > 0
       ? checkRecording("callsign", sent, isCut ? "cut" : "exact")
-      : unjudged("callsign", "the trace holds no event and no response");
+      : skippedOutcome("callsign", "the trace holds no event and no response");
 
   if (header.cut === true)
     own.notes.push("The trace reached its size limit, and is checked only up to its gap.");
@@ -70,15 +81,18 @@ export function checkCallsignTrace(records: readonly Frame[], budget: FrameBudge
 }
 
 function describeTurn({ error, repairs }: JsonObject, showsItsEnd: boolean): string[] {
-  const mended = listOf(repairs).filter(isName).join(", ");
+  const repaired = listOf(repairs).filter(isNonEmptyString).join(", ");
   return [
-    isName(error) && !showsItsEnd ? `The turn failed: ${error}` : [],
-    mended ? `Callsign had to repair: ${mended}. Its manual explains each.` : [],
+    isNonEmptyString(error) && !showsItsEnd ? `The turn failed: ${error}` : [],
+    repaired ? `Callsign had to repair: ${repaired}. Its manual explains each.` : [],
   ].flat();
 }
 
-/** A key that came in several deltas is hidden only where it stands whole. */
-function withoutRedactions(outcome: Outcome): Outcome {
+/**
+ * Drops the findings that redaction causes. A key that was split over several deltas is redacted
+ * only in the full text, so the deltas no longer add up.
+ */
+function withoutRedactions(outcome: CheckOutcome): CheckOutcome {
   const findings = outcome.findings.filter(
     ({ rule, message }) => rule !== "deltas-add-up" || !message.includes(HIDDEN),
   );
@@ -86,19 +100,19 @@ function withoutRedactions(outcome: Outcome): Outcome {
 }
 
 function sortRecords(records: readonly Frame[]) {
-  const exchanges: Exchange[] = [];
+  const exchanges: RecordedExchange[] = [];
   const sent: Frame[] = [];
 
   for (const frame of records) {
     const { line } = frame;
-    if (frame.kind === "flaw") {
-      throw new Uncheckable(`line ${line} is not JSON. Download the trace again.`);
+    if (frame.kind === "malformed") {
+      throw new UncheckableError(`line ${line} is not JSON. Download the trace again.`);
     }
 
     const record = objectIn(frame);
     const { kind, text } = record;
     const exchange = exchanges.at(-1);
-    // What follows a gap cannot be held to what came before it.
+    // Records after a gap in the trace cannot be compared with those before it.
     if (record.after_gap === true && kind !== "upstream_request") continue;
 
     if (kind === "event" || kind === "response") {
@@ -107,37 +121,40 @@ function sortRecords(records: readonly Frame[]) {
       exchanges.push({ request: record, reads: [] });
     } else if (kind === "upstream_status" && exchange) {
       exchange.status = record.status;
-    } else if (kind === "upstream_data" && isName(text)) {
+    } else if (kind === "upstream_data" && isNonEmptyString(text)) {
       exchange?.reads.push({ number: line, text });
     }
   }
   return { exchanges, sent };
 }
 
-function givesOwnVerdict(frame: Frame): boolean {
+function hasHangUpCode(frame: Frame): boolean {
   const value = objectIn(frame);
   const { error, incomplete_details } = objectOf(value.response ?? value);
 
-  return OWN_VERDICTS.includes(objectOf(error).code ?? objectOf(incomplete_details).reason);
+  return HANG_UP_CODES.includes(objectOf(error).code ?? objectOf(incomplete_details).reason);
 }
 
 function checkExchange(
   name: string,
-  { request, status, reads }: Exchange,
+  { request, status, reads }: RecordedExchange,
   hasHungUp: boolean,
   budget: FrameBudget,
-): Outcome {
+): CheckOutcome {
   if (request.protocol !== "responses") {
-    return unjudged(name, `its protocol is ${show(request.protocol)}, which has no rules here`);
+    return skippedOutcome(
+      name,
+      `its protocol is ${show(request.protocol)}, which has no rules here`,
+    );
   }
   if (status !== 200) {
-    return unjudged(name, status === undefined ? "no answer" : `it answered ${show(status)}`);
+    return skippedOutcome(name, status === undefined ? "no answer" : `it answered ${show(status)}`);
   }
 
-  const passage = toPassage(reads.map(({ text }) => text).join(""));
-  if (!isSse(passage)) return unjudged(name, "its reply is not a stream");
+  const span = toTextSpan(reads.map(({ text }) => text).join(""));
+  if (!isSse(span)) return skippedOutcome(name, "its reply is not a stream");
 
-  const frames = budget.take(readSse(numberByRecord(linesOf(passage), reads)));
+  const frames = budget.take(readSse(numberByRecord(linesOf(span), reads)));
   const outcome = checkRecording(name, frames, hasHungUp ? "cut" : endingOf(frames));
   const isContradicted = outcome.findings.some(({ rule }) => CONTRADICTIONS.includes(rule));
   const hasEnd = frames.some((frame) => isTerminal(objectIn(frame).type));
@@ -145,20 +162,28 @@ function checkExchange(
   return isContradicted && !hasEnd ? checkRecording(name, frames, "cut") : outcome;
 }
 
-/** Callsign reads no further than a terminal event or an error. */
-function endingOf(frames: readonly SseFrame[]): ReplyEnd {
-  const types = frames.filter(({ isUnended }) => !isUnended).map((frame) => objectIn(frame).type);
+/**
+ * Works out how an upstream's recorded reply ends. Callsign stops reading at a terminal event or an
+ * error, so the bytes after one may be missing.
+ */
+function endingOf(frames: readonly SseFrame[]): StreamEnding {
+  const types = frames
+    .filter(({ isUnterminated }) => !isUnterminated)
+    .map((frame) => objectIn(frame).type);
   if (types.some(isTerminal)) return "unread";
   return types.includes("error") ? "cut" : "exact";
 }
 
-/** Gives each line of a reply the line of the record in which it begins. */
-function* numberByRecord(lines: Iterable<Line>, reads: readonly Line[]): Generator<Line> {
+/** Numbers each line of a reply with the trace line of the record in which it begins. */
+function* numberByRecord(
+  lines: Iterable<RecordingLine>,
+  reads: readonly RecordingLine[],
+): Generator<RecordingLine> {
   const starts = startsOfLines(reads);
   for (const { text } of lines) yield { number: starts.next().value ?? 0, text };
 }
 
-function* startsOfLines(reads: readonly Line[]): Generator<number, undefined> {
+function* startsOfLines(reads: readonly RecordingLine[]): Generator<number, undefined> {
   let isAtStart = true;
 
   for (const { number, text } of reads) {
@@ -170,6 +195,6 @@ function* startsOfLines(reads: readonly Line[]): Generator<number, undefined> {
   return undefined;
 }
 
-function unjudged(name: string, detail: string): Outcome {
-  return { name, wasShown: false, detail, notes: [], findings: [] };
+function skippedOutcome(name: string, detail: string): CheckOutcome {
+  return { name, isConclusive: false, detail, notes: [], findings: [] };
 }

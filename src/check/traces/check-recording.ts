@@ -1,22 +1,26 @@
-import { checkFrames, type ReplyEnd } from "../check-frames.ts";
+import type { JsonObject } from "../../base/json.ts";
 import { checkResponse } from "../check-response.ts";
-import { plural } from "../describe.ts";
-import { collectFindings } from "../finding.ts";
-import { isName, type JsonObject, numberOf, objectOf } from "../json.ts";
-import type { Outcome } from "../outcome.ts";
-import type { SseFrame } from "../read-sse.ts";
+import { checkFrames, type StreamEnding } from "../check-sse.ts";
+import type { SseFrame } from "../events/frames.ts";
+import { isNonEmptyString, numberOf, objectOf } from "../json.ts";
+import { plural } from "../report/describe.ts";
+import { collectFindings } from "../report/finding.ts";
+import type { CheckOutcome } from "../report/outcome.ts";
 import { isWholeResponse, objectIn } from "./split-responses.ts";
 
-/** Checks the frames of one response, which may lack their start, their end or some between. */
+/**
+ * Checks the frames of one recorded response. Frames may be missing at the start, at the end or in
+ * between.
+ */
 export function checkRecording(
   name: string,
   frames: readonly SseFrame[],
-  ending: ReplyEnd,
-): Outcome {
-  const carriers = frames.filter(({ kind }) => kind === "event");
-  const events = carriers.map(objectIn);
+  ending: StreamEnding,
+): CheckOutcome {
+  const eventFrames = frames.filter(({ kind }) => kind === "event");
+  const events = eventFrames.map(objectIn);
   const [first = {}] = events;
-  if (isWholeResponse(first)) return checkUnstreamed(name, first, frames, carriers[0]?.line);
+  if (isWholeResponse(first)) return checkUnstreamed(name, first, frames, eventFrames[0]?.line);
 
   const start = numberOf(first.sequence_number) ?? 0;
   const isResumed =
@@ -35,7 +39,7 @@ export function checkRecording(
 
   return {
     name,
-    wasShown: true,
+    isConclusive: true,
     detail: named(id, plural(events.length, "event")),
     notes,
     findings,
@@ -47,13 +51,13 @@ function checkUnstreamed(
   response: JsonObject,
   frames: readonly SseFrame[],
   line: number | undefined,
-): Outcome {
+): CheckOutcome {
   const findings = collectFindings((report) => checkResponse(response, report));
-  const skipped = frames.find(({ kind }) => kind === "flaw");
+  const skipped = frames.find(({ kind }) => kind === "malformed");
 
   return {
     name,
-    wasShown: true,
+    isConclusive: true,
     detail: named(response.id, "not streamed"),
     notes: [
       skipped ? `Line ${skipped.line} holds no JSON, and was skipped.` : [],
@@ -63,20 +67,26 @@ function checkUnstreamed(
   };
 }
 
-/** A failure that is properly reported breaks no rule, but it is what the reader came for. */
+/**
+ * Returns a note for a failed response. A properly reported failure breaks no rule, but it is
+ * probably what the user is looking for.
+ */
 function describeFailure({ status, error }: JsonObject): string[] {
   if (status !== "failed") return [];
   const { message } = objectOf(error);
   return [
-    `The response failed: ${isName(message) ? message.slice(0, 500) : "it gives no reason."}`,
+    `The response failed: ${isNonEmptyString(message) ? message.slice(0, 500) : "it gives no reason."}`,
   ];
 }
 
 function named(id: unknown, detail: string): string {
-  return isName(id) ? `${id.slice(0, 64)}, ${detail}` : detail;
+  return isNonEmptyString(id) ? `${id.slice(0, 64)}, ${detail}` : detail;
 }
 
-/** A trimmed recording and a proxy that loses events leave the same file, so both are named. */
+/**
+ * Returns a note about missing sequence numbers. It names both possible causes, because a trimmed
+ * recording and a proxy that drops events leave the same file.
+ */
 function describeGaps(events: readonly JsonObject[]): string | undefined {
   const numbers = events.flatMap(({ sequence_number }) => numberOf(sequence_number) ?? []);
   const sorted = [...new Set(numbers)].sort((first, second) => first - second);

@@ -1,21 +1,21 @@
-import { linesOf, type Passage } from "../frame.ts";
+import { linesOf, type TextSpan } from "../events/frames.ts";
 
-/** curl ends a JSON body with no line feed, so the next status line may share its line. */
+/** curl prints no line feed after a JSON body, so the next status line may start in mid-line. */
 const STATUS_LINE = /(?<=^\ufeff?|[}\]])HTTP\/\d(?:\.\d)? (\d{3})(?: [^"]{0,80})?$/;
 const HEADER_LINE = /^(?!data:|event:)[\w!#$%&'*+.^`|~-]+:/;
 
 interface HttpReply {
   /** Absent for a body that was saved without its head. */
   status?: number;
-  body: Passage;
+  body: TextSpan;
 }
 
-/** Cuts the output of `curl -i` into replies. A file without a status line is one body. */
-export function* splitHttp(passage: Passage): Generator<HttpReply> {
-  const { text } = passage;
+/** Splits the output of `curl -i` into replies. A file without a status line is one body. */
+export function* splitHttp(span: TextSpan): Generator<HttpReply> {
+  const { text } = span;
   let reply: { status?: number; start: number; firstLine: number } = {
     start: 0,
-    firstLine: passage.firstLine,
+    firstLine: span.firstLine,
   };
   let isInHead = false;
   let offset = 0;
@@ -25,7 +25,7 @@ export function* splitHttp(passage: Passage): Generator<HttpReply> {
     body: { text: text.slice(reply.start, end), firstLine: reply.firstLine },
   });
 
-  for (const line of linesOf(passage)) {
+  for (const line of linesOf(span)) {
     const status = STATUS_LINE.exec(line.text);
     const next = { start: offset + line.text.length + 1, firstLine: line.number + 1 };
 

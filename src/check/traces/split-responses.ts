@@ -1,28 +1,32 @@
-import { isTerminal } from "../check-lifecycle.ts";
-import type { Frame } from "../frame.ts";
-import { type JsonObject, numberOf, objectOf } from "../json.ts";
+import type { JsonObject } from "../../base/json.ts";
+import { isTerminal } from "../events/check-lifecycle.ts";
+import type { Frame } from "../events/frames.ts";
+import { numberOf, objectOf } from "../json.ts";
 
 export function objectIn(frame: Frame): JsonObject {
   return objectOf(frame.kind === "event" ? frame.value : undefined);
 }
 
-/** A reply that was not streamed. Some servers leave out its `object`. */
+/** Whether an object is a response that was not streamed. Some servers omit its `object` field. */
 export function isWholeResponse({ type, object, output, id }: JsonObject): boolean {
   return type === undefined && (object === "response" || (Array.isArray(output) && Boolean(id)));
 }
 
-interface Progress {
+interface ResponseProgress {
   id?: unknown;
   sequenceNumber?: number;
   hasEnded?: boolean;
   isWhole?: boolean;
 }
 
-/** Cuts frames into responses. What merely breaks a stream's order stays in that stream. */
+/**
+ * Splits frames into responses. An event that is merely out of order stays in its stream, so that
+ * the checker reports it.
+ */
 export function splitResponses<Each extends Frame>(frames: readonly Each[]): Each[][] {
   const responses: Each[][] = [];
   let current: Each[] = [];
-  let progress: Progress | undefined;
+  let progress: ResponseProgress | undefined;
 
   for (const frame of frames) {
     if (frame.kind === "event") {
@@ -45,7 +49,10 @@ export function splitResponses<Each extends Frame>(frames: readonly Each[]): Eac
   return [...responses, current];
 }
 
-function beginsAnother(event: JsonObject, { id, sequenceNumber, hasEnded, isWhole }: Progress) {
+function beginsAnother(
+  event: JsonObject,
+  { id, sequenceNumber, hasEnded, isWhole }: ResponseProgress,
+) {
   if (isWhole || isWholeResponse(event)) return true;
 
   if (event.type === "response.created") {

@@ -1,10 +1,14 @@
-import { isFault, type Outcome, Uncheckable } from "../../check/outcome.ts";
+import {
+  type CheckOutcome,
+  type CheckReport,
+  isFault,
+  UncheckableError,
+} from "../../check/report/outcome.ts";
+import { printable } from "../../check/report/printable.ts";
+import { checkFile } from "../../check/traces/check-trace.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import { checkFile } from "./check-file.ts";
 import { formatFindings, formatRow, formatSummary } from "./format-report.ts";
-import { LIVE_FLAGS, type Options } from "./options.ts";
-import { printable } from "./printable.ts";
-import type { Report } from "./report.ts";
+import { type CheckOptions, URL_FLAGS } from "./options.ts";
 import { errorToJson, reportToJson } from "./report-json.ts";
 
 interface Terminal {
@@ -15,12 +19,17 @@ interface Terminal {
 }
 
 /** Runs `callsign check`, and returns its exit code. */
-export async function check(target: string, options: Options, terminal: Terminal): Promise<number> {
+export async function check(
+  target: string,
+  options: CheckOptions,
+  terminal: Terminal,
+): Promise<number> {
   const { stdout, stderr } = terminal;
-  const onOutcome = (outcome: Outcome) => void (options.json || stdout.write(formatRow(outcome)));
+  const onOutcome = (outcome: CheckOutcome) =>
+    void (options.json || stdout.write(formatRow(outcome)));
 
   try {
-    const report = await examine(target, options, terminal, onOutcome);
+    const report = await runChecks(target, options, terminal, onOutcome);
     const findings = report.outcomes.flatMap((outcome) => outcome.findings);
 
     stdout.write(
@@ -28,8 +37,9 @@ export async function check(target: string, options: Options, terminal: Terminal
     );
     return findings.some(isFault) ? 1 : 0;
   } catch (error) {
-    // A failure of our own is no verdict either, so it must not end with 1.
-    const message = error instanceof Uncheckable ? error.message : `failed: ${messageOf(error)}`;
+    // Exit code 1 means that faults were found, so a failure of the checker itself gives 2.
+    const message =
+      error instanceof UncheckableError ? error.message : `failed: ${messageOf(error)}`;
 
     stderr.write(`callsign check: ${printable(message)}\n`);
     if (options.json) stdout.write(errorToJson(message));
@@ -37,20 +47,20 @@ export async function check(target: string, options: Options, terminal: Terminal
   }
 }
 
-async function examine(
+async function runChecks(
   target: string,
-  options: Options,
+  options: CheckOptions,
   { env, stdin }: Terminal,
-  onOutcome: (outcome: Outcome) => void,
-): Promise<Report> {
+  onOutcome: (outcome: CheckOutcome) => void,
+): Promise<CheckReport> {
   if (/^[a-z][a-z\d+.-]+:\/\//i.test(target)) {
-    const { checkUrl } = await import("./check-url.ts");
+    const { checkUrl } = await import("../../check/probes/check-url.ts");
     return checkUrl(target, options, env, onOutcome);
   }
 
-  const [misplaced] = Object.entries(LIVE_FLAGS).filter(([name]) => name in options);
+  const [misplaced] = Object.entries(URL_FLAGS).filter(([name]) => name in options);
   if (misplaced) {
-    throw new Uncheckable(
+    throw new UncheckableError(
       `${misplaced[1]} is for a URL, which begins with http:// or https://. A file takes only --json.`,
     );
   }

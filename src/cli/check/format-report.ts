@@ -1,73 +1,81 @@
-import { plural } from "../../check/describe.ts";
-import { isFault, type Outcome, type ReportedFinding, resultOf } from "../../check/outcome.ts";
-import { RULES, type Rule } from "../../check/rules.ts";
-import { printableLines } from "./printable.ts";
-import type { Report } from "./report.ts";
+import { plural } from "../../check/report/describe.ts";
+import {
+  type CheckOutcome,
+  type CheckReport,
+  isFault,
+  type ReportedFinding,
+  resultOf,
+} from "../../check/report/outcome.ts";
+import { printableLines } from "../../check/report/printable.ts";
+import { RULES, type Rule } from "../../check/rules/catalogue.ts";
 
-/** One mistake in a server shows in every delta, so each rule shows only its first findings. */
+/** How many findings are printed for each rule. One mistake in a server can show in every delta. */
 const EXAMPLES = 3;
 
 const RESULTS = { passed: "ok", failed: "FAULT", not_shown: "not shown" };
 
-interface Sighting extends ReportedFinding {
-  /** The response or probe, where there are several. */
+interface Occurrence extends ReportedFinding {
+  /** The name of the response or probe, if the report has more than one. */
   source: string | undefined;
 }
 
-export function formatRow(outcome: Outcome): string {
+export function formatRow(outcome: CheckOutcome): string {
   const result = RESULTS[resultOf(outcome)];
 
   return printableLines([
     `${result.padEnd(9)}  ${outcome.name.padEnd(15)}  ${outcome.detail}`.trimEnd(),
-    ...outcome.notes.map((note) => `${"".padEnd(9)}  TraceRecord: ${note}`),
+    ...outcome.notes.map((note) => `${"".padEnd(9)}  Note: ${note}`),
   ]);
 }
 
 /** Groups the findings by rule, with the faults first. */
-export function formatFindings({ outcomes }: Report): string {
-  const byRule = new Map<Rule, Sighting[]>();
+export function formatFindings({ outcomes }: CheckReport): string {
+  const byRule = new Map<Rule, Occurrence[]>();
 
   for (const { name, findings } of outcomes) {
     for (const finding of findings) {
-      const sightings = byRule.get(finding.rule) ?? [];
-      sightings.push({ ...finding, source: outcomes.length > 1 ? name : undefined });
-      byRule.set(finding.rule, sightings);
+      const occurrences = byRule.get(finding.rule) ?? [];
+      occurrences.push({ ...finding, source: outcomes.length > 1 ? name : undefined });
+      byRule.set(finding.rule, occurrences);
     }
   }
 
   const rank = (rule: Rule) => (isFault(RULES[rule]) ? 0 : 1);
   const groups = [...byRule].sort(([first], [second]) => rank(first) - rank(second));
-  return printableLines(groups.flatMap(([rule, sightings]) => formatRule(rule, sightings)));
+  return printableLines(groups.flatMap(([rule, occurrences]) => formatRule(rule, occurrences)));
 }
 
-function formatRule(rule: Rule, sightings: readonly Sighting[]): string[] {
+function formatRule(rule: Rule, occurrences: readonly Occurrence[]): string[] {
   const { severity, requires, breaks, remedy } = RULES[rule];
-  const examples = pickExamples(sightings, severity === "fault" ? EXAMPLES : 1);
-  const folded = sightings.length - examples.length;
+  const examples = pickExamples(occurrences, severity === "fault" ? EXAMPLES : 1);
+  const omitted = occurrences.length - examples.length;
 
   return [
     "",
     `${severity === "fault" ? "FAULT" : "deviation"} ${rule}: ${requires}`,
-    ...examples.map((sighting) => `  ${placeOf(sighting)}${sighting.message}`),
-    ...(folded > 0 ? [`  … and ${folded} more`] : []),
+    ...examples.map((occurrence) => `  ${formatLocation(occurrence)}${occurrence.message}`),
+    ...(omitted > 0 ? [`  … and ${omitted} more`] : []),
     ...(breaks ? [`  Breaks: ${breaks}.`] : []),
     `  Remedy: ${remedy}`,
   ];
 }
 
-/** Prefers findings that differ in more than their values, so that a rare one is not folded. */
-function pickExamples(sightings: readonly Sighting[], count: number): Sighting[] {
-  const byShape = new Map<string, Sighting>();
+/**
+ * Picks the findings to print. It prefers messages that differ in more than their quoted values, so
+ * that a rare kind of finding is not hidden.
+ */
+function pickExamples(occurrences: readonly Occurrence[], count: number): Occurrence[] {
+  const byShape = new Map<string, Occurrence>();
 
-  for (const sighting of sightings) {
-    const shape = sighting.message.replace(/"(?:[^"\\]|\\.)*"?|\d+/g, "");
-    if (!byShape.has(shape)) byShape.set(shape, sighting);
+  for (const occurrence of occurrences) {
+    const shape = occurrence.message.replace(/"(?:[^"\\]|\\.)*"?|\d+/g, "");
+    if (!byShape.has(shape)) byShape.set(shape, occurrence);
     if (byShape.size === count) break;
   }
-  return sightings.length <= count ? [...sightings] : [...byShape.values()];
+  return occurrences.length <= count ? [...occurrences] : [...byShape.values()];
 }
 
-function placeOf({ source, event, line, file }: Sighting): string {
+function formatLocation({ source, event, line, file }: Occurrence): string {
   const parts = [
     source,
     event !== undefined && `event ${event}`,
@@ -77,7 +85,7 @@ function placeOf({ source, event, line, file }: Sighting): string {
   return parts.length > 0 ? `${parts.join(", ")}: ` : "";
 }
 
-export function formatSummary({ outcomes, configuration }: Report): string {
+export function formatSummary({ outcomes, configuration }: CheckReport): string {
   const findings = outcomes.flatMap((outcome) => outcome.findings);
   const faults = findings.filter(isFault);
   const deviations = findings.length - faults.length;

@@ -1,14 +1,9 @@
-/** The command's flags, as they were typed. One that was not is absent. */
-export interface Options {
-  json?: boolean;
-  model?: string;
-  protocol?: string;
-  apiKey?: string;
-  save?: string;
-  timeout?: string;
-}
+import { DEFAULT_TIMEOUT_SECONDS, type ProbeOptions } from "../../check/probes/options.ts";
 
-export const DEFAULT_TIMEOUT_SECONDS = 120;
+/** The flags of `callsign check`, as they were typed. A flag that was not given is absent. */
+export interface CheckOptions extends ProbeOptions {
+  json?: boolean;
+}
 
 export const FLAGS = [
   ["--model <name>", "URL: the model to ask (without it, the server's models are listed)"],
@@ -19,10 +14,11 @@ export const FLAGS = [
   ["--json", "print one JSON object, for scripts"],
 ] as const;
 
-export const LIVE_FLAGS = {
+/** The flags that apply only to a URL, by the name of their option. */
+export const URL_FLAGS = {
   model: "--model",
   protocol: "--protocol",
   apiKey: "--api-key",
   save: "--save",
   timeout: "--timeout",
-} satisfies Record<Exclude<keyof Options, "json">, string>;
+} satisfies Record<keyof ProbeOptions, string>;

@@ -1,10 +1,17 @@
-import { isFault, type ReportedFinding, resultOf } from "../../check/outcome.ts";
-import { RULES } from "../../check/rules.ts";
-import { printableLines } from "./printable.ts";
-import type { Report } from "./report.ts";
+import {
+  type CheckReport,
+  isFault,
+  type ReportedFinding,
+  resultOf,
+} from "../../check/report/outcome.ts";
+import { printableLines } from "../../check/report/printable.ts";
+import { RULES } from "../../check/rules/catalogue.ts";
 
-/** Scripts depend on this shape: a field may be added, but none renamed or removed. */
-export function reportToJson({ outcomes, configuration }: Report): string {
+/**
+ * Formats the report for `--json`. Users' scripts depend on this shape, so a field may be added,
+ * but none may be renamed or removed.
+ */
+export function reportToJson({ outcomes, configuration }: CheckReport): string {
   const findings = outcomes.flatMap((outcome) => outcome.findings);
   const faults = findings.filter(isFault).length;
 

@@ -9,74 +9,79 @@ import { ApiError } from "../../../protocol/errors.ts";
 import { parseCreateRequest } from "../../../protocol/request.ts";
 import type { ModelCall } from "../../../turn/backend.ts";
 import { pairCalls } from "../../../turn/history/pair-calls.ts";
-import { Uncheckable } from "../../outcome.ts";
-import type { Answer } from "../endpoint.ts";
-import { describeRefusal, errorBodyOf, explainObstacle, isSuccess } from "../refusals.ts";
-import type { Session } from "../session.ts";
+import { UncheckableError } from "../../report/outcome.ts";
+import type { ProbeReply } from "../endpoint.ts";
+import { describeRefusal, errorBodyOf, explainUnusableServer, isSuccess } from "../refusals.ts";
+import type { ProbeSession } from "../session.ts";
 import { EngineSettings } from "./engine-settings.ts";
 import { type Completion, LIMITS, readCompletion } from "./read-completion.ts";
 
-/** Most probes ask only whether a request is taken, so the model need not go on. */
+/** Most probes only test whether a request is accepted, so they need very little output. */
 const FEW_TOKENS = 16;
 
-export interface Attempt {
-  answer: Answer;
-  /** Absent when the engine refused, or its reply could not be read. */
+export interface ChatAttempt {
+  reply: ProbeReply;
+  /** Absent if the engine refused the request, or if its reply could not be read. */
   completion?: Completion;
-  /** What the router would make of that. */
+  /** The error that the router would raise for such a reply. */
   error?: ApiError;
-  /** The same, for people. */
-  trouble?: string;
-  /** The prompt's characters, if the engine counted too few tokens for them. */
+  /** A description of that error, for the report. */
+  errorText?: string;
+  /**
+   * The prompt's length in characters, if the engine counted too few tokens to have read it all.
+   */
   cutLength?: number;
-  /** Reads the same reply under other settings. */
+  /** Parses the same reply again with other quirks, without sending a new request. */
   reread(trial: Quirks): Completion | undefined;
 }
 
-/** Puts Responses requests to an engine through the router's own renderer and reader. */
+/** Sends Responses requests to a Chat engine through the router's own renderer and reader. */
 export class ChatClient {
-  readonly session: Session;
+  readonly session: ProbeSession;
   readonly settings: EngineSettings;
 
-  constructor(session: Session) {
+  constructor(session: ProbeSession) {
     this.session = session;
     this.settings = new EngineSettings(session.endpoint.target);
   }
 
-  /** Ends the probe unless the engine answers, if only with a refusal. */
-  async attempt(fields: JsonObject, trial: Quirks = {}): Promise<Attempt> {
+  /**
+   * Sends a request, and aborts the probe unless the engine answers. A refusal counts as an answer.
+   */
+  async attempt(fields: JsonObject, trial: Quirks = {}): Promise<ChatAttempt> {
     const attempt = await this.send(fields, trial);
-    this.session.expectAnswer(attempt.answer);
+    this.session.expectReply(attempt.reply);
     return attempt;
   }
 
-  async send(fields: JsonObject, trial: Quirks = {}): Promise<Attempt> {
+  async send(fields: JsonObject, trial: Quirks = {}): Promise<ChatAttempt> {
     const { session } = this;
     const upstream = this.#upstreamWith(trial);
     const call = toModelCall({ model: session.model, max_output_tokens: FEW_TOKENS, ...fields });
     const request = renderRequest(call, upstream, () => {});
     const body = shapeBody(request, upstream);
-    const answer = await session.send({ method: "POST", path: "chat/completions", body });
+    const reply = await session.send({ method: "POST", path: "chat/completions", body });
 
-    const obstacle = session.isAtFirstAnswer && explainObstacle(answer);
-    if (obstacle) throw new Uncheckable(obstacle);
+    const problem = session.isAtFirstReply && explainUnusableServer(reply);
+    if (problem) throw new UncheckableError(problem);
 
     const read = (other: Quirks) =>
-      readAnswer(answer, call, this.#upstreamWith({ ...trial, ...other }));
+      readReply(reply, call, this.#upstreamWith({ ...trial, ...other }));
     const result = read({});
     return {
       ...result,
-      answer,
+      reply,
       cutLength: lengthIfCut(request.messages, request.tools, result.completion?.usage),
       reread: (other) => read(other).completion,
     };
   }
 
   /**
-   * Sends a request as it is, and if that fails, under each of the trials. The first that works
-   * becomes a setting. `what` names what the request has in it.
+   * Sends a request with the current settings, and if that fails, with each of the trial quirks.
+   * The first trial that works is added to the settings. `what` describes the request for the
+   * report.
    */
-  async settle(what: string, fields: JsonObject, trials: readonly Quirks[]) {
+  async attemptWithTrials(what: string, fields: JsonObject, trials: readonly Quirks[]) {
     const first = await this.attempt(fields);
     if (first.completion) return { attempt: first };
 
@@ -84,18 +89,18 @@ export class ChatClient {
       const attempt = await this.attempt(fields, trial);
       if (!attempt.completion) continue;
 
-      this.settings.need(trial, `Without this, ${what} got: ${first.trouble}`);
+      this.settings.addQuirks(trial, `Without this, ${what} got: ${first.errorText}`);
       return { attempt, trial };
     }
     return { attempt: first };
   }
 
-  /** Ends the probe, with a fault, unless the attempt worked. */
-  expectServed(what: string, { completion, trouble }: Attempt): Completion {
+  /** Returns the attempt's completion. If there is none, reports a fault and aborts the probe. */
+  expectServed(what: string, { completion, errorText }: ChatAttempt): Completion {
     if (completion) return completion;
 
-    const message = `expected an answer to ${what}, got: ${trouble}`;
-    throw this.session.halt("request-served", message, `no setting gets ${what} through`);
+    const message = `expected an answer to ${what}, got: ${errorText}`;
+    throw this.session.abort("request-served", message, `no setting gets ${what} through`);
   }
 
   #upstreamWith(trial: Quirks): Upstream {
@@ -110,18 +115,18 @@ export function describeQuirks({ fields, ...rest }: Quirks): string {
     .join(", ");
 }
 
-function readAnswer(answer: Answer, call: ModelCall, upstream: Upstream) {
-  if (!isSuccess(answer)) {
+function readReply(reply: ProbeReply, call: ModelCall, upstream: Upstream) {
+  if (!isSuccess(reply)) {
     const errors = new UpstreamErrors(upstream, LIMITS);
-    const error = errors.fromStatus(answer.status, errorBodyOf(answer), new URL(answer.place));
-    return { error, trouble: describeRefusal(answer) };
+    const error = errors.fromStatus(reply.status, errorBodyOf(reply), new URL(reply.url));
+    return { error, errorText: describeRefusal(reply) };
   }
 
   try {
-    return { completion: readCompletion(answer.text, call, upstream) };
+    return { completion: readCompletion(reply.text, call, upstream) };
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
-    return { error, trouble: error.message.replace(`Upstream '${upstream.name}'`, "the engine") };
+    return { error, errorText: error.message.replace(`Upstream '${upstream.name}'`, "the engine") };
   }
 }
 

@@ -2,18 +2,18 @@ import { Document, isScalar, visit } from "yaml";
 import { type Profile, type Quirks, withQuirks } from "../../../backends/profile.ts";
 import { resolveProfile } from "../../../backends/profiles.ts";
 import { labelOf } from "../../../backends/upstream.ts";
-import { printable } from "../../../cli/check/printable.ts";
 import { upstreamUrl } from "../../../config/upstream-url.ts";
-import type { Target } from "../parse-target.ts";
+import { printable } from "../../report/printable.ts";
+import type { ProbeTarget } from "../parse-target.ts";
 
-/** What the probes have learnt that an engine needs, each with the observation behind it. */
+/** The settings that the probes found an engine to need, each with the observation behind it. */
 export class EngineSettings {
   profileName: string;
-  readonly #target: Target;
+  readonly #target: ProbeTarget;
   #quirks: Quirks = {};
   readonly #reasons = new Map<string, string>();
 
-  constructor(target: Target) {
+  constructor(target: ProbeTarget) {
     this.#target = target;
     this.profileName = target.upstream.profileName;
     this.#reasons.set("profile", "The host gives it away.");
@@ -23,21 +23,21 @@ export class EngineSettings {
     return resolveProfile(this.profileName, "chat", this.#quirks);
   }
 
-  name(profileName: string, observation: string): void {
+  setProfile(profileName: string, observation: string): void {
     this.profileName = profileName;
     this.#reasons.set("profile", observation);
   }
 
-  /** What the named profile already says is left out. */
-  need({ fields = {}, ...rest }: Quirks, observation: string): void {
+  /** Adds quirks to the settings. Those that the profile already has are left out of the YAML. */
+  addQuirks({ fields = {}, ...rest }: Quirks, observation: string): void {
     const current = new Map<string, unknown>(Object.entries(this.profile));
     const rules = this.profile.fields;
-    const news = [
+    const changes = [
       ...Object.entries(rest).filter(([key, value]) => current.get(key) !== value),
       ...Object.entries(fields).filter(([key, value]) => (rules[key] ?? "send") !== value),
     ];
 
-    for (const [key] of news) this.#reasons.set(key, observation);
+    for (const [key] of changes) this.#reasons.set(key, observation);
     this.#quirks = { ...this.#quirks, ...rest, fields: { ...this.#quirks.fields, ...fields } };
   }
 
@@ -45,7 +45,7 @@ export class EngineSettings {
     return withQuirks(this.profile, trial);
   }
 
-  toYaml(hide: (text: string) => string): string {
+  toYaml(redact: (text: string) => string): string {
     const { root, upstream } = this.#target;
     const { fields = {}, ...quirks } = this.#quirks;
     const needed = (settings: object) =>
@@ -67,7 +67,7 @@ export class EngineSettings {
       Pair: (_, { key }) => {
         if (!isScalar(key)) return;
         const reason = this.#reasons.get(String(key.value));
-        if (reason) key.commentBefore = ` ${printable(hide(reason))}`;
+        if (reason) key.commentBefore = ` ${printable(redact(reason))}`;
       },
     });
     return document.toString({ lineWidth: 0 });
@@ -76,13 +76,16 @@ export class EngineSettings {
 
 const variable = (name: string) => `\${${name}}`;
 
-/** A root without a version needs its route, or the configuration would add `/v1` to it. */
+/**
+ * Returns the URL to configure. A root without a version gets the full route, because the
+ * configuration would otherwise add `/v1` to it.
+ */
 function urlFor(root: URL): string {
   const label = labelOf(root).replace(/\/$/, "");
   return upstreamUrl.parse(label).pathname === root.pathname ? label : `${label}/chat/completions`;
 }
 
-/** A query may hold a key, so its values are left to variables. */
+/** Replaces the values of a query with references to variables, because they may hold a key. */
 function queryFor({ searchParams }: URL): Record<string, string> {
   const toVariable = (name: string) => variable(`ENGINE_${name.replace(/\W/g, "_").toUpperCase()}`);
   return Object.fromEntries([...searchParams.keys()].map((name) => [name, toVariable(name)]));

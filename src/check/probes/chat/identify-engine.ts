@@ -1,9 +1,9 @@
-import type { Answer } from "../endpoint.ts";
+import type { ProbeReply } from "../endpoint.ts";
 import { LIST_MODELS, modelsIn } from "../list-models.ts";
-import { notShown, shown, type Verdict } from "../session.ts";
+import { conclusive, inconclusive, type Verdict } from "../session.ts";
 import type { ChatClient } from "./chat-client.ts";
 
-/** The `owned_by` under which each engine lists its models. */
+/** Maps the `owned_by` value in an engine's list of models to the name of its profile. */
 const OWNERS = new Map<unknown, string>([
   ["llamacpp", "llama.cpp"],
   ["vllm", "vllm"],
@@ -11,13 +11,13 @@ const OWNERS = new Map<unknown, string>([
   ["organization_owner", "lmstudio"],
 ]);
 
-export async function identifyEngine(client: ChatClient, greeting: Answer): Promise<Verdict> {
+export async function identifyEngine(client: ChatClient, greeting: ProbeReply): Promise<Verdict> {
   const { session, settings } = client;
-  if (settings.profileName !== "default") return shown(`${settings.profileName}, by its host`);
+  if (settings.profileName !== "default") return conclusive(`${settings.profileName}, by its host`);
 
-  function found(name: string, sign: string): Verdict {
-    settings.name(name, `Known by ${sign}.`);
-    return shown(`${name}, by ${sign}`);
+  function found(name: string, evidence: string): Verdict {
+    settings.setProfile(name, `Known by ${evidence}.`);
+    return conclusive(`${name}, by ${evidence}`);
   }
 
   if (greeting.headers.server === "llama.cpp") return found("llama.cpp", "its Server header");
@@ -25,5 +25,5 @@ export async function identifyEngine(client: ChatClient, greeting: Answer): Prom
 
   const models = modelsIn(await session.send(LIST_MODELS));
   const name = OWNERS.get((models.find(({ id }) => id === session.model) ?? models[0])?.owned_by);
-  return name ? found(name, "the owner of its model") : notShown("nothing gives it away");
+  return name ? found(name, "the owner of its model") : inconclusive("nothing gives it away");
 }

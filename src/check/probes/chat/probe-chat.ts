@@ -1,8 +1,8 @@
-import { Uncheckable } from "../../outcome.ts";
+import { UncheckableError } from "../../report/outcome.ts";
 import { AMPLE_TOKENS, GREETING } from "../prompts.ts";
 import { explainFirstRefusal, isSuccess } from "../refusals.ts";
-import { type Session, shown } from "../session.ts";
-import { type Attempt, ChatClient, describeQuirks } from "./chat-client.ts";
+import { conclusive, type ProbeSession } from "../session.ts";
+import { type ChatAttempt, ChatClient, describeQuirks } from "./chat-client.ts";
 import { identifyEngine } from "./identify-engine.ts";
 import { probeCalls } from "./probe-calls.ts";
 import { probeFields } from "./probe-fields.ts";
@@ -13,56 +13,60 @@ import { ReasoningProbes } from "./probe-reasoning.ts";
 const RENAMED = { max_tokens: "max_completion_tokens" };
 const NO_USAGE = { stream_options: "omit" };
 
-/** Each probe runs with the settings that those before it found. Returns them all, as YAML. */
-export async function probeChat(session: Session): Promise<string> {
+/**
+ * Runs the probes of a Chat engine, each with the settings that the earlier ones found. Returns the
+ * settings as a YAML configuration file.
+ */
+export async function probeChat(session: ProbeSession): Promise<string> {
   const client = new ChatClient(session);
-  let greeting: Attempt | undefined;
+  let greeting: ChatAttempt | undefined;
 
   await session.run("text", async () => {
     const { attempt, trial } = await greet(client);
     greeting = attempt;
-    return shown(trial ? `needs ${describeQuirks(trial)}` : "the engine answered");
+    return conclusive(trial ? `needs ${describeQuirks(trial)}` : "the engine answered");
   });
-  if (!greeting) throw new Uncheckable(`the engine gave no whole answer: ${whyNot(session)}.`);
+  if (!greeting)
+    throw new UncheckableError(`the engine gave no whole answer: ${firstFailure(session)}.`);
 
   const first = greeting;
   const reasoning = new ReasoningProbes(client);
-  let takesTools = false;
-  let takesResults = false;
+  let acceptsTools = false;
+  let acceptsResults = false;
 
-  await session.run("engine", () => identifyEngine(client, first.answer));
+  await session.run("engine", () => identifyEngine(client, first.reply));
   await session.run("reasoning", () => reasoning.probeForm(first));
   await session.run("token limit", () => probeTokenLimit(client));
   await session.run("calls", () =>
     probeCalls(client, () => {
-      takesTools = true;
+      acceptsTools = true;
     }),
   );
   await session.run("tool history", async () => {
-    const verdict = await probeToolHistory(client, takesTools);
-    takesResults = verdict.wasShown;
+    const verdict = await probeToolHistory(client, acceptsTools);
+    acceptsResults = verdict.isConclusive;
     return verdict;
   });
-  await session.run("reasoning input", () => reasoning.probeReplay(takesResults));
-  await session.run("role order", () => probeRoles(client, takesResults));
-  await session.run("fields", () => probeFields(client, takesTools));
+  await session.run("reasoning input", () => reasoning.probeReplay(acceptsResults));
+  await session.run("role order", () => probeRoles(client, acceptsResults));
+  await session.run("fields", () => probeFields(client, acceptsTools));
   await session.run("long prompt", () => probeLongPrompt(client));
 
-  return client.settings.toYaml(session.endpoint.hide);
+  return client.settings.toYaml(session.endpoint.redact);
 }
 
 async function greet(client: ChatClient) {
   const trials = [RENAMED, NO_USAGE, { ...RENAMED, ...NO_USAGE }].map((fields) => ({ fields }));
   const request = { input: GREETING, max_output_tokens: AMPLE_TOKENS };
-  const settled = await client.settle("a plain request", request, trials);
-  const { completion, answer, trouble } = settled.attempt;
-  if (completion) return settled;
+  const result = await client.attemptWithTrials("a plain request", request, trials);
+  const { completion, reply, errorText } = result.attempt;
+  if (completion) return result;
 
-  throw new Uncheckable(
-    isSuccess(answer) ? `at ${answer.place}, ${trouble}` : explainFirstRefusal(answer, "responses"),
+  throw new UncheckableError(
+    isSuccess(reply) ? `at ${reply.url}, ${errorText}` : explainFirstRefusal(reply, "responses"),
   );
 }
 
-function whyNot({ outcomes: [outcome] }: Session): string | undefined {
+function firstFailure({ outcomes: [outcome] }: ProbeSession): string | undefined {
   return outcome?.findings[0]?.message ?? outcome?.detail;
 }

@@ -1,22 +1,27 @@
 import type { JsonObject } from "../../../base/json.ts";
 import { GREETING, ONE_CITY, TOOLS } from "../prompts.ts";
-import { shown, type Verdict } from "../session.ts";
+import { conclusive, type Verdict } from "../session.ts";
 import type { ChatClient } from "./chat-client.ts";
 
-interface Option {
-  /** The fields that an engine gets for it. */
+interface OptionProbe {
+  /** The Chat Completions fields that the request is rendered to. */
   fields: string[];
   request: JsonObject;
-  /** A field is omitted only where the answer is the same without it, or Callsign enforces it. */
+  /**
+   * What the profile should do if the engine refuses the fields. "omit" is only for a field that
+   * does not change the answer, or that Callsign enforces itself.
+   */
   rule: "omit" | "refuse";
 }
 
-function same(field: string, value: unknown, rule: Option["rule"] = "refuse"): Option {
+function same(field: string, value: unknown, rule: OptionProbe["rule"] = "refuse"): OptionProbe {
   return { fields: [field], request: { [field]: value }, rule };
 }
 
-/** The values are each option's most usual, so that a refusal is of the field. */
-const PLAIN_OPTIONS: Option[] = [
+/**
+ * Each option has its most common value, so that a refusal is about the field and not the value.
+ */
+const PLAIN_OPTIONS: OptionProbe[] = [
   same("temperature", 1),
   same("top_p", 1),
   same("presence_penalty", 0),
@@ -37,16 +42,19 @@ const TOOL_OPTIONS = [
   same("tool_choice", "required", "omit"),
 ];
 
-export async function probeFields(client: ChatClient, takesTools: boolean): Promise<Verdict> {
+export async function probeFields(client: ChatClient, acceptsTools: boolean): Promise<Verdict> {
   const refused = await findRefused(client, { input: GREETING }, PLAIN_OPTIONS);
-  if (takesTools) {
+  if (acceptsTools) {
     refused.push(...(await findRefused(client, { input: ONE_CITY, tools: TOOLS }, TOOL_OPTIONS)));
   }
-  return shown(refused.length > 0 ? `it refuses ${refused.join(", ")}` : "it refuses none");
+  return conclusive(refused.length > 0 ? `it refuses ${refused.join(", ")}` : "it refuses none");
 }
 
-/** Tries the options all at once, and one by one only if that is refused. */
-async function findRefused(client: ChatClient, base: JsonObject, options: Option[]) {
+/**
+ * Returns the fields that the engine refuses. Tries all the options in one request, and one by one
+ * only if that request fails.
+ */
+async function findRefused(client: ChatClient, base: JsonObject, options: OptionProbe[]) {
   const { settings } = client;
   const rules = settings.profile.fields;
   const sent = options.filter(({ fields }) =>
@@ -62,12 +70,12 @@ async function findRefused(client: ChatClient, base: JsonObject, options: Option
 
   const refused: string[] = [];
   for (const { fields, request, rule } of sent) {
-    const { error, trouble } = await client.attempt({ ...base, ...request });
+    const { error, errorText } = await client.attempt({ ...base, ...request });
     if (error?.kind !== "upstreamRefused") continue;
 
     refused.push(...fields);
     const changes = Object.fromEntries(fields.map((field) => [field, rule]));
-    settings.need({ fields: changes }, `A request with it got: ${trouble}`);
+    settings.addQuirks({ fields: changes }, `A request with it got: ${errorText}`);
   }
   return refused;
 }

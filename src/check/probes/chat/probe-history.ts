@@ -2,15 +2,17 @@ import type { Quirks } from "../../../backends/profile.ts";
 import { resolveProfile } from "../../../backends/profiles.ts";
 import type { JsonObject } from "../../../base/json.ts";
 import { callOf, GREETING, ONE_CITY, outputOf, TOOLS, user } from "../prompts.ts";
-import { notShown, shown, type Verdict } from "../session.ts";
+import { conclusive, inconclusive, type Verdict } from "../session.ts";
 import { type ChatClient, describeQuirks } from "./chat-client.ts";
 
-/** Of the form that Callsign mints, which is what an engine sees of another engine's call. */
+/**
+ * A call id in Callsign's format, which is what an engine sees for a call that another one made.
+ */
 const CALL_ID = "call_5f0c1e7a9b3d42c68e71a0d4";
 
-/** A tool loop in progress, with these items before its call. */
-export function toolLoop(...thoughts: JsonObject[]): JsonObject[] {
-  return [user(ONE_CITY), ...thoughts, callOf(CALL_ID, "Paris"), outputOf(CALL_ID)];
+/** Builds the history of a tool loop in progress, with the given reasoning before its call. */
+export function toolLoop(...reasoning: JsonObject[]): JsonObject[] {
+  return [user(ONE_CITY), ...reasoning, callOf(CALL_ID, "Paris"), outputOf(CALL_ID)];
 }
 
 const HISTORY_TRIALS: Quirks[] = [
@@ -22,28 +24,33 @@ const HISTORY_TRIALS: Quirks[] = [
   { call_ids: "numbered", missing_reasoning: " " },
 ];
 
-export async function probeToolHistory(client: ChatClient, takesTools: boolean): Promise<Verdict> {
-  if (!takesTools) return notShown("it needs tools");
+export async function probeToolHistory(
+  client: ChatClient,
+  acceptsTools: boolean,
+): Promise<Verdict> {
+  if (!acceptsTools) return inconclusive("it needs tools");
 
   const what = "a call and its result";
   const request = { input: toolLoop(), tools: TOOLS };
-  const { attempt, trial } = await client.settle(what, request, HISTORY_TRIALS);
+  const { attempt, trial } = await client.attemptWithTrials(what, request, HISTORY_TRIALS);
 
   client.expectServed(what, attempt);
-  return shown(trial ? `needs ${describeQuirks(trial)}` : "it takes a call that it did not make");
+  return conclusive(
+    trial ? `needs ${describeQuirks(trial)}` : "it takes a call that it did not make",
+  );
 }
 
 const message = (role: string, content: string) => ({ type: "message", role, content });
-const said = message("assistant", "Hello.");
+const assistantMessage = message("assistant", "Hello.");
 
-interface Order {
+interface RoleOrder {
   what: string;
   request: JsonObject;
   trial: Quirks;
 }
 
-/** Codex and the agent SDKs send every one of these. */
-const ORDERS: Order[] = [
+/** Orders of roles that some engines reject. Codex and the agent SDKs send every one of them. */
+const ROLE_ORDERS: RoleOrder[] = [
   {
     what: "two user messages in a row",
     request: { input: [user("Hi."), user(GREETING)] },
@@ -51,14 +58,14 @@ const ORDERS: Order[] = [
   },
   {
     what: "a history that ends with the assistant",
-    request: { input: [user(GREETING), said] },
+    request: { input: [user(GREETING), assistantMessage] },
     trial: { user_after_assistant: true },
   },
   {
     what: "instructions and a later system message",
     request: {
       instructions: "Be kind.",
-      input: [user("Hi."), said, message("developer", "Be brief."), user(GREETING)],
+      input: [user("Hi."), assistantMessage, message("developer", "Be brief."), user(GREETING)],
     },
     trial: { late_system: "hoist" },
   },
@@ -69,19 +76,19 @@ const ORDERS: Order[] = [
   },
 ];
 
-export async function probeRoles(client: ChatClient, takesResults: boolean): Promise<Verdict> {
+export async function probeRoles(client: ChatClient, acceptsResults: boolean): Promise<Verdict> {
   const needs: string[] = [];
 
-  for (const { what, request, trial } of ORDERS) {
-    if (request.tools && !takesResults) continue;
+  for (const { what, request, trial } of ROLE_ORDERS) {
+    if (request.tools && !acceptsResults) continue;
 
-    const settled = await client.settle(what, request, [trial]);
-    if (settled.trial) needs.push(describeQuirks(trial));
+    const result = await client.attemptWithTrials(what, request, [trial]);
+    if (result.trial) needs.push(describeQuirks(trial));
 
-    const { completion, trouble } = settled.attempt;
+    const { completion, errorText } = result.attempt;
     if (completion) continue;
-    client.session.report("request-served", `expected an answer to ${what}, got: ${trouble}`);
+    client.session.report("request-served", `expected an answer to ${what}, got: ${errorText}`);
     needs.push(`a way to send ${what}`);
   }
-  return shown(needs.length > 0 ? `needs ${needs.join(", ")}` : "every order gets through");
+  return conclusive(needs.length > 0 ? `needs ${needs.join(", ")}` : "every order gets through");
 }

@@ -10,7 +10,7 @@ import type { Repair } from "../../../turn/repairs.ts";
 
 export const LIMITS = limitsSchema.parse({});
 
-interface Written {
+interface CollectedItem {
   type: "message" | "reasoning" | "function_call" | "custom_tool_call";
   text: string;
   native: NativeState;
@@ -18,14 +18,14 @@ interface Written {
 
 export interface Completion extends ReplyEnd {
   text: string;
-  reasoning: Written | undefined;
-  calls: Written[];
+  reasoning: CollectedItem | undefined;
+  calls: CollectedItem[];
   repairs: Set<Repair>;
 }
 
-/** Reads a reply as the router would under the upstream's profile, and throws what it would. */
+/** Parses a reply as the router would with the upstream's profile, and throws the same errors. */
 export function readCompletion(text: string, call: ModelCall, upstream: Upstream): Completion {
-  const items: Written[] = [];
+  const items: CollectedItem[] = [];
   const repairs = new Set<Repair>();
   const errors = new UpstreamErrors(upstream, LIMITS);
   const reply = collectInto(items, repairs);
@@ -37,7 +37,7 @@ export function readCompletion(text: string, call: ModelCall, upstream: Upstream
   decoder.end();
 
   const ending = reader.end();
-  const ofType = (type: Written["type"]) => items.filter((item) => item.type === type);
+  const ofType = (type: CollectedItem["type"]) => items.filter((item) => item.type === type);
   return {
     ...ending,
     text: ofType("message")
@@ -49,11 +49,11 @@ export function readCompletion(text: string, call: ModelCall, upstream: Upstream
   };
 }
 
-function collectInto(items: Written[], repairs: Set<Repair>): ReplyWriter {
+function collectInto(items: CollectedItem[], repairs: Set<Repair>): ReplyWriter {
   const ignore = () => {};
 
-  function open(type: Written["type"]) {
-    const item: Written = { type, text: "", native: { origin: "check" } };
+  function open(type: CollectedItem["type"]) {
+    const item: CollectedItem = { type, text: "", native: { origin: "check" } };
     items.push(item);
 
     const write = (text: string) => {

@@ -1,35 +1,46 @@
-import { plural, show } from "../../describe.ts";
-import type { JsonObject } from "../../json.ts";
-import { BALLAST, BALLAST_TOKENS, outputOf, TOOLS, user } from "../prompts.ts";
+import type { JsonObject } from "../../../base/json.ts";
+import { plural, show } from "../../report/describe.ts";
+import { outputOf, PADDING, PADDING_TOKENS, TOOLS, user } from "../prompts.ts";
 import { describeRefusal } from "../refusals.ts";
-import { notShown, shown, type Verdict } from "../session.ts";
-import type { ResponsesClient, Turn } from "./responses-client.ts";
+import { conclusive, inconclusive, type Verdict } from "../session.ts";
+import type { ProbeTurn, ResponsesClient } from "./responses-client.ts";
 
 /** A prompt, and the turn in which the model answered it with calls. */
-export interface Question {
+export interface CallingTurn {
   prompt: string;
-  turn: Turn;
+  turn: ProbeTurn;
 }
 
-const NO_CALL = notShown("the model made no call to answer");
+const NO_CALL = inconclusive("the model made no call to answer");
 
-/** Answers as a client without state does: the whole history, then the outputs. */
-export async function probeReplayedOutput(client: ResponsesClient, question: Question | undefined) {
-  if (!question) return NO_CALL;
+/** Answers the calls as a stateless client does, with the whole history and then the outputs. */
+export async function probeReplayedOutput(
+  client: ResponsesClient,
+  calling: CallingTurn | undefined,
+) {
+  if (!calling) return NO_CALL;
 
-  const history = [user(question.prompt), ...replayable(question.turn.items)];
-  return answerCalls(client, question, (outputs) => ({ input: [...history, ...outputs] }));
+  const history = [user(calling.prompt), ...replayable(calling.turn.items)];
+  return answerCalls(client, calling, (outputs) => ({ input: [...history, ...outputs] }));
 }
 
-/** Answers as a client with state does: the outputs alone. */
-export async function probeChainedOutput(client: ResponsesClient, question: Question | undefined) {
-  if (!question) return NO_CALL;
+/**
+ * Answers the calls as a stateful client does, with `previous_response_id` and only the outputs.
+ */
+export async function probeChainedOutput(
+  client: ResponsesClient,
+  calling: CallingTurn | undefined,
+) {
+  if (!calling) return NO_CALL;
 
-  const previous_response_id = question.turn.response.id;
-  return answerCalls(client, question, (input) => ({ previous_response_id, input }));
+  const previous_response_id = calling.turn.response.id;
+  return answerCalls(client, calling, (input) => ({ previous_response_id, input }));
 }
 
-/** OpenAI refuses reasoning that it cannot decrypt, and the ids of the items that followed it. */
+/**
+ * Prepares output items to be sent back as input. OpenAI rejects reasoning that has no encrypted
+ * content, and also the ids of the items that followed such reasoning, so both are removed.
+ */
 function replayable(items: readonly JsonObject[]): JsonObject[] {
   const isOpen = ({ type, encrypted_content }: JsonObject) =>
     type === "reasoning" && !encrypted_content;
@@ -39,10 +50,13 @@ function replayable(items: readonly JsonObject[]): JsonObject[] {
     : [...items];
 }
 
-/** Answers twice, briefly and at length, so that the outputs alone make the counts differ. */
+/**
+ * Checks that call outputs reach the model. It sends short outputs and then long ones, so that any
+ * difference in input tokens is due to the outputs.
+ */
 async function answerCalls(
   client: ResponsesClient,
-  { prompt, turn }: Question,
+  { prompt, turn }: CallingTurn,
   toRequest: (outputs: JsonObject[]) => JsonObject,
 ): Promise<Verdict> {
   const { session } = client;
@@ -50,28 +64,28 @@ async function answerCalls(
   const outputs = plural(ids.length, "output");
 
   async function countWith(text: string): Promise<number | undefined> {
-    // Reversed, so that they cannot be paired by position.
+    // The outputs are reversed, so that the server cannot pair them with the calls by position.
     const request = toRequest(ids.map((id) => outputOf(id, text)).reverse());
-    const answer = await client.post({ ...request, tools: TOOLS, store: false });
-    if (![400, 404, 422].includes(answer.status)) return client.read(answer).inputTokens;
+    const reply = await client.post({ ...request, tools: TOOLS, store: false });
+    if (![400, 404, 422].includes(reply.status)) return client.read(reply).inputTokens;
 
-    const message = `the stream gave ${show(ids)}, but answering got ${describeRefusal(answer)}`;
-    throw session.halt("output-paired", message, `${outputs} refused`);
+    const message = `the stream gave ${show(ids)}, but answering got ${describeRefusal(reply)}`;
+    throw session.abort("output-paired", message, `${outputs} refused`);
   }
 
-  const untold = notShown(`${outputs} taken, but no token count shows them in the prompt`);
+  const unproven = inconclusive(`${outputs} taken, but no token count shows them in the prompt`);
   const brief = await countWith("Sunny.");
-  if (brief === undefined || turn.inputTokens === undefined) return untold;
+  if (brief === undefined || turn.inputTokens === undefined) return unproven;
 
-  const long = (await countWith(`Sunny. ${BALLAST}`)) ?? 0;
-  const enough = brief + BALLAST_TOKENS;
-  if (long >= enough) return shown(`${outputs} reached the model, by its token count`);
+  const long = (await countWith(`Sunny. ${PADDING}`)) ?? 0;
+  const enough = brief + PADDING_TOKENS;
+  if (long >= enough) return conclusive(`${outputs} reached the model, by its token count`);
 
-  // The count proves nothing unless it does grow for the same text from a user.
-  const input = [user(`${prompt} ${BALLAST}`)];
+  // An unchanged count proves nothing, unless the same text in a user message does raise it.
+  const input = [user(`${prompt} ${PADDING}`)];
   const control = await client.ask({ input, tools: TOOLS, store: false });
-  if ((control.inputTokens ?? 0) < turn.inputTokens + BALLAST_TOKENS) return untold;
+  if ((control.inputTokens ?? 0) < turn.inputTokens + PADDING_TOKENS) return unproven;
 
   const message = `short outputs gave ${brief} input tokens, and far longer ones ${long}`;
-  throw session.halt("output-paired", message, `${outputs} taken, and dropped`);
+  throw session.abort("output-paired", message, `${outputs} taken, and dropped`);
 }

@@ -1,28 +1,28 @@
-import { plural, show } from "../../describe.ts";
 import { objectOf } from "../../json.ts";
+import { plural, show } from "../../report/describe.ts";
 import { GREETING, ONE_CITY, TOOLS, TWO_CITIES, user } from "../prompts.ts";
 import { isSuccess } from "../refusals.ts";
-import { notShown, type Session, shown, type Verdict } from "../session.ts";
-import { probeChainedOutput, probeReplayedOutput, type Question } from "./probe-outputs.ts";
+import { conclusive, inconclusive, type ProbeSession, type Verdict } from "../session.ts";
+import { type CallingTurn, probeChainedOutput, probeReplayedOutput } from "./probe-outputs.ts";
 import { StateProbes } from "./probe-state.ts";
-import { pathOf, ResponsesClient, type Turn } from "./responses-client.ts";
+import { type ProbeTurn, pathOf, ResponsesClient } from "./responses-client.ts";
 
-/** The least that OpenAI takes. Two calls do not fit in it. */
+/** The lowest `max_output_tokens` that OpenAI accepts. Two calls do not fit in it. */
 const TOKEN_LIMIT = 16;
 
-export async function probeResponses(session: Session): Promise<void> {
+export async function probeResponses(session: ProbeSession): Promise<void> {
   const client = new ResponsesClient(session);
   const state = new StateProbes(client);
-  let called: Question | undefined;
-  let uncut: Turn | undefined;
+  let called: CallingTurn | undefined;
+  let uncut: ProbeTurn | undefined;
 
-  async function askForCalls(prompt: string, least: number): Promise<[Turn, Verdict]> {
+  async function askForCalls(prompt: string, least: number): Promise<[ProbeTurn, Verdict]> {
     const turn = await client.ask({ input: [user(prompt)], tools: TOOLS });
     const count = turn.calls.length;
     const detail = `the model made ${plural(count, "call")}`;
 
     if (count > 0) called = { prompt, turn };
-    return [turn, count >= least ? shown(detail) : notShown(detail)];
+    return [turn, count >= least ? conclusive(detail) : inconclusive(detail)];
   }
 
   try {
@@ -37,7 +37,7 @@ export async function probeResponses(session: Session): Promise<void> {
     await session.run("stored response", () => state.probeStored());
     await session.run("state", () => state.probeChain());
     await session.run("chained output", () =>
-      state.takesChains ? probeChainedOutput(client, called) : notShown("it needs state"),
+      state.acceptsChains ? probeChainedOutput(client, called) : inconclusive("it needs state"),
     );
     await session.run("token limit", () => probeLimit(client, uncut));
   } finally {
@@ -49,12 +49,15 @@ async function probeText(client: ResponsesClient): Promise<Verdict> {
   const { items } = await client.ask({ input: [user(GREETING)], store: false });
 
   return items.some(({ type }) => type === "message")
-    ? shown("the model wrote a message")
-    : notShown("the model wrote no message");
+    ? conclusive("the model wrote a message")
+    : inconclusive("the model wrote no message");
 }
 
-/** `uncut` is the answer to the same prompt with room to spare. */
-async function probeLimit(client: ResponsesClient, uncut: Turn | undefined): Promise<Verdict> {
+/**
+ * Checks how a reply ends at the token limit. `uncut` is the turn that the same prompt gave with a
+ * generous limit.
+ */
+async function probeLimit(client: ResponsesClient, uncut: ProbeTurn | undefined): Promise<Verdict> {
   const { session } = client;
   const { response, outputTokens } = await client.ask({
     input: [user(TWO_CITIES)],
@@ -64,33 +67,38 @@ async function probeLimit(client: ResponsesClient, uncut: Turn | undefined): Pro
   });
 
   if (response.status === "incomplete") {
-    return shown(
+    return conclusive(
       `incomplete, for the reason ${show(objectOf(response.incomplete_details).reason)}`,
     );
   }
-  if (outputTokens === undefined) return notShown("the server counts no tokens");
+  if (outputTokens === undefined) return inconclusive("the server counts no tokens");
 
   const detail = `${show(response.status)} after ${outputTokens} of ${TOKEN_LIMIT} tokens`;
   if (outputTokens > TOKEN_LIMIT) {
     session.report("limit-obeyed", `the limit was ${TOKEN_LIMIT}, but it used ${outputTokens}`);
   }
   // A reply may end by itself on the last token that it is allowed.
-  if (outputTokens !== TOKEN_LIMIT || uncut?.outputTokens === TOKEN_LIMIT) return notShown(detail);
+  if (outputTokens !== TOKEN_LIMIT || uncut?.outputTokens === TOKEN_LIMIT)
+    return inconclusive(detail);
 
   session.report("cut-reported", `expected the status "incomplete", got ${detail}`);
-  return shown(detail);
+  return conclusive(detail);
 }
 
-/** Those with `store: false` are deleted too, as a server may store them all the same. */
+/**
+ * Deletes the responses that the probes created. That includes those with `store: false`, because a
+ * server may store them anyway.
+ */
 async function deleteResponses({ session, ids }: ResponsesClient): Promise<Verdict> {
   let deleted = 0;
 
   for (const path of [...ids].reverse().flatMap((id) => pathOf(id) ?? [])) {
-    const answer = await session.endpoint.send({ method: "DELETE", path });
-    if (answer.breach) return notShown(`some responses may be left: ${answer.breach}`);
-    if (isSuccess(answer)) deleted++;
+    const reply = await session.endpoint.send({ method: "DELETE", path });
+    if (reply.interruption)
+      return inconclusive(`some responses may be left: ${reply.interruption}`);
+    if (isSuccess(reply)) deleted++;
   }
   return deleted > 0
-    ? shown(`deleted ${plural(deleted, "response")} that the probes stored`)
-    : notShown("the server deleted nothing: it may store nothing, or have refused");
+    ? conclusive(`deleted ${plural(deleted, "response")} that the probes stored`)
+    : inconclusive("the server deleted nothing: it may store nothing, or have refused");
 }

@@ -1,69 +1,73 @@
-import { parseJsonObject } from "../../../base/json.ts";
-import { checkFrames } from "../../check-frames.ts";
-import { isTerminal } from "../../check-lifecycle.ts";
+import { type JsonObject, parseJsonObject } from "../../../base/json.ts";
 import { checkResponse } from "../../check-response.ts";
-import { show } from "../../describe.ts";
-import { linesOf, toPassage } from "../../frame.ts";
-import { isName, type JsonObject, listOf, numberOf, objectOf } from "../../json.ts";
-import { Uncheckable } from "../../outcome.ts";
-import { readSse } from "../../read-sse.ts";
+import { checkFrames } from "../../check-sse.ts";
+import { isTerminal } from "../../events/check-lifecycle.ts";
+import { linesOf, readSse, toTextSpan } from "../../events/frames.ts";
+import { isNonEmptyString, listOf, numberOf, objectOf } from "../../json.ts";
+import { show } from "../../report/describe.ts";
+import { UncheckableError } from "../../report/outcome.ts";
+import { explainWrongFormat } from "../../traces/explain-format.ts";
 import { FrameBudget } from "../../traces/limits.ts";
 import { isSse, readSavedBody } from "../../traces/read-body.ts";
-import { explainForeign } from "../../traces/recognise.ts";
 import { isWholeResponse } from "../../traces/split-responses.ts";
-import type { Answer } from "../endpoint.ts";
+import type { ProbeReply } from "../endpoint.ts";
 import { AMPLE_TOKENS } from "../prompts.ts";
-import { describeRefusal, explainFirstRefusal, explainObstacle, isSuccess } from "../refusals.ts";
+import {
+  describeRefusal,
+  explainFirstRefusal,
+  explainUnusableServer,
+  isSuccess,
+} from "../refusals.ts";
 import { BODY_LINE } from "../saved-exchanges.ts";
-import { Halt, type Session } from "../session.ts";
+import { ProbeAborted, type ProbeSession } from "../session.ts";
 
-export interface Turn {
-  /** As the terminal event gave it. */
+export interface ProbeTurn {
+  /** The response in the terminal event. */
   response: JsonObject;
-  /** As a client that goes by the done events has them. */
+  /** The items of the `output_item.done` events, or the terminal output if there were none. */
   items: JsonObject[];
   calls: JsonObject[];
   inputTokens: number | undefined;
   outputTokens: number | undefined;
 }
 
-/** Asks for turns, and holds every reply to the checker. */
+/** Sends requests to a Responses API, and runs the stream checker on every reply. */
 export class ResponsesClient {
-  readonly session: Session;
-  /** The responses that the server may have stored, oldest first. */
+  readonly session: ProbeSession;
+  /** The ids of the responses that the server may have stored, oldest first. */
   readonly ids = new Set<string>();
 
-  constructor(session: Session) {
+  constructor(session: ProbeSession) {
     this.session = session;
   }
 
-  async post(fields: JsonObject): Promise<Answer> {
+  async post(fields: JsonObject): Promise<ProbeReply> {
     const { session } = this;
     const body = { model: session.model, stream: true, max_output_tokens: AMPLE_TOKENS, ...fields };
-    const answer = await session.send({ method: "POST", path: "responses", body });
+    const reply = await session.send({ method: "POST", path: "responses", body });
 
-    if (session.isAtFirstAnswer) expectResponsesApi(answer);
-    return answer;
+    if (session.isAtFirstReply) expectResponsesApi(reply);
+    return reply;
   }
 
-  /** Ends the probe, with a fault, unless the turn succeeds. */
-  async ask(fields: JsonObject): Promise<Turn> {
+  /** Runs one turn. If it does not succeed, reports a fault and aborts the probe. */
+  async ask(fields: JsonObject): Promise<ProbeTurn> {
     return this.read(await this.post(fields));
   }
 
-  read(answer: Answer): Turn {
+  read(reply: ProbeReply): ProbeTurn {
     const { session } = this;
-    const { response, items } = isSuccess(answer) ? this.#check(answer) : { items: [] };
-    session.expectAnswer(answer);
+    const { response, items } = isSuccess(reply) ? this.#check(reply) : { items: [] };
+    session.expectReply(reply);
 
-    if (!isSuccess(answer)) {
-      const message = `expected 200, got ${describeRefusal(answer)}`;
-      throw session.halt("request-served", message, `answered ${answer.status}`);
+    if (!isSuccess(reply)) {
+      const message = `expected 200, got ${describeRefusal(reply)}`;
+      throw session.abort("request-served", message, `answered ${reply.status}`);
     }
-    if (!response) throw new Halt("the stream has no terminal event");
+    if (!response) throw new ProbeAborted("the stream has no terminal event");
     if (response.status === "failed") {
       const message = `expected a turn, got the failure ${show(objectOf(response.error).message)}`;
-      throw session.halt("request-served", message, "the turn failed");
+      throw session.abort("request-served", message, "the turn failed");
     }
 
     const usage = objectOf(response.usage);
@@ -78,22 +82,22 @@ export class ResponsesClient {
     };
   }
 
-  #check({ text, breach }: Answer): { response?: JsonObject; items: JsonObject[] } {
+  #check({ text, interruption }: ProbeReply): { response?: JsonObject; items: JsonObject[] } {
     const { session } = this;
-    const passage = toPassage(text, BODY_LINE);
+    const span = toTextSpan(text, BODY_LINE);
 
-    if (!breach && !isSse(passage)) {
+    if (!interruption && !isSse(span)) {
       const response = parseJsonObject(text) ?? {};
       session.report("reply-streamed", `expected events, got ${show(text)}`);
-      if (!isWholeResponse(response)) throw new Halt("the reply holds no response");
+      if (!isWholeResponse(response)) throw new ProbeAborted("the reply holds no response");
 
       this.#remember(response);
       checkResponse(response, (rule, _, message) => session.report(rule, message));
       return { response, items: listOf(response.output).map(objectOf) };
     }
 
-    const frames = new FrameBudget().take(readSse(linesOf(passage)));
-    const checked = checkFrames(frames, { ending: breach ? "cut" : "exact" });
+    const frames = new FrameBudget().take(readSse(linesOf(span)));
+    const checked = checkFrames(frames, { ending: interruption ? "cut" : "exact" });
     for (const finding of checked.findings) session.add(finding);
 
     const events = checked.events.map(objectOf);
@@ -108,27 +112,30 @@ export class ResponsesClient {
   }
 
   #remember({ id }: JsonObject): void {
-    if (isName(id)) this.ids.add(id);
+    if (isNonEmptyString(id)) this.ids.add(id);
   }
 }
 
-/** Undefined for an id that would lead to another route. */
+/**
+ * Returns the path of a stored response, or undefined for an id such as `..` that would lead to
+ * another route.
+ */
 export function pathOf(id: unknown): string | undefined {
-  return isName(id) && /^(?!\.+$)[!-~]+$/.test(id)
+  return isNonEmptyString(id) && /^(?!\.+$)[!-~]+$/.test(id)
     ? `responses/${encodeURIComponent(id)}`
     : undefined;
 }
 
-function expectResponsesApi(answer: Answer): void {
-  const obstacle = explainObstacle(answer);
-  if (obstacle) throw new Uncheckable(obstacle);
-  if (!isSuccess(answer)) throw new Uncheckable(explainFirstRefusal(answer, "chat"));
-  if (answer.breach) return;
+function expectResponsesApi(reply: ProbeReply): void {
+  const problem = explainUnusableServer(reply);
+  if (problem) throw new UncheckableError(problem);
+  if (!isSuccess(reply)) throw new UncheckableError(explainFirstRefusal(reply, "chat"));
+  if (reply.interruption) return;
 
-  const { frames } = readSavedBody(toPassage(answer.text), new FrameBudget());
-  if (explainForeign(frames)) {
-    throw new Uncheckable(
-      `${answer.place} answered ${show(answer.text)}, which is not of the Responses API. ` +
+  const { frames } = readSavedBody(toTextSpan(reply.text), new FrameBudget());
+  if (explainWrongFormat(frames)) {
+    throw new UncheckableError(
+      `${reply.url} answered ${show(reply.text)}, which is not of the Responses API. ` +
         "Check the URL, or try --protocol chat.",
     );
   }

@@ -11,7 +11,7 @@ import {
 import { join } from "node:path";
 import { announce, runStep } from "./run-step.mjs";
 
-const BUILD_SCRIPTS = ["scripts/bundle.mjs", "scripts/undici-agent.mjs"];
+const BUILD_SCRIPTS = ["scripts/bundle.mjs"];
 const VITE = "node_modules/vite/bin/vite.js";
 const COMMAND = "dist/cli/main.js";
 /** Written last, so it exists only after a good build. */

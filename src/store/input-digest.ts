@@ -1,14 +1,15 @@
-import { createHash, type Hash } from "node:crypto";
+import { createHash } from "node:crypto";
 import { isJsonObject } from "../base/json.ts";
 import { cameWithoutId } from "../protocol/items.ts";
 import type { Entry } from "../turn/history/entry.ts";
 import { longJsonOf } from "./long-json.ts";
 import { Slices } from "./slices.ts";
 
-// Stored digests are compared with those of later releases, so both kinds here are formats.
+// Stored digests are compared with those that later releases compute, so how they are computed
+// is part of the storage format and must not change.
 
-/** It begins every digest that is written. Those of the former kind sort before it. */
-export const CURRENT_MARK = "zzzzzz";
+/** Every digest begins with this. A stored digest without it is kept, but never matches. */
+const DIGEST_PREFIX = "zzzzzz";
 
 export interface Prefix {
   length: number;
@@ -29,30 +30,11 @@ export async function prefixesOf(tenant: string, input: Entry[], lengths: Set<nu
       if (slices.isSpent) await slices.next();
       hash.update(piece);
     }
-    if (lengths.has(at + 1)) prefixes.push(prefixOf(at + 1, hash, CURRENT_MARK));
-  }
-  return prefixes;
-}
-
-/** The same, of the former kind. It is no longer written, but a database may hold it. */
-export async function formerPrefixesOf(tenant: string, input: Entry[], lengths: Set<number>) {
-  const hash = createHash("sha512-256").update(JSON.stringify(tenant));
-  const prefixes: Prefix[] = [];
-  const slices = new Slices();
-
-  for (const [at, { item, native }] of input.entries()) {
-    for (const piece of longJsonOf(item)?.pieces() ?? [JSON.stringify(item)]) {
-      if (slices.isSpent) await slices.next();
-      hash.update(cameWithoutId(item) ? piece.replace(item.id, "") : piece);
+    if (lengths.has(at + 1)) {
+      prefixes.push({ length: at + 1, digest: DIGEST_PREFIX + hash.copy().digest("base64url") });
     }
-    if (native) hash.update(`+${JSON.stringify(native)}`);
-    if (lengths.has(at + 1)) prefixes.push(prefixOf(at + 1, hash, ""));
   }
   return prefixes;
-}
-
-function prefixOf(length: number, hash: Hash, mark: string): Prefix {
-  return { length, digest: mark + hash.copy().digest("base64url") };
 }
 
 /**

@@ -1,6 +1,6 @@
 import { cameWithoutId, isFromModel } from "../protocol/items.ts";
 import type { Entry } from "../turn/history/entry.ts";
-import { CURRENT_MARK, formerPrefixesOf, type Prefix, prefixesOf } from "./input-digest.ts";
+import { type Prefix, prefixesOf } from "./input-digest.ts";
 import { type ItemQuery, selectItems } from "./items.ts";
 import { measure } from "./long-json.ts";
 import { precompiled, type Slot } from "./precompiled.ts";
@@ -37,26 +37,13 @@ const findBases = precompiled((db, slot: Slot<Prefix[]>) => {
     .where("input_digest", "in", digests);
 });
 
-const findFormerDigest = precompiled<undefined, unknown>((db) =>
-  db
-    .selectFrom("responses")
-    .select("input_digest")
-    .where("input_digest", "<", CURRENT_MARK)
-    .orderBy("input_digest")
-    .limit(1),
-);
-
 export async function shareInput(scope: Scope, input: Entry[]): Promise<Sharing> {
   if (!isLongEnough(input)) return UNSHARED;
 
-  const ends = likelyEnds(input);
-  const prefixes = await prefixesOf(scope.tenant, input, ends);
+  const prefixes = await prefixesOf(scope.tenant, input, likelyEnds(input));
   const input_digest = prefixes.at(-1)?.digest ?? null;
 
-  let found = await longestBase(scope, prefixes);
-  if (!found && (await findFormerDigest(scope, undefined)).length > 0) {
-    found = await longestBase(scope, await formerPrefixesOf(scope.tenant, input, ends));
-  }
+  const found = await longestBase(scope, prefixes);
   if (!found || (await repeatsAnId(scope, found.base, input, found.shared))) {
     return { ...UNSHARED, input_digest };
   }

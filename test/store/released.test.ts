@@ -103,6 +103,8 @@ async function expectWhole(version, db) {
   expect(await observe(started, questions)).toMatchObject(seen);
   expect((await started.callsign.request("GET", questions.gone)).status).toBe(404);
 
+  // A fixture's digests may be of a kind that is not looked up, so the history is sent once more.
+  await started.callsign.create({ input: questions.resend.input.slice(0, -1) });
   const before = (await rowsIn(db)).items.length;
   await started.callsign.create(questions.resend);
   expect((await rowsIn(db)).items.length - before, "the rows of a resent history").toBe(2);

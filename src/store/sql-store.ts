@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { ApiError, quote } from "../protocol/errors.ts";
 import type { Store, TenantStore } from "../turn/store.ts";
 import * as applied from "./applied.ts";
@@ -29,15 +30,13 @@ export async function sqlStore(database: SqlDatabase): Promise<Store> {
     throw error;
   });
 
-  const views = new Map<string, TenantStore>();
+  const views = new LRUCache<string, TenantStore>({
+    max: KEPT_VIEWS,
+    memoMethod: (tenant) => tenantStore(transactions, locks, tenant),
+  });
   return {
     sealKey,
-    forTenant(tenant) {
-      const view = views.get(tenant) ?? tenantStore(transactions, locks, tenant);
-      if (views.size === KEPT_VIEWS) views.clear();
-      views.set(tenant, view);
-      return view;
-    },
+    forTenant: (tenant) => views.memo(tenant),
     inspect: (tenant) => sqlInspector(transactions, tenant),
     async ping() {
       await transactions.read((db) => db.selectFrom("secrets").select("name").execute());

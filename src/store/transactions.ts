@@ -1,4 +1,5 @@
 import { setTimeout as pause } from "node:timers/promises";
+import pLimit, { type LimitFunction } from "p-limit";
 import { ApiError, messageOf } from "../protocol/errors.ts";
 import type { LatencyListener } from "../turn/store.ts";
 import { CommitInDoubt, type SqlDatabase } from "./database.ts";
@@ -33,7 +34,7 @@ type Work<Parameters extends unknown[], Result> = (
 export class Transactions {
   readonly #database: SqlDatabase;
   readonly #listeners: LatencyListener[] = [];
-  readonly #lastErasures = new Map<string, Promise<unknown>>();
+  readonly #eraseQueues = new Map<string, LimitFunction>();
 
   constructor(database: SqlDatabase) {
     this.#database = database;
@@ -85,11 +86,13 @@ export class Transactions {
         return result;
       });
 
-    const erasing = (this.#lastErasures.get(tenant) ?? Promise.resolve()).then(erase, erase);
-    this.#lastErasures.set(tenant, erasing);
-    return erasing.finally(() => {
-      if (this.#lastErasures.get(tenant) === erasing) this.#lastErasures.delete(tenant);
-    });
+    const queue = this.#eraseQueues.get(tenant) ?? pLimit(1);
+    this.#eraseQueues.set(tenant, queue);
+    return queue(() =>
+      erase().finally(() => {
+        if (queue.pendingCount === 0) this.#eraseQueues.delete(tenant);
+      }),
+    );
   }
 
   #commit<Result>(

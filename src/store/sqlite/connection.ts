@@ -1,4 +1,5 @@
 import Database from "better-sqlite3";
+import { LRUCache } from "lru-cache";
 
 /** How long a write waits for another process's. */
 export const BUSY_TIMEOUT_MS = 5000;
@@ -13,7 +14,7 @@ type Statement = Database.Statement<[readonly unknown[]], never>;
 /** One connection to a database, on the thread that made it. */
 export class Connection {
   readonly file: Database.Database;
-  readonly #statements = new Map<string, Statement>();
+  readonly #statements = new LRUCache<string, Statement>({ max: KEPT_STATEMENTS });
 
   constructor(path: string, options?: Database.Options) {
     this.file = new Database(path, { timeout: BUSY_TIMEOUT_MS, ...options });
@@ -59,7 +60,6 @@ export class Connection {
     if (kept) return kept;
 
     const statement = this.file.prepare<[readonly unknown[]], never>(sql);
-    if (this.#statements.size === KEPT_STATEMENTS) this.#statements.clear();
     if (sql.length <= KEPT_LENGTH) this.#statements.set(sql, statement);
     return statement;
   }

@@ -8,12 +8,13 @@ import type {
 import { streamQuery } from "../database.ts";
 import { LongJson } from "../long-json.ts";
 import type { Connection } from "./connection.ts";
-import { Mutex } from "./mutex.ts";
+import { createMutex } from "./mutex.ts";
 
 /** Kysely's driver over one connection on this thread. */
 export class DirectDriver implements Driver, DatabaseConnection {
   readonly #connection: Connection;
-  readonly #mutex = new Mutex();
+  readonly #acquire = createMutex();
+  #release: (() => void) | undefined;
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -22,7 +23,7 @@ export class DirectDriver implements Driver, DatabaseConnection {
   async init(): Promise<void> {}
 
   async acquireConnection(): Promise<DatabaseConnection> {
-    await this.#mutex.acquire();
+    this.#release = await this.#acquire();
     return this;
   }
 
@@ -47,7 +48,7 @@ export class DirectDriver implements Driver, DatabaseConnection {
   }
 
   async releaseConnection(): Promise<void> {
-    this.#mutex.release();
+    this.#release?.();
   }
 
   async destroy(): Promise<void> {

@@ -1,16 +1,10 @@
-/** Admits one holder at a time, in the order of their arrival. */
-export class Mutex {
-  readonly #waiting: (() => void)[] = [];
-  #isHeld = false;
+import pLimit from "p-limit";
 
-  async acquire(): Promise<void> {
-    if (this.#isHeld) await new Promise<void>((enter) => this.#waiting.push(enter));
-    this.#isHeld = true;
-  }
-
-  release(): void {
-    const enter = this.#waiting.shift();
-    if (enter) enter();
-    else this.#isHeld = false;
-  }
+/**
+ * Returns a function that waits for its turn, and resolves to the function that ends that turn.
+ * Kysely acquires and releases in separate calls, so there is no one callback to give `p-limit`.
+ */
+export function createMutex(): () => Promise<() => void> {
+  const limit = pLimit(1);
+  return () => new Promise((acquired) => limit(() => new Promise<void>(acquired)));
 }

@@ -4,7 +4,7 @@ import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from "kys
 import { threadFile } from "../../base/package-root.ts";
 import { streamQuery } from "../database.ts";
 import { LongJson } from "../long-json.ts";
-import { Mutex } from "./mutex.ts";
+import { createMutex } from "./mutex.ts";
 import type { Answer, Step } from "./writer-thread.ts";
 
 const THREAD = threadFile("writer-thread");
@@ -22,13 +22,13 @@ const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 2 };
  */
 export class Writer implements Driver {
   readonly #path: string;
-  readonly #mutex = new Mutex();
+  readonly #acquire = createMutex();
   readonly #awaited: ((answer: Answer<never>) => void)[] = [];
   #thread: Worker | undefined;
   #steps: Step[] = [];
   #length = 0;
   /** The connection whose transaction is in progress. */
-  #current: DatabaseConnection | undefined;
+  #current: { connection: DatabaseConnection; release(): void } | undefined;
   #group: ((fault: string | undefined) => void)[] = [];
   #isCommitting = false;
   #isClosed = false;
@@ -44,8 +44,7 @@ export class Writer implements Driver {
   }
 
   async beginTransaction(connection: DatabaseConnection): Promise<void> {
-    await this.#mutex.acquire();
-    this.#current = connection;
+    this.#current = { connection, release: await this.#acquire() };
     this.#steps.push("begin");
   }
 
@@ -60,7 +59,7 @@ export class Writer implements Driver {
 
   /** Kysely also calls this after a commit has failed, when there is nothing left to undo. */
   async rollbackTransaction(connection: DatabaseConnection): Promise<void> {
-    if (connection !== this.#current) return;
+    if (connection !== this.#current?.connection) return;
     this.#steps.push("undo");
     // Sent at once, to let go of the file's lock.
     const undone = this.#send();
@@ -113,8 +112,8 @@ export class Writer implements Driver {
 
   #finish(...last: Step[]): void {
     this.#steps.push(...last);
+    this.#current?.release();
     this.#current = undefined;
-    this.#mutex.release();
   }
 
   async #commitGroups(): Promise<void> {
@@ -127,7 +126,7 @@ export class Writer implements Driver {
   }
 
   async #commit(afterwards?: "emptyLog" | "close"): Promise<void> {
-    await this.#mutex.acquire();
+    const release = await this.#acquire();
     const group = this.#group;
     this.#group = [];
     this.#steps.push("commit");
@@ -135,7 +134,7 @@ export class Writer implements Driver {
     if (afterwards) this.#steps.push(afterwards);
     const rest = afterwards && this.#send();
     this.#isClosed ||= afterwards === "close";
-    this.#mutex.release();
+    release();
 
     const { faults, fault } = await committed;
     for (const [at, settle] of group.entries()) settle(fault ?? faults?.[at]);

@@ -15,7 +15,7 @@ const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 await build({
   entryPoints: [
     "src/cli/main.ts",
-    "src/store/sqlite/writer-thread.ts",
+    "src/store/sql/sqlite/writer-thread.ts",
     "src/formats/encoding/encoder-worker.ts",
   ],
   outdir: "dist/cli",

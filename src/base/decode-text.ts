@@ -28,7 +28,7 @@ export function decodeText(bytes: Uint8Array, { name, mayBeCut }: DecodeOptions 
   return text;
 }
 
-/** Decodes a stream in the same encodings as `decodeText`, dropping an incomplete last character. */
+/** Decodes a stream as `decodeText` would, dropping an incomplete last character. */
 export async function* decodeStream(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
   let decoder: TextDecoder | undefined;
   let bytes: Buffer = Buffer.alloc(0);

@@ -4,7 +4,7 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** Returns undefined, which no JSON text stands for, when the text is not JSON. */
+/** Parses JSON. Returns undefined, which no JSON text can represent, if the text is invalid. */
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -13,7 +13,7 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** The object that `text` holds, or undefined when it holds anything else or is not JSON. */
+/** Parses a JSON object. Returns undefined if the text is invalid or holds any other value. */
 export function parseJsonObject(text: string): JsonObject | undefined {
   const value = parseJson(text);
   return isJsonObject(value) ? value : undefined;
@@ -21,10 +21,10 @@ export function parseJsonObject(text: string): JsonObject | undefined {
 
 const BACKSLASH = 0x5c;
 
-/** Follows the brackets of JSON text that arrives in pieces, without parsing or keeping it. */
+/** Tracks the nesting of JSON text that arrives in pieces, without parsing or keeping it. */
 export class JsonNesting {
   deepest = 0;
-  /** About how many values its objects and arrays hold: one for each opening and each comma. */
+  /** An estimate of the number of values so far: one for each opening bracket and each comma. */
   values = 0;
   #depth = 0;
   #inString = false;
@@ -44,7 +44,7 @@ export class JsonNesting {
     return this;
   }
 
-  /** Like `feed`, but stops after the bracket that closes the value. Returns how much it took. */
+  /** Like `feed`, but stops after the value's closing bracket. Returns the length consumed. */
   take(text: string): number {
     return this.#follow(text, true);
   }
@@ -63,7 +63,7 @@ export class JsonNesting {
     return text.length;
   }
 
-  /** Goes to the string's closing quote, or to the end of the text, and returns that place. */
+  /** Returns the index of the string's closing quote, or the text's length if it has none. */
   #skipString(text: string, from: number): number {
     for (let start = from; ; ) {
       const quote = text.indexOf('"', start);

@@ -1,5 +1,5 @@
-/** Two folders up from this file, and from the built one too. */
+/** The package's folder, which is two levels above both this file and its bundle in `dist/cli/`. */
 export const PACKAGE_ROOT = new URL("../../", import.meta.url);
 
-/** A thread runs from the build, even when the tests run the code that starts it from its source. */
+/** Locates a worker thread's script. It is always the built one, even when tests run the source. */
 export const threadFile = (name: string) => new URL(`dist/cli/${name}.js`, PACKAGE_ROOT);

@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { isJsonObject, type JsonObject } from "./json.ts";
 
-/** Makes an issue carry the offending value, which error messages name. */
+/** Parse options that attach the offending value to each issue, for error messages to quote. */
 export const WITH_INPUT = { reportInput: true };
 
 const COMPILED = new WeakMap<z.ZodType, z.ZodType>();
 
-/** Parses with code that zod generates for the schema at its first use, which is far faster. */
+/** Like `safeParse`, but far faster, because it compiles the schema on first use. */
 export function parseFast<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,
@@ -20,7 +20,7 @@ export function parseFast(schema: z.ZodType, value: unknown) {
   return compiled.safeParse(value, WITH_INPUT);
 }
 
-/** Clients write "not set" both as null and by leaving the field out. Inside, it is undefined. */
+/** Accepts null or a missing field, as clients use both for "not set", and gives undefined. */
 export function optional<Schema extends z.ZodType>(schema: Schema) {
   return schema
     .nullable()
@@ -28,12 +28,12 @@ export function optional<Schema extends z.ZodType>(schema: Schema) {
     .optional();
 }
 
-/** For what an upstream adds on the side: a value of an unexpected shape counts as absent. */
+/** Treats a value of an unexpected shape as absent. It is for an upstream's inessential fields. */
 export function lenient<Schema extends z.ZodType>(schema: Schema) {
   return schema.optional().catch(undefined);
 }
 
-/** Marks a check of our own as one of a value's type, which has an error code to itself. */
+/** Options that mark a custom check as a type check, whose failure has its own API error code. */
 export function wrongType(expected: string) {
   return { message: `expected ${expected}`, params: { isWrongType: true } };
 }
@@ -44,36 +44,36 @@ export function isWrongType(issue: z.core.$ZodIssue): boolean {
     : issue.code === "invalid_type";
 }
 
-/** An object that is carried along as it is, such as a JSON Schema. */
+/** Accepts any object and passes it on unchanged, such as a JSON Schema. */
 export const jsonObject = z.custom<JsonObject>(isJsonObject, wrongType("an object"));
 
 /**
- * Picks a schema by looking at the value. Unlike a union, it reports that schema's errors alone.
- * `choose` must not make a schema, which would then be compiled anew for each value.
+ * Picks a schema by looking at the value. Unlike a union, it reports only that schema's errors.
+ * `choose` must return existing schemas, because a new one would be compiled for every value.
  */
 export function dispatch<Schema extends z.ZodType>(choose: (value: unknown) => Schema) {
-  const faults = new Faults();
+  const failures = new IssueCache();
 
   return z.unknown().transform((value, context): z.output<Schema> => {
-    if (faults.repeat(value, context)) return z.NEVER;
+    if (failures.repeat(value, context)) return z.NEVER;
     const result = parseFast(choose(value), value);
-    return result.success ? result.data : faults.report(value, result.error, context, []);
+    return result.success ? result.data : failures.report(value, result.error, context, []);
   });
 }
 
-/** An array that stops at its first bad element, so that a million of them are refused at once. */
+/** An array schema that stops at the first bad element, so that a million are refused quickly. */
 export function listOf<Schema extends z.ZodType>(
   element: Schema,
   onParsed?: (parsed: z.output<Schema>, given: unknown) => void,
 ) {
-  const faults = new Faults();
+  const failures = new IssueCache();
 
   return z.custom<unknown[]>(Array.isArray, wrongType("an array")).transform((values, context) => {
-    if (faults.repeat(values, context)) return z.NEVER;
+    if (failures.repeat(values, context)) return z.NEVER;
     const parsed: z.output<Schema>[] = [];
     for (const [index, value] of values.entries()) {
       const result = parseFast(element, value);
-      if (!result.success) return faults.report(values, result.error, context, [index]);
+      if (!result.success) return failures.report(values, result.error, context, [index]);
       onParsed?.(result.data, value);
       parsed.push(result.data);
     }
@@ -82,10 +82,10 @@ export function listOf<Schema extends z.ZodType>(
 }
 
 /**
- * After compiled code has failed, zod parses again to word the fault. Unless faults are remembered,
- * each level of nesting doubles the work.
+ * Remembers the issues of values that failed. When compiled code fails, zod parses again to build
+ * the issues, so without this cache each level of nesting would double the work.
  */
-class Faults {
+class IssueCache {
   readonly #known = new WeakMap<object, z.core.$ZodIssue[]>();
 
   report(
@@ -100,6 +100,7 @@ class Faults {
     return z.NEVER;
   }
 
+  /** Reports a value's issues again if it has failed before, and returns whether it has. */
   repeat(value: unknown, context: z.RefinementCtx): boolean {
     const issues = typeof value === "object" && value !== null && this.#known.get(value);
     if (issues) addIssues(issues, context);
@@ -107,7 +108,7 @@ class Faults {
   }
 }
 
-/** Copies, since zod adds to the path of each in place. */
+/** Adds copies of the issues, because zod extends each one's path in place. */
 function addIssues(issues: z.core.$ZodIssue[], context: z.RefinementCtx): void {
   for (const issue of issues) context.addIssue({ ...issue, path: [...issue.path] });
 }

@@ -1,6 +1,9 @@
-import type { Scope } from "./tables.ts";
+import type { Scope } from "./sql/tables.ts";
 
-/** A claim whose commit went unanswered reads as another's, so a call is left out, never repeated. */
+/**
+ * Marks an approval as used, and returns false if it already was. A retry after an unanswered
+ * commit also returns false, so the approved call may be skipped but never runs twice.
+ */
 export async function claimApproval({ db, tenant }: Scope, id: string): Promise<boolean> {
   const claimed = await db
     .insertInto("approvals")

@@ -4,10 +4,10 @@ import type { Item } from "../protocol/items.ts";
 import type { Metadata } from "../protocol/metadata.ts";
 import { unixTime } from "../protocol/response.ts";
 import type { Entry } from "../turn/history/entry.ts";
-import { historyLoader } from "./histories.ts";
-import { insertItems, toRows } from "./insert-items.ts";
-import { type ItemQuery, loadEntries, releaseItems, selectItems } from "./items.ts";
-import type { Scope } from "./tables.ts";
+import { historyLoader } from "./items/histories.ts";
+import { insertItems, toRows } from "./items/insert-items.ts";
+import { type ItemQuery, loadEntries, releaseItems, selectItems } from "./items/items.ts";
+import type { Scope } from "./sql/tables.ts";
 
 export function findConversation({ db, tenant }: Scope, id: string) {
   return db
@@ -23,7 +23,7 @@ export async function requireConversation(scope: Scope, id: string) {
   return row;
 }
 
-/** Records activity. Until the transaction ends, other writers to the conversation wait. */
+/** Updates `updated_at`, which also locks the conversation's row until the transaction ends. */
 export function touchConversation({ db, tenant }: Scope, id: string) {
   return db
     .updateTable("conversations")
@@ -78,7 +78,7 @@ export async function deleteConversation(scope: Scope, id: string): Promise<void
   await eraseConversationIfUnused(scope, seq);
 }
 
-/** A deleted conversation stays for as long as a response needs it as its context. */
+/** Erases a deleted conversation, unless a response still needs it as its history. */
 export async function eraseConversationIfUnused(scope: Scope, seq: number): Promise<void> {
   const { db } = scope;
   const unused = await db
@@ -100,18 +100,18 @@ export async function appendToConversation(scope: Scope, id: string, entries: En
   await insertItems(scope, await toRows(entries, "input"), { conversation: seq, response: null });
 }
 
-const loadHistory = historyLoader((db, slot) =>
+const loadHistory = historyLoader((db, bind) =>
   db
     .selectFrom("items")
     .where(
       "tenant",
       "=",
-      slot(({ tenant }) => tenant),
+      bind(({ tenant }) => tenant),
     )
     .where(
       "conversation",
       "=",
-      slot(({ seq }) => seq),
+      bind(({ seq }) => seq),
     ),
 );
 

@@ -1,32 +1,32 @@
 import { messageOf } from "../protocol/errors.ts";
 import type { Store } from "../turn/store.ts";
-import type { SqlDatabase, Use } from "./database.ts";
 import { parseLocation } from "./location.ts";
+import type { DatabasePurpose, SqlDatabase } from "./sql/database.ts";
+import { connectSqlite } from "./sql/sqlite/connect.ts";
 import { sqlStore } from "./sql-store.ts";
-import { connectSqlite } from "./sqlite/connect.ts";
 
-/** Opens an SQLite file, `:memory:` or a PostgreSQL URL, and brings it up to date. */
+/** Opens an SQLite file, `:memory:` or a PostgreSQL URL, and runs any pending migrations. */
 export async function openStore(location: string, onMigrating?: () => void): Promise<Store> {
   return sqlStore(await openDatabase(location, "serve", onMigrating));
 }
 
 export async function openDatabase(
   text: string,
-  use: Use,
+  purpose: DatabasePurpose,
   onMigrating?: () => void,
 ): Promise<SqlDatabase> {
   const location = parseLocation(text);
   switch (location.kind) {
     case "sqlite":
-      return connectSqlite(location.path, use, onMigrating);
+      return connectSqlite(location.path, purpose, onMigrating);
     case "postgres": {
-      const { connectPostgres, STANDARD_TIMING } = await import("./postgres/connect.ts");
-      return connectPostgres(location.url, use, STANDARD_TIMING, onMigrating).catch((cause) => {
+      const { connectPostgres, DEFAULT_TIMING } = await import("./sql/postgres/connect.ts");
+      return connectPostgres(location.url, purpose, DEFAULT_TIMING, onMigrating).catch((cause) => {
         const lacksPassword = /client password must be a/.test(messageOf(cause));
-        const fault = lacksPassword
+        const reason = lacksPassword
           ? "it needs a password, in the URL or in PGPASSWORD."
           : messageOf(cause);
-        throw new Error(`Cannot open the database ${location.shown}: ${fault}`);
+        throw new Error(`Cannot open the database ${location.printable}: ${reason}`);
       });
     }
     case "unusable":
@@ -34,14 +34,14 @@ export async function openDatabase(
   }
 }
 
-/** Safe to print: a URL loses its password and its query. */
+/** Returns a location that is safe to print: a URL loses its password and its query. */
 export function describeLocation(text: string): string {
   const location = parseLocation(text);
   switch (location.kind) {
     case "sqlite":
       return location.path;
     case "postgres":
-      return location.shown;
+      return location.printable;
     case "unusable":
       return "(an unusable URL)";
   }

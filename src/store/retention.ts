@@ -1,25 +1,35 @@
-import { setTimeout as pause } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { sql } from "kysely";
 import type { Logger } from "pino";
 import { messageOf } from "../protocol/errors.ts";
-import { unixTime } from "../protocol/response.ts";
-import type { Store } from "../turn/store.ts";
+import { RUNNING_STATUSES, unixTime } from "../protocol/response.ts";
+import type { Expired, Store } from "../turn/store.ts";
+import { deleteConversation } from "./conversations.ts";
+import { deleteResponse } from "./responses/responses.ts";
+import type { Lock, Locks } from "./sql/locks.ts";
+import type { Db } from "./sql/tables.ts";
+import type { Transactions } from "./sql/transactions.ts";
 
-type Log = Pick<Logger, "info" | "warn">;
+type RetentionLog = Pick<Logger, "info" | "warn">;
 
 const LONGEST_SWEEP_INTERVAL_SECONDS = 60;
 
-/** Leaves the database to requests for a while. */
+/** The pause between two batches, which leaves the database to requests. */
 const BATCH_PAUSE_MS = 50;
 
-/** Deletes what is older than `seconds`, now and then, until the returned function is called. */
-export function startRetention(store: Store, seconds: number, log: Log): () => Promise<void> {
+/** Periodically deletes data older than `seconds`. Returns the function that stops doing so. */
+export function startRetention(
+  store: Store,
+  seconds: number,
+  log: RetentionLog,
+): () => Promise<void> {
   const stopping = new AbortController();
   const { signal } = stopping;
   const intervalMs = Math.min(seconds, LONGEST_SWEEP_INTERVAL_SECONDS) * 1000;
 
   async function run() {
     do await sweep(store, Math.floor(unixTime() - seconds), log, signal);
-    while (await rest(intervalMs, signal));
+    while (await sleepUnlessAborted(intervalMs, signal));
   }
   const running = run();
 
@@ -29,23 +39,105 @@ export function startRetention(store: Store, seconds: number, log: Log): () => P
   };
 }
 
-async function sweep(store: Store, before: number, log: Log, signal: AbortSignal): Promise<void> {
+async function sweep(
+  store: Store,
+  before: number,
+  log: RetentionLog,
+  signal: AbortSignal,
+): Promise<void> {
   const total = { responses: 0, conversations: 0 };
   try {
     do {
       const { responses, conversations } = await store.expire(before);
-      // Either nothing is left, or another replica is at the same work and will finish it.
+      // Either nothing is left, or another replica is deleting the same rows and will finish.
       if (responses + conversations === 0) break;
       total.responses += responses;
       total.conversations += conversations;
-    } while (await rest(BATCH_PAUSE_MS, signal));
+    } while (await sleepUnlessAborted(BATCH_PAUSE_MS, signal));
   } catch (error) {
     log.warn({ error: messageOf(error) }, "Old data could not be deleted, and is left for later");
   }
   if (total.responses + total.conversations > 0) log.info(total, "Old data deleted");
 }
 
-/** False if it was told to stop. */
-function rest(ms: number, signal: AbortSignal): Promise<boolean> {
-  return pause(ms, true, { signal }).catch(() => false);
+/** Sleeps for `ms`. Resolves to false if `signal` aborts first. */
+function sleepUnlessAborted(ms: number, signal: AbortSignal): Promise<boolean> {
+  return sleep(ms, true, { signal }).catch(() => false);
+}
+
+/** A batch is small because SQLite's other writers, and the tenant's deletions, wait for it. */
+const BATCH_SIZE = 50;
+
+const EXPIRY = {
+  responses: { age: "created_at", remove: deleteResponse },
+  conversations: { age: "updated_at", remove: deleteConversation },
+} as const;
+
+type ExpiringTable = keyof typeof EXPIRY;
+
+interface ExpiryCandidate {
+  tenant: string;
+  id: string;
+}
+
+/** Deletes one batch of the oldest responses and conversations, as a client's DELETE would. */
+export async function expireBatch(
+  transactions: Transactions,
+  locks: Locks,
+  before: number,
+): Promise<Expired> {
+  const oldest = (table: ExpiringTable) =>
+    transactions.read((db) =>
+      selectOld(db, table, before).orderBy(EXPIRY[table].age).limit(BATCH_SIZE).execute(),
+    );
+  const responses = await remove(transactions, "responses", await oldest("responses"), before);
+
+  // A locked conversation has a running turn, so it is active although nothing is written yet.
+  const idle: (ExpiryCandidate & { lock: Lock })[] = [];
+  try {
+    for (const candidate of await oldest("conversations")) {
+      const lock = await locks.acquire(candidate.id);
+      if (lock) idle.push({ ...candidate, lock });
+    }
+    return { responses, conversations: await remove(transactions, "conversations", idle, before) };
+  } finally {
+    for (const { lock } of idle) await lock.release();
+  }
+}
+
+function selectOld(db: Db, table: ExpiringTable, before: number) {
+  const old = db
+    .selectFrom(table)
+    .select(["tenant", "id"])
+    // The planner uses the partial index only if this is a literal, as it is in the index.
+    .where("deleted", "=", sql.lit(0))
+    .where(EXPIRY[table].age, "<", before);
+  return table === "responses" ? old.where("status", "not in", RUNNING_STATUSES) : old;
+}
+
+async function remove(
+  transactions: Transactions,
+  table: ExpiringTable,
+  candidates: ExpiryCandidate[],
+  before: number,
+): Promise<number> {
+  let count = 0;
+  for (const tenant of new Set(candidates.map((each) => each.tenant))) {
+    const own = candidates.filter((each) => each.tenant === tenant);
+    count += await transactions.erase({
+      tenant,
+      async apply(scope) {
+        let removed = 0;
+        for (const { id } of own) {
+          // Since the row was selected, a client may have used it or another replica deleted it.
+          const isOld = await selectOld(scope.db, table, before).where("id", "=", id).execute();
+          if (isOld.length === 0) continue;
+          await EXPIRY[table].remove(scope, id);
+          removed++;
+        }
+        return removed;
+      },
+    });
+  }
+  return count;
 }

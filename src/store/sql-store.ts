@@ -1,27 +1,28 @@
+import { randomBytes } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { ApiError, quote } from "../protocol/errors.ts";
+import { SEAL_KEY_BYTES } from "../turn/history/seal.ts";
 import type { Store, TenantStore } from "../turn/store.ts";
-import * as applied from "./applied.ts";
 import { claimApproval } from "./approvals.ts";
-import { loadChain } from "./chains.ts";
+import { readJournal } from "./background/journal.ts";
+import * as runs from "./background/runs.ts";
+import * as commitChecks from "./commit-checks.ts";
 import * as conversations from "./conversations.ts";
-import type { SqlDatabase } from "./database.ts";
-import { deleteResponse } from "./delete-response.ts";
-import { expireBatch } from "./expire.ts";
 import { sqlInspector } from "./inspect/sql-inspector.ts";
-import { findIds, findItems, loadPage } from "./items.ts";
-import { readJournal } from "./journal.ts";
-import type { Lock, Locks } from "./locks.ts";
-import * as responses from "./responses.ts";
-import * as runs from "./runs.ts";
-import { loadSealKey } from "./seal-key.ts";
+import { findIds, findItems, loadPage } from "./items/items.ts";
+import { loadChain } from "./responses/chains.ts";
+import * as responses from "./responses/responses.ts";
+import { expireBatch } from "./retention.ts";
+import type { SqlDatabase } from "./sql/database.ts";
+import type { Lock, Locks } from "./sql/locks.ts";
+import type { Db } from "./sql/tables.ts";
+import { storageFailure, Transactions } from "./sql/transactions.ts";
 import { pruneTraces } from "./traces.ts";
-import { storageFailure, Transactions } from "./transactions.ts";
 
-/** Where clients bring their own keys, there is no end of tenants. */
-const KEPT_VIEWS = 1000;
+/** The cache is bounded because, when clients bring their own keys, every key is a tenant. */
+const MAX_CACHED_TENANTS = 1000;
 
-/** The store, over any database. Each method is one transaction. */
+/** Implements `Store` over SQLite or PostgreSQL. Each method is one transaction. */
 export async function sqlStore(database: SqlDatabase): Promise<Store> {
   const { db, locks } = database;
   const transactions = new Transactions(database);
@@ -30,13 +31,13 @@ export async function sqlStore(database: SqlDatabase): Promise<Store> {
     throw error;
   });
 
-  const views = new LRUCache<string, TenantStore>({
-    max: KEPT_VIEWS,
+  const tenantStores = new LRUCache<string, TenantStore>({
+    max: MAX_CACHED_TENANTS,
     memoMethod: (tenant) => tenantStore(transactions, locks, tenant),
   });
   return {
     sealKey,
-    forTenant: (tenant) => views.memo(tenant),
+    forTenant: (tenant) => tenantStores.memo(tenant),
     inspect: (tenant) => sqlInspector(transactions, tenant),
     async ping() {
       await transactions.read((db) => db.selectFrom("secrets").select("name").execute());
@@ -55,21 +56,21 @@ function tenantStore(
   tenant: string,
   lock?: Lock,
 ): TenantStore {
-  const { read, write, erase } = transactions.onBehalfOf(tenant, lock);
+  const { read, write, erase } = transactions.forTenant(tenant, lock);
   const getConversation = read(conversations.getConversation);
   const readItems = conversations.readConversationItems;
 
   return {
-    commitTurn: write(responses.commitTurn, applied.hasTurn),
+    commitTurn: write(responses.commitTurn, commitChecks.hasTurn),
     getResponse: read(responses.getResponse),
-    deleteResponse: erase(deleteResponse, applied.lacksResponse),
+    deleteResponse: erase(responses.deleteResponse, commitChecks.lacksResponse),
     listInputItems: read(responses.listInputItems),
     loadChain: read(loadChain),
     findItems: read(findItems),
 
-    openRun: write(runs.openRun, applied.hasRun),
+    openRun: write(runs.openRun, commitChecks.hasRun),
     journalEvents: write(runs.journalEvents),
-    finishRun: write(runs.finishRun, applied.hasFinishedRun),
+    finishRun: write(runs.finishRun, commitChecks.hasFinishedRun),
     cancelRun: write(runs.cancelRun),
     failRun: write(runs.failRun),
     renewRuns: write(runs.renewRuns),
@@ -77,12 +78,12 @@ function tenantStore(
 
     claimApproval: write(claimApproval),
 
-    createConversation: write(conversations.createConversation, applied.hasConversation),
+    createConversation: write(conversations.createConversation, commitChecks.hasConversation),
     getConversation,
     updateConversation: write(conversations.updateConversation),
-    deleteConversation: erase(conversations.deleteConversation, applied.lacksConversation),
+    deleteConversation: erase(conversations.deleteConversation, commitChecks.lacksConversation),
     loadConversation: read(conversations.loadConversation),
-    appendToConversation: write(conversations.appendToConversation, applied.hasEntries),
+    appendToConversation: write(conversations.appendToConversation, commitChecks.hasEntries),
     listConversationItems: read((scope, id, query) =>
       readItems(scope, id, (items) => loadPage(items, query)),
     ),
@@ -90,10 +91,10 @@ function tenantStore(
     findConversationItemIds: read((scope, id, itemIds) =>
       readItems(scope, id, (items) => findIds(items, itemIds)),
     ),
-    deleteConversationItem: erase(conversations.deleteConversationItem, applied.lacksItem),
+    deleteConversationItem: erase(conversations.deleteConversationItem, commitChecks.lacksItem),
 
     async lockConversation(id, signal) {
-      // First, so that another tenant can neither hold the lock nor learn that it is held.
+      // Check ownership first, so that another tenant can neither take the lock nor see it held.
       await getConversation(id);
 
       const held = await locks.acquire(id, signal).catch((error) => {
@@ -109,4 +110,20 @@ function tenantStore(
       );
     },
   };
+}
+
+const SEAL_KEY_NAME = "seal_key";
+
+/** Loads the key that seals items, and creates it on first use. If processes race, one key wins. */
+async function loadSealKey(db: Db): Promise<Buffer> {
+  const select = db.selectFrom("secrets").select("value").where("name", "=", SEAL_KEY_NAME);
+
+  if (!(await select.executeTakeFirst())) {
+    await db
+      .insertInto("secrets")
+      .values({ name: SEAL_KEY_NAME, value: randomBytes(SEAL_KEY_BYTES).toString("hex") })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  }
+  return Buffer.from((await select.executeTakeFirstOrThrow()).value, "hex");
 }

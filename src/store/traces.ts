@@ -1,10 +1,10 @@
 import type { Listing, ListQuery, TraceHead, TraceRow } from "../protocol/console.ts";
 import { notFound } from "../protocol/errors.ts";
-import { listingOf, PAGE_ROWS, seqOfCursor } from "./inspect/listing.ts";
-import type { Scope } from "./tables.ts";
-import type { Transactions } from "./transactions.ts";
+import { PAGE_ROWS, seqOfCursor, toListing } from "./inspect/listing.ts";
+import type { Scope } from "./sql/tables.ts";
+import type { Transactions } from "./sql/transactions.ts";
 
-/** Their ids have to fit in one entry of an index. */
+/** How many of a trace's calls can be searched for. Their ids must fit in one index entry. */
 const FINDABLE_CALLS = 32;
 
 const BATCH_ROWS = 100;
@@ -18,7 +18,7 @@ export async function saveTrace(
 ) {
   const { id, request_id, created_at } = head;
   if (head.stored) {
-    // A write that changes nothing, so that a deletion comes wholly before this or wholly after.
+    // This no-op update locks the response, so that a concurrent delete cannot miss the trace.
     const response = await db
       .updateTable("responses")
       .set("created_at", (row) => row.ref("created_at"))
@@ -52,7 +52,7 @@ export async function listTraces(scope: Scope, { before }: ListQuery): Promise<L
     .orderBy("seq", "desc")
     .limit(PAGE_ROWS + 1)
     .execute();
-  return listingOf(rows.map(({ head, bytes }): TraceRow => ({ ...JSON.parse(head), bytes })));
+  return toListing(rows.map(({ head, bytes }): TraceRow => ({ ...JSON.parse(head), bytes })));
 }
 
 export async function getTrace({ db, tenant }: Scope, id: string): Promise<string> {
@@ -65,9 +65,9 @@ export async function getTrace({ db, tenant }: Scope, id: string): Promise<strin
   return row.body;
 }
 
-/** Deletes one small batch of the oldest traces, of all tenants. Returns how many. */
+/** Deletes one batch of the traces that are too old or over the size limit. Returns how many. */
 export async function pruneTraces(transactions: Transactions, before: number, maxBytes: number) {
-  const doomed = await transactions.read(async (db) => {
+  const expired = await transactions.read(async (db) => {
     const traces = db.selectFrom("traces");
     const { total } = await traces
       .select(({ fn }) => fn.sum("bytes").as("total"))
@@ -89,11 +89,11 @@ export async function pruneTraces(transactions: Transactions, before: number, ma
     }
     return seqs;
   });
-  if (doomed.length === 0) return 0;
+  if (expired.length === 0) return 0;
 
   await transactions.erase({
     tenant: "",
-    apply: ({ db }) => db.deleteFrom("traces").where("seq", "in", doomed).execute(),
+    apply: ({ db }) => db.deleteFrom("traces").where("seq", "in", expired).execute(),
   });
-  return doomed.length;
+  return expired.length;
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { noRows } from "../../src/store/transfer/format.ts";
+import { zeroCounts } from "../../src/store/transfer/format.ts";
 import { readHeader, readRows } from "../../src/store/transfer/read-export.ts";
 import { readLines } from "../../src/store/transfer/read-lines.ts";
 import { exported, fill, openFor, watchStderr } from "../store/transfers.ts";
@@ -20,7 +20,7 @@ async function read(chunks) {
   const rows = [];
   try {
     await readHeader(lines);
-    for await (const { row } of readRows(lines, noRows())) rows.push(row);
+    for await (const { row } of readRows(lines, zeroCounts())) rows.push(row);
     return { rows };
   } catch ({ message }) {
     return { refusal: message };

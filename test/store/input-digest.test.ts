@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { inputItems } from "../../src/protocol/items.ts";
-import { prefixesOf } from "../../src/store/input-digest.ts";
+import { digestPrefixes } from "../../src/store/responses/input-digest.ts";
 
 const LONG = "word ".repeat(60_000);
 
 async function digestOf(input, tenant = "team") {
-  const [{ digest }] = await prefixesOf(tenant, input, new Set([input.length]));
+  const [{ digest }] = await digestPrefixes(tenant, input, new Set([input.length]));
   return digest;
 }
 
@@ -60,7 +60,7 @@ describe("the digest of an input", () => {
 
   it("stays what it was, for short items and long ones", async () => {
     const input = [...holding({ a: [1, null, "語\ud83c"] }), ...holding(LONG)];
-    expect(await prefixesOf("team", input, new Set([1, 2]))).toEqual([
+    expect(await digestPrefixes("team", input, new Set([1, 2]))).toEqual([
       { length: 1, digest: "zzzzzzPXeOtajmeNoZFqfVPJJ7fTG4tUsYb6Y8yDMm4d1VkgI" },
       { length: 2, digest: "zzzzzzhKGLNZJ6EuHsQPXAvBuQtY-FyPF1PbzyIsymHEk_mPE" },
     ]);

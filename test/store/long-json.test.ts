@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { jsonOf } from "../../src/store/long-json.ts";
+import { toJsonColumn } from "../../src/store/sql/long-json.ts";
 import { describeOnBoth } from "../background/replicas.ts";
 import { startWithEngine } from "../support/callsign.ts";
 import { textReply } from "../support/chat-frames.ts";
@@ -16,7 +16,7 @@ it.each([
   ["many small values", { list: Array(50_000).fill([1.5, undefined, { "\n": null, a: true }]) }],
 ])("the pieces of long JSON are short, and add up to the whole: %s", (_, content) => {
   const item = { absent: undefined, id: "a", content, last: [] };
-  const pieces = [...jsonOf(item).pieces()];
+  const pieces = [...toJsonColumn(item).pieces()];
 
   expect(pieces.join("") === JSON.stringify(item)).toBe(true);
   expect(Math.max(...pieces.map(({ length }) => length))).toBeLessThan(pieces.join("").length / 4);

@@ -1,9 +1,9 @@
 import { inspect } from "node:util";
 import pg from "pg";
 import { expect, it } from "vitest";
-import { MIGRATIONS } from "../../src/store/migrations.ts";
 import { openStore } from "../../src/store/open.ts";
-import { LOCK_SPACE } from "../../src/store/postgres/schema.ts";
+import { MIGRATIONS } from "../../src/store/sql/migrations.ts";
+import { ADVISORY_LOCK_KEY } from "../../src/store/sql/postgres/schema.ts";
 import { BACK_TO_VERSION_2 } from "../support/database.ts";
 import { connect, describeWithPostgres, PASSWORD, query } from "../support/postgres.ts";
 import { openReplica } from "./replicas.ts";
@@ -44,7 +44,7 @@ describeWithPostgres("opening PostgreSQL", (server) => {
     const url = await server.freshDatabase();
     const store = await openReplica(url);
     const holder = await connect(url);
-    await holder.query("select pg_advisory_lock($1, hashtext('slow'))", [LOCK_SPACE]);
+    await holder.query("select pg_advisory_lock($1, hashtext('slow'))", [ADVISORY_LOCK_KEY]);
     const slow = store.root.forTenant("slow");
     const deletions = Promise.allSettled(
       Array.from({ length: 30 }, () => slow.deleteResponse("resp_none")),

@@ -2,7 +2,7 @@ import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } fro
 import { fileURLToPath } from "node:url";
 import { describe, expect, it } from "vitest";
 import { exportCommand, importCommand } from "../../src/cli/transfer.ts";
-import { MIGRATIONS } from "../../src/store/migrations.ts";
+import { MIGRATIONS } from "../../src/store/sql/migrations.ts";
 import { describeOnBoth } from "../background/replicas.ts";
 import { startWithEngine } from "../support/callsign.ts";
 import { callReply, say, textReply, think } from "../support/chat-frames.ts";

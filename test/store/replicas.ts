@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect as connectSocket, createServer } from "node:net";
 import { onTestFinished, vi } from "vitest";
-import { connectPostgres, STANDARD_TIMING } from "../../src/store/postgres/connect.ts";
+import { connectPostgres, DEFAULT_TIMING } from "../../src/store/sql/postgres/connect.ts";
 import { sqlStore } from "../../src/store/sql-store.ts";
 import { connect, query } from "../support/postgres.ts";
 
@@ -11,7 +11,7 @@ export const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interv
 /** One replica's store, for one test: the view of the tenant "team", with the whole as `root`. */
 export async function openReplica(url, timing = {}) {
   const root = await sqlStore(
-    await connectPostgres(url, "serve", { ...STANDARD_TIMING, ...timing }),
+    await connectPostgres(url, "serve", { ...DEFAULT_TIMING, ...timing }),
   );
   onTestFinished(() => root.close());
   return { ...root.forTenant("team"), root };

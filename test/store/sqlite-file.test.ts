@@ -9,8 +9,8 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { MIGRATIONS } from "../../src/store/migrations.ts";
 import { openStore } from "../../src/store/open.ts";
+import { MIGRATIONS } from "../../src/store/sql/migrations.ts";
 import { temporaryFolder } from "../support/callsign.ts";
 import { BACK_TO_VERSION_2, temporaryDatabase, withDatabase } from "../support/database.ts";
 import { chainIds, commit, conversationIds, converse, LONG_AGO } from "./turns.ts";

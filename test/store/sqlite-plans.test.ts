@@ -1,13 +1,13 @@
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { connectSqlite } from "../../src/store/sql/sqlite/connect.ts";
+import { SqliteConnection } from "../../src/store/sql/sqlite/connection.ts";
 import { sqlStore } from "../../src/store/sql-store.ts";
-import { connectSqlite } from "../../src/store/sqlite/connect.ts";
-import { Connection } from "../../src/store/sqlite/connection.ts";
 import { temporaryDatabase, withDatabase } from "../support/database.ts";
 import { OPERATIONS, prepareOperations } from "./operations.ts";
 
 /** The statements that `work` runs, each with the steps of its plan. */
 async function plansOf(path, work) {
-  const run = vi.spyOn(Connection.prototype, "run");
+  const run = vi.spyOn(SqliteConnection.prototype, "run");
   await work();
   const statements = run.mock.calls
     .map(([sql]) => sql)

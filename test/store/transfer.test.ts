@@ -2,8 +2,8 @@ import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "n
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { exportCommand, importCommand } from "../../src/cli/transfer.ts";
-import { BATCH_BYTES, readBatches } from "../../src/store/bulk.ts";
 import { openDatabase } from "../../src/store/open.ts";
+import { BATCH_BYTES, readBatches } from "../../src/store/sql/bulk.ts";
 import { temporaryFolder } from "../support/callsign.ts";
 import { NO_ROWS, rowsIn, temporaryDatabase } from "../support/database.ts";
 import { describeWithPostgres, PASSWORD } from "../support/postgres.ts";

@@ -1,11 +1,11 @@
 import type { Match } from "../../protocol/console.ts";
 import { findConversation } from "../conversations.ts";
-import { hasVisibleOwner, selectItems } from "../items.ts";
-import { selectResponse } from "../responses.ts";
-import { searchKey } from "../search-keys.ts";
-import type { Scope } from "../tables.ts";
+import { hasVisibleOwner, selectItems } from "../items/items.ts";
+import { selectResponse } from "../responses/responses.ts";
+import { searchKey } from "../sql/search-keys.ts";
+import type { Scope } from "../sql/tables.ts";
 
-/** The oldest, since the first place where an id occurs is where it was made. */
+/** A search returns the oldest rows, because an id first occurs in the turn that created it. */
 const MAX_ROWS = 20;
 
 export async function find(scope: Scope, id: string): Promise<Match[]> {
@@ -58,7 +58,7 @@ async function tracesBy({ db, tenant }: Scope, column: "id" | "request_id", key:
   return rows.map(({ id }): Match => ({ kind: "trace", id }));
 }
 
-/** For turns that were not stored. It reads an index of all the tenant's traces, which are few. */
+/** Finds a call of a turn that was not stored. It scans an index of the tenant's few traces. */
 async function tracesWithCall({ db, tenant }: Scope, id: string): Promise<Match[]> {
   if (!/^call_[\da-f]{32}$/.test(id)) return [];
 

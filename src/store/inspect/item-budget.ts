@@ -1,22 +1,22 @@
 import type { Segment } from "../../protocol/console.ts";
 import type { Item } from "../../protocol/items.ts";
-import type { ItemQuery } from "../items.ts";
+import type { ItemQuery } from "../items/items.ts";
 
 const PAGE_BYTES = 4 * 1024 * 1024;
 const SHOWN_LENGTH = 50_000;
 
-export interface ReadItem {
+export interface LoadedItem {
   seq: number;
   response: number | null;
   item: Item;
 }
 
-/** A segment whose calls have not yet been given their answers. */
-export interface Draft extends Omit<Segment, "items"> {
-  rows: ReadItem[];
+/** A segment of a timeline whose calls have not yet been paired with their outputs. */
+export interface SegmentDraft extends Omit<Segment, "items"> {
+  rows: LoadedItem[];
 }
 
-/** How much more a page may load. The item that takes it past its bytes is the last. */
+/** Tracks how many more items and bytes a page may load. The last item may overshoot the bytes. */
 export class ItemBudget {
   #items: number;
   #bytes = PAGE_BYTES;
@@ -25,12 +25,12 @@ export class ItemBudget {
     this.#items = items;
   }
 
-  get isSpent(): boolean {
+  get isExhausted(): boolean {
     return this.#items <= 0 || this.#bytes <= 0;
   }
 
-  /** As many of the last items as fit, oldest first. */
-  async takeLast(items: ItemQuery): Promise<ReadItem[]> {
+  /** Loads as many of the last items as the budget allows, and returns them oldest first. */
+  async takeLast(items: ItemQuery): Promise<LoadedItem[]> {
     const sizes = await items
       .select(({ fn }) => ["seq", fn<number>("octet_length", ["body"]).as("bytes")])
       .orderBy("seq", "desc")
@@ -39,7 +39,7 @@ export class ItemBudget {
 
     let first: number | undefined;
     for (const { seq, bytes } of sizes) {
-      if (this.isSpent) break;
+      if (this.isExhausted) break;
       first = seq;
       this.#items--;
       this.#bytes -= bytes;
@@ -48,11 +48,12 @@ export class ItemBudget {
 
     const taken = items.where("seq", ">=", first).select(["seq", "response", "body"]);
     const rows = await taken.orderBy("seq").execute();
-    return rows.map(({ body, ...row }) => ({ ...row, item: parseShortened(body) }));
+    return rows.map(({ body, ...row }) => ({ ...row, item: parseTruncated(body) }));
   }
 }
 
-export function parseShortened(body: string): Item {
+/** Parses an item, and truncates any string that is too long to show in the console. */
+export function parseTruncated(body: string): Item {
   if (body.length <= SHOWN_LENGTH) return JSON.parse(body);
 
   return JSON.parse(body, (_, value) => {

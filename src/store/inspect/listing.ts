@@ -1,12 +1,14 @@
 import type { Listing } from "../../protocol/console.ts";
 import { notFound } from "../../protocol/errors.ts";
-import type { Scope } from "../tables.ts";
+import type { Scope } from "../sql/tables.ts";
 
 export const PAGE_ROWS = 25;
 
 const NAMES = { responses: "Response", conversations: "Conversation", traces: "Trace" };
 
-/** A cursor is an id, since a `seq` would tell a tenant how busy the others are. */
+/**
+ * Resolves a page's cursor. Cursors are ids, as a `seq` would reveal how busy other tenants are.
+ */
 export async function seqOfCursor({ db, tenant }: Scope, table: keyof typeof NAMES, id?: string) {
   if (id === undefined) return Number.MAX_SAFE_INTEGER;
 
@@ -19,8 +21,8 @@ export async function seqOfCursor({ db, tenant }: Scope, table: keyof typeof NAM
   return row.seq;
 }
 
-/** Takes one row more than a page holds, to tell whether another page follows. */
-export function listingOf<Row extends { id: string }>(found: Row[]): Listing<Row> {
+/** Builds a page. `found` must include one extra row if another page follows. */
+export function toListing<Row extends { id: string }>(found: Row[]): Listing<Row> {
   const rows = found.slice(0, PAGE_ROWS);
   return { rows, next: found.length > PAGE_ROWS ? (rows.at(-1)?.id ?? null) : null };
 }

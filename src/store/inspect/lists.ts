@@ -2,21 +2,21 @@ import { sql } from "kysely";
 import type { ConversationRow, Listing, ListQuery, ResponseRow } from "../../protocol/console.ts";
 import { textIn } from "../../protocol/content.ts";
 import { type Item, isCallOutput, partsOf } from "../../protocol/items.ts";
-import { type ItemQuery, selectItems } from "../items.ts";
-import { searchKey } from "../search-keys.ts";
-import { selectInput } from "../shared-input.ts";
-import type { Scope } from "../tables.ts";
-import { listingOf, PAGE_ROWS, seqOfCursor } from "./listing.ts";
+import { type ItemQuery, selectItems } from "../items/items.ts";
+import { selectInput } from "../responses/shared-input.ts";
+import { searchKey } from "../sql/search-keys.ts";
+import type { Scope } from "../sql/tables.ts";
+import { PAGE_ROWS, seqOfCursor, toListing } from "./listing.ts";
 import { bodyIfSmall, readTurns, summaryOf } from "./turns.ts";
 
 const PREVIEW_LENGTH = 160;
 
-/** How many of the latest responses the choice of models comes from. */
+/** How many of the latest responses are scanned to list the models for the console's filter. */
 const MODEL_SAMPLE = 10_000;
 const MAX_MODELS = 200;
 
 function selectMatching({ db }: Scope, { status, model }: ListQuery) {
-  // A literal, as in the partial indexes, or a planner could not tell that they apply.
+  // The planner uses the partial indexes only if this is a literal, as it is in those indexes.
   let query = db.selectFrom("responses").where("responses.deleted", "=", sql.lit(0));
   if (status !== undefined) query = query.where("status", "=", status);
   return model === undefined ? query : query.where("model", "=", searchKey(model));
@@ -37,11 +37,11 @@ export async function listResponses(scope: Scope, query: ListQuery): Promise<Lis
   for (const turn of await readTurns(scope, page)) {
     const lastOf = (base: number | null) =>
       previewOf(selectInput(scope, { seq: turn.seq, base }).orderBy("seq", "desc"));
-    // Only a request that was sent twice has no input of its own.
+    // A repeated request has no input of its own, so its preview comes from its base.
     const preview = (await lastOf(null)) || (turn.base === null ? "" : await lastOf(turn.base));
     rows.unshift({ ...summaryOf(turn), preview });
   }
-  return listingOf(rows);
+  return toListing(rows);
 }
 
 export async function listModels(scope: Scope): Promise<string[]> {
@@ -88,16 +88,16 @@ export async function listConversations(scope: Scope, query: ListQuery) {
       latest: latest && { status: latest.status, model: latest.model ?? "" },
     });
   }
-  return listingOf(rows);
+  return toListing(rows);
 }
 
 async function previewOf(items: ItemQuery): Promise<string> {
   const row = await items.select(bodyIfSmall).limit(1).executeTakeFirst();
   if (!row) return "";
-  return row.body === null ? "(a large item)" : gistOf(JSON.parse(row.body));
+  return row.body === null ? "(a large item)" : previewText(JSON.parse(row.body));
 }
 
-function gistOf(item: Item): string {
+function previewText(item: Item): string {
   if (item.type === "message") return textIn(item.content).slice(0, PREVIEW_LENGTH);
   if (!isCallOutput(item)) return item.type;
   return `Tool output: ${textIn(partsOf(item)).slice(0, PREVIEW_LENGTH)}`;

@@ -1,12 +1,12 @@
 import type { Inspector } from "../../turn/inspector.ts";
+import type { Transactions } from "../sql/transactions.ts";
 import { getTrace, listTraces, saveTrace } from "../traces.ts";
-import type { Transactions } from "../transactions.ts";
 import { find } from "./find.ts";
 import { listConversations, listModels, listResponses } from "./lists.ts";
 import { showConversation, showThread } from "./timelines.ts";
 
 export function sqlInspector(transactions: Transactions, tenant: string): Inspector {
-  const { read, write } = transactions.onBehalfOf(tenant);
+  const { read, write } = transactions.forTenant(tenant);
   return {
     listResponses: read(listResponses),
     listConversations: read(listConversations),

@@ -1,33 +1,34 @@
 import type { ConversationPlace, Timeline } from "../../protocol/console.ts";
 import { notFound } from "../../protocol/errors.ts";
 import { requireConversation } from "../conversations.ts";
-import { hasVisibleOwner, type ItemQuery, selectItems } from "../items.ts";
-import { joinsConversation, selectResponse } from "../responses.ts";
-import { searchKey } from "../search-keys.ts";
-import { selectInput } from "../shared-input.ts";
-import type { Scope } from "../tables.ts";
-import { withAnswers } from "./answers.ts";
-import { type Draft, ItemBudget, type ReadItem } from "./item-budget.ts";
+import { hasVisibleOwner, type ItemQuery, selectItems } from "../items/items.ts";
+import { joinsConversation, selectResponse } from "../responses/responses.ts";
+import { selectInput } from "../responses/shared-input.ts";
+import { searchKey } from "../sql/search-keys.ts";
+import type { Scope } from "../sql/tables.ts";
+import { withAnswers } from "./call-outputs.ts";
+import { ItemBudget, type LoadedItem, type SegmentDraft } from "./item-budget.ts";
 import { describeTurn, readTurns, type StoredTurn } from "./turns.ts";
 
 const THREAD = { turns: 20, items: 1000, deletedTurns: 1000, itemsBefore: 40 };
 const CONVERSATION = { items: 200, asides: 20 };
 
-type Aside = Draft & { mark: number };
+/** A turn that did not join its conversation. It is shown after the item whose `seq` is `mark`. */
+type AsideDraft = SegmentDraft & { mark: number };
 
 export async function showThread(scope: Scope, id: string): Promise<Timeline> {
   const last = await selectResponse(scope, id).executeTakeFirst();
   if (!last) throw notFound("Response", id);
 
   const budget = new ItemBudget(THREAD.items);
-  const drafts: Draft[] = [];
+  const drafts: SegmentDraft[] = [];
   let earlier: string | null = null;
   let seq: number | null = last.seq;
   let elsewhere = selectItems(scope);
 
   for (let steps = 0; seq !== null && steps < THREAD.deletedTurns; steps++) {
     const [turn] = await readTurns(scope, [{ seq }]);
-    if (turn && (drafts.length >= THREAD.turns || budget.isSpent)) {
+    if (turn && (drafts.length >= THREAD.turns || budget.isExhausted)) {
       earlier = turn.id;
       break;
     }
@@ -37,7 +38,7 @@ export async function showThread(scope: Scope, id: string): Promise<Timeline> {
     const { parent, conversation, conversation_mark } = await linksOf(scope, seq);
     if (conversation !== null && turn) {
       const items = selectItems(scope).where("conversation", "=", conversation);
-      // It is there that the conversation's next turn has to bring the output.
+      // The outputs of this turn's calls can only arrive in the conversation's later turns.
       if (drafts.length === 1) elsewhere = items;
       const before = items.where("seq", "<=", conversation_mark ?? 0).where(hasVisibleOwner);
       const rows = await new ItemBudget(THREAD.itemsBefore).takeLast(before);
@@ -56,11 +57,15 @@ function linksOf({ db }: Scope, seq: number) {
     .executeTakeFirstOrThrow();
 }
 
-async function wholeTurn(scope: Scope, turn: StoredTurn, budget: ItemBudget): Promise<Draft> {
+async function wholeTurn(
+  scope: Scope,
+  turn: StoredTurn,
+  budget: ItemBudget,
+): Promise<SegmentDraft> {
   const output = selectItems(scope).where((row) => row.and({ response: turn.seq, role: "output" }));
   const described = await describeTurn(scope, turn);
   const is_aside = described.conversation !== undefined && !joinsConversation(turn);
-  const draft: Draft = { turn: described, is_aside, rows: [], omitted: 0 };
+  const draft: SegmentDraft = { turn: described, is_aside, rows: [], omitted: 0 };
 
   for (const items of [output, selectInput(scope, turn)]) {
     const rows = await budget.takeLast(items);
@@ -89,7 +94,7 @@ export async function showConversation(scope: Scope, id: string, place: Conversa
   return { segments, earlier: hasEarlier && first ? first.item.id : null, has_later: !isLatest };
 }
 
-/** The `seq` before which a page ends. */
+/** Returns the `seq` before which a page ends, placing a marked item in the middle of the page. */
 async function endOfPage(items: ItemQuery, { before, mark }: ConversationPlace): Promise<number> {
   const seqOf = async (column: "id" | "call_id", key: string) =>
     (await items.where(column, "=", key).select("seq").limit(1).executeTakeFirst())?.seq;
@@ -110,9 +115,13 @@ async function endOfPage(items: ItemQuery, { before, mark }: ConversationPlace):
   return next?.seq ?? Number.MAX_SAFE_INTEGER;
 }
 
-/** Groups a conversation's items by their turns, with the asides in their places. */
-async function byTurn(scope: Scope, rows: ReadItem[], asides: Aside[] = []): Promise<Draft[]> {
-  const drafts: Draft[] = [];
+/** Groups a conversation's items by turn, and inserts `asides` at their marks. */
+async function byTurn(
+  scope: Scope,
+  rows: LoadedItem[],
+  asides: AsideDraft[] = [],
+): Promise<SegmentDraft[]> {
+  const drafts: SegmentDraft[] = [];
   for (const row of rows) {
     while (asides[0] && asides[0].mark < row.seq) drafts.push(...asides.splice(0, 1));
     const current = drafts.at(-1);
@@ -126,7 +135,9 @@ async function byTurn(scope: Scope, rows: ReadItem[], asides: Aside[] = []): Pro
   return [...drafts, ...asides];
 }
 
-/** The turns that added nothing to a conversation, each with the item that was then its last. */
+/**
+ * Reads the turns that added nothing to a conversation, such as failed ones, between two `seq`s.
+ */
 async function readAsides(scope: Scope, conversation: number, start: number, end: number) {
   const found = await scope.db
     .selectFrom("responses")
@@ -140,7 +151,7 @@ async function readAsides(scope: Scope, conversation: number, start: number, end
     .execute();
 
   const budget = new ItemBudget(CONVERSATION.items);
-  const asides: Aside[] = [];
+  const asides: AsideDraft[] = [];
   for (const row of found) {
     for (const turn of await readTurns(scope, [row])) {
       const draft = await wholeTurn(scope, turn, budget);

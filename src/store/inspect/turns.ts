@@ -1,9 +1,9 @@
 import { sql } from "kysely";
 import type { Turn, TurnSummary } from "../../protocol/console.ts";
 import type { ResponseObject } from "../../protocol/response.ts";
-import type { Scope } from "../tables.ts";
+import type { Scope } from "../sql/tables.ts";
 
-/** A page shows many rows, so it does without the details of one that is larger. */
+/** A page shows many rows, so it skips the body of any row that is larger than this. */
 const SMALL_BYTES = 256 * 1024;
 
 const MAX_CONTINUATIONS = 20;
@@ -13,7 +13,7 @@ export const bodyIfSmall = sql<string | null>`
 
 export type StoredTurn = Awaited<ReturnType<typeof readTurns>>[number];
 
-/** Oldest first, without those that are deleted. */
+/** Reads these responses, oldest first, leaving out those that are deleted. */
 export async function readTurns({ db, tenant }: Scope, wanted: { seq: number }[]) {
   if (wanted.length === 0) return [];
   const seqs = wanted.map(({ seq }) => seq);

@@ -1,32 +1,32 @@
 import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { messageOf } from "../../protocol/errors.ts";
-import { countRows, readBatches } from "../bulk.ts";
 import { parseLocation } from "../location.ts";
 import { describeLocation, openDatabase } from "../open.ts";
-import type { Db } from "../tables.ts";
-import { inSnapshot } from "../transactions.ts";
+import { countRows, readBatches } from "../sql/bulk.ts";
+import type { Db } from "../sql/tables.ts";
+import { inSnapshot } from "../sql/transactions.ts";
 import {
-  type Counts,
   headerLine,
-  noRows,
+  type RowCounts,
   rowLine,
   TABLES,
   totalOf,
   trailerLine,
+  zeroCounts,
 } from "./format.ts";
-import { describeCounts, Progress } from "./progress.ts";
+import { describeCounts, TransferProgress } from "./progress.ts";
 import { writeOutput } from "./write-output.ts";
 
 const SQLITE_HEADER = "SQLite format 3\0";
 
-/** SQLite keeps these beside a database, and they may hold its latest commits. */
+/** SQLite keeps these files beside a database, and they may hold its latest commits. */
 const SIDE_FILE = /-(wal|shm|journal)$/;
 
-/** `callsign export`. It writes the database as it was at one moment, while servers go on. */
+/** Runs `callsign export`. It reads one snapshot, so servers can keep writing meanwhile. */
 export async function exportCommand(db: string, file: string): Promise<void> {
   const target = file === "-" ? "standard output" : file;
   const database = await openDatabase(db, "export");
-  const progress = new Progress("Exporting");
+  const progress = new TransferProgress("Exporting");
 
   try {
     if (isPartOf(db, file)) throw new Error("it is the database itself. Name another file.");
@@ -35,7 +35,7 @@ export async function exportCommand(db: string, file: string): Promise<void> {
       throw new Error("it is part of a database. Name another file.");
     }
     const counts = await inSnapshot(database.db, async (snapshot) => {
-      const counts = noRows();
+      const counts = zeroCounts();
       for (const table of TABLES) counts[table] = await countRows(snapshot, table);
       progress.total = totalOf(counts);
       await writeOutput(file, exportText(snapshot, counts, progress));
@@ -52,7 +52,11 @@ export async function exportCommand(db: string, file: string): Promise<void> {
   }
 }
 
-async function* exportText(db: Db, counts: Counts, progress: Progress): AsyncGenerator<string> {
+async function* exportText(
+  db: Db,
+  counts: RowCounts,
+  progress: TransferProgress,
+): AsyncGenerator<string> {
   yield headerLine(counts);
   for (const table of TABLES) {
     const batches =

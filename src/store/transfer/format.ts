@@ -2,19 +2,19 @@ import * as z from "zod";
 import { isJsonObject, type JsonObject } from "../../base/json.ts";
 import { STATUSES } from "../../protocol/response.ts";
 import { SEAL_KEY_BYTES } from "../../turn/history/seal.ts";
-import { callKeyOf, modelKeyOf } from "../search-keys.ts";
-import { DATA_TABLES } from "../tables.ts";
+import { callKeyOf, modelKeyOf } from "../sql/search-keys.ts";
+import { DATA_TABLES } from "../sql/tables.ts";
 
-// An export is JSON Lines: a header, the rows of each table in turn, and a trailer that counts them.
+// An export is JSON Lines: a header, the rows of each table in turn, and a trailer with counts.
 
 const FORMAT = "callsign-export";
 export const VERSION = 3;
 
 export const TABLES = ["secrets", ...DATA_TABLES] as const;
-type Table = (typeof TABLES)[number];
-export type Counts = Record<Table, number>;
+type ExportTable = (typeof TABLES)[number];
+export type RowCounts = Record<ExportTable, number>;
 
-export const noRows = (): Counts => ({
+export const zeroCounts = (): RowCounts => ({
   secrets: 0,
   conversations: 0,
   responses: 0,
@@ -27,22 +27,22 @@ export const noRows = (): Counts => ({
 /** The columns that hold JSON text. An export embeds it, so that tools such as jq can read it. */
 const JSON_COLUMNS = new Set(["metadata", "body", "native", "report"]);
 
-/** These only repeat a part of `body`, and an import works them out anew. */
+/** Search keys only copy part of `body`, so an export omits them and an import recomputes them. */
 const SEARCH_KEYS = new Set(["model", "call_id"]);
 
-export const headerLine = (counts: Counts) =>
+export const headerLine = (counts: RowCounts) =>
   `${JSON.stringify({ format: FORMAT, version: VERSION, rows: totalOf(counts) })}\n`;
 
-export const trailerLine = (counts: Counts) => `${JSON.stringify({ end: counts })}\n`;
+export const trailerLine = (counts: RowCounts) => `${JSON.stringify({ end: counts })}\n`;
 
-export function rowLine(table: Table, row: object): string {
+export function rowLine(table: ExportTable, row: object): string {
   const fields = Object.entries(row)
     .filter(([name]) => !SEARCH_KEYS.has(name))
     .map(([name, value]) => `"${name}":${JSON_COLUMNS.has(name) ? value : JSON.stringify(value)}`);
   return `{"table":"${table}",${fields.join(",")}}\n`;
 }
 
-export const totalOf = (counts: Counts) => TABLES.reduce((sum, table) => sum + counts[table], 0);
+export const totalOf = (counts: RowCounts) => TABLES.reduce((sum, table) => sum + counts[table], 0);
 
 export const header = z.object({
   format: z.literal(FORMAT),
@@ -50,7 +50,7 @@ export const header = z.object({
   rows: z.int().optional().catch(undefined),
 });
 
-/** Version 1 had no background runs or approvals, and counts none. */
+/** The last line. Counts default to zero, because version 1 had no background runs or approvals. */
 export const trailer = z.object({ end: z.record(z.enum(TABLES), z.int().default(0)) });
 
 const seq = z.int().positive();
@@ -81,7 +81,7 @@ export const row = z.discriminatedUnion("table", [
       parent: seq.nullable(),
       conversation: seq.nullable(),
       conversation_mark: z.int().nonnegative().nullable(),
-      // Versions 1 and 2 had none of these three.
+      // Versions 1 and 2 had none of the next three columns.
       base: seq.nullable().default(null),
       input_digest: name.nullable().default(null),
       report: z.null().or(embedded).default(null),
@@ -125,4 +125,4 @@ export const row = z.discriminatedUnion("table", [
   z.strictObject({ table: z.literal("approvals"), ...owned }),
 ]);
 
-export type Row = z.output<typeof row>;
+export type ExportRow = z.output<typeof row>;

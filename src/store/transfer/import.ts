@@ -1,24 +1,24 @@
 import { createReadStream } from "node:fs";
 import { messageOf } from "../../protocol/errors.ts";
-import { advanceSequences, BATCH_BYTES, BATCH_ROWS, holdsData } from "../bulk.ts";
-import { CommitInDoubt, type SqlDatabase } from "../database.ts";
 import { IN_MEMORY } from "../location.ts";
 import { describeLocation, openDatabase } from "../open.ts";
-import type { Db } from "../tables.ts";
-import { type Counts, noRows } from "./format.ts";
-import { describeCounts, Progress } from "./progress.ts";
+import { advanceSequences, BATCH_BYTES, BATCH_ROWS, hasData } from "../sql/bulk.ts";
+import { CommitInDoubt, type SqlDatabase } from "../sql/database.ts";
+import type { Db } from "../sql/tables.ts";
+import { type RowCounts, zeroCounts } from "./format.ts";
+import { describeCounts, TransferProgress } from "./progress.ts";
 import { type NumberedRow, readHeader, readRows } from "./read-export.ts";
 import { type NumberedLine, readLines } from "./read-lines.ts";
 
-/** `callsign import`. It is one transaction, so a file that it refuses leaves nothing. */
+/** Runs `callsign import` in one transaction, so that a refused file leaves no rows behind. */
 export async function importCommand(db: string, file: string): Promise<void> {
   const source = file === "-" ? "standard input" : file;
   const lines = readLines(file === "-" ? process.stdin : createReadStream(file));
-  const progress = new Progress("Importing");
+  const progress = new TransferProgress("Importing");
   let database: SqlDatabase | undefined;
 
   try {
-    // Before the database is opened, so that the wrong file does not even create one.
+    // Read the header first, so that a wrong file does not even create a database.
     progress.total = (await readHeader(lines)).rows;
     database = await openDatabase(db, "import");
     const counts = await importLines(database, lines, progress).finally(() => progress.clear());
@@ -40,18 +40,18 @@ export async function importCommand(db: string, file: string): Promise<void> {
 function importLines(
   database: SqlDatabase,
   lines: AsyncIterable<NumberedLine>,
-  progress: Progress,
-): Promise<Counts> {
+  progress: TransferProgress,
+): Promise<RowCounts> {
   return database.db.transaction().execute(async (db) => {
     await database.excludeWriters?.(db);
-    if (await holdsData(db)) {
+    if (await hasData(db)) {
       throw new Error(
         "the database already holds responses or conversations. Choose an empty one with --db.",
       );
     }
     await db.deleteFrom("secrets").execute();
 
-    const counts = noRows();
+    const counts = zeroCounts();
     for await (const batch of inBatches(readRows(lines, counts))) {
       await insertBatch(db, batch);
       progress.add(batch.length);
@@ -61,11 +61,11 @@ function importLines(
   });
 }
 
-type Batch = [NumberedRow, ...NumberedRow[]];
+type ImportBatch = [NumberedRow, ...NumberedRow[]];
 
 /** Groups consecutive rows of one table. */
-async function* inBatches(rows: AsyncIterable<NumberedRow>): AsyncGenerator<Batch> {
-  let batch: Batch | undefined;
+async function* inBatches(rows: AsyncIterable<NumberedRow>): AsyncGenerator<ImportBatch> {
+  let batch: ImportBatch | undefined;
   let size = 0;
 
   for await (const next of rows) {
@@ -85,7 +85,7 @@ async function* inBatches(rows: AsyncIterable<NumberedRow>): AsyncGenerator<Batc
   if (batch) yield batch;
 }
 
-async function insertBatch(db: Db, batch: Batch): Promise<void> {
+async function insertBatch(db: Db, batch: ImportBatch): Promise<void> {
   const [{ line, row }] = batch;
   try {
     const values = batch.map(({ row: { table: _, ...columns } }) => columns);

@@ -1,10 +1,12 @@
-import type { Counts } from "./format.ts";
+import type { RowCounts } from "./format.ts";
 
-/** A terminal has its line redrawn. A log gets a new one, less often. */
+/**
+ * The time between updates. A terminal's line is redrawn, while a log gets a new line each time.
+ */
 const INTERVAL_MS = { terminal: 200, log: 5000 };
 
-/** Shows on standard error how far a transfer has come. */
-export class Progress {
+/** Reports the progress of an export or import on standard error. */
+export class TransferProgress {
   readonly #verb: string;
   readonly #isTerminal = process.stderr.isTTY;
   #shownAt = Number.NEGATIVE_INFINITY;
@@ -21,24 +23,24 @@ export class Progress {
     if (now - this.#shownAt < INTERVAL_MS[this.#isTerminal ? "terminal" : "log"]) return;
     this.#shownAt = now;
 
-    const goal = this.total === undefined ? "" : ` of ${grouped(this.total)}`;
-    const text = `${this.#verb}: ${grouped(this.#done)}${goal} rows`;
+    const goal = this.total === undefined ? "" : ` of ${formatCount(this.total)}`;
+    const text = `${this.#verb}: ${formatCount(this.#done)}${goal} rows`;
     process.stderr.write(this.#isTerminal ? `\r${text}` : `${text}\n`);
   }
 
-  /** Leaves the line free for a summary or an error. */
+  /** Clears the terminal's line, to make room for a summary or an error. */
   clear(): void {
     if (this.#isTerminal) process.stderr.write("\r\x1b[K");
   }
 }
 
-export function describeCounts({ conversations, responses, items }: Counts): string {
+export function describeCounts({ conversations, responses, items }: RowCounts): string {
   const counted = (count: number, noun: string) =>
-    `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+    `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
   const owners = `${counted(conversations, "conversation")}, ${counted(responses, "response")}`;
   return `${owners} and ${counted(items, "item")}`;
 }
 
-function grouped(count: number): string {
+function formatCount(count: number): string {
   return count.toLocaleString("en-US");
 }

@@ -5,12 +5,12 @@ import { lineError, type NumberedLine } from "./read-lines.ts";
 
 export interface NumberedRow {
   line: NumberedLine;
-  row: format.Row;
+  row: format.ExportRow;
 }
 
 const NOT_AN_EXPORT = "it is not a Callsign export. Give a file that 'callsign export' wrote.";
 
-/** Takes the first line, and refuses what this release cannot import. */
+/** Reads the first line, and throws unless it is a header that this release can import. */
 export async function readHeader(lines: AsyncIterator<NumberedLine>) {
   const first = await lines.next();
   if (first.done) throw lineError(1, `it is empty, so ${NOT_AN_EXPORT}`);
@@ -28,8 +28,8 @@ export async function readHeader(lines: AsyncIterator<NumberedLine>) {
   return data;
 }
 
-/** The rows after the header. It throws unless the trailer shows that they were all there. */
-export async function* readRows(lines: AsyncIterable<NumberedLine>, counts: format.Counts) {
+/** Yields and counts the rows after the header. Throws unless the trailer confirms the counts. */
+export async function* readRows(lines: AsyncIterable<NumberedLine>, counts: format.RowCounts) {
   let last = 1;
   let hasEnded = false;
 
@@ -53,12 +53,12 @@ export async function* readRows(lines: AsyncIterable<NumberedLine>, counts: form
   if (!hasEnded) throw lineError(last, "the file is cut short here: its last line is missing.");
 }
 
-function checkCounts(promised: format.Counts, found: format.Counts, number: number): void {
+function checkCounts(expected: format.RowCounts, found: format.RowCounts, number: number): void {
   for (const table of format.TABLES) {
-    if (promised[table] === found[table]) continue;
+    if (expected[table] === found[table]) continue;
     throw lineError(
       number,
-      `the export had ${promised[table]} rows of ${table}, but this file holds ${found[table]}.`,
+      `the export had ${expected[table]} rows of ${table}, but this file holds ${found[table]}.`,
     );
   }
 }
@@ -67,8 +67,8 @@ function parseAs<Output>(schema: z.ZodType<Output>, value: unknown, number: numb
   const result = schema.safeParse(value);
   if (result.success) return result.data;
 
-  const faults = result.error.issues.map(({ path, message }) =>
+  const messages = result.error.issues.map(({ path, message }) =>
     path.length > 0 ? `'${path.join(".")}': ${message}` : message,
   );
-  throw lineError(number, `${faults[0]}.`);
+  throw lineError(number, `${messages[0]}.`);
 }

@@ -5,13 +5,13 @@ import { mintId } from "../../protocol/ids.ts";
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-/** Writes to standard output for `-`. A file appears whole or not at all, for its owner alone. */
+/** Writes a file atomically, readable only by its owner. The name `-` means standard output. */
 export async function writeOutput(file: string, text: AsyncIterable<string>): Promise<void> {
   if (file === "-") return pipeline(text, process.stdout, { end: false });
 
   const existing = statSync(file, { throwIfNoEntry: false });
   if (existing?.isDirectory()) throw new Error("it is a folder. Name a file in it.");
-  // A rename would put a file in the place of a pipe or a device.
+  // Write straight to a pipe or a device, which a rename would replace with a file.
   if (existing && !existing.isFile()) return pipeline(text, createWriteStream(file));
 
   const target = existing ? realpathSync(file) : file;

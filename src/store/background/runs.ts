@@ -1,0 +1,152 @@
+import { ApiError, quote } from "../../protocol/errors.ts";
+import { asQueued, type ResponseObject } from "../../protocol/response.ts";
+import { type EndedRun, JournalReplay } from "../../turn/builder/journal-replay.ts";
+import { type FinishedTurn, type OpenRun, type WrittenEvent, written } from "../../turn/store.ts";
+import { touchConversation } from "../conversations.ts";
+import { insertItems, toRows } from "../items/insert-items.ts";
+import {
+  commitTurn,
+  getResponse,
+  joinsConversation,
+  type ResponseUpdate,
+  selectResponse,
+  updateResponse,
+} from "../responses/responses.ts";
+import type { Db, Scope } from "../sql/tables.ts";
+import { insertEvents, loadEvents } from "./journal.ts";
+
+type LockedRun = NonNullable<Awaited<ReturnType<typeof lockRun>>>;
+
+export function listRuns(db: Db, ids?: string[]): Promise<OpenRun[]> {
+  const all = db.selectFrom("runs").select(["tenant", "id", "beats"]);
+  return (ids ? all.where("id", "in", ids) : all).execute();
+}
+
+/** Locks a run's row until the transaction ends. Returns undefined if the run has ended. */
+export function lockRun({ db, tenant }: Scope, id: string) {
+  return db
+    .updateTable("runs")
+    .set((row) => ({ beats: row.ref("beats") }))
+    .where((row) => row.and({ id, tenant }))
+    .returning(["seq", "id", "response", "beats", "journalled"])
+    .executeTakeFirst();
+}
+
+export async function openRun(scope: Scope, turn: Omit<FinishedTurn, "output">): Promise<void> {
+  const queued = asQueued(turn.response);
+  await commitTurn(scope, { ...turn, response: queued, output: [] });
+  const response = selectResponse(scope, queued.id);
+  await scope.db
+    .insertInto("runs")
+    .values({ tenant: scope.tenant, id: queued.id, response })
+    .execute();
+}
+
+export async function renewRuns({ db, tenant }: Scope, ids: string[]): Promise<void> {
+  await db
+    .updateTable("runs")
+    .set((row) => ({ beats: row("beats", "+", 1) }))
+    .where("tenant", "=", tenant)
+    .where("id", "in", ids)
+    .execute();
+}
+
+export async function journalEvents(scope: Scope, id: string, events: WrittenEvent[]) {
+  const run = await lockRun(scope, id);
+  if (!run) return false;
+
+  const journalled = await append(scope, run, events);
+  await scope.db.updateTable("runs").set({ journalled }).where("seq", "=", run.seq).execute();
+  if (run.journalled === 0) {
+    const response = await getResponse(scope, id);
+    await updateResponse(scope, run.response, { response: { ...response, status: "in_progress" } });
+  }
+  return true;
+}
+
+export async function finishRun(scope: Scope, turn: FinishedTurn, events: WrittenEvent[]) {
+  const run = await lockRun(scope, turn.response.id);
+  if (!run) return false;
+
+  const named = joinsConversation(turn.response) ? turn.response.conversation : null;
+  const joined = named && (await touchConversation(scope, named.id));
+  const owners = { response: run.id, conversation: joined?.seq ?? null };
+
+  if (joined) {
+    // The input is inserted again, because an item's `seq` is also its place in the conversation.
+    await scope.db
+      .deleteFrom("items")
+      .where((row) => row.and({ response: run.response, role: "input" }))
+      .execute();
+    await insertItems(scope, await toRows(turn.input, "input"), owners);
+  }
+  await insertItems(scope, await toRows(turn.output, "output"), owners);
+  await closeRun(scope, run, turn, events);
+  return true;
+}
+
+export async function cancelRun(scope: Scope, id: string): Promise<ResponseObject> {
+  const run = await lockRun(scope, id);
+  if (run) return endFromJournal(scope, run, (journal) => journal.cancel());
+
+  const response = await getResponse(scope, id);
+  if (response.background) return response;
+  throw new ApiError(
+    "invalidValue",
+    `Response ${quote(id)} cannot be cancelled: it was not created with 'background: true'.`,
+  );
+}
+
+/** Fails a run whose heartbeat has expired. Returns false if it has ended or renewed since. */
+export async function failRun(scope: Scope, { id, beats }: OpenRun, error: ApiError) {
+  const run = await lockRun(scope, id);
+  if (run?.beats !== beats) return false;
+
+  await endFromJournal(scope, run, (journal) => journal.fail(error));
+  return true;
+}
+
+/** Ends a run without its process, by rebuilding the response from the journalled events. */
+async function endFromJournal(
+  scope: Scope,
+  run: LockedRun,
+  end: (journal: JournalReplay) => EndedRun,
+) {
+  const journal = new JournalReplay(await getResponse(scope, run.id));
+  for (let after = -1, hasMore = true; hasMore; ) {
+    const page = await loadEvents(scope, run.response, after);
+    for (const event of page.events) journal.replay(event);
+    after = page.events.at(-1)?.sequence_number ?? after;
+    hasMore = page.hasMore;
+  }
+
+  const { response, events } = end(journal);
+  const output = response.output.map((item) => ({ item }));
+  await insertItems(scope, await toRows(output, "output"), {
+    response: run.id,
+    conversation: null,
+  });
+  await closeRun(scope, run, { response }, events.map(written));
+  return response;
+}
+
+async function closeRun(
+  scope: Scope,
+  run: LockedRun,
+  update: ResponseUpdate,
+  last: WrittenEvent[],
+) {
+  await append(scope, run, last);
+  await updateResponse(scope, run.response, update);
+  await scope.db.deleteFrom("runs").where("seq", "=", run.seq).execute();
+}
+
+/**
+ * Appends events and returns the journal's new length. It skips events that the journal already
+ * has, because a batch whose commit went unanswered is sent again.
+ */
+async function append(scope: Scope, run: LockedRun, events: WrittenEvent[]): Promise<number> {
+  const fresh = events.filter(({ sequence }) => sequence >= run.journalled);
+  await insertEvents(scope, run.response, fresh);
+  return run.journalled + fresh.length;
+}

@@ -1,0 +1,210 @@
+import { type Selectable, sql } from "kysely";
+import { notFound } from "../../protocol/errors.ts";
+import type { Page, PageQuery } from "../../protocol/paging.ts";
+import type { ResponseObject } from "../../protocol/response.ts";
+import type { FinishedTurn } from "../../turn/store.ts";
+import { eraseConversationIfUnused, touchConversation } from "../conversations.ts";
+import { insertItems, toRows } from "../items/insert-items.ts";
+import { loadEntries, loadPage, releaseItems, selectItems } from "../items/items.ts";
+import { type LongJson, toJsonColumn } from "../sql/long-json.ts";
+import { type Bind, precompiled } from "../sql/precompiled.ts";
+import { modelKeyOf } from "../sql/search-keys.ts";
+import type { Db, Scope, Tables } from "../sql/tables.ts";
+import { selectInput, shareInput, UNSHARED } from "./shared-input.ts";
+
+export function selectResponse({ db, tenant }: Scope, id: string) {
+  return db
+    .selectFrom("responses")
+    .select("seq")
+    .where((row) => row.and({ id, tenant, deleted: 0 }));
+}
+
+type NewResponse = Omit<Selectable<Tables["responses"]>, "seq" | "deleted" | "body"> & {
+  body: string | LongJson;
+};
+
+const insertResponse = precompiled<NewResponse, unknown>((db, bind) => {
+  const field = <Name extends keyof NewResponse>(name: Name) => bind((row) => row[name]);
+  return db.insertInto("responses").values({
+    tenant: field("tenant"),
+    id: field("id"),
+    created_at: field("created_at"),
+    status: field("status"),
+    model: field("model"),
+    report: field("report"),
+    body: sql<string>`${field("body")}`,
+    parent: field("parent"),
+    conversation: field("conversation"),
+    conversation_mark: field("conversation_mark"),
+    base: field("base"),
+    input_digest: field("input_digest"),
+  });
+});
+
+function selectVisible(db: Db, bind: Bind<{ id: string; tenant: string }>) {
+  return db
+    .selectFrom("responses")
+    .select(["seq", "status"])
+    .where(
+      "id",
+      "=",
+      bind(({ id }) => id),
+    )
+    .where(
+      "tenant",
+      "=",
+      bind(({ tenant }) => tenant),
+    )
+    .where("deleted", "=", 0);
+}
+
+export const findResponse = precompiled(selectVisible);
+
+/**
+ * Locks the parent FOR SHARE, so that a concurrent delete cannot erase items that this turn needs.
+ */
+const lockParent = precompiled((db, bind: Parameters<typeof selectVisible>[1], { locksRows }) =>
+  locksRows ? selectVisible(db, bind).forShare() : selectVisible(db, bind),
+);
+
+const NO_LINKS = { parent: null, conversation: null, conversation_mark: null };
+
+export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<void> {
+  const { id, created_at, previous_response_id, conversation: named } = turn.response;
+  const links = await lockHistory(scope, turn.response);
+  const standsAlone = !previous_response_id && !named;
+  const { shared, ...sharing } = standsAlone ? await shareInput(scope, turn.input) : UNSHARED;
+
+  const columns = { tenant: scope.tenant, id, created_at, ...columnsOf(turn), ...sharing };
+  await insertResponse(scope, Object.assign(columns, links ?? NO_LINKS));
+
+  // The history was deleted during the turn, so the response keeps its own copy of it.
+  if (!links && !standsAlone) {
+    await insertItems(scope, await toRows(turn.stored, "inherited"), {
+      response: id,
+      conversation: null,
+    });
+  }
+  const conversation = joinsConversation(turn.response) ? (links?.conversation ?? null) : null;
+  const input = await toRows(turn.input.slice(shared), "input");
+  const own = [...input, ...(await toRows(turn.output, "output"))];
+  await insertItems(scope, own, { response: id, conversation });
+}
+
+export function joinsConversation({ status }: Pick<ResponseObject, "status">): boolean {
+  return status === "completed" || status === "incomplete";
+}
+
+export type ResponseUpdate = Pick<FinishedTurn, "response" | "report">;
+
+function columnsOf({ response, report }: ResponseUpdate) {
+  return {
+    status: response.status,
+    model: modelKeyOf(response),
+    report: report ? JSON.stringify(report) : null,
+    body: toJsonColumn({ ...response, output: [] }),
+  };
+}
+
+export async function updateResponse({ db }: Scope, seq: number, update: ResponseUpdate) {
+  const { body, ...rest } = columnsOf(update);
+  await db
+    .updateTable("responses")
+    .set({ body: sql<string>`${body}`, ...rest })
+    .where("seq", "=", seq)
+    .execute();
+}
+
+/**
+ * Locks and returns the parent or conversation that holds a response's history. Returns undefined
+ * if there is none, or if it has just been deleted.
+ */
+async function lockHistory(scope: Scope, { previous_response_id, conversation }: ResponseObject) {
+  if (previous_response_id) {
+    const [parent] = await lockParent(scope, { id: previous_response_id, tenant: scope.tenant });
+    return parent && { ...NO_LINKS, parent: parent.seq };
+  }
+
+  const row = conversation && (await touchConversation(scope, conversation.id));
+  if (!row) return undefined;
+  const last = await selectItems(scope)
+    .where("conversation", "=", row.seq)
+    .select("seq")
+    .orderBy("seq", "desc")
+    .limit(1)
+    .executeTakeFirst();
+  return { parent: null, conversation: row.seq, conversation_mark: last?.seq ?? 0 };
+}
+
+export async function getResponse(scope: Scope, id: string): Promise<ResponseObject> {
+  const row = await selectResponse(scope, id).select("body").executeTakeFirst();
+  if (!row) throw notFound("Response", id);
+
+  const response: ResponseObject = JSON.parse(row.body);
+  const output = await loadEntries(
+    selectItems(scope).where((item) => item.and({ response: row.seq, role: "output" })),
+  );
+  return { ...response, output: output.map(({ item }) => item) };
+}
+
+export async function listInputItems(scope: Scope, id: string, query: PageQuery): Promise<Page> {
+  const row = await selectResponse(scope, id).select("base").executeTakeFirst();
+  if (!row) throw notFound("Response", id);
+  return loadPage(selectInput(scope, row), query);
+}
+
+/** The values that blank a deleted response's row, which stays while others build on it. */
+const TOMBSTONE = {
+  deleted: 1,
+  model: null,
+  report: null,
+  input_digest: null,
+  body: "{}",
+} as const;
+
+export async function deleteResponse(scope: Scope, id: string): Promise<void> {
+  const { db } = scope;
+  const row = await selectResponse(scope, id).executeTakeFirst();
+  if (!row) throw notFound("Response", id);
+
+  // Delete the run first. That waits for a journal write in flight, and stops all later ones.
+  await db.deleteFrom("runs").where("response", "=", row.seq).execute();
+  await db.deleteFrom("journal").where("response", "=", row.seq).execute();
+  await db.updateTable("responses").set(TOMBSTONE).where("seq", "=", row.seq).execute();
+  await db.deleteFrom("traces").where("id", "=", id).execute();
+
+  let next: number | null = row.seq;
+  while (next !== null) next = await eraseIfUnused(scope, next);
+}
+
+/**
+ * Erases a deleted response unless another builds on it. Returns the `seq` of its parent or base,
+ * which may now be unused too.
+ */
+async function eraseIfUnused(scope: Scope, seq: number): Promise<number | null> {
+  const { db } = scope;
+  const builtOn = (link: "parent" | "base") =>
+    db.selectFrom("responses").select("seq").where(link, "=", seq).limit(1);
+
+  const unused = await db
+    .selectFrom("responses")
+    .select(["parent", "base", "conversation", builtOn("base").as("sharer")])
+    .where((row) => row.and({ seq, deleted: 1 }))
+    .where(({ not, exists }) => not(exists(builtOn("parent"))))
+    .executeTakeFirst();
+  if (!unused) return null;
+
+  if (unused.sharer !== null) {
+    // Another response shares the input, so only the output can be erased.
+    await db
+      .deleteFrom("items")
+      .where((row) => row.and({ response: seq, role: "output" }))
+      .execute();
+    return null;
+  }
+
+  await releaseItems(scope, "response", seq);
+  await db.deleteFrom("responses").where("seq", "=", seq).execute();
+  if (unused.conversation !== null) await eraseConversationIfUnused(scope, unused.conversation);
+  return unused.parent ?? unused.base;
+}

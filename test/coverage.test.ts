@@ -285,8 +285,8 @@ describe("the page", () => {
 
   it("has exactly the events that turns of every kind send", async () => {
     const { server, searching } = await startMcp();
-    const pacing = { ...DEFAULT_TIMINGS, statusWaitMs: 10, keepaliveMs: 20 };
-    const { callsign, engine } = await startResponses([], { mcp: searching, pacing });
+    const routerOptions = { ...DEFAULT_TIMINGS, statusWaitMs: 10, keepaliveMs: 20 };
+    const { callsign, engine } = await startResponses([], { mcp: searching, routerOptions });
     const socket = await openSocket(callsign.url);
     const turn = (body, ...answers) => {
       engine.answer(...answers, up.replyOf(up.message()));

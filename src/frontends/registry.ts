@@ -4,10 +4,13 @@ import { relayFrontend } from "./relay/relay-routes.ts";
 import type { ResponsesSettings } from "./responses/responses-frontend.ts";
 import { responsesFrontend } from "./responses/responses-frontend.ts";
 
+/** The settings of all front ends together. */
+export type FrontendSettings = ResponsesSettings;
+
 /** Every API that the server speaks. */
 export function createFrontends(
   dependencies: FrontendDependencies,
-  settings: ResponsesSettings,
+  settings: FrontendSettings,
 ): Frontend[] {
   return [
     responsesFrontend(dependencies, settings),

@@ -11,7 +11,10 @@ export class Breaker {
   #onlyTenant: string | undefined;
   #trialAt = 0;
 
-  constructor({ breaker_failures, breaker_cooldown }: FailoverSettings) {
+  constructor({
+    breaker_failures,
+    breaker_cooldown,
+  }: Pick<FailoverSettings, "breaker_failures" | "breaker_cooldown">) {
     this.#threshold = breaker_failures;
     this.#cooldownMs = breaker_cooldown * 1000;
   }

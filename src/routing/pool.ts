@@ -74,7 +74,7 @@ export class Pool {
   async discover(maxAgeMs: number): Promise<void> {
     const at = performance.now();
     if (!this.#discovery || at - this.#discovery.at > maxAgeMs) {
-      const asked = Promise.allSettled(this.workers.map((worker) => listAndRemember(worker)));
+      const asked = Promise.allSettled(this.workers.map((worker) => worker.refreshModels()));
       this.#discovery = {
         at,
         done: Promise.race([asked, pause(DISCOVERY_WAIT_MS, 0, { ref: false })]),
@@ -119,15 +119,12 @@ export class Pool {
     if (!hasChoice) return;
 
     // Only the first round is waited for. Later ones must not hold requests up behind a slow worker.
-    if (!this.#discovery) void this.discover(0);
-    else
-      for (const worker of this.workers)
-        if (worker.answers) listAndRemember(worker).catch(() => {});
+    if (!this.#discovery) {
+      void this.discover(0);
+      return;
+    }
+    for (const worker of this.workers) {
+      if (worker.answers) worker.refreshModels().catch(() => {});
+    }
   }
-}
-
-/** A worker that does not answer keeps its last list, so that its models are not unknown. */
-async function listAndRemember(worker: Worker): Promise<void> {
-  const names = await worker.connection.backend.listModels();
-  if (names.length > 0) worker.models = new Set(names);
 }

@@ -16,8 +16,6 @@ export class Worker {
   readonly connection: Connection;
   /** The requests that this replica has running on it. */
   load = 0;
-  /** The models that it listed last. Undefined until it has. */
-  models: Set<string> | undefined;
   /** Why it is not up. */
   complaint = "";
   /** Attempts that it has not begun to answer, and that could go elsewhere if it is dead. */
@@ -25,6 +23,7 @@ export class Worker {
   readonly #breaker: Breaker;
   readonly #checksToDown: number;
   readonly #changed: (worker: Worker) => void;
+  #models: Set<string> | undefined;
   #failedChecks = 0;
   #isInDoubt = false;
   #checking: Promise<void> | undefined;
@@ -47,6 +46,17 @@ export class Worker {
   get state(): WorkerState {
     if (this.#failedChecks >= this.#checksToDown) return "down";
     return this.#isInDoubt || this.#breaker.isOpen ? "failing" : "up";
+  }
+
+  /** The models that the worker listed last, or undefined if it has never listed any. */
+  get models(): ReadonlySet<string> | undefined {
+    return this.#models;
+  }
+
+  /** Asks the worker for its models. If it fails or lists none, the last list is kept. */
+  async refreshModels(): Promise<void> {
+    const names = await this.connection.backend.listModels();
+    if (names.length > 0) this.#models = new Set(names);
   }
 
   isAvailableTo(tenant: string): boolean {

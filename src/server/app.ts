@@ -17,7 +17,6 @@ import {
   sendError,
   unknownRoute,
 } from "../frontends/http/send-error.ts";
-import { routeUpgrades } from "../frontends/responses/socket/upgrades.ts";
 import { mintId } from "../protocol/ids.ts";
 import { logError } from "../telemetry/event-log.ts";
 import type { Telemetry } from "../telemetry/observers.ts";
@@ -47,12 +46,13 @@ interface AppOptions
   extends Pick<FrontendDependencies, "store" | "limits" | "timings" | "observe"> {
   frontends: Frontend[];
   sites: Sites;
-  telemetry: Telemetry;
+  telemetry: Pick<Telemetry, "registry" | "activity" | "traces">;
   settings(): LiveSettings;
 }
 
 export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyInstance {
   const { store, limits, timings, observe, sites, telemetry, settings } = options;
+  const { registry, activity, traces } = telemetry;
 
   /** Returns the handler that answers an error in one API's own form. */
   function refusing(frontend: Pick<Frontend, "encodeError">) {
@@ -118,9 +118,8 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
     request.log.info({ ...describe(request), status, ms: Math.round(elapsedTime) }, "Served");
   });
 
-  routeUpgrades(app);
-  addOperatorRoutes(app, { store, settings, registry: telemetry.registry });
-  app.register(async (pages) => addConsoleRoutes(pages, { store, settings, ...telemetry }), {
+  addOperatorRoutes(app, { store, settings, registry });
+  app.register(async (pages) => addConsoleRoutes(pages, { store, settings, activity, traces }), {
     prefix: "/console",
   });
 

@@ -48,7 +48,7 @@ export function createGateway(options: GatewayOptions): Gateway {
       } finally {
         const { route, worker } = failover;
         if (worker) observe({ type: "model_request_ended", workerId: worker.id });
-        context.logFields = { model, upstream: route.name, worker: worker?.label };
+        context.onRouted?.({ model, upstream: route.name, worker: worker?.label });
       }
     });
   }

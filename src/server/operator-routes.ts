@@ -14,7 +14,7 @@ const CHECK_WAIT_MS = 3000;
 const OK = { status: "ok" };
 
 interface OperatorDependencies {
-  store: Store;
+  store: Pick<Store, "ping">;
   registry: Registry;
   settings(): LiveSettings;
 }
@@ -32,10 +32,8 @@ export function addOperatorRoutes(app: FastifyInstance, dependencies: OperatorDe
   });
 
   app.get("/metrics", QUIET, async (request, reply) => {
-    if (
-      !dependencies.settings().authenticateOperator(OPENAI_CONVENTIONS.readKey(request.headers))
-        .admin
-    ) {
+    const key = OPENAI_CONVENTIONS.readKey(request.headers);
+    if (!dependencies.settings().authenticateOperator(key).admin) {
       throw new ApiError("adminOnly", "Metrics need a key with 'admin: true'.");
     }
     return sendMetrics(reply, dependencies.registry);

@@ -3,8 +3,7 @@ import type { FastifyInstance } from "fastify";
 import type { Logger } from "pino";
 import { isJsonObject } from "../base/json.ts";
 import type { Config } from "../config/schema.ts";
-import { createFrontends } from "../frontends/registry.ts";
-import type { ResponsesSettings } from "../frontends/responses/responses-frontend.ts";
+import { createFrontends, type FrontendSettings } from "../frontends/registry.ts";
 import { createHostedTools } from "../hosted/registry.ts";
 import { DIALECTS } from "../protocol/dialects.ts";
 import { messageOf } from "../protocol/errors.ts";
@@ -40,7 +39,7 @@ const LAST_WORDS_MS = 500;
 
 export interface RouterOptions
   extends Partial<StreamTimings>,
-    Pick<ResponsesSettings, "heartbeatMs"> {
+    Pick<FrontendSettings, "heartbeatMs"> {
   /** These hear all that the built-in observers hear. */
   observers?: Observer[];
 }

@@ -101,7 +101,7 @@ describe("when the client leaves", () => {
       response.writeHead(200, { "content-type": "text/event-stream" }).on("drain", fill);
       fill();
     }
-    const settings = { pacing: { stallMs: 50 } };
+    const settings = { routerOptions: { stallMs: 50 } };
     const { callsign, engine, rows } = await startWatched(settings, [endless, textReply()]);
     const conversation = await converse(callsign);
 

@@ -160,7 +160,7 @@ describeOnBoth("the end of a background response", (database) => {
     const target = await database();
     await importCommand(target, await exported(db));
 
-    const copy = await startReplica(target, engine, { pacing: { heartbeatMs: 20 } });
+    const copy = await startReplica(target, engine, { routerOptions: { heartbeatMs: 20 } });
     const { events, response } = await copy.replay(idOf(stream));
     expect(events.slice(0, stream.events.length)).toEqual(stream.events);
     expect(typesOf(events).slice(-2)).toEqual(["error", "response.failed"]);
@@ -172,8 +172,8 @@ describeOnBoth("the end of a background response", (database) => {
 
   it("is not the reaper's while its heart beats, nor its own once it is reaped", async () => {
     const answer = held([say("Sun")], textReply("ny."));
-    const pacing = { heartbeatMs: 100 };
-    const { db, here, there } = await startReplicas(await database(), [answer], { pacing });
+    const routerOptions = { heartbeatMs: 100 };
+    const { db, here, there } = await startReplicas(await database(), [answer], { routerOptions });
     const store = await openFor(db);
     const { id } = await here.start();
     const [early] = await store.listRuns();

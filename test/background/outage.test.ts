@@ -11,7 +11,7 @@ import { idOf, pathOf, startReplica, startReplicas } from "./replicas.ts";
 const DELTA = "response.output_text.delta";
 
 /** A replica whose way to the database can fail, in the middle of a reply that the test writes. */
-async function startBehindNetwork(server, pacing) {
+async function startBehindNetwork(server, routerOptions) {
   const url = await server.freshDatabase();
   const network = await startNetwork(url);
   let upstream;
@@ -19,7 +19,7 @@ async function startBehindNetwork(server, pacing) {
     upstream = response.writeHead(200, { "content-type": "text/event-stream" });
     upstream.write(toSse([say("Sun")]));
   });
-  const here = await startReplica(network.url, engine, { pacing });
+  const here = await startReplica(network.url, engine, { routerOptions });
   const stream = await here.begin({ tools: [WEATHER] });
   await stream.until(DELTA);
 

@@ -23,9 +23,9 @@ export async function startReplicas(db, answers, settings = {}) {
   return { db, engine, here, there: await startReplica(db, engine, settings) };
 }
 
-export async function startReplica(db, engine, { pacing, ...settings } = {}) {
+export async function startReplica(db, engine, { routerOptions, ...settings } = {}) {
   const upstreams = [{ name: "mock", urls: [engine.url] }];
-  const callsign = await startCallsign({ db, upstreams, ...settings }, { pacing });
+  const callsign = await startCallsign({ db, upstreams, ...settings }, { routerOptions });
   const streamPath = (id) => `${pathOf(id)}?stream=true`;
 
   return {

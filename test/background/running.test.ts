@@ -117,7 +117,7 @@ describeOnBoth("a background response", (database) => {
 
   it("numbers its keepalives, and is replayed in the replica's dialect", async () => {
     const answer = held([think("Hm")], textReply());
-    const settings = { dialect: "open-responses", pacing: { keepaliveMs: 5 } };
+    const settings = { dialect: "open-responses", routerOptions: { keepaliveMs: 5 } };
     const { here, there } = await startReplicas(await database(), [answer], settings);
     const stream = await here.begin();
     await stream.until("response.reasoning.delta");

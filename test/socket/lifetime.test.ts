@@ -50,8 +50,8 @@ describe("a client that leaves", () => {
   });
 
   it("without a word is found out by pings, which a live one answers", async () => {
-    const pacing = { keepaliveMs: 20, stallMs: 1000 };
-    const { socket, callsign } = await startWithSocket([textReply()], { pacing });
+    const routerOptions = { keepaliveMs: 20, stallMs: 1000 };
+    const { socket, callsign } = await startWithSocket([textReply()], { routerOptions });
     const dead = await openSocket(callsign.url, { autoPong: false });
 
     expect(await dead.closed).toBe(1006);
@@ -97,14 +97,16 @@ describe("a client that does not read", () => {
   });
 
   it("is dropped in the end, which cancels its turn", async () => {
-    const { socket, callsign } = await startWithSocket([flood()], { pacing: { stallMs: 50 } });
+    const { socket, callsign } = await startWithSocket([flood()], {
+      routerOptions: { stallMs: 50 },
+    });
     socket.raw.pause();
     socket.create({ input: "Hi", store: false });
     await eventually(() => expect(messagesOf(callsign)).toContain("Response cancelled"));
   });
 
   it("cannot pile up answers by sending more", async () => {
-    const { socket, callsign } = await startWithSocket([], { pacing: { stallMs: 200 } });
+    const { socket, callsign } = await startWithSocket([], { routerOptions: { stallMs: 200 } });
     socket.raw.on("error", () => {}).pause();
     for (let count = 0; count < 500; count++) socket.steer("resp_unknown", PIECE + PIECE);
 

@@ -21,12 +21,12 @@ export function temporaryFolder() {
  * Runs the router in this process, on a real port and a real database, for one test. `settings`
  * are those of the YAML file. It returns a client that holds the first key.
  */
-export async function startCallsign(settings = {}, { pacing } = {}) {
+export async function startCallsign(settings = {}, { routerOptions } = {}) {
   const config = parseSettings({ port: 0, db: ":memory:", ...settings }, formatPath);
   const logs = [];
   const log = pino({ level: "debug" }, { write: (line) => logs.push(JSON.parse(line)) });
   const store = await openStore(config.db);
-  const router = await startRouter(config, store, log, pacing);
+  const router = await startRouter(config, store, log, routerOptions);
 
   let stopping;
   function stop() {
@@ -62,8 +62,8 @@ export async function startCallsign(settings = {}, { pacing } = {}) {
 }
 
 /** The router in front of one mock engine, which is its upstream "mock". */
-export async function startWithEngine(answers = [], { upstream, pacing, ...settings } = {}) {
+export async function startWithEngine(answers = [], { upstream, routerOptions, ...settings } = {}) {
   const engine = await startEngine(...answers);
   const upstreams = [{ name: "mock", urls: [engine.url], ...upstream }];
-  return { engine, callsign: await startCallsign({ upstreams, ...settings }, { pacing }) };
+  return { engine, callsign: await startCallsign({ upstreams, ...settings }, { routerOptions }) };
 }

@@ -10,14 +10,14 @@ import { held, status, toSse } from "../support/engine.ts";
 import { textOf, typesOf } from "../support/items.ts";
 
 describe("a stream from a slow upstream", () => {
-  const pacing = { statusWaitMs: 20, keepaliveMs: 20 };
+  const routerOptions = { statusWaitMs: 20, keepaliveMs: 20 };
 
   it("begins without the upstream's status, and reports a late refusal as a failure", async () => {
     let refuse;
     const silent = (response) => {
       refuse = () => status(400, { error: { message: "No." } })(response);
     };
-    const { callsign } = await startWithEngine([silent], { pacing });
+    const { callsign } = await startWithEngine([silent], { routerOptions });
 
     const stream = await callsign.open({ input: "Hi" });
     await stream.until("keepalive");
@@ -29,7 +29,7 @@ describe("a stream from a slow upstream", () => {
 
   it("is kept alive by events in the middle of an item", async () => {
     const answer = held([say("One")], [say(" two"), ...finish()]);
-    const { callsign } = await startWithEngine([answer], { pacing: { keepaliveMs: 20 } });
+    const { callsign } = await startWithEngine([answer], { routerOptions: { keepaliveMs: 20 } });
 
     const stream = await callsign.open({ input: "Hi" });
     await stream.until("keepalive");
@@ -91,7 +91,9 @@ describe("a client that reads slowly", () => {
   });
 
   it("is dropped when it stops for good, which frees its conversation", async () => {
-    const { callsign, engine } = await startWithEngine([flood({})], { pacing: { stallMs: 50 } });
+    const { callsign, engine } = await startWithEngine([flood({})], {
+      routerOptions: { stallMs: 50 },
+    });
     const { id } = await callsign.post("/v1/conversations", {});
 
     await openUnread(callsign.url, { conversation: id });

@@ -23,8 +23,8 @@ export interface RequestContext {
   log: FastifyBaseLogger;
   /** Aborted when it is no longer wanted, or with an `ApiError` to fail it. */
   controller: AbortController;
-  /** Its model and where it went last, for the log line of a refusal. */
-  logFields?: object;
+  /** Receives the model and the last upstream and worker, for the log line of a refusal. */
+  onRouted?(logFields: object): void;
 }
 
 /** Answers an HTTP request that lasts only as long as its client waits. `answer` sends the reply. */
@@ -33,13 +33,16 @@ export async function whileAwaited(
   reply: FastifyReply,
   answer: (context: RequestContext) => Promise<unknown>,
 ): Promise<FastifyReply> {
-  const context = contextOf(request, abortOnLeaving(reply.raw));
+  let logFields: object | undefined;
+  const context = contextOf(request, abortOnLeaving(reply.raw), (fields) => {
+    logFields = fields;
+  });
   const { signal } = context.controller;
 
   await answer(context).catch((cause: unknown) => {
     const error = signal.aborted ? signal.reason : cause;
     const { headersSent, destroyed } = reply.raw;
-    request.log = request.log.child({ tenant: context.tenant, ...context.logFields });
+    request.log = request.log.child({ tenant: context.tenant, ...logFields });
     if (!headersSent && !destroyed) throw error;
 
     // A reply that can be neither refused nor ended properly must at least not hang.
@@ -49,13 +52,18 @@ export async function whileAwaited(
   return reply;
 }
 
-export function contextOf(request: FastifyRequest, controller: AbortController): RequestContext {
+export function contextOf(
+  request: FastifyRequest,
+  controller: AbortController,
+  onRouted?: RequestContext["onRouted"],
+): RequestContext {
   return {
     tenant: request.identity.tenant,
     requestId: request.id,
     caller: callerOf(request),
     log: request.log,
     controller,
+    onRouted,
   };
 }
 

@@ -1,4 +1,5 @@
 import { setTimeout as pause } from "node:timers/promises";
+import pLimit from "p-limit";
 import type { Logger } from "pino";
 import { exactHider, secretsAmong, TELLING_LENGTH } from "../../base/redact.ts";
 import { messageOf } from "../../protocol/errors.ts";
@@ -26,7 +27,7 @@ export class TraceStore {
   readonly #store: Store;
   readonly #log: Logger;
   readonly #timer: NodeJS.Timeout;
-  #work: Promise<void> = Promise.resolve();
+  readonly #queue = pLimit(1);
   #unsavedLength = 0;
   #bytesSinceSweep = 0;
   #isSweeping = false;
@@ -80,7 +81,7 @@ export class TraceStore {
   async stop(): Promise<void> {
     this.#isStopped = true;
     clearInterval(this.#timer);
-    await this.#work;
+    await this.#queue(() => {});
   }
 
   #sweepSoon(): void {
@@ -103,9 +104,7 @@ export class TraceStore {
   }
 
   #inOrder(complaint: string, work: () => Promise<void>): void {
-    this.#work = this.#work
-      .then(work)
-      .catch((error) => this.#log.warn({ error: messageOf(error) }, complaint));
+    this.#queue(work).catch((error) => this.#log.warn({ error: messageOf(error) }, complaint));
   }
 }
 

@@ -179,7 +179,7 @@ describe("under Open Responses, an extension", () => {
   /** A stream whose engine falls silent in the middle of a message. */
   async function streamWithSilence() {
     const answer = held([say("One")], [say(" two"), ...finish()]);
-    const { callsign } = await start([answer], { pacing: { keepaliveMs: 20 } });
+    const { callsign } = await start([answer], { routerOptions: { keepaliveMs: 20 } });
     const stream = await callsign.open({ input: "Hi" });
     await stream.until("response.output_text.delta");
     await stream.until(EXTENSION);

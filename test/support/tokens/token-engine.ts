@@ -56,8 +56,8 @@ export async function startTokenEngine(protocol, given = [], changes = {}) {
 
 /** The router in front of one such engine, which is its upstream "mock". */
 export async function startWithTokens(scripts, options = {}) {
-  const { protocol = "vllm-completions", model, upstream, pacing, ...settings } = options;
+  const { protocol = "vllm-completions", model, upstream, routerOptions, ...settings } = options;
   const engine = await startTokenEngine(protocol, scripts, model);
   const upstreams = [{ name: "mock", urls: [engine.url], protocol, ...upstream }];
-  return { engine, callsign: await startCallsign({ upstreams, ...settings }, { pacing }) };
+  return { engine, callsign: await startCallsign({ upstreams, ...settings }, { routerOptions }) };
 }

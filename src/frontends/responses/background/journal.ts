@@ -1,4 +1,5 @@
 import { setTimeout as pause } from "node:timers/promises";
+import pLimit from "p-limit";
 import type { ResponseEvent, StreamEvent } from "../../../protocol/events.ts";
 import { numberEvents } from "../../../protocol/events.ts";
 import type { StreamTimings } from "../../../turn/heartbeat.ts";
@@ -23,11 +24,12 @@ export class Journal implements EventSink {
   readonly timings: StreamTimings;
   readonly #store: TenantStore;
   readonly #controller: AbortController;
+  /** Runs the writes to the store one at a time, in order. */
+  readonly #inOrder = pLimit(1);
   #id = "";
   #pending: WrittenEvent[] = [];
   #pendingLength = 0;
   #nextSequence = 0;
-  #lastWrite: Promise<unknown> = Promise.resolve();
   #isFlushing = false;
   /** From the first commit on, events reach the journal only together with the run's end. */
   #isEnding = false;
@@ -134,12 +136,6 @@ export class Journal implements EventSink {
     for (const { json } of this.#pending.splice(0, batch.length))
       this.#pendingLength -= json.length;
     this.#tell();
-  }
-
-  #inOrder(write: () => Promise<void>): Promise<void> {
-    const result = this.#lastWrite.then(write);
-    this.#lastWrite = result.catch(() => {});
-    return result;
   }
 
   #tell(): void {

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { historyTooLarge } from "../../../protocol/limits.ts";
 import { sinceCompaction } from "../../../turn/history/compaction.ts";
 import type { Entry } from "../../../turn/history/entry.ts";
@@ -7,6 +8,9 @@ import type { Lane, Order } from "./frames.ts";
 import { requiredInputOf, type Stub } from "./required-input.ts";
 
 const MAX_LANES = 32;
+
+/** The cache key for creates without a `stream_id`. No client can send an empty one. */
+const DEFAULT_LANE = "";
 
 /** The last response of a lane that ended without failing. */
 export interface Latest {
@@ -21,7 +25,6 @@ export interface Latest {
 interface Kept extends Latest {
   /** Only for a response that was not stored: a stored one must vanish when it is deleted. */
   history?: Entry[] | "too large";
-  bytes: number;
 }
 
 /** Each turn repeats the entries of the one before, so each is measured once. */
@@ -29,15 +32,17 @@ const SIZES = new WeakMap<Entry, number>();
 
 /** A connection's memory: the latest response of each lane. */
 export class Lanes implements HistoryPort {
-  readonly #kept = new Map<Lane, Kept>();
+  readonly #kept: LRUCache<string, Kept>;
   readonly #maxBytes: number;
 
   constructor(maxBytes: number) {
     this.#maxBytes = maxBytes;
+    this.#kept = new LRUCache({ max: MAX_LANES, maxSize: maxBytes });
   }
 
+  /** The latest response of each lane, oldest first. */
   get all(): Latest[] {
-    return [...this.#kept.values()];
+    return [...this.#kept.values()].reverse();
   }
 
   find(id: string | undefined): Kept | undefined {
@@ -46,47 +51,32 @@ export class Lanes implements HistoryPort {
 
   keep(lane: Lane, { request, isWarmUp }: Order, { response, entries }: TurnResult): void {
     const order = { request: { ...request, input: undefined }, isWarmUp };
+    const history = response.store ? undefined : sinceCompaction(entries());
+    const historyBytes = history?.reduce((sum, entry) => sum + sizeOf(entry), 0) ?? 0;
+    const fits = historyBytes <= this.#maxBytes;
     const kept: Kept = {
       id: response.id,
       lane,
       order,
       isCompleted: response.status === "completed",
       required: requiredInputOf(response.output),
-      bytes: bytesOf(order),
+      history: fits ? history : "too large",
     };
 
-    if (!response.store) {
-      const history = sinceCompaction(entries());
-      const bytes = history.reduce((sum, entry) => sum + sizeOf(entry), 0);
-      const fits = bytes <= this.#maxBytes;
-      kept.history = fits ? history : "too large";
-      if (fits) kept.bytes += bytes;
-    }
-
-    this.#kept.delete(lane);
-    this.#kept.set(lane, kept);
-    this.#forgetOldest();
+    // The size is capped so that the newest response is always kept, even if no other fits.
+    const size = Math.min(bytesOf(order) + (fits ? historyBytes : 0), this.#maxBytes);
+    this.#kept.set(lane ?? DEFAULT_LANE, kept, { size });
   }
 
   evict(id: string | undefined): void {
     const kept = this.find(id);
-    if (kept) this.#kept.delete(kept.lane);
+    if (kept) this.#kept.delete(kept.lane ?? DEFAULT_LANE);
   }
 
   findUnstored(responseId: string): Entry[] | undefined {
     const history = this.find(responseId)?.history;
     if (history === "too large") throw historyTooLarge(this.#maxBytes);
     return history;
-  }
-
-  #forgetOldest(): void {
-    let total = [...this.#kept.values()].reduce((sum, { bytes }) => sum + bytes, 0);
-    for (const { lane, bytes } of this.#kept.values()) {
-      const { size } = this.#kept;
-      if (size === 1 || (size <= MAX_LANES && total <= this.#maxBytes)) return;
-      this.#kept.delete(lane);
-      total -= bytes;
-    }
   }
 }
 

@@ -3,7 +3,7 @@ import { ApiError } from "../../../protocol/errors.ts";
 import { unknownRoute } from "../../http/send-error.ts";
 import { Session } from "./session.ts";
 import type { SocketDependencies } from "./socket-turn.ts";
-import { isHandshake } from "./upgrades.ts";
+import { isHandshake, routeUpgrades } from "./upgrades.ts";
 import { Wire } from "./wire.ts";
 
 /** The WebSocket on `/v1/responses`. */
@@ -12,6 +12,7 @@ export function addSocketRoute(api: FastifyInstance, dependencies: SocketDepende
   const sessions = new Set<Session>();
   let stopping: ApiError | undefined;
 
+  routeUpgrades(api);
   api.get("/responses", { exposeHeadRoute: false }, async (request, reply) => {
     if (!isHandshake(request.raw)) throw unknownRoute(request);
 

@@ -3,13 +3,15 @@ import { messageOf, quote } from "../../../protocol/errors.ts";
 import { mintId } from "../../../protocol/ids.ts";
 import { type InputItem, isCompactionTrigger } from "../../../protocol/items.ts";
 import { isPrewarm } from "../../../protocol/request.ts";
+import type { FrontendDependencies } from "../../frontend.ts";
 import type { Lane, Order } from "./frames.ts";
 import type { Latest } from "./lanes.ts";
 import { parseSteer } from "./parse-steer.ts";
-import type { SocketDependencies } from "./socket-turn.ts";
 import type { Wire } from "./wire.ts";
 
 const MAX_QUEUED = 32;
+
+type SteerDependencies = Pick<FrontendDependencies, "limits" | "observe">;
 
 interface Fault {
   code:
@@ -45,12 +47,12 @@ export interface Steer {
 /** The steers that a connection has accepted and not yet applied, and all that is said of them. */
 export class Steers {
   readonly #wire: Wire;
-  readonly #dependencies: SocketDependencies;
+  readonly #dependencies: SteerDependencies;
   #queued: Steer[] = [];
   /** Their own count, so that a response's events are numbered as they are over SSE. */
   #sequence = 0;
 
-  constructor(wire: Wire, dependencies: SocketDependencies) {
+  constructor(wire: Wire, dependencies: SteerDependencies) {
     this.#wire = wire;
     this.#dependencies = dependencies;
   }

@@ -1,6 +1,13 @@
 import { type IncomingMessage, type Server, ServerResponse } from "node:http";
 import type { FastifyInstance } from "fastify";
 
+// `@fastify/websocket` (11.3) cannot replace this file and handshake.ts:
+// - It takes every request with an `Upgrade` header for a handshake, on every route. An ordinary
+//   request that offers `h2c` would lose its body and be refused.
+// - It hijacks the reply before `ws` checks the handshake, so a malformed one would bypass our
+//   error handler, and with it the JSON error, the log and the metrics.
+// - It loads `ws` when the server starts, and not at the first handshake.
+
 /** As lenient about slashes as the router is. */
 const SOCKET_PATH = /^\/+v1\/+responses\/*(\?|$)/;
 

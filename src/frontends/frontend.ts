@@ -17,8 +17,8 @@ import type { HostedTool } from "../turn/tools/hosted-tool.ts";
 import type { Identity, RequestContext } from "./http/request-context.ts";
 
 /**
- * One API that clients speak. It reads their keys and requests, and encodes what the run gives back.
- * Each is a folder in `src/frontends/`, and a line in `frontends/registry.ts`.
+ * One API that clients speak. It reads their keys and requests, and encodes what the run gives
+ * back. Each is a folder in `src/frontends/`, and a line in `frontends/registry.ts`.
  */
 export interface Frontend {
   /** The key that a request carries, if any. The server checks it before any route runs. */
@@ -27,7 +27,7 @@ export interface Frontend {
   encodeError(error: ApiError): object;
   /** Adds its routes under `/v1`. A route that runs a turn calls `answerTurn` with its encoder. */
   addRoutes(api: FastifyInstance): void;
-  /** For work of its own that goes on between requests. */
+  /** Starts any work that the front end does between requests, such as background runs. */
   start?(): void;
   stop?(): Promise<void>;
 }
@@ -57,7 +57,10 @@ export interface FrontendDependencies {
   identify(key: string | undefined, headers: IncomingHttpHeaders): Identity;
 }
 
-/** The way to the models. Each method waits for the tenant's limits, and throws a refusal. */
+/**
+ * How a front end reaches the models. Each method waits until the tenant's limits allow the
+ * request, and throws if it is refused.
+ */
 export interface Gateway {
   runTurn(
     request: CreateRequest,
@@ -68,7 +71,7 @@ export interface Gateway {
     request: CreateRequest,
     context: RequestContext,
   ): Promise<{ count: number; isExact: boolean }>;
-  /** For a request that is no turn, and that is sent to a model's workers as it is. */
+  /** Runs a request that is not a turn, and that is passed to a model's workers unchanged. */
   relay(
     model: string,
     context: RequestContext,

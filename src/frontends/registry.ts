@@ -7,7 +7,7 @@ import { responsesFrontend } from "./responses/responses-frontend.ts";
 /** The settings of all front ends together. */
 export type FrontendSettings = ResponsesSettings;
 
-/** Every API that the server speaks. */
+/** Creates a front end for each API that the server speaks. */
 export function createFrontends(
   dependencies: FrontendDependencies,
   settings: FrontendSettings,

@@ -5,23 +5,26 @@ import type { ModelCall } from "../turn/backend.ts";
 import type { FailoverTask } from "../turn/failover.ts";
 import type { Step } from "../turn/history/steps.ts";
 
-/** What tells which worker has a request's beginning in its cache. Each replica finds the same. */
+/**
+ * The hints by which a policy finds the worker that has a request's prefix in its cache. They
+ * depend only on the request, so every replica computes the same ones.
+ */
 export interface Affinity {
   /** The worker that produced the latest turn, if the history says so. */
   workerId?: string;
   isFirstTurn: boolean;
-  /** The same for every turn of one chain, conversation or replayed history. */
+  /** A hash that is the same for every turn of one chain, conversation or replayed history. */
   session: string;
-  /** Stands for the client's `prompt_cache_key`. */
+  /** A hash of the client's `prompt_cache_key`. */
   cacheKey?: string;
-  /** The same for all requests that begin with the same long text. */
+  /** A hash that is the same for all requests that begin with the same long text. */
   prefix?: string;
 }
 
-/** About 500 tokens. A shorter shared beginning saves an engine too little to route by. */
+/** About 500 tokens. A shorter shared prefix saves an engine too little to be worth routing by. */
 const PREFIX_LENGTH = 2048;
 
-/** So much of each end of a text tells it from others. */
+/** How many characters of each end of a text are hashed, which is enough to tell texts apart. */
 const END_LENGTH = 4096;
 
 export function affinityOf(prompt: FailoverTask<unknown>["prompt"]): Affinity {
@@ -45,7 +48,7 @@ export function affinityOfTurn({
   };
 }
 
-/** For a Chat Completions, Completions or Embeddings request. */
+/** Computes the affinity of a Chat Completions, Completions or Embeddings request. */
 function affinityOfRelayed({
   messages,
   prompt,
@@ -63,7 +66,7 @@ function affinityOfRelayed({
 
 function keysOf(beginning: unknown[], opening: unknown[], cacheKey: string | undefined) {
   const ends = opening
-    .map(spell)
+    .map(serialize)
     .map((text) => text.slice(0, END_LENGTH) + text.slice(END_LENGTH).slice(-END_LENGTH));
   return {
     session: digest([cacheKey ?? "", ...ends]),
@@ -75,7 +78,7 @@ function keysOf(beginning: unknown[], opening: unknown[], cacheKey: string | und
 function prefixOf(beginning: unknown[]): string | undefined {
   let prefix = "";
   for (const part of beginning) {
-    prefix += spell(part).slice(0, PREFIX_LENGTH);
+    prefix += serialize(part).slice(0, PREFIX_LENGTH);
     if (prefix.length >= PREFIX_LENGTH) return digest([prefix.slice(0, PREFIX_LENGTH)]);
   }
   return undefined;
@@ -90,7 +93,8 @@ function textOfStep(step: Step): string {
   return step.type === "input" && step.item.type === "message" ? textIn(step.item.content) : "";
 }
 
-const spell = (part: unknown) => (typeof part === "string" ? part : (JSON.stringify(part) ?? ""));
+const serialize = (part: unknown) =>
+  typeof part === "string" ? part : (JSON.stringify(part) ?? "");
 
 const digest = (texts: string[]) =>
   createHash("sha256").update(texts.join("\0")).digest("base64url");

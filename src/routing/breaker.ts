@@ -1,8 +1,9 @@
 import type { FailoverSettings } from "./settings.ts";
 
 /**
- * Opens when a worker fails request after request. Then it admits one trial in each cool-down.
- * While the failures are all one tenant's, they may be its prompts' fault, and it opens for no other.
+ * A circuit breaker. It opens after consecutive failures, and then admits one trial request in each
+ * cool-down. If all the failures were one tenant's, its prompts may be the cause, so the breaker
+ * still admits other tenants.
  */
 export class Breaker {
   readonly #threshold: number;

@@ -4,10 +4,10 @@ import { ApiError } from "../protocol/errors.ts";
 import type { ForwardedHeaders } from "../turn/backend.ts";
 import type { Pool } from "./pool.ts";
 
-/** Whose request it is, and what it passes on to the upstreams. */
+/** The tenant that a request belongs to, and what is forwarded from it to the upstreams. */
 export interface Caller {
   tenant: string;
-  /** `traceparent` and `tracestate`. */
+  /** The request's `traceparent` and `tracestate` headers. */
   trace: ForwardedHeaders;
   /** The client's own key, when it is a provider's and not one of ours. */
   key?: string;
@@ -19,20 +19,21 @@ export function headersFor({ plan }: Pool, { trace, key }: Caller): ForwardedHea
     : trace;
 }
 
-/** An upstream may quote the client's key in an error, which would then be logged and stored. */
-export function withoutKey({ key }: Caller, text: string): string {
+/** Redacts the client's key. An upstream may quote it in an error, which is logged and stored. */
+export function redactKey({ key }: Caller, text: string): string {
   return key ? hideSecret(text, key) : text;
 }
 
-export function hidingKey<Result>(caller: Caller, work: Promise<Result>): Promise<Result> {
+/** Redacts the client's key from any `ApiError` that `work` rejects with. */
+export function redactingErrors<Result>(caller: Caller, work: Promise<Result>): Promise<Result> {
   if (!caller.key) return work;
 
   return work.catch((error: unknown) => {
     if (!(error instanceof ApiError)) throw error;
     const { kind, retryAfter, body } = error;
     const [code, param] = [body.code, body.param].map((text) =>
-      text ? withoutKey(caller, text) : undefined,
+      text ? redactKey(caller, text) : undefined,
     );
-    throw new ApiError(kind, withoutKey(caller, body.message), { code, param, retryAfter });
+    throw new ApiError(kind, redactKey(caller, body.message), { code, param, retryAfter });
   });
 }

@@ -5,8 +5,8 @@ import { ApiError } from "../protocol/errors.ts";
 import type { Attempt, Failover, FailoverTask, Route } from "../turn/failover.ts";
 import type { Observe } from "../turn/observer.ts";
 import { affinityOf } from "./affinity.ts";
-import { type Caller, headersFor, hidingKey, withoutKey } from "./caller.ts";
-import type { Target } from "./model-table.ts";
+import { type Caller, headersFor, redactingErrors, redactKey } from "./caller.ts";
+import type { ModelTarget } from "./model-table.ts";
 import type { FailoverSettings } from "./settings.ts";
 import type { Worker } from "./worker.ts";
 
@@ -22,181 +22,197 @@ export interface WorkerAttempt extends Attempt {
   http: Connection["http"];
 }
 
-/** A target, and how this request has fared there. */
-interface Leg extends Target {
+/** One upstream that a request may use, with the request's retry state there. */
+interface TargetState extends ModelTarget {
   route: Route;
   workers?: Worker[];
   retriesLeft: number;
-  /** When the upstream asked to be tried again, by `performance.now()`. */
+  /**
+   * The earliest time for a retry that the upstream asked for, on the `performance.now()` clock.
+   */
   notBefore: number;
 }
 
-/** A second try would only double the wait, or get the same answer. */
-const NOT_REPEATED = new Set<FailureKind | undefined>(["silent", "unpaid", "too_large", "unfit"]);
+/**
+ * The failures that are not retried on one worker, as that would only repeat the wait or answer.
+ */
+const NOT_RETRIED = new Set<FailureKind | undefined>(["silent", "unpaid", "too_large", "unfit"]);
 
 const FIRST_BACKOFF_MS = 100;
 
-/** A worker that is down may be back. It is asked before a 503, but not for every request. */
+/** When all workers are down, they are checked again before a 503, but at most this often. */
 const RECHECK_MS = 250;
 
 /**
- * One request's way through the workers. It tries each worker that is up, in the order of the
- * upstreams. Only then does it wait, and try those again that have failed.
+ * Fails one request over between workers. It first tries each available worker, in the order of the
+ * upstreams. Only then does it back off and retry the workers that have failed.
  */
 export class WorkerFailover implements Failover {
   route: Route;
-  /** That of the latest attempt. */
+  /** The worker of the latest attempt. */
   worker: Worker | undefined;
-  readonly #legs: Leg[];
+  readonly #targets: TargetState[];
   readonly #options: FailoverOptions;
   readonly #tried = new Map<Worker, FailureKind>();
-  #fault: ApiError | undefined;
+  #error: ApiError | undefined;
   #waitedMs = 0;
   #waits = 0;
 
-  constructor([first, ...fallbacks]: [Target, ...Target[]], options: FailoverOptions) {
+  constructor([first, ...fallbacks]: [ModelTarget, ...ModelTarget[]], options: FailoverOptions) {
     const { retries } = options.failover;
-    const legOf = ({ pool, model }: Target): Leg => {
+    const stateOf = ({ pool, model }: ModelTarget): TargetState => {
       return { pool, model, route: pool.routeTo(model), retriesLeft: retries, notBefore: 0 };
     };
-    const preferred = legOf(first);
-    this.#legs = [preferred, ...fallbacks.map(legOf)];
+    const preferred = stateOf(first);
+    this.#targets = [preferred, ...fallbacks.map(stateOf)];
     this.#options = options;
     this.route = preferred.route;
   }
 
   run<Result>(task: FailoverTask<Result, WorkerAttempt>): Promise<Result> {
-    this.#beginAfresh();
-    return hidingKey(this.#options.caller, this.#run(task));
+    this.#reset();
+    return redactingErrors(this.#options.caller, this.#run(task));
   }
 
   async #run<Result>(task: FailoverTask<Result, WorkerAttempt>): Promise<Result> {
     const { caller, signal } = this.#options;
 
     for (;;) {
-      const [leg, workers] = (await this.#untried()) ?? (await this.#lastResort());
-      const worker = leg.pool.policy.pick(workers, () => affinityOf(task.prompt));
-      this.route = leg.route;
+      const [target, workers] = (await this.#pickUntried()) ?? (await this.#pickForRetry());
+      const worker = target.pool.policy.pick(workers, () => affinityOf(task.prompt));
+      this.route = target.route;
       this.worker = worker;
 
-      // With nowhere else to go, a request may as well wait for its own time-out.
-      const hasElsewhere = this.#legs.length > 1 || leg.pool.workers.length > 1;
-      const rescue = new AbortController();
+      // Without another worker to fail over to, an attempt may as well wait for its own timeout.
+      const hasAlternative = this.#targets.length > 1 || target.pool.workers.length > 1;
+      const workerDied = new AbortController();
       let hasOutput = false;
       const attempt: WorkerAttempt = {
         backend: worker.connection.backend,
         http: worker.connection.http,
         worker,
-        route: leg.route,
-        headers: headersFor(leg.pool, caller),
-        guard: (own) => (hasElsewhere ? AbortSignal.any([own, rescue.signal]) : own),
+        route: target.route,
+        headers: headersFor(target.pool, caller),
+        guard: (own) => (hasAlternative ? AbortSignal.any([own, workerDied.signal]) : own),
         outputStarted() {
           hasOutput = true;
-          worker.waiting.delete(rescue);
+          worker.waiting.delete(workerDied);
         },
       };
 
-      if (hasElsewhere) worker.waiting.add(rescue);
+      if (hasAlternative) worker.waiting.add(workerDied);
       try {
-        // A worker that cannot generate may still count, so a count must not close its breaker.
+        // A worker that cannot generate may still count tokens, so a count must not close its
+        // breaker.
         const work = () => task.attempt(attempt);
-        return await (task.onlyCounts ? work() : worker.carry(work));
+        return await (task.onlyCounts ? work() : worker.track(work));
       } catch (error) {
         if (signal.aborted || !(error instanceof ApiError)) throw error;
-        const mayGoOn =
+        const mayRetry =
           error instanceof WorkerFault
-            ? this.#noteFault(error, leg, worker, hasOutput)
-            : this.#noteRefusal(error, leg);
-        if (!mayGoOn || !task.canRetry()) throw error;
+            ? this.#recordFailure(error, target, worker, hasOutput)
+            : this.#recordRefusal(error, target);
+        if (!mayRetry || !task.canRetry()) throw error;
       } finally {
-        worker.waiting.delete(rescue);
+        worker.waiting.delete(workerDied);
       }
     }
   }
 
-  /** A turn may call its model more than once, and each call has its own retries. */
-  #beginAfresh(): void {
-    for (const leg of this.#legs) leg.retriesLeft = this.#options.failover.retries;
+  /** Resets the retry state. A turn may call its model several times, each with its own retries. */
+  #reset(): void {
+    for (const target of this.#targets) target.retriesLeft = this.#options.failover.retries;
     this.#tried.clear();
-    this.#fault = undefined;
+    this.#error = undefined;
     this.#waitedMs = 0;
     this.#waits = 0;
   }
 
-  // These two return whether another attempt could do better.
-
-  #noteRefusal(error: ApiError, leg: Leg): boolean {
-    this.#remember(error, leg);
-    leg.retriesLeft = -1;
-    return leg !== this.#legs[0] || error.kind === "upstreamFailed";
+  /**
+   * Records that an upstream refused the request. Returns whether another attempt could succeed.
+   */
+  #recordRefusal(error: ApiError, target: TargetState): boolean {
+    this.#keepError(error, target);
+    target.retriesLeft = -1;
+    return target !== this.#targets[0] || error.kind === "upstreamFailed";
   }
 
-  #noteFault(fault: WorkerFault, leg: Leg, worker: Worker, hadOutput: boolean): boolean {
+  /** Records that a worker failed. Returns whether another attempt could succeed. */
+  #recordFailure(
+    failure: WorkerFault,
+    target: TargetState,
+    worker: Worker,
+    hadOutput: boolean,
+  ): boolean {
     const { caller, observe } = this.#options;
-    const { trouble } = fault;
+    const kind = failure.trouble;
     observe({
       type: "attempt_failed",
-      upstream: leg.route.name,
+      upstream: target.route.name,
       worker: worker.label,
-      kind: trouble,
+      kind,
     });
     // A request counts once against a worker, and not at all for naming a model that it lacks.
-    if (!this.#tried.has(worker) && fault.kind !== "modelNotFound") {
-      worker.failed(trouble, caller.tenant, withoutKey(caller, fault.message));
+    if (!this.#tried.has(worker) && failure.kind !== "modelNotFound") {
+      worker.failed(kind, caller.tenant, redactKey(caller, failure.message));
     }
-    this.#tried.set(worker, trouble);
-    this.#remember(fault, leg);
+    this.#tried.set(worker, kind);
+    this.#keepError(failure, target);
 
-    // However many workers have died, finding that out costs the request nothing.
-    const hasDied = trouble === "unreachable" || (trouble === "dropped" && !hadOutput);
-    if (!hasDied) leg.retriesLeft--;
-    leg.notBefore = performance.now() + fault.retryMs;
+    // A dead worker uses up no retry, so a request survives any number of them.
+    const hasDied = kind === "unreachable" || (kind === "dropped" && !hadOutput);
+    if (!hasDied) target.retriesLeft--;
+    target.notBefore = performance.now() + failure.retryMs;
     return true;
   }
 
-  /** A later refusal must not make the client give up on what the first worker may yet serve. */
-  #remember(error: ApiError, leg: Leg): void {
-    const isOwnRefusal = leg === this.#legs[0] && !(error instanceof WorkerFault);
-    if (isOwnRefusal || error.status >= 429 || !this.#fault) this.#fault = error;
+  /**
+   * Chooses the error to report if every attempt fails. A later 4xx must not hide an earlier error,
+   * or the client would give up on a request that the first worker may yet serve.
+   */
+  #keepError(error: ApiError, target: TargetState): void {
+    const isOwnRefusal = target === this.#targets[0] && !(error instanceof WorkerFault);
+    if (isOwnRefusal || error.status >= 429 || !this.#error) this.#error = error;
   }
 
-  async #untried(): Promise<[Leg, Worker[]] | undefined> {
+  async #pickUntried(): Promise<[TargetState, Worker[]] | undefined> {
     const { tenant } = this.#options.caller;
-    for (const leg of this.#legs) {
-      if (leg.retriesLeft < 0) continue;
-      leg.workers ??= await leg.pool.workersFor(leg.model);
-      const workers = leg.workers.filter(
+    for (const target of this.#targets) {
+      if (target.retriesLeft < 0) continue;
+      target.workers ??= await target.pool.workersFor(target.model);
+      const workers = target.workers.filter(
         (each) => each.isAvailableTo(tenant) && !this.#tried.has(each),
       );
-      if (workers.length > 0) return [leg, workers];
+      if (workers.length > 0) return [target, workers];
     }
     return undefined;
   }
 
-  async #lastResort(): Promise<[Leg, Worker[]]> {
-    const all = this.#legs.flatMap(({ workers }) => workers ?? []);
-    if (!this.#fault && all.every(({ state }) => state === "down")) {
+  /** Picks among the failing and the already tried workers, or throws if none is worth a try. */
+  async #pickForRetry(): Promise<[TargetState, Worker[]]> {
+    const all = this.#targets.flatMap(({ workers }) => workers ?? []);
+    if (!this.#error && all.every(({ state }) => state === "down")) {
       await Promise.all(all.map((worker) => worker.check(RECHECK_MS)));
     }
 
-    for (const leg of this.#legs) {
-      const usable = (leg.workers ?? []).filter(
-        (each) => each.state !== "down" && !NOT_REPEATED.has(this.#tried.get(each)),
+    for (const target of this.#targets) {
+      const usable = (target.workers ?? []).filter(
+        (each) => each.state !== "down" && !NOT_RETRIED.has(this.#tried.get(each)),
       );
-      if (leg.retriesLeft < 0 || usable.length === 0) continue;
+      if (target.retriesLeft < 0 || usable.length === 0) continue;
 
       const untried = usable.filter((each) => !this.#tried.has(each));
-      if (untried.length > 0) return [leg, untried];
-      if (this.#waits >= this.#options.failover.retries || !(await this.#backOff(leg))) continue;
+      if (untried.length > 0) return [target, untried];
+      if (this.#waits >= this.#options.failover.retries || !(await this.#backOff(target))) continue;
 
-      const reachable = usable.filter(({ answers }) => answers);
-      return [leg, reachable.length > 0 ? reachable : usable];
+      const reachable = usable.filter(({ isResponsive }) => isResponsive);
+      return [target, reachable.length > 0 ? reachable : usable];
     }
-    throw this.#fault ?? this.#noneHealthy(all);
+    throw this.#error ?? this.#noneHealthy(all);
   }
 
-  /** Returns false, at once, if the wait would be longer than a request may spend on waits. */
-  async #backOff({ notBefore }: Leg): Promise<boolean> {
+  /** Waits before a retry. Returns false at once if the request's waits would exceed `max_wait`. */
+  async #backOff({ notBefore }: TargetState): Promise<boolean> {
     const { failover, signal } = this.#options;
     // The jitter keeps the requests that failed together from coming back together.
     const backoff = FIRST_BACKOFF_MS * 2 ** this.#waits * (0.5 + Math.random());
@@ -211,7 +227,7 @@ export class WorkerFailover implements Failover {
 
   #noneHealthy([worker]: Worker[]): ApiError {
     const retryAfter = String(Math.ceil(this.#options.failover.health_interval));
-    return new ApiError("noneHealthy", `No worker is healthy. ${worker?.complaint}`, {
+    return new ApiError("noneHealthy", `No worker is healthy. ${worker?.lastError}`, {
       retryAfter,
     });
   }

@@ -1,11 +1,11 @@
 import { ApiError, quote } from "../protocol/errors.ts";
 import type { WorkerStatus } from "../turn/observer.ts";
-import { type Caller, headersFor, hidingKey } from "./caller.ts";
-import { gather } from "./gather.ts";
+import { type Caller, headersFor, redactingErrors } from "./caller.ts";
 import type { Pool } from "./pool.ts";
+import { gather } from "./pool.ts";
 
-/** An upstream, and its name for a model. */
-export interface Target {
+/** An upstream that serves a model, with the upstream's own name for that model. */
+export interface ModelTarget {
   pool: Pool;
   model: string;
 }
@@ -13,56 +13,57 @@ export interface Target {
 export interface ListedModel {
   name: string;
   upstream: string;
-  /** In tokens, where the engine or the configuration tells it. */
+  /** The context window in tokens, if the engine or the configuration gives it. */
   window: number | undefined;
 }
 
 const MAX_SUGGESTIONS = 10;
 
-/** How old what the workers listed may be: for a name that they listed, and for another. */
+/** How stale the workers' model lists may be when a request names a model that is on them. */
 const KNOWN_NAME_MS = 30_000;
+/** How stale the lists may be when a request names a model that is on none of them. */
 const NEW_NAME_MS = 1000;
 
-/** Says where each public model name leads. Where several upstreams serve one, order counts. */
+/** Maps each public model name to its upstreams. If several serve one, the first is preferred. */
 export class ModelTable {
   readonly pools: Pool[];
-  readonly #named = new Map<string, Target[]>();
-  /** Those that were given no list of models. */
-  readonly #open: Pool[];
+  readonly #configured = new Map<string, ModelTarget[]>();
+  /** The pools without a configured list of models, whose workers have to be asked. */
+  readonly #unconfigured: Pool[];
 
   constructor(pools: Pool[]) {
     this.pools = pools;
-    this.#open = pools.filter(({ plan }) => !plan.models);
+    this.#unconfigured = pools.filter(({ plan }) => !plan.models);
     for (const pool of pools) {
       for (const [name, model] of pool.plan.models ?? []) {
-        this.#named.set(name, [...(this.#named.get(name) ?? []), { pool, model }]);
+        this.#configured.set(name, [...(this.#configured.get(name) ?? []), { pool, model }]);
       }
     }
   }
 
-  /** The upstream to use, and then its fallbacks. */
-  async targetsOf(name: string): Promise<[Target, ...Target[]]> {
-    const [first, ...rest] = this.#named.get(name) ?? (await this.#discover(name));
+  /** Returns the preferred upstream for a model, followed by its fallbacks. */
+  async targetsOf(name: string): Promise<[ModelTarget, ...ModelTarget[]]> {
+    const [first, ...rest] = this.#configured.get(name) ?? (await this.#discover(name));
     if (first) return [first, ...rest];
     throw this.#unknown(name);
   }
 
-  /** A name that the configuration has is found even while every upstream is down. */
+  /** Looks up one model. A configured name is found even while every upstream is down. */
   async find(name: string, caller: Caller): Promise<ListedModel | undefined> {
-    const target = this.#named.get(name)?.[0] ?? (await this.#listed(caller)).get(name);
+    const target = this.#configured.get(name)?.[0] ?? (await this.#listed(caller)).get(name);
     return target && describe(name, target, caller);
   }
 
-  /** It rejects only if every upstream that had to be asked for its names has failed. */
+  /** Lists the models. Rejects only if every upstream that had to be asked for its models fails. */
   async list(caller: Caller): Promise<ListedModel[]> {
     const listed = [...(await this.#listed(caller))];
     return Promise.all(listed.map(([name, target]) => describe(name, target, caller)));
   }
 
-  /** A worker that was down before a reload must not be given requests until that is found anew. */
-  inherit(former: ModelTable): void {
+  /** Copies the workers' health across a reload, so that one that was down gets no requests. */
+  inherit(previous: ModelTable): void {
     const known = new Map(
-      former.pools.flatMap(({ workers }) => workers.map((each) => [each.id, each])),
+      previous.pools.flatMap(({ workers }) => workers.map((each) => [each.id, each])),
     );
     for (const worker of this.pools.flatMap(({ workers }) => workers)) {
       const same = known.get(worker.id);
@@ -78,48 +79,50 @@ export class ModelTable {
     await Promise.all(this.pools.map((pool) => pool.close()));
   }
 
-  /** Each public name, with the upstream that is preferred for it. */
-  async #listed(caller: Caller): Promise<Map<string, Target>> {
-    const listed = new Map<string, Target>();
-    for (const [name, [first]] of this.#named) if (first) listed.set(name, first);
+  /** Returns each public model name with its preferred upstream. */
+  async #listed(caller: Caller): Promise<Map<string, ModelTarget>> {
+    const listed = new Map<string, ModelTarget>();
+    for (const [name, [first]] of this.#configured) if (first) listed.set(name, first);
 
-    const asked = this.#open.map(async (pool) => {
-      const names = await hidingKey(caller, pool.listModels(headersFor(pool, caller)));
+    const requests = this.#unconfigured.map(async (pool) => {
+      const names = await redactingErrors(caller, pool.listModels(headersFor(pool, caller)));
       return names.map((model) => ({ pool, model }));
     });
-    for (const target of await gather(asked)) {
+    for (const target of await gather(requests)) {
       if (!listed.has(target.model)) listed.set(target.model, target);
     }
     return listed;
   }
 
-  async #discover(model: string): Promise<Target[]> {
-    const open = this.#open;
+  async #discover(model: string): Promise<ModelTarget[]> {
+    const open = this.#unconfigured;
     if (open.length === 1) return open.map((pool) => ({ pool, model }));
 
     const isKnown = open.some((pool) => pool.lists(model));
-    const asked = Promise.all(
+    const requests = Promise.all(
       open.map((pool) => pool.discover(isKnown ? KNOWN_NAME_MS : NEW_NAME_MS)),
     );
-    if (!isKnown) await asked;
+    if (!isKnown) await requests;
     return open.filter((pool) => pool.lists(model)).map((pool) => ({ pool, model }));
   }
 
   #unknown(name: string): ApiError {
-    const silent = this.#open.find(({ workers }) => workers.every(({ models }) => !models));
-    if (silent) {
+    const unlisted = this.#unconfigured.find(({ workers }) =>
+      workers.every(({ models }) => !models),
+    );
+    if (unlisted) {
       return new ApiError(
         "noneHealthy",
-        `No upstream that answers serves ${quote(name)}, and upstream '${silent.plan.name}' has ` +
+        `No upstream that answers serves ${quote(name)}, and upstream '${unlisted.plan.name}' has ` +
           "not listed its models. Check that it is running, or give it a list of 'models'.",
         { param: "model" },
       );
     }
 
-    const discovered = this.#open.flatMap(({ workers }) =>
+    const discovered = this.#unconfigured.flatMap(({ workers }) =>
       workers.flatMap(({ models }) => [...(models ?? [])]),
     );
-    const known = [...new Set([...this.#named.keys(), ...discovered])];
+    const known = [...new Set([...this.#configured.keys(), ...discovered])];
     const names = known.slice(0, MAX_SUGGESTIONS).map((each) => quote(each));
     const more = known.length > MAX_SUGGESTIONS ? ", or another from /v1/models" : "";
     return new ApiError(
@@ -130,7 +133,7 @@ export class ModelTable {
   }
 }
 
-async function describe(name: string, { pool, model }: Target, caller: Caller) {
+async function describe(name: string, { pool, model }: ModelTarget, caller: Caller) {
   const window = await pool.windowOf(model, headersFor(pool, caller));
   return { name, upstream: pool.plan.name, window };
 }

@@ -3,25 +3,24 @@ import type { Connection } from "../backends/registry.ts";
 import type { ForwardedHeaders } from "../turn/backend.ts";
 import type { Route } from "../turn/failover.ts";
 import type { Observe, WorkerStatus } from "../turn/observer.ts";
-import { gather } from "./gather.ts";
 import { createPolicy, type Policy } from "./policies/policy.ts";
 import type { FailoverSettings, PolicyName } from "./settings.ts";
 import { Worker } from "./worker.ts";
 
 export interface PoolPlan {
   name: string;
-  /** Tells this upstream and credential from every other, and stays the same across restarts. */
+  /** Identifies this upstream and its credential, and stays the same across restarts. */
   identity: string;
   policy: PolicyName;
-  /** Public names, each with the upstream's own. Without them, its workers are asked. */
+  /** Maps public model names to the upstream's own. If absent, the workers are asked for theirs. */
   models?: Map<string, string>;
-  /** The header in which it takes each client's own key, if it is to get that. */
+  /** The header that carries each client's own key, if this upstream is to receive it. */
   clientKeyHeader?: string;
-  /** By each worker's label. */
+  /** The connection to each worker, by the worker's label. */
   connections: Map<string, Connection>;
 }
 
-/** How long a request waits to hear what the workers serve, when one of them is slow to say. */
+/** How long a request waits for the workers' model lists or context windows. */
 const DISCOVERY_WAIT_MS = 2000;
 
 /** An upstream's workers: their health, the models that they list, and the choice among them. */
@@ -34,21 +33,21 @@ export class Pool {
   #isClosed = false;
 
   constructor(plan: PoolPlan, failover: FailoverSettings, observe: Observe) {
-    const changed = (worker: Worker) => {
+    const onChange = (worker: Worker) => {
       if (!this.#isClosed) observe({ type: "worker_changed", worker: this.statusOf(worker) });
     };
     this.plan = plan;
     this.policy = createPolicy(plan.policy);
     this.workers = [...plan.connections].map(
-      ([label, connection]) => new Worker(label, connection, failover, changed),
+      ([label, connection]) => new Worker(label, connection, failover, onChange),
     );
 
-    this.#timer = setInterval(() => this.#watch(), failover.health_interval * 1000).unref();
-    this.#watch();
+    this.#timer = setInterval(() => this.#poll(), failover.health_interval * 1000).unref();
+    this.#poll();
   }
 
-  statusOf({ id, label, state, complaint, load }: Worker): WorkerStatus {
-    return { id, label, upstream: this.plan.name, state, lastError: complaint, load };
+  statusOf({ id, label, state, lastError, load }: Worker): WorkerStatus {
+    return { id, label, upstream: this.plan.name, state, lastError, load };
   }
 
   routeTo(model: string): Route {
@@ -62,7 +61,10 @@ export class Pool {
     return this.workers.some(({ models }) => models?.has(model));
   }
 
-  /** Many engines answer to any name, so a model that no worker lists may go to each of them. */
+  /**
+   * Returns the workers that may serve a model. If none lists it, all of them qualify, because many
+   * engines accept any model name.
+   */
   async workersFor(model: string): Promise<Worker[]> {
     if (this.workers.length === 1) return this.workers;
     await this.discover(Number.POSITIVE_INFINITY);
@@ -70,37 +72,37 @@ export class Pool {
     return this.workers.filter(({ models }) => models?.has(model) ?? true);
   }
 
-  /** Asks the workers for their models, unless that was begun so recently. It never rejects. */
+  /** Asks the workers for their models, unless that began within `maxAgeMs`. It never rejects. */
   async discover(maxAgeMs: number): Promise<void> {
     const at = performance.now();
     if (!this.#discovery || at - this.#discovery.at > maxAgeMs) {
-      const asked = Promise.allSettled(this.workers.map((worker) => worker.refreshModels()));
+      const requests = Promise.allSettled(this.workers.map((worker) => worker.refreshModels()));
       this.#discovery = {
         at,
-        done: Promise.race([asked, pause(DISCOVERY_WAIT_MS, 0, { ref: false })]),
+        done: Promise.race([requests, pause(DISCOVERY_WAIT_MS, 0, { ref: false })]),
       };
     }
     await this.#discovery.done;
   }
 
-  /** What the workers list now. It rejects only if none of them answers. */
+  /** Fetches the models that the workers list now. Rejects only if none of them answers. */
   async listModels(headers: ForwardedHeaders): Promise<string[]> {
-    const answering = this.workers.filter(({ answers }) => answers);
-    const asked = answering.length > 0 ? answering : this.workers;
-    return gather(asked.map(({ connection }) => connection.backend.listModels(headers)));
+    const answering = this.workers.filter(({ isResponsive }) => isResponsive);
+    const workers = answering.length > 0 ? answering : this.workers;
+    return gather(workers.map(({ connection }) => connection.backend.listModels(headers)));
   }
 
-  /** The smallest window of the workers that serve a model, since a request may go to any of them. */
+  /** Returns the smallest context window among a model's workers, as a request may go to any. */
   async windowOf(model: string, headers: ForwardedHeaders): Promise<number | undefined> {
     const serving = this.workers.filter(
-      ({ answers, models }) => answers && (models?.has(model) || !this.lists(model)),
+      ({ isResponsive, models }) => isResponsive && (models?.has(model) || !this.lists(model)),
     );
-    const asked = serving.map(({ connection }) => connection.backend.windowOf?.(model, headers));
-    const told = await Promise.race([
-      Promise.all(asked),
+    const requests = serving.map(({ connection }) => connection.backend.windowOf?.(model, headers));
+    const reported = await Promise.race([
+      Promise.all(requests),
       pause(DISCOVERY_WAIT_MS, undefined, { ref: false }),
     ]);
-    const windows = told?.filter((window) => window !== undefined) ?? [];
+    const windows = reported?.filter((window) => window !== undefined) ?? [];
     return windows.length > 0 ? Math.min(...windows) : undefined;
   }
 
@@ -110,21 +112,39 @@ export class Pool {
     await Promise.all(this.workers.map(({ connection }) => connection.backend.close()));
   }
 
-  /** A lone worker, such as a provider, is polled only while it fails or keeps a request waiting. */
-  #watch(): void {
+  /**
+   * Checks the workers' health and refreshes their models. A pool's only worker, such as a
+   * provider, is checked only while it is failing or keeps a request waiting.
+   */
+  #poll(): void {
     const hasChoice = this.workers.length > 1;
     for (const worker of this.workers) {
-      if (hasChoice || !worker.answers || worker.waiting.size > 0) void worker.check();
+      if (hasChoice || !worker.isResponsive || worker.waiting.size > 0) void worker.check();
     }
     if (!hasChoice) return;
 
-    // Only the first round is waited for. Later ones must not hold requests up behind a slow worker.
+    // Requests wait only for the first discovery, so that a slow worker cannot delay them later.
     if (!this.#discovery) {
       void this.discover(0);
       return;
     }
     for (const worker of this.workers) {
-      if (worker.answers) worker.refreshModels().catch(() => {});
+      if (worker.isResponsive) worker.refreshModels().catch(() => {});
     }
   }
+}
+
+/** How long `gather` waits for the remaining lists once the first has arrived. */
+const STRAGGLER_MS = 2000;
+
+/** Concatenates the lists that arrive in time, in their order. Rejects only if all of them fail. */
+export async function gather<Value>(requests: Promise<Value[]>[]): Promise<Value[]> {
+  if (requests.length === 0) return [];
+  await Promise.any(requests).catch(({ errors }: AggregateError) => Promise.reject(errors[0]));
+
+  const late = pause(STRAGGLER_MS, [], { ref: false });
+  const lists = await Promise.all(
+    requests.map((list) => Promise.race([list.catch(() => []), late])),
+  );
+  return lists.flat();
 }

@@ -15,7 +15,7 @@ export type PolicyName = (typeof POLICY_NAMES)[number];
 /** The `failover` section of the configuration, with its defaults. */
 export const failoverSchema = z.strictObject({
   retries: z.int().min(0).max(100).default(2),
-  // Within the time for which a stream holds its status back, so that a 429 can still be one.
+  // The default is shorter than a stream holds back its status, so a 429 can still be sent as one.
   max_wait: seconds.default(5),
   breaker_failures: z.int().positive().default(5),
   breaker_cooldown: seconds.default(5),

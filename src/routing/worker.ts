@@ -8,24 +8,26 @@ import type { FailoverSettings } from "./settings.ts";
 
 type WorkerState = WorkerStatus["state"];
 
-/** One engine process, and what this replica knows of it. */
+/** One engine process, with its health, load and models as this replica sees them. */
 export class Worker {
   readonly id: string;
-  /** Its URL without the query, which may hold a key. */
+  /** The worker's URL without its query, which may hold a key. */
   readonly label: string;
   readonly connection: Connection;
-  /** The requests that this replica has running on it. */
+  /** How many requests this replica has running on the worker. */
   load = 0;
-  /** Why it is not up. */
-  complaint = "";
-  /** Attempts that it has not begun to answer, and that could go elsewhere if it is dead. */
+  /** The worker's latest failure, which explains a state other than `up`. */
+  lastError = "";
+  /**
+   * The attempts that have no output yet and could fail over. They are aborted if the worker dies.
+   */
   readonly waiting = new Set<AbortController>();
   readonly #breaker: Breaker;
   readonly #checksToDown: number;
-  readonly #changed: (worker: Worker) => void;
+  readonly #onChange: (worker: Worker) => void;
   #models: Set<string> | undefined;
   #failedChecks = 0;
-  #isInDoubt = false;
+  #isSuspect = false;
   #checking: Promise<void> | undefined;
   #checkedAt = Number.NEGATIVE_INFINITY;
 
@@ -33,19 +35,19 @@ export class Worker {
     label: string,
     connection: Connection,
     failover: FailoverSettings,
-    changed: (worker: Worker) => void,
+    onChange: (worker: Worker) => void,
   ) {
     this.id = createHash("sha256").update(label).digest("base64url").slice(0, 8);
     this.label = label;
     this.connection = connection;
     this.#breaker = new Breaker(failover);
     this.#checksToDown = failover.health_failures;
-    this.#changed = changed;
+    this.#onChange = onChange;
   }
 
   get state(): WorkerState {
     if (this.#failedChecks >= this.#checksToDown) return "down";
-    return this.#isInDoubt || this.#breaker.isOpen ? "failing" : "up";
+    return this.#isSuspect || this.#breaker.isOpen ? "failing" : "up";
   }
 
   /** The models that the worker listed last, or undefined if it has never listed any. */
@@ -60,29 +62,30 @@ export class Worker {
   }
 
   isAvailableTo(tenant: string): boolean {
-    return !this.#isInDoubt && this.#breaker.admits(tenant);
+    return !this.#isSuspect && this.#breaker.admits(tenant);
   }
 
-  /** Whether it answered when it was last checked or used. */
-  get answers(): boolean {
-    return !this.#isInDoubt;
+  /** Whether the worker responded when it was last checked or used. */
+  get isResponsive(): boolean {
+    return !this.#isSuspect;
   }
 
-  /** Takes over what was known of the same worker before a reload. */
-  inherit(former: Worker): void {
-    this.complaint = former.complaint;
-    this.#failedChecks = former.#failedChecks;
-    this.#isInDoubt = former.#isInDoubt;
+  /** Copies the health of the same worker from before a reload. */
+  inherit(previous: Worker): void {
+    this.lastError = previous.lastError;
+    this.#failedChecks = previous.#failedChecks;
+    this.#isSuspect = previous.#isSuspect;
   }
 
-  async carry<Result>(work: () => Promise<Result>): Promise<Result> {
+  /** Runs a request on the worker. It counts towards the load, and a success closes the breaker. */
+  async track<Result>(work: () => Promise<Result>): Promise<Result> {
     this.#breaker.began();
     this.load++;
     try {
       const result = await work();
       this.#update(() => {
         this.#breaker.succeeded();
-        this.#clear();
+        this.#markHealthy();
       });
       return result;
     } finally {
@@ -90,25 +93,26 @@ export class Worker {
     }
   }
 
-  failed(trouble: FailureKind, tenant: string, complaint: string): void {
-    if (trouble === "busy" || trouble === "too_large") return;
-    this.complaint = complaint;
+  failed(kind: FailureKind, tenant: string, message: string): void {
+    if (kind === "busy" || kind === "too_large") return;
+    this.lastError = message;
     this.#update(() => {
-      // A check tells when it can be reached again. It cannot tell when it can generate again.
-      if (trouble === "unreachable") this.#isInDoubt = true;
+      // A health check shows when a worker is reachable again, but not when it can generate again.
+      // So other failures go to the circuit breaker.
+      if (kind === "unreachable") this.#isSuspect = true;
       else this.#breaker.failed(tenant);
     });
   }
 
-  /** Checks its health, unless that was done so recently. It never rejects. */
+  /** Checks the worker's health, unless that was done within `maxAgeMs`. It never rejects. */
   async check(maxAgeMs = 0): Promise<void> {
     if (!this.#checking && performance.now() - this.#checkedAt < maxAgeMs) return;
 
     this.#checking ??= this.connection.backend
       .checkHealth()
       .then(
-        () => this.#update(() => this.#clear()),
-        (error) => this.#update(() => this.#doubt(error)),
+        () => this.#update(() => this.#markHealthy()),
+        (error) => this.#update(() => this.#recordFailedCheck(error)),
       )
       .finally(() => {
         this.#checking = undefined;
@@ -117,27 +121,28 @@ export class Worker {
     await this.#checking;
   }
 
-  #clear(): void {
+  #markHealthy(): void {
     this.#failedChecks = 0;
-    this.#isInDoubt = false;
+    this.#isSuspect = false;
   }
 
-  #doubt(error: unknown): void {
-    this.complaint = messageOf(error);
+  #recordFailedCheck(error: unknown): void {
+    this.lastError = messageOf(error);
     this.#failedChecks++;
-    this.#isInDoubt = true;
+    this.#isSuspect = true;
 
-    // A machine that has frozen or lost its power closes no connection. One that answers its
-    // checks with an error is alive, and may yet finish what it has.
-    const isMute = error instanceof WorkerFault && /^(silent|unreachable)$/.test(error.trouble);
-    if (this.state !== "down" || !isMute) return;
-    const death = new WorkerFault("unreachable", "upstreamFailed", this.complaint);
+    // A machine that has frozen or lost power closes no connection, so its attempts must be
+    // aborted. One that answers its checks with an error is alive, and may still finish them.
+    const isUnresponsive =
+      error instanceof WorkerFault && /^(silent|unreachable)$/.test(error.trouble);
+    if (this.state !== "down" || !isUnresponsive) return;
+    const death = new WorkerFault("unreachable", "upstreamFailed", this.lastError);
     for (const attempt of this.waiting) attempt.abort(death);
   }
 
   #update(change: () => void): void {
     const before = this.state;
     change();
-    if (this.state !== before) this.#changed(this);
+    if (this.state !== before) this.#onChange(this);
   }
 }

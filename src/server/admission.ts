@@ -2,24 +2,24 @@ import type { TenantLimits } from "../config/tenants.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { Observe, ServerEvent } from "../turn/observer.ts";
 
-type Refusal = Extract<ServerEvent, { type: "request_limited" }>["reason"];
+type LimitReason = Extract<ServerEvent, { type: "request_limited" }>["reason"];
 
-interface Account {
+interface TenantUsage {
   running: number;
-  /** The limit that its latest request came under, which a reload may have changed. */
+  /** The concurrency limit at the tenant's latest request. A reload may change it. */
   concurrency: number;
-  /** In the order of their arrival. */
+  /** The callbacks that admit the queued requests, oldest first. */
   waiting: Set<() => void>;
-  /** How much of a minute's requests had been used up at `usedAt`. It drains evenly. */
+  /** The level of the rate limit's leaky bucket at `usedAt`. It drains evenly over a minute. */
   used: number;
   usedAt: number;
 }
 
 const MINUTE_MS = 60_000;
 
-/** Holds each tenant to its limits, on this replica. */
+/** Enforces each tenant's rate limit and concurrency limit. Each replica counts by itself. */
 export class Admission {
-  readonly #accounts = new Map<string, Account>();
+  readonly #usages = new Map<string, TenantUsage>();
   readonly #observe: Observe;
   #sweptAt = performance.now();
 
@@ -27,7 +27,7 @@ export class Admission {
     this.#observe = observe;
   }
 
-  /** Runs the work once the tenant has room for it, or throws the 429. */
+  /** Runs the work once the tenant's limits allow it, or throws a 429. */
   async run<Result>(
     tenant: string,
     limits: TenantLimits,
@@ -35,34 +35,34 @@ export class Admission {
     work: () => Promise<Result>,
   ): Promise<Result> {
     const { concurrency, queue } = limits;
-    const account = this.#accountOf(tenant);
-    account.concurrency = concurrency;
-    letIn(account);
-    const mustWait = isFull(account);
+    const usage = this.#usageOf(tenant);
+    usage.concurrency = concurrency;
+    admitQueued(usage);
+    const mustWait = isFull(usage);
 
-    if (mustWait && account.waiting.size >= queue) {
+    if (mustWait && usage.waiting.size >= queue) {
       throw this.#refusal(
         "queue_full",
         1,
         `has ${concurrency} requests running and ${queue} waiting, which is its limit`,
       );
     }
-    this.#spend(account, limits);
-    if (mustWait) await this.#wait(account, limits, signal);
-    else account.running++;
+    this.#chargeRate(usage, limits);
+    if (mustWait) await this.#wait(usage, limits, signal);
+    else usage.running++;
 
     try {
       return await work();
     } finally {
-      account.running--;
-      letIn(account);
+      usage.running--;
+      admitQueued(usage);
     }
   }
 
-  #spend(account: Account, { requests_per_minute: rate }: TenantLimits): void {
+  #chargeRate(usage: TenantUsage, { requests_per_minute: rate }: TenantLimits): void {
     if (rate === 0) return;
     const now = performance.now();
-    const used = Math.max(0, account.used - ((now - account.usedAt) / MINUTE_MS) * rate) + 1;
+    const used = Math.max(0, usage.used - ((now - usage.usedAt) / MINUTE_MS) * rate) + 1;
     if (used > rate) {
       throw this.#refusal(
         "rate",
@@ -70,74 +70,82 @@ export class Admission {
         `may send ${rate} requests a minute`,
       );
     }
-    account.used = used;
-    account.usedAt = now;
+    usage.used = used;
+    usage.usedAt = now;
   }
 
-  #wait({ waiting }: Account, { queue_wait }: TenantLimits, signal: AbortSignal): Promise<void> {
+  #wait(
+    { waiting }: TenantUsage,
+    { queue_wait }: TenantLimits,
+    signal: AbortSignal,
+  ): Promise<void> {
     signal.throwIfAborted();
 
     return new Promise((resolve, reject) => {
-      const leaving = (outcome: () => void) => () => {
-        waiting.delete(enter);
+      const dequeueAnd = (outcome: () => void) => () => {
+        waiting.delete(admit);
         this.#observe({ type: "request_dequeued" });
         clearTimeout(timer);
         signal.removeEventListener("abort", abort);
         outcome();
       };
-      const fault = `has had no room for this request for ${queue_wait} s`;
-      const enter = leaving(resolve);
-      const abort = leaving(() => reject(signal.reason));
-      const giveUp = leaving(() => reject(this.#refusal("queue_wait", 1, fault)));
+      const problem = `has had no room for this request for ${queue_wait} s`;
+      const admit = dequeueAnd(resolve);
+      const abort = dequeueAnd(() => reject(signal.reason));
+      const timeOut = dequeueAnd(() => reject(this.#refusal("queue_wait", 1, problem)));
 
-      const timer = setTimeout(giveUp, queue_wait * 1000);
+      const timer = setTimeout(timeOut, queue_wait * 1000);
       signal.addEventListener("abort", abort);
-      waiting.add(enter);
+      waiting.add(admit);
       this.#observe({ type: "request_queued" });
     });
   }
 
-  #accountOf(tenant: string): Account {
+  #usageOf(tenant: string): TenantUsage {
     this.#sweep();
-    const account = this.#accounts.get(tenant) ?? {
+    const usage = this.#usages.get(tenant) ?? {
       running: 0,
       concurrency: 0,
       waiting: new Set(),
       used: 0,
       usedAt: 0,
     };
-    this.#accounts.set(tenant, account);
-    return account;
+    this.#usages.set(tenant, usage);
+    return usage;
   }
 
-  /** Where clients bring their own keys, there is no end of tenants. */
+  /**
+   * Forgets idle tenants. When clients bring their own keys, each key is a tenant, so their number
+   * has no bound.
+   */
   #sweep(): void {
     const now = performance.now();
     if (now - this.#sweptAt < MINUTE_MS) return;
     this.#sweptAt = now;
 
-    for (const [tenant, { running, usedAt }] of this.#accounts) {
-      if (running === 0 && now - usedAt > MINUTE_MS) this.#accounts.delete(tenant);
+    for (const [tenant, { running, usedAt }] of this.#usages) {
+      if (running === 0 && now - usedAt > MINUTE_MS) this.#usages.delete(tenant);
     }
   }
 
-  #refusal(reason: Refusal, afterSeconds: number, fault: string): ApiError {
+  #refusal(reason: LimitReason, afterSeconds: number, problem: string): ApiError {
     const retryAfter = String(Math.ceil(afterSeconds));
     this.#observe({ type: "request_limited", reason });
-    return new ApiError("tenantLimit", `Your tenant ${fault}. Try again in ${retryAfter} s.`, {
+    return new ApiError("tenantLimit", `Your tenant ${problem}. Try again in ${retryAfter} s.`, {
       retryAfter,
     });
   }
 }
 
-function isFull({ running, concurrency }: Account): boolean {
+function isFull({ running, concurrency }: TenantUsage): boolean {
   return concurrency > 0 && running >= concurrency;
 }
 
-function letIn(account: Account): void {
-  for (const enter of account.waiting) {
-    if (isFull(account)) return;
-    account.running++;
-    enter();
+/** Admits queued requests, oldest first, while the tenant is below its concurrency limit. */
+function admitQueued(usage: TenantUsage): void {
+  for (const admit of usage.waiting) {
+    if (isFull(usage)) return;
+    usage.running++;
+    admit();
   }
 }

@@ -11,7 +11,7 @@ import { parseJsonBody } from "../frontends/http/json-body.ts";
 import { OPENAI_CONVENTIONS } from "../frontends/http/openai.ts";
 import type { Identity } from "../frontends/http/request-context.ts";
 import {
-  fromFramework,
+  fromFastifyError,
   pathOf,
   refuseConnection,
   sendError,
@@ -20,23 +20,23 @@ import {
 import { mintId } from "../protocol/ids.ts";
 import { logError } from "../telemetry/event-log.ts";
 import type { Telemetry } from "../telemetry/observers.ts";
-import { addConsoleRoutes } from "./console/console-routes.ts";
+import type { SiteSettings } from "./auth.ts";
+import { refuseForeignSites } from "./auth.ts";
+import { addConsoleRoutes } from "./console-routes.ts";
 import type { LiveSettings } from "./live-settings.ts";
 import { addOperatorRoutes, sendMetrics } from "./operator-routes.ts";
-import type { Sites } from "./site-guard.ts";
-import { refuseForeignSites } from "./site-guard.ts";
 
 declare module "fastify" {
   interface FastifyRequest {
     identity: Identity;
   }
   interface FastifyContextConfig {
-    /** The route's successes get no line in the log, or get one of its own making. */
+    /** Leaves the route's successes out of the access log. The route may log its own line. */
     quiet?: boolean;
   }
 }
 
-/** The time for a whole request to arrive. */
+/** How long a client may take to send a whole request. */
 const REQUEST_TIMEOUT_MS = 300_000;
 
 /** Leaves room for the longest item id with every character escaped. */
@@ -45,25 +45,26 @@ const MAX_PARAM_LENGTH = 16_384;
 interface AppOptions
   extends Pick<FrontendDependencies, "store" | "limits" | "timings" | "observe"> {
   frontends: Frontend[];
-  sites: Sites;
+  sites: SiteSettings;
   telemetry: Pick<Telemetry, "registry" | "activity" | "traces">;
   settings(): LiveSettings;
 }
 
+/** Builds the Fastify app: the shared hooks, the server's own routes, and each front end's. */
 export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyInstance {
   const { store, limits, timings, observe, sites, telemetry, settings } = options;
   const { registry, activity, traces } = telemetry;
 
-  /** Returns the handler that answers an error in one API's own form. */
-  function refusing(frontend: Pick<Frontend, "encodeError">) {
+  /** Returns a Fastify error handler that logs the error and answers in one front end's format. */
+  function errorHandlerFor(frontend: Pick<Frontend, "encodeError">) {
     return (cause: unknown, request: FastifyRequest, reply: FastifyReply) => {
-      const error = fromFramework(cause, request, limits);
-      logError(request.log, error, { ...describe(request), status: error.status });
-      // A malformed URL is refused before any hook has run.
+      const error = fromFastifyError(cause, request, limits);
+      logError(request.log, error, { ...logFieldsOf(request), status: error.status });
+      // The request id is set here too, because a malformed URL is refused before any hook runs.
       return sendError(reply.header("x-request-id", request.id), error, frontend);
     };
   }
-  const refuse = refusing(OPENAI_CONVENTIONS);
+  const handleError = errorHandlerFor(OPENAI_CONVENTIONS);
 
   const app = Fastify({
     loggerInstance: log,
@@ -75,11 +76,11 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
     bodyLimit: limits.body_bytes,
     requestTimeout: REQUEST_TIMEOUT_MS,
     return503OnClosing: false,
-    // No route has a JSON Schema, and loading the compilers is a tenth of the start.
+    // No route has a JSON Schema, and loading the compilers would take a tenth of the startup time.
     schemaController: {
       compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas },
     },
-    frameworkErrors: refuse,
+    frameworkErrors: handleError,
     clientErrorHandler: refuseConnection,
     routerOptions: {
       ignoreTrailingSlash: true,
@@ -88,7 +89,7 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
     },
   });
 
-  app.setErrorHandler(refuse);
+  app.setErrorHandler(handleError);
   app.removeAllContentTypeParsers();
   app.addContentTypeParser(
     "application/json",
@@ -106,7 +107,7 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
   app.addHook("onRequest", (request, _, done) =>
     done(request.is404 ? unknownRoute(request) : undefined),
   );
-  // A reply that its client leaves unread stays in memory for as long as its socket is open.
+  // Drop a client that does not read its reply, which would stay in memory until the socket closed.
   app.addHook("onSend", (_, reply, payload, done) => {
     reply.raw.setTimeout(timings.stallMs, () => reply.raw.destroy());
     done(null, payload);
@@ -115,7 +116,7 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
     const { url, config } = request.routeOptions;
     observe({ type: "request_answered", method: request.method, route: url, status });
     if (status >= 400 || config.quiet) return;
-    request.log.info({ ...describe(request), status, ms: Math.round(elapsedTime) }, "Served");
+    request.log.info({ ...logFieldsOf(request), status, ms: Math.round(elapsedTime) }, "Served");
   });
 
   addOperatorRoutes(app, { store, settings, registry });
@@ -125,7 +126,7 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
 
   for (const frontend of options.frontends) {
     const addRoutes = async (api: FastifyInstance) => {
-      api.setErrorHandler(refusing(frontend));
+      api.setErrorHandler(errorHandlerFor(frontend));
       api.decorateRequest("identity");
       api.addHook("onRequest", (request, _, done) => {
         request.identity = settings().authenticate(frontend.readKey(request.headers));
@@ -138,7 +139,7 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
   return app;
 }
 
-/** For a port that only Prometheus can reach, and which therefore needs no key. */
+/** Builds the app for the metrics port. Only Prometheus should reach it, so it needs no key. */
 export function buildMetricsApp(registry: Registry): FastifyInstance {
   const app = Fastify({ forceCloseConnections: true });
   app.get("/metrics", (_, reply) => sendMetrics(reply, registry));
@@ -158,6 +159,6 @@ function noSchemas(): never {
   throw new Error("Requests are checked with zod, and replies are plain JSON");
 }
 
-function describe(request: FastifyRequest) {
+function logFieldsOf(request: FastifyRequest) {
   return { method: request.method, path: pathOf(request) };
 }

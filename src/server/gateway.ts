@@ -12,7 +12,7 @@ import { runTurn } from "../turn/run.ts";
 import type { Store } from "../turn/store.ts";
 import { Admission } from "./admission.ts";
 import type { LiveSettings } from "./live-settings.ts";
-import type { RunningTurns } from "./running-turns.ts";
+import type { RunningTurns } from "./shutdown.ts";
 
 interface GatewayOptions
   extends Pick<TurnDependencies, "limits" | "unansweredCalls" | "hostedTools" | "maxHostedCalls"> {
@@ -24,13 +24,13 @@ interface GatewayOptions
   settings(): LiveSettings;
 }
 
-/** Admits each request for a model, gives it its failover, and hands it to the run. */
+/** Creates the gateway, which admits each request for a model, sets up its failover and runs it. */
 export function createGateway(options: GatewayOptions): Gateway {
   const { store, limits, unansweredCalls, hostedTools, maxHostedCalls, turns, observer } = options;
   const { observe } = observer;
   const admission = new Admission(observe);
 
-  /** The work counts among the running turns, so a stopping server waits for it. */
+  /** Runs the work within the tenant's limits, and as a running turn that a shutdown waits for. */
   function admit<Result>(
     model: string,
     context: RequestContext,

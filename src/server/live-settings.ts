@@ -13,11 +13,12 @@ export interface LiveSettings {
   models: ModelTable;
   failover: FailoverSettings;
   hasKeys: boolean;
-  /** For the APIs. */
+  /** Authenticates a request to one of the APIs. */
   authenticate: Authenticate;
-  /** For the metrics and the workers, which only Callsign's own keys open. */
+  /** Authenticates a request for metrics or worker status, where no provider key is accepted. */
   authenticateOperator: Authenticate;
   limitsOf(tenant: string): TenantLimits;
+  /** The keys that must be redacted from a tenant's traces. */
   secretsFor(tenant: string): string[];
 }
 

@@ -8,7 +8,7 @@ import type { LiveSettings } from "./live-settings.ts";
 
 const QUIET = { config: { quiet: true } };
 
-/** A database or a worker that has fallen silent must not silence the probe too. */
+/** The timeout of each readiness check, so that a hung database or worker cannot hang the probe. */
 const CHECK_WAIT_MS = 3000;
 
 const OK = { status: "ok" };
@@ -19,12 +19,12 @@ interface OperatorDependencies {
   settings(): LiveSettings;
 }
 
-/** The routes for load balancers and monitoring. Only the metrics need a key. */
+/** Adds the routes for load balancers and monitoring. Only the metrics need a key. */
 export function addOperatorRoutes(app: FastifyInstance, dependencies: OperatorDependencies): void {
   app.get("/health", QUIET, async () => OK);
   app.get("/liveness", QUIET, async () => OK);
 
-  const checkReadiness = oneAtATime(() => readinessOf(dependencies));
+  const checkReadiness = singleFlight(() => readinessOf(dependencies));
   app.get("/readiness", QUIET, async (_, reply) => {
     const checks = await checkReadiness();
     const isReady = Object.values(checks).every(Boolean);
@@ -50,7 +50,7 @@ async function readinessOf({ store, settings }: OperatorDependencies) {
   const workers = current.models.pools.flatMap((pool) => pool.workers);
   const answering = workers.map(async (worker) => {
     await worker.check(maxAgeMs);
-    if (!worker.answers) throw new Error(worker.complaint);
+    if (!worker.isResponsive) throw new Error(worker.lastError);
   });
 
   const [database, anyWorker] = await Promise.all(
@@ -67,8 +67,10 @@ function passes(check: Promise<void>): Promise<boolean> {
   return Promise.race([outcome, pause(CHECK_WAIT_MS, false, { ref: false })]);
 }
 
-/** Anyone may ask, so those who ask together share one answer. */
-function oneAtATime<Result>(work: () => Promise<Result>): () => Promise<Result> {
+/**
+ * Lets concurrent callers share one run of `work`. The probe needs no key, so anyone can flood it.
+ */
+function singleFlight<Result>(work: () => Promise<Result>): () => Promise<Result> {
   let running: Promise<Result> | undefined;
   return () => {
     running ??= work().finally(() => {

@@ -13,17 +13,16 @@ import type { Observer } from "../turn/observer.ts";
 import { combineObservers } from "../turn/observer.ts";
 import type { Store } from "../turn/store.ts";
 import { buildApp, buildMetricsApp } from "./app.ts";
-import { watchConnections } from "./connections.ts";
+import { refuseForeignSites } from "./auth.ts";
 import { createGateway } from "./gateway.ts";
 import type { LiveSettings } from "./live-settings.ts";
 import { connectLiveSettings } from "./live-settings.ts";
-import { RunningTurns } from "./running-turns.ts";
-import { refuseForeignSites } from "./site-guard.ts";
+import { RunningTurns, watchConnections } from "./shutdown.ts";
 
 export interface Router {
-  /** The origin, without `/v1`. */
+  /** The server's base URL, without `/v1`. */
   url: string;
-  /** Takes new upstreams, keys and tenants' limits. Running turns end on the old ones. */
+  /** Applies new upstreams, keys and tenant limits. Running turns finish with the old ones. */
   reload(config: Config): Promise<void>;
   /** Stops taking requests, and settles once the running turns have ended and been stored. */
   close(): Promise<void>;
@@ -33,18 +32,19 @@ export interface Router {
 
 const IDLE_SWEEP_MS = 20;
 
-/** The time that failed turns get to be stored, and then their clients to read why. */
-const STORING_MS = 3000;
-const LAST_WORDS_MS = 500;
+/** After an interrupt, how long the failed turns get to be stored. */
+const STORE_WAIT_MS = 3000;
+/** After that, how long their clients get to read the error. */
+const ERROR_DELIVERY_MS = 500;
 
 export interface RouterOptions
   extends Partial<StreamTimings>,
     Pick<FrontendSettings, "heartbeatMs"> {
-  /** These hear all that the built-in observers hear. */
+  /** Extra observers, which receive the same events as the built-in ones. */
   observers?: Observer[];
 }
 
-/** Puts the parts together and listens. The store stays the caller's to close. */
+/** Wires the server together and starts listening. The caller still has to close the store. */
 export async function startRouter(
   config: Config,
   store: Store,
@@ -105,7 +105,7 @@ export async function startRouter(
   const { closeIdle, closeAll } = watchConnections(app.server);
 
   async function close(): Promise<void> {
-    // A connection whose turn ends would otherwise be kept alive for another request.
+    // Keep closing idle connections, or one whose turn ends would be kept alive for more requests.
     const sweep = setInterval(closeIdle, IDLE_SWEEP_MS);
     await app.close().finally(() => clearInterval(sweep));
     await turns.ended();
@@ -137,9 +137,9 @@ export async function startRouter(
 
     interrupt() {
       turns.failAll();
-      // A failure is announced only once it has been stored.
-      const stored = Promise.race([turns.ended(), pause(STORING_MS, undefined, { ref: false })]);
-      void stored.then(() => setTimeout(closeAll, LAST_WORDS_MS).unref());
+      // A turn tells its client of the failure only after storing it, so wait for that.
+      const stored = Promise.race([turns.ended(), pause(STORE_WAIT_MS, undefined, { ref: false })]);
+      void stored.then(() => setTimeout(closeAll, ERROR_DELIVERY_MS).unref());
     },
   };
 }
@@ -149,7 +149,7 @@ async function listen(app: FastifyInstance, host: string, port: number, flag: st
     return await app.listen({ host, port, listenTextResolver: (url) => `Listening at ${url}` });
   } catch (cause) {
     const isTaken = isJsonObject(cause) && cause.code === "EADDRINUSE";
-    const fault = isTaken ? `the port is in use. Choose another with ${flag}.` : messageOf(cause);
-    throw new Error(`Cannot listen on ${host}:${port}: ${fault}`, { cause });
+    const reason = isTaken ? `the port is in use. Choose another with ${flag}.` : messageOf(cause);
+    throw new Error(`Cannot listen on ${host}:${port}: ${reason}`, { cause });
   }
 }

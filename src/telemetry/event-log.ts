@@ -3,10 +3,10 @@ import type { ApiError } from "../protocol/errors.ts";
 import type { Observer, ServerEvent, TurnInfo, TurnStats } from "../turn/observer.ts";
 import type { TurnResult } from "../turn/ports.ts";
 
-type Log = Pick<Logger, "info" | "warn" | "error">;
+type EventLogger = Pick<Logger, "info" | "warn" | "error">;
 
 /** Writes a line to the log for each turn, and for each change in an upstream or a worker. */
-export function eventLog(log: Log): Observer {
+export function eventLog(log: EventLogger): Observer {
   return {
     observe: (event) => logServerEvent(log, event),
     turnStarted: (turn) => ({
@@ -17,14 +17,14 @@ export function eventLog(log: Log): Observer {
   };
 }
 
-export function logError(log: Log, error: ApiError, fields: object): void {
+export function logError(log: EventLogger, error: ApiError, fields: object): void {
   const level = error.status >= 500 ? "error" : "warn";
   // Only an internal error needs a stack. Every other message names its cause.
   const err = error.kind === "internal" ? error.cause : undefined;
   log[level]({ ...fields, code: error.body.code ?? undefined, err }, error.message);
 }
 
-function logTurn(log: Log, turn: TurnInfo, result: TurnResult, stats: TurnStats): void {
+function logTurn(log: EventLogger, turn: TurnInfo, result: TurnResult, stats: TurnStats): void {
   const { response, error, storageError } = result;
   const fields = {
     request_id: turn.requestId,
@@ -49,7 +49,7 @@ function logTurn(log: Log, turn: TurnInfo, result: TurnResult, stats: TurnStats)
   );
 }
 
-function logServerEvent(log: Log, event: ServerEvent): void {
+function logServerEvent(log: EventLogger, event: ServerEvent): void {
   switch (event.type) {
     case "worker_changed": {
       const { upstream, label: worker, state, lastError } = event.worker;

@@ -1,6 +1,6 @@
 import { type Logger, pino } from "pino";
 
-/** JSON lines on standard output, or readable ones when that is a terminal. */
+/** Creates a logger that writes JSON lines to standard output, or readable lines to a terminal. */
 export async function createLogger(level: string): Promise<Logger> {
   const options = {
     level,

@@ -1,13 +1,16 @@
 import type { Logger } from "pino";
+import { Registry } from "prom-client";
 import type { Dialect } from "../protocol/dialects.ts";
 import type { WorkerStatus } from "../turn/observer.ts";
 import type { Store } from "../turn/store.ts";
 import { eventLog } from "./event-log.ts";
 import { Activity } from "./metrics/activity.ts";
-import { createMetrics } from "./metrics/metrics.ts";
+import { trafficMetrics } from "./metrics/traffic-metrics.ts";
+import { upstreamMetrics } from "./metrics/upstream-metrics.ts";
+import { workerMetrics } from "./metrics/worker-metrics.ts";
 import type { TraceSettings } from "./traces/settings.ts";
-import { TraceStore } from "./traces/trace-keeper.ts";
 import { traceObserver } from "./traces/trace-observer.ts";
+import { TraceStore } from "./traces/trace-store.ts";
 
 interface TelemetryOptions {
   log: Logger;
@@ -23,12 +26,15 @@ export type Telemetry = ReturnType<typeof createTelemetry>;
 /** Creates every observer, and returns them with what the server's own routes read from them. */
 export function createTelemetry(options: TelemetryOptions) {
   const { log, store, dialect, listWorkers, secretsFor } = options;
-  const { registry, observers: metrics } = createMetrics(listWorkers);
+  const registry = new Registry();
   const activity = new Activity();
   const traces = new TraceStore(options.traces, store, log);
 
   const observers = [
-    ...metrics,
+    // Every metric label's values come from the configuration or a fixed list, never from a client.
+    trafficMetrics(registry),
+    upstreamMetrics(registry),
+    workerMetrics(registry, listWorkers),
     activity,
     eventLog(log),
     traceObserver({ traces, dialect, secretsFor }),

@@ -15,19 +15,21 @@ export async function answerTurn(
   { gateway, timings }: Pick<FrontendDependencies, "gateway" | "timings">,
 ): Promise<void> {
   const sink = request.stream ? new EventStream(reply, encoder, timings) : undefined;
-  const toolsOmitted = (types: string | undefined) => nameOmittedTools(reply, types);
+  const toolsOmitted = (types: string | undefined) => setOmittedToolsHeader(reply, types);
   const { response, error, hasSideEffects } = await gateway.runTurn(request, context, {
     sink,
     toolsOmitted,
   });
 
   if (sink) sink.end();
-  // SDKs send a request again after a 429 or a 5xx, which would run its hosted tools again.
+  // SDKs retry after a 429 or a 5xx, so a turn whose hosted tools had side effects fails with a
+  // 200.
   else if (error && !hasSideEffects) sendError(reply, error, encoder);
   else reply.send(encoder.encodeResult(response));
 }
 
-export function nameOmittedTools(reply: FastifyReply, types: string | undefined): void {
+/** Sets or clears the header that lists the hosted tools that nothing served. */
+export function setOmittedToolsHeader(reply: FastifyReply, types: string | undefined): void {
   if (reply.raw.headersSent) return;
   if (types) reply.header(OMITTED_TOOLS_HEADER, types.replace(/[^ -~]/g, "?"));
   else reply.removeHeader(OMITTED_TOOLS_HEADER);

@@ -1,6 +1,6 @@
 import type { Writable } from "node:stream";
 
-/** What a client has yet to read. One that stays behind for `stallMs` is dropped. */
+/** Applies backpressure for a slow client, and drops one that stays behind for `stallMs`. */
 export class Backlog {
   readonly #stream: Writable;
   readonly #stallMs: number;
@@ -13,12 +13,13 @@ export class Backlog {
     this.#drop = drop;
   }
 
-  /** While the client is behind, a promise that settles once it has caught up. */
+  /** While the client is behind, returns a promise that settles once it has caught up. */
   pending(): Promise<void> | undefined {
     if (this.#stream.writableNeedDrain) this.#pending ??= this.drain();
     return this.#pending;
   }
 
+  /** Waits until the stream drains or closes, and drops the client if that takes too long. */
   drain(): Promise<void> {
     const stream = this.#stream;
     const stall = setTimeout(this.#drop, this.#stallMs).unref();

@@ -7,7 +7,10 @@ import { RawReply } from "./raw-reply.ts";
 
 const CONTENT_TYPE = "text/event-stream; charset=utf-8";
 
-/** The done events each repeat a whole text, and together could outgrow a string. */
+/**
+ * Caps a batch, because each `done` event repeats a whole text, and several together could exceed
+ * the maximum length of a string.
+ */
 const MAX_BATCH_LENGTH = 1024 * 1024;
 
 /**
@@ -26,7 +29,7 @@ export class EventStream implements EventSink {
     this.#encoder = encoder;
   }
 
-  /** Answers with a 200 now, though the first event may be long in coming. */
+  /** Sends the 200 and the headers now, without waiting for the first event. */
   open(): void {
     this.#reply.begin(CONTENT_TYPE);
     this.#reply.write("");
@@ -45,7 +48,7 @@ export class EventStream implements EventSink {
   }
 
   /** Writes what is pending, and settles once the client can take more. */
-  async sent(): Promise<void> {
+  async flushed(): Promise<void> {
     this.#flush();
     await this.backlog();
   }

@@ -5,7 +5,7 @@ import { ApiError, messageOf, quote } from "../../protocol/errors.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import { decompressZstd } from "./zstd.ts";
 
-/** Undefined if the result would be longer than `maxBytes`. */
+/** Decompresses a body. Returns undefined if the result would be longer than `maxBytes`. */
 type Decompress = (bytes: Buffer, maxBytes: number) => Promise<Buffer | undefined>;
 
 const DECOMPRESSORS = new Map<string, Decompress>([
@@ -26,12 +26,12 @@ function fromZlib(
     });
 }
 
-/** A body is refused at the end of the slice in which it passes a limit. */
+/** A body is scanned in slices of this length, so that scanning stops soon after a limit is hit. */
 const SLICE_LENGTH = 1024 * 1024;
 
 const UTF_8 = new TextDecoder("utf-8", { fatal: true });
 
-/** Parses a request's body within the limits. An empty one is undefined. */
+/** Decompresses and parses a request's body within the limits. An empty body gives undefined. */
 export async function parseJsonBody(
   bytes: Buffer,
   encoding: string | undefined,
@@ -48,13 +48,16 @@ export function parseJsonBytes(bytes: Buffer, limits: Limits): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    // The parser may quote the text around the fault, and that text may be someone's key.
-    const fault = messageOf(error).replace(/, (\.\.\.)?".*/s, "");
-    throw new ApiError("invalidJson", `The body is not valid JSON: ${fault}.`);
+    // The parser may quote the text around the error. Remove that, since it may contain a key.
+    const reason = messageOf(error).replace(/, (\.\.\.)?".*/s, "");
+    throw new ApiError("invalidJson", `The body is not valid JSON: ${reason}.`);
   }
 }
 
-/** Parsed, a body of nothing but `{},` takes twenty times its size. */
+/**
+ * Limits the depth and the number of values before parsing, because a body of nothing but `{},`
+ * takes twenty times its size in memory once it is parsed.
+ */
 function checkShape(text: string, { json_depth, json_values }: Limits): void {
   const nesting = new JsonNesting();
 
@@ -95,8 +98,8 @@ async function decompress(bytes: Buffer, encoding: string, limits: Limits): Prom
 
   const plain = await decompressor(bytes, limits.body_bytes).catch((error: unknown) => {
     if (error instanceof ApiError) throw error;
-    const fault = `The body is not valid ${encoding}: ${messageOf(error)}.`;
-    throw new ApiError("malformedRequest", fault);
+    const reason = `The body is not valid ${encoding}: ${messageOf(error)}.`;
+    throw new ApiError("malformedRequest", reason);
   });
   if (!plain) throw bodyTooLarge(limits);
   return plain;

@@ -3,8 +3,8 @@ import type { FastifyReply } from "fastify";
 import { Backlog } from "./backlog.ts";
 
 /**
- * A reply that is written as it comes. Its upstream waits while the client is behind, and a client
- * that has stopped reading is dropped, or it would hold its worker and its conversation for ever.
+ * A streamed HTTP reply with backpressure. A client that has stopped reading is dropped, because it
+ * would otherwise hold its worker and its conversation's lock for ever.
  */
 export class RawReply {
   readonly #reply: FastifyReply;
@@ -17,7 +17,7 @@ export class RawReply {
     this.#backlog = new Backlog(reply.raw, stallMs, () => reply.raw.destroy());
   }
 
-  /** Until then, the request can still be refused with a status. */
+  /** Whether the headers have been sent. Until then, the request can be refused with a status. */
   get hasBegun(): boolean {
     return this.#raw.headersSent;
   }

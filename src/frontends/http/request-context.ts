@@ -11,7 +11,7 @@ const TRACESTATE = /^[ -~]{1,512}$/;
 export interface Identity {
   tenant: string;
   admin: boolean;
-  /** The client's key, when it is one that an upstream is to get. */
+  /** The client's key, if it is a provider's key that is forwarded to the upstream. */
   providerKey?: string;
 }
 
@@ -21,20 +21,22 @@ export interface RequestContext {
   requestId: string;
   caller: Caller;
   log: FastifyBaseLogger;
-  /** Aborted when it is no longer wanted, or with an `ApiError` to fail it. */
+  /** Aborted to cancel the request, or aborted with an `ApiError` to fail it. */
   controller: AbortController;
   /** Receives the model and the last upstream and worker, for the log line of a refusal. */
   onRouted?(logFields: object): void;
 }
 
-/** Answers an HTTP request that lasts only as long as its client waits. `answer` sends the reply. */
-export async function whileAwaited(
+/**
+ * Calls `answer`, which sends the reply, with a context that is aborted if the client disconnects.
+ */
+export async function withRequestContext(
   request: FastifyRequest,
   reply: FastifyReply,
   answer: (context: RequestContext) => Promise<unknown>,
 ): Promise<FastifyReply> {
   let logFields: object | undefined;
-  const context = contextOf(request, abortOnLeaving(reply.raw), (fields) => {
+  const context = contextOf(request, abortOnDisconnect(reply.raw), (fields) => {
     logFields = fields;
   });
   const { signal } = context.controller;
@@ -45,7 +47,8 @@ export async function whileAwaited(
     request.log = request.log.child({ tenant: context.tenant, ...logFields });
     if (!headersSent && !destroyed) throw error;
 
-    // A reply that can be neither refused nor ended properly must at least not hang.
+    // It is too late for an error status, so cut the connection and do not leave the client
+    // waiting.
     if (!destroyed) logError(request.log, toApiError(error), {});
     reply.hijack().raw.destroy();
   });
@@ -71,7 +74,7 @@ export function callerOf({ headers, identity }: FastifyRequest): Caller {
   const { traceparent, tracestate } = headers;
   const trace: Caller["trace"] = {};
 
-  // An upstream could refuse the whole request over a malformed one.
+  // Drop malformed trace headers, since an upstream could refuse the whole request over them.
   if (typeof traceparent === "string" && TRACEPARENT.test(traceparent)) {
     trace.traceparent = traceparent;
     if (typeof tracestate === "string" && TRACESTATE.test(tracestate))
@@ -80,8 +83,8 @@ export function callerOf({ headers, identity }: FastifyRequest): Caller {
   return { tenant: identity.tenant, trace, key: identity.providerKey };
 }
 
-/** A controller that aborts when the client leaves before its reply has ended. */
-function abortOnLeaving(response: ServerResponse): AbortController {
+/** Returns a controller that aborts if the client disconnects before its reply has ended. */
+function abortOnDisconnect(response: ServerResponse): AbortController {
   const controller = new AbortController();
   if (response.destroyed) controller.abort();
   response.once("close", () => {

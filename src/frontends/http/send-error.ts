@@ -12,12 +12,14 @@ export function sendError(
   { encodeError }: Pick<Frontend, "encodeError">,
 ): FastifyReply {
   if (error.retryAfter) reply.header("retry-after", error.retryAfter);
-  // Closing on a client that is still sending would show it a broken pipe in place of this error.
+  // Keep the connection open, or a client that is still sending would see only a broken pipe.
   if (error.kind === "bodyTooLarge") reply.removeHeader("connection");
   return reply.code(error.status).send(encodeError(error));
 }
 
-/** Answers bytes that Node could not read as a request, and for which there is no reply. */
+/**
+ * Answers bytes that Node could not parse as HTTP. No reply object exists, so it writes raw HTTP.
+ */
 export function refuseConnection(cause: Error, socket: Socket): void {
   if (socket.writable) {
     const error = new ApiError("malformedRequest", `Malformed request: ${cause.message}.`);
@@ -33,11 +35,15 @@ export function refuseConnection(cause: Error, socket: Socket): void {
   socket.destroy();
 }
 
-/** Puts the refusals that Fastify makes before a route runs into the catalogue's terms. */
-export function fromFramework(error: unknown, request: FastifyRequest, limits: Limits): ApiError {
+/** Converts any error to an `ApiError`, including those that Fastify raises before a route runs. */
+export function fromFastifyError(
+  error: unknown,
+  request: FastifyRequest,
+  limits: Limits,
+): ApiError {
   if (error instanceof ApiError || !isJsonObject(error)) return toApiError(error);
 
-  // Fastify's own words for these quote the URL with its query.
+  // Fastify's messages for these errors quote the URL's query, which may contain a key.
   if (error.code === "FST_ERR_BAD_URL" || error.statusCode === 414) {
     return new ApiError("malformedRequest", `Malformed URL: ${quote(pathOf(request))}.`);
   }

@@ -11,7 +11,7 @@ const BASE_INSTRUCTIONS = [
   "End with a short account of what you did and what you could not check.",
 ].join(" ");
 
-/** A model as Codex's catalog describes it. Codex needs all of these but the window. */
+/** Describes a model for Codex's catalog. Codex requires every field except `context_window`. */
 export function codexModel({ name, window }: ListedModel, priority: number) {
   return {
     slug: name,

@@ -32,7 +32,7 @@ function addModelRoutes(api: FastifyInstance, models: () => ModelTable): void {
     };
   });
 
-  // A wildcard, because model names hold slashes.
+  // The route is a wildcard because model names may contain slashes.
   api.get<{ Params: { "*": string } }>("/models/*", async (request) => {
     const { params } = request;
     const model = await models().find(params["*"], callerOf(request));

@@ -7,7 +7,7 @@ import { modelName, unsupported } from "../../protocol/request.ts";
 import type { Frontend, FrontendDependencies } from "../frontend.ts";
 import { OPENAI_CONVENTIONS } from "../http/openai.ts";
 import { RawReply } from "../http/raw-reply.ts";
-import { whileAwaited } from "../http/request-context.ts";
+import { withRequestContext } from "../http/request-context.ts";
 
 const PATHS = ["chat/completions", "completions", "embeddings"];
 
@@ -15,7 +15,9 @@ const relayedBody = z.looseObject({ model: modelName });
 
 type RelayDependencies = Pick<FrontendDependencies, "gateway" | "limits" | "timings">;
 
-/** The stateless routes, which go to a worker as they are, so that clients need one base URL. */
+/**
+ * Relays OpenAI's stateless routes to a worker unchanged, so that clients need only one base URL.
+ */
 export function relayFrontend(dependencies: RelayDependencies): Frontend {
   return {
     ...OPENAI_CONVENTIONS,
@@ -36,7 +38,7 @@ function relay(
   const body = parseOrRefuse(relayedBody, request.body);
   const client = new RawReply(reply, timings.stallMs);
 
-  return whileAwaited(request, reply, (context) =>
+  return withRequestContext(request, reply, (context) =>
     gateway.relay(body.model, context, {
       prompt: { relayedBody: body },
       canRetry: () => !client.hasBegun,
@@ -44,32 +46,34 @@ function relay(
         if (!http) throw unsupported("model", `Upstream '${name}' serves only /v1/responses.`);
 
         const signal = guard(context.controller.signal);
-        const heldBytes = body.stream === true ? 0 : limits.upstream_frame_bytes;
-        const passing = passingTo(client, { heldBytes, outputStarted, errors: http.errors });
-        await http.relay(path, { ...body, model }, { signal, headers, ...passing });
+        const bufferBytes = body.stream === true ? 0 : limits.upstream_frame_bytes;
+        const forwarding = forwardTo(client, { bufferBytes, outputStarted, errors: http.errors });
+        await http.relay(path, { ...body, model }, { signal, headers, ...forwarding });
       },
     }),
   );
 }
 
-interface PassingOptions {
-  /** This many bytes are held back, so that a worker that dies before the end can be replaced. */
-  heldBytes: number;
+interface ForwardOptions {
+  /**
+   * How many bytes are buffered before the reply begins. Until then, failover is still possible.
+   */
+  bufferBytes: number;
   outputStarted(): void;
   errors: UpstreamErrors;
 }
 
-function passingTo(
+function forwardTo(
   client: RawReply,
-  { heldBytes, outputStarted, errors }: PassingOptions,
+  { bufferBytes, outputStarted, errors }: ForwardOptions,
 ): Pick<Relaying, "reply" | "sink"> {
   let contentType = "application/json";
-  const held: Buffer[] = [];
+  const buffered: Buffer[] = [];
   let length = 0;
 
-  function pass(): void {
+  function flush(): void {
     if (!client.hasBegun) client.begin(contentType);
-    for (const chunk of held.splice(0)) client.write(chunk);
+    for (const chunk of buffered.splice(0)) client.write(chunk);
   }
 
   return {
@@ -84,13 +88,13 @@ function passingTo(
       isWhole: false,
       write(chunk) {
         outputStarted();
-        held.push(chunk);
+        buffered.push(chunk);
         length += chunk.length;
-        if (length > heldBytes) pass();
+        if (length > bufferBytes) flush();
       },
       end() {
         if (length === 0) throw errors.cutShort("answered with an empty body.");
-        pass();
+        flush();
         client.end();
       },
     },

@@ -6,7 +6,7 @@ import { toUsage } from "../../protocol/usage.ts";
 import type { Entry } from "../../turn/history/entry.ts";
 import { estimateItem } from "../../turn/history/estimate.ts";
 import { OPENAI_CONVENTIONS } from "../http/openai.ts";
-import { whileAwaited } from "../http/request-context.ts";
+import { withRequestContext } from "../http/request-context.ts";
 import { sendError } from "../http/send-error.ts";
 import type { ResponsesDependencies } from "./responses-frontend.ts";
 
@@ -15,7 +15,9 @@ const COUNT_HEADER = "x-callsign-token-count";
 /** A compacted window keeps the user's latest messages, up to about this many tokens. */
 const KEPT_TOKENS = 16_000;
 
-/** The routes with which a client keeps its context within a model's window. */
+/**
+ * Adds compaction and token counting, with which a client keeps within a model's context window.
+ */
 export function addContextRoutes(
   api: FastifyInstance,
   { gateway, limits, dialect }: Pick<ResponsesDependencies, "gateway" | "limits" | "dialect">,
@@ -23,7 +25,7 @@ export function addContextRoutes(
   api.post("/responses/compact", { config: { quiet: true } }, (request, reply) => {
     const body = asCompaction(parseCreateRequest(request.body, limits));
 
-    return whileAwaited(request, reply, async (context) => {
+    return withRequestContext(request, reply, async (context) => {
       const { response, entries, error } = await gateway.runTurn(body, context);
       if (error) {
         sendError(reply, error, OPENAI_CONVENTIONS);
@@ -44,7 +46,7 @@ export function addContextRoutes(
   api.post("/responses/input_tokens", (request, reply) => {
     const body = parseCreateRequest(request.body, limits);
 
-    return whileAwaited(request, reply, async (context) => {
+    return withRequestContext(request, reply, async (context) => {
       const { count, isExact } = await gateway.countTokens(body, context);
       reply.header(COUNT_HEADER, isExact ? "exact" : "estimate");
       reply.send({ object: "response.input_tokens", input_tokens: count });
@@ -52,7 +54,7 @@ export function addContextRoutes(
   });
 }
 
-/** The route is a turn that ends with the trigger, and leaves nothing behind. */
+/** Turns a request into an unstored turn whose input ends with a compaction trigger. */
 function asCompaction(request: CreateRequest): CreateRequest {
   const trigger: Item = { type: "compaction_trigger", id: mintItemId("compaction_trigger") };
   return {
@@ -65,12 +67,12 @@ function asCompaction(request: CreateRequest): CreateRequest {
 
 function latestUserMessages(entries: Entry[]): Item[] {
   const kept: Item[] = [];
-  let room = KEPT_TOKENS;
+  let tokensLeft = KEPT_TOKENS;
 
   for (const { item } of entries.toReversed()) {
     if (item.type !== "message" || item.role !== "user") continue;
-    room -= estimateItem(item);
-    if (room < 0) break;
+    tokensLeft -= estimateItem(item);
+    if (tokensLeft < 0) break;
     kept.push(item);
   }
   return kept.reverse();

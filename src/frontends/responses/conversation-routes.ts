@@ -11,11 +11,11 @@ import { appendItems, createConversation, deleteItem } from "../../turn/history/
 import { Seal } from "../../turn/history/seal.ts";
 import type { ResponsesDependencies } from "./responses-frontend.ts";
 
-interface ById {
+interface ConversationRoute {
   Params: { id: string };
 }
 
-interface ByItemId {
+interface ConversationItemRoute {
   Params: { id: string; itemId: string };
 }
 
@@ -39,38 +39,38 @@ export function addConversationRoutes(
     return createConversation(body, dependenciesOf(request));
   });
 
-  api.get<ById>("/conversations/:id", async (request) =>
+  api.get<ConversationRoute>("/conversations/:id", async (request) =>
     storeOf(request).getConversation(request.params.id),
   );
 
-  api.post<ById>("/conversations/:id", async (request) => {
+  api.post<ConversationRoute>("/conversations/:id", async (request) => {
     const { metadata } = parseOrRefuse(updateConversationBody, request.body);
     return storeOf(request).updateConversation(request.params.id, metadata ?? {});
   });
 
-  api.delete<ById>("/conversations/:id", async (request) => {
+  api.delete<ConversationRoute>("/conversations/:id", async (request) => {
     const { id } = request.params;
     await storeOf(request).deleteConversation(id);
     return { id, object: "conversation.deleted", deleted: true };
   });
 
-  api.post<ById>("/conversations/:id/items", async (request) => {
+  api.post<ConversationRoute>("/conversations/:id/items", async (request) => {
     checkRawItemCount(request.body, limits, "append_items", "items");
     const body = parseOrRefuse(appendItemsBody, request.body);
     const items = await appendItems(request.params.id, body.items, dependenciesOf(request));
     return itemList({ items, hasMore: false });
   });
 
-  api.get<ById>("/conversations/:id/items", async (request) => {
+  api.get<ConversationRoute>("/conversations/:id/items", async (request) => {
     const query = parseOrRefuse(pageQuery, request.query);
     return itemList(await storeOf(request).listConversationItems(request.params.id, query));
   });
 
-  api.get<ByItemId>("/conversations/:id/items/:itemId", async (request) =>
+  api.get<ConversationItemRoute>("/conversations/:id/items/:itemId", async (request) =>
     storeOf(request).getConversationItem(request.params.id, request.params.itemId),
   );
 
-  api.delete<ByItemId>("/conversations/:id/items/:itemId", async (request) =>
+  api.delete<ConversationItemRoute>("/conversations/:id/items/:itemId", async (request) =>
     deleteItem(request.params.id, request.params.itemId, storeOf(request)),
   );
 }

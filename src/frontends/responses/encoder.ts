@@ -3,7 +3,10 @@ import type { Frontend, TurnEncoder } from "../frontend.ts";
 import { OPENAI_CONVENTIONS } from "../http/openai.ts";
 import { SseFrames } from "./sse-frames.ts";
 
-/** Returns the encoder for one response. The run's events are this API's own, in OpenAI's dialect. */
+/**
+ * Returns the encoder for one response. The run already emits Responses events in OpenAI's dialect,
+ * so only the configured dialect has to be applied.
+ */
 export function responsesEncoder(dialect: Dialect): TurnEncoder & Pick<Frontend, "encodeError"> {
   const frames = new SseFrames();
   return {

@@ -2,14 +2,14 @@ import type { FastifyInstance, FastifyRequest } from "fastify";
 import { itemList, pageQuery } from "../../protocol/paging.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
 import { parseCreateRequest } from "../../protocol/request.ts";
-import { answerTurn, nameOmittedTools } from "../http/answer-turn.ts";
-import { whileAwaited } from "../http/request-context.ts";
+import { answerTurn, setOmittedToolsHeader } from "../http/answer-turn.ts";
+import { withRequestContext } from "../http/request-context.ts";
 import { followQuery, followRun } from "./background/follow-run.ts";
 import { startRun } from "./background/start-run.ts";
 import { responsesEncoder } from "./encoder.ts";
 import type { ResponsesDependencies } from "./responses-frontend.ts";
 
-interface ById {
+interface ResponseRoute {
   Params: { id: string };
   Querystring: { stream?: string };
 }
@@ -26,7 +26,7 @@ export function addResponseRoutes(
   api.post("/responses", { config: { quiet: true } }, (request, reply) => {
     const body = parseCreateRequest(request.body, dependencies.limits);
 
-    return whileAwaited(request, reply, async (context) => {
+    return withRequestContext(request, reply, async (context) => {
       if (!body.background) {
         return answerTurn(
           body,
@@ -36,39 +36,39 @@ export function addResponseRoutes(
         );
       }
       const queued = await startRun(body, context, dependencies, (types) =>
-        nameOmittedTools(reply, types),
+        setOmittedToolsHeader(reply, types),
       );
       if (body.stream) await followRun({ id: queued.id, queued }, context, reply, dependencies);
       else reply.send(dependencies.dialect.response(queued));
     });
   });
 
-  api.get<ById>("/responses/:id", async (request, reply) => {
+  api.get<ResponseRoute>("/responses/:id", async (request, reply) => {
     const { id } = request.params;
     if (request.query.stream !== "true") {
       return dependencies.dialect.response(await storeOf(request).getResponse(id));
     }
 
     const { starting_after: after } = parseOrRefuse(followQuery, request.query);
-    return whileAwaited(request, reply, (context) =>
+    return withRequestContext(request, reply, (context) =>
       followRun({ id, after }, context, reply, dependencies),
     );
   });
 
-  api.post<ById>("/responses/:id/cancel", async (request) => {
+  api.post<ResponseRoute>("/responses/:id/cancel", async (request) => {
     const response = await storeOf(request).cancelRun(request.params.id);
     dependencies.background.abort(response.id);
     return dependencies.dialect.response(response);
   });
 
-  api.delete<ById>("/responses/:id", async (request) => {
+  api.delete<ResponseRoute>("/responses/:id", async (request) => {
     const { id } = request.params;
     await storeOf(request).deleteResponse(id);
     dependencies.background.abort(id);
     return { id, object: "response", deleted: true };
   });
 
-  api.get<ById>("/responses/:id/input_items", async (request) => {
+  api.get<ResponseRoute>("/responses/:id/input_items", async (request) => {
     const query = parseOrRefuse(pageQuery, request.query);
     return itemList(await storeOf(request).listInputItems(request.params.id, query));
   });

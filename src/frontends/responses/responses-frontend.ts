@@ -10,7 +10,7 @@ import { addSocketRoute } from "./socket/socket-route.ts";
 export interface ResponsesSettings {
   dialect: Dialect;
   socketLifetimeMs: number;
-  /** How often a process renews its background runs, and looks for dead ones. */
+  /** How often a process renews its background runs' heartbeats, and looks for expired ones. */
   heartbeatMs?: number;
 }
 
@@ -19,7 +19,9 @@ export interface ResponsesDependencies extends FrontendDependencies, ResponsesSe
   background: BackgroundRuns;
 }
 
-/** OpenAI's Responses and Conversations APIs: over HTTP, over a WebSocket, and in the background. */
+/**
+ * OpenAI's Responses and Conversations APIs: over HTTP, over a WebSocket, and in the background.
+ */
 export function responsesFrontend(
   shared: FrontendDependencies,
   settings: ResponsesSettings,

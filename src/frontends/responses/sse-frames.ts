@@ -1,8 +1,8 @@
 import type { WireEvent } from "../../protocol/dialects.ts";
 
 /**
- * Spells one stream's events as SSE frames. Most are deltas that differ from the one before only
- * in their text and their number, and to write just those takes a third of the time.
+ * Serializes one stream's events as SSE frames. Most are deltas that differ from the previous one
+ * only in their text and sequence number, and serializing just those takes a third of the time.
  */
 export class SseFrames {
   #last: object = {};
@@ -11,11 +11,11 @@ export class SseFrames {
 
   frameOf(event: WireEvent): string {
     const { delta, sequence_number } = event;
-    if (typeof delta !== "string") return `${openingOf(event)}\n\n`;
+    if (typeof delta !== "string") return `${unterminatedFrameOf(event)}\n\n`;
 
-    if (!agrees(event, this.#last) || !agrees(this.#last, event)) {
-      const rest = openingOf({ ...event, delta: undefined, sequence_number: undefined });
-      // Joined, it is one string, and not a tree that each write would have to walk again.
+    if (!matchesFields(event, this.#last) || !matchesFields(this.#last, event)) {
+      const rest = unterminatedFrameOf({ ...event, delta: undefined, sequence_number: undefined });
+      // `join` makes a flat string. Concatenation would make a rope that each write has to walk.
       this.#head = [rest.slice(0, -1), ',"delta":'].join("");
       this.#last = event;
     }
@@ -23,14 +23,14 @@ export class SseFrames {
   }
 }
 
-function openingOf(
+function unterminatedFrameOf(
   event: Omit<WireEvent, "sequence_number"> & { sequence_number?: number },
 ): string {
   return `event: ${event.type}\ndata: ${JSON.stringify(event)}`;
 }
 
-/** Whether the event has the same values as the other, in all of the other's fields. */
-function agrees(event: object, other: object): boolean {
+/** Whether `event` matches every field of `other`, apart from the delta and the sequence number. */
+function matchesFields(event: object, other: object): boolean {
   for (const name in other) {
     if (name === "delta" || name === "sequence_number") continue;
     if (!isSame(Reflect.get(event, name), Reflect.get(other, name))) return false;
@@ -38,7 +38,7 @@ function agrees(event: object, other: object): boolean {
   return true;
 }
 
-/** A text's deltas each have a list of `logprobs`, which is nearly always empty. */
+/** Treats two empty lists as equal, since each text delta has its own, mostly empty, `logprobs`. */
 function isSame(one: unknown, other: unknown): boolean {
   return one === other || (isEmptyList(one) && isEmptyList(other));
 }

@@ -1,29 +1,33 @@
-import type { Candidate, Choose } from "./policy.ts";
-import { ranked } from "./rendezvous.ts";
+import type { ChooseWorker, PolicyCandidate } from "./policy.ts";
+import { rankByHash } from "./rendezvous.ts";
 
 /** A load is too high when it is both `share` times the mean and `excess` more than the mean. */
-interface Bound {
+interface LoadBound {
   share: number;
   excess: number;
 }
 
-/** Loads swing from moment to moment, and a cache is not given up for a small swing. */
-const AT_ONCE: Bound = { share: 1.35, excess: 4 };
-const LASTING: Bound = { share: 1.15, excess: 0.5 };
+/**
+ * The bound on a worker's current load. It is loose, so that a brief spike does not cost a cache.
+ */
+const MOMENTARY: LoadBound = { share: 1.35, excess: 4 };
+/** The tighter bound for a load that is high both now and in the moving average. */
+const SUSTAINED: LoadBound = { share: 1.15, excess: 0.5 };
 
-/** Below this recent load of all workers together, there is nothing to balance. */
+/** While the recent load of all workers together is below this, there is nothing to balance. */
 const QUIET_LOAD = 2;
 
-/** The recent load is a mean over about this many requests. */
+/** The recent load is a moving average over about this many requests. */
 const SMOOTHING = 256;
 
 /**
- * Keeps a request on the worker that has its beginning in its cache, unless that is overloaded.
- * It remembers no request, so replicas agree: a history names its worker, or a hash does.
+ * Sends a request to the worker that has its prefix cached, unless that worker is overloaded. It
+ * remembers no request: the history names the worker, or a hash picks it. So every replica makes
+ * the same choice.
  */
-export function cacheAware(): Choose {
-  const recent = new WeakMap<Candidate, number>();
-  const recentOf = (worker: Candidate) => recent.get(worker) ?? 0;
+export function cacheAware(): ChooseWorker {
+  const recent = new WeakMap<PolicyCandidate, number>();
+  const recentOf = (worker: PolicyCandidate) => recent.get(worker) ?? 0;
 
   return (candidates, affinity) => {
     for (const worker of candidates) {
@@ -34,31 +38,34 @@ export function cacheAware(): Choose {
     const recentMean = meanOf(candidates.map(recentOf));
     const isQuiet = recentMean * candidates.length < QUIET_LOAD;
 
-    const hasRoom = ({ load }: Candidate) => !exceeds(load, mean, AT_ONCE);
-    const isStrained = (worker: Candidate) =>
+    const hasRoom = ({ load }: PolicyCandidate) => !exceeds(load, mean, MOMENTARY);
+    const isOverloaded = (worker: PolicyCandidate) =>
       !isQuiet &&
-      exceeds(worker.load, mean, LASTING) &&
-      exceeds(recentOf(worker), recentMean, LASTING);
+      exceeds(worker.load, mean, SUSTAINED) &&
+      exceeds(recentOf(worker), recentMean, SUSTAINED);
 
     const { workerId, isFirstTurn, session, cacheKey, prefix } = affinity();
     const warm = candidates.find(({ id }) => id === workerId);
     if (warm) {
-      // This session stays wherever it is moved to, so it is the one to even out a lasting load.
-      const fits = (worker: Candidate) => hasRoom(worker) && !isStrained(worker);
-      return fits(warm) ? warm : ranked(candidates, session).find(fits);
+      // A session whose history names its worker stays wherever it is moved, so moving it is the
+      // way to even out a sustained overload.
+      const fits = (worker: PolicyCandidate) => hasRoom(worker) && !isOverloaded(worker);
+      return fits(warm) ? warm : rankByHash(candidates, session).find(fits);
     }
 
-    // A session outlasts the moment at which it is placed, so a moment's room is not enough. Nor
-    // can a later turn tell whether there was room then: in a busy fleet it goes by its own hash.
-    const draws = (worker: Candidate) => isQuiet || (isFirstTurn && recentOf(worker) <= recentMean);
+    // A session lasts, so it joins a shared prefix's worker only if that worker's recent load is
+    // low too. A later turn cannot tell what the load was then, so in a busy fleet it goes by the
+    // session's own hash.
+    const attractsSessions = (worker: PolicyCandidate) =>
+      isQuiet || (isFirstTurn && recentOf(worker) <= recentMean);
     const shared = cacheKey ?? prefix;
-    const home = shared ? ranked(candidates, shared)[0] : undefined;
-    if (home && hasRoom(home) && (cacheKey || draws(home))) return home;
+    const home = shared ? rankByHash(candidates, shared)[0] : undefined;
+    if (home && hasRoom(home) && (cacheKey || attractsSessions(home))) return home;
 
-    return ranked(candidates, session).find(hasRoom);
+    return rankByHash(candidates, session).find(hasRoom);
   };
 }
 
-function exceeds(load: number, mean: number, { share, excess }: Bound): boolean {
+function exceeds(load: number, mean: number, { share, excess }: LoadBound): boolean {
   return load >= Math.max(mean * share, mean + excess);
 }

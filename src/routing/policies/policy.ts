@@ -1,25 +1,26 @@
 import type { Affinity } from "../affinity.ts";
 import type { PolicyName } from "../settings.ts";
 import { cacheAware } from "./cache-aware.ts";
-import { ranked } from "./rendezvous.ts";
+import { rankByHash } from "./rendezvous.ts";
 
-export interface Candidate {
+/** What a policy needs to know about a worker. */
+export interface PolicyCandidate {
   readonly id: string;
   readonly load: number;
 }
 
 export interface Policy {
-  /** There is at least one candidate. */
-  pick<Worker extends Candidate>(candidates: Worker[], affinity: () => Affinity): Worker;
+  /** Picks the worker for a request. `candidates` must not be empty. */
+  pick<Worker extends PolicyCandidate>(candidates: Worker[], affinity: () => Affinity): Worker;
 }
 
-/** A policy's own part: the choice among two or more. */
-export type Choose = <Worker extends Candidate>(
+/** The part that differs between policies: the choice among two or more workers. */
+export type ChooseWorker = <Worker extends PolicyCandidate>(
   candidates: Worker[],
   affinity: () => Affinity,
 ) => Worker | undefined;
 
-const POLICIES: Record<PolicyName, () => Choose> = {
+const POLICIES: Record<PolicyName, () => ChooseWorker> = {
   cache_aware: cacheAware,
 
   round_robin() {
@@ -27,22 +28,22 @@ const POLICIES: Record<PolicyName, () => Choose> = {
     return (candidates) => candidates[turn++ % candidates.length];
   },
 
-  random: () => anyOf,
+  random: () => randomOf,
 
   least_load: () => (candidates) => {
     const least = Math.min(...candidates.map(({ load }) => load));
-    return anyOf(candidates.filter(({ load }) => load === least));
+    return randomOf(candidates.filter(({ load }) => load === least));
   },
 
   power_of_two: () => (candidates) => {
-    const one = anyOf(candidates);
-    const other = anyOf(candidates.filter((each) => each !== one));
+    const one = randomOf(candidates);
+    const other = randomOf(candidates.filter((each) => each !== one));
     return one && other && other.load < one.load ? other : one;
   },
 
   consistent_hashing: () => (candidates, affinity) => {
     const { cacheKey, session } = affinity();
-    return ranked(candidates, cacheKey ?? session)[0];
+    return rankByHash(candidates, cacheKey ?? session)[0];
   },
 };
 
@@ -57,6 +58,6 @@ export function createPolicy(name: PolicyName): Policy {
   };
 }
 
-function anyOf<Worker>(candidates: Worker[]): Worker | undefined {
+function randomOf<Worker>(candidates: Worker[]): Worker | undefined {
   return candidates[Math.floor(Math.random() * candidates.length)];
 }

@@ -1,10 +1,13 @@
 import { createHash } from "node:crypto";
 
 /**
- * Orders workers for a key, the same on every replica. When a worker leaves or joins, no key moves
- * but those that it had or gets.
+ * Ranks workers for a key by rendezvous hashing, which gives the same order on every replica. When
+ * a worker leaves or joins, only the keys that it loses or gains move.
  */
-export function ranked<Worker extends { id: string }>(workers: Worker[], key: string): Worker[] {
+export function rankByHash<Worker extends { id: string }>(
+  workers: Worker[],
+  key: string,
+): Worker[] {
   return workers
     .map((worker) => ({ worker, score: scoreOf(worker.id, key) }))
     .sort((one, other) => other.score - one.score)

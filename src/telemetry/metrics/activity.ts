@@ -11,9 +11,12 @@ interface Tally {
   firstOutputMs: number;
 }
 
-/** What each worker has done for this replica lately, for the console's plots. */
+/**
+ * Counts each worker's recent requests, repairs and latency on this replica, for the console's
+ * plots.
+ */
 export class Activity implements Observer {
-  /** By each interval's number, oldest first, and then by each worker's id. */
+  /** The tallies by interval number, oldest first, and then by worker id. */
   readonly #intervals = new Map<number, Map<string, Tally>>();
 
   observe(event: ServerEvent): void {

@@ -33,7 +33,7 @@ export function upstreamMetrics(registry: Registry): Observer {
   return {
     observe(event) {
       switch (event.type) {
-        // An alert cannot see the first rise of a counter that did not exist before it.
+        // Start the counter at 0, since an alert cannot see the first increase of a new series.
         case "upstream_connected":
           return mismatches.inc({ upstream: event.upstream }, 0);
         case "stream_mismatched":

@@ -1,25 +1,28 @@
-/** About what a line takes besides its content. */
+/** The approximate size of a trace's line without its content. */
 const LINE_BYTES = 64;
 
 export interface TraceRecord {
-  /** Its place among the notes of all sides. */
+  /** The record's position among the records of all the trace's buffers. */
   order: number;
   ms: number;
   kind: string;
   details?: object;
-  /** Its content, which may hold keys. As `json`, it is embedded under this name. */
+  /** JSON content, and the field name to embed it under. Like `text`, it may still hold keys. */
   json?: [name: string, text: string];
   text?: string;
   isRefusal?: boolean;
 }
 
-/** One side of a trace. When it is full, it keeps its start and its end, where a failure shows. */
+/**
+ * Holds one kind of a trace's records. When it is full, it drops records from the middle, and keeps
+ * the start and the end, where a failure shows.
+ */
 export class TraceBuffer {
-  /** The most that one note can take and still be sure of a place. */
+  /** Half of the capacity. A record of up to this size is sure to fit. */
   readonly halfBytes: number;
   hasGap = false;
   readonly #start: TraceRecord[] = [];
-  readonly #end: { note: TraceRecord; bytes: number }[] = [];
+  readonly #end: { record: TraceRecord; bytes: number }[] = [];
   #startBytes = 0;
   #endBytes = 0;
 
@@ -27,17 +30,17 @@ export class TraceBuffer {
     this.halfBytes = Math.floor(maxBytes / 2);
   }
 
-  add(note: TraceRecord): void {
-    const { details = {}, json, text = "" } = note;
+  add(record: TraceRecord): void {
+    const { details = {}, json, text = "" } = record;
     const content = json?.[1] ?? JSON.stringify(text);
     const bytes = LINE_BYTES + JSON.stringify(details).length + Buffer.byteLength(content);
 
     if (this.#endBytes === 0 && !this.hasGap && this.#startBytes + bytes <= this.halfBytes) {
-      this.#start.push(note);
+      this.#start.push(record);
       this.#startBytes += bytes;
       return;
     }
-    this.#end.push({ note, bytes });
+    this.#end.push({ record, bytes });
     this.#endBytes += bytes;
     while (this.#startBytes + this.#endBytes > 2 * this.halfBytes) {
       this.#endBytes -= this.#end.shift()?.bytes ?? 0;
@@ -45,9 +48,12 @@ export class TraceBuffer {
     }
   }
 
-  notes(): TraceRecord[] {
+  records(): TraceRecord[] {
     const mark = this.hasGap && { after_gap: true };
-    const end = this.#end.map(({ note }) => ({ ...note, details: { ...note.details, ...mark } }));
+    const end = this.#end.map(({ record }) => ({
+      ...record,
+      details: { ...record.details, ...mark },
+    }));
     return [...this.#start, ...end];
   }
 }

@@ -6,14 +6,17 @@ import { isCall } from "../../protocol/items.ts";
 import { unixTime } from "../../protocol/response.ts";
 import type { Tap } from "../../turn/backend.ts";
 import type { Observer, TurnStats } from "../../turn/observer.ts";
-import type { TraceFacts } from "./trace.ts";
-import type { TraceStore } from "./trace-keeper.ts";
+import type { TraceSummary } from "./trace.ts";
+import type { TraceStore } from "./trace-store.ts";
 
 interface TraceObserverOptions {
   traces: TraceStore;
-  /** A trace holds events as the client was sent them. */
+  /** The configured dialect, so that a trace holds events just as the client received them. */
   dialect: Dialect;
-  /** The keys that could turn up in a tenant's trace. To hide other tenants' would confirm a guess. */
+  /**
+   * The keys to redact from a tenant's traces. Other tenants' keys are left out, because redacting
+   * one would confirm a guess at it.
+   */
   secretsFor(tenant: string): string[];
 }
 
@@ -27,7 +30,7 @@ export function traceObserver({ traces, dialect, secretsFor }: TraceObserverOpti
       let isStreamed = false;
 
       const save = (
-        outcome: Pick<TraceFacts, "id" | "status" | "stored">,
+        outcome: Pick<TraceSummary, "id" | "status" | "stored">,
         { repairs }: TurnStats,
         error?: ApiError,
         output: Item[] = [],
@@ -61,7 +64,7 @@ export function traceObserver({ traces, dialect, secretsFor }: TraceObserverOpti
               isStreamed = true;
               return trace.sentToClient("event", dialect.event(event.event));
             case "turn_refused":
-              // The error of a request that reached no upstream says all that a trace could.
+              // If the request reached no upstream, a trace would add nothing to its error.
               if (!trace.hasExchange) return;
               return save(
                 { id: mintId("trace"), status: "failed", stored: false },

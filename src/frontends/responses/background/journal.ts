@@ -13,12 +13,12 @@ import {
 
 const BATCH_MS = 100;
 
-/** With more than this waiting for the database, the upstream waits too. */
+/** When more than this many characters wait for the database, the upstream is paused. */
 const MAX_PENDING_LENGTH = 1024 * 1024;
 
 /**
- * Writes a background run's events to the store, in batches. Clients read them from there and
- * nowhere else, so none can see an event that a crash would take back.
+ * Writes a background run's events to the store, in batches. Clients read them only from the store,
+ * so no client can see an event that a crash would lose.
  */
 export class Journal implements EventSink {
   readonly timings: StreamTimings;
@@ -31,18 +31,18 @@ export class Journal implements EventSink {
   #pendingLength = 0;
   #nextSequence = 0;
   #isFlushing = false;
-  /** From the first commit on, events reach the journal only together with the run's end. */
+  /** Set at the first commit. From then on, events are written only together with the run's end. */
   #isEnding = false;
   #isClosed = false;
   #failingSince: number | undefined;
-  #news: Promise<void> | undefined;
-  #tellNews = () => {};
+  #nextWrite: Promise<void> | undefined;
+  #resolveNextWrite = () => {};
 
   constructor(store: TenantStore, controller: AbortController, timings: StreamTimings) {
     this.timings = timings;
     this.#store = store;
     this.#controller = controller;
-    controller.signal.addEventListener("abort", () => this.#tell());
+    controller.signal.addEventListener("abort", () => this.#notifyWaiters());
   }
 
   async open(turn: Omit<FinishedTurn, "output">): Promise<void> {
@@ -61,16 +61,16 @@ export class Journal implements EventSink {
 
   backlog(): Promise<void> | undefined {
     const isFull = this.#pendingLength > MAX_PENDING_LENGTH && !this.#controller.signal.aborted;
-    return isFull ? this.news() : undefined;
+    return isFull ? this.nextWrite() : undefined;
   }
 
-  /** Settles at the next write, or when there will be none. Undefined after that. */
-  news(): Promise<void> | undefined {
+  /** Settles at the next write, abort or close. Returns undefined once the journal is closed. */
+  nextWrite(): Promise<void> | undefined {
     if (this.#isClosed) return undefined;
-    this.#news ??= new Promise((resolve) => {
-      this.#tellNews = resolve;
+    this.#nextWrite ??= new Promise((resolve) => {
+      this.#resolveNextWrite = resolve;
     });
-    return this.#news;
+    return this.#nextWrite;
   }
 
   /**
@@ -78,19 +78,20 @@ export class Journal implements EventSink {
    * conversation's lease, if there is one.
    */
   async commit(turn: FinishedTurn, store: TenantStore, closing: ResponseEvent[]): Promise<void> {
-    if (this.#isClosed) return this.#giveWay(turn);
+    if (this.#isClosed) return this.#abortSuperseded(turn);
     this.#isEnding = true;
 
-    // Taken together: a keepalive that comes later has the number of the first closing event.
+    // Take the pending events and number the closing ones in one step, because a later keepalive
+    // would get the same number as the first closing event.
     const events = [...this.#pending, ...numberEvents(closing, this.#nextSequence).map(written)];
     await this.#inOrder(async () => {
       const isOurs = await store.finishRun(turn, events);
       this.close();
-      if (!isOurs) this.#giveWay(turn);
+      if (!isOurs) this.#abortSuperseded(turn);
     });
   }
 
-  /** The run has been ended in the store, and has nothing more to add. */
+  /** Stops a run that has already been ended in the store, and discards its pending events. */
   abort(): void {
     this.close();
     this.#controller.abort();
@@ -100,11 +101,11 @@ export class Journal implements EventSink {
     this.#isClosed = true;
     this.#pending = [];
     this.#pendingLength = 0;
-    this.#tell();
+    this.#notifyWaiters();
   }
 
-  /** Another has ended the run first, so its own ending counts for nothing. */
-  #giveWay({ response }: FinishedTurn): void {
+  /** Aborts a turn whose run was ended elsewhere first. Throws unless the turn was cancelled. */
+  #abortSuperseded({ response }: FinishedTurn): void {
     this.#controller.abort();
     if (response.status !== "cancelled") this.#controller.signal.throwIfAborted();
   }
@@ -125,7 +126,7 @@ export class Journal implements EventSink {
     try {
       if (!(await this.#store.journalEvents(this.#id, batch))) return this.abort();
     } catch (error) {
-      // The events are kept for the next try. The database gets as long as any stalled reader.
+      // Keep the events for the next try. The database gets as long to recover as a stalled client.
       this.#failingSince ??= performance.now();
       if (performance.now() - this.#failingSince > this.timings.stallMs)
         this.#controller.abort(error);
@@ -135,11 +136,11 @@ export class Journal implements EventSink {
     this.#failingSince = undefined;
     for (const { json } of this.#pending.splice(0, batch.length))
       this.#pendingLength -= json.length;
-    this.#tell();
+    this.#notifyWaiters();
   }
 
-  #tell(): void {
-    this.#news = undefined;
-    this.#tellNews();
+  #notifyWaiters(): void {
+    this.#nextWrite = undefined;
+    this.#resolveNextWrite();
   }
 }

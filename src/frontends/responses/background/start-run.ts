@@ -8,7 +8,7 @@ import type { RequestContext } from "../../http/request-context.ts";
 import type { ResponsesDependencies } from "../responses-frontend.ts";
 import { Journal } from "./journal.ts";
 
-/** Starts a turn that outlives its request. It gives the queued response, or throws a refusal. */
+/** Starts a turn that outlives its request. Returns the queued response, or throws a refusal. */
 export function startRun(
   request: CreateRequest,
   context: RequestContext,
@@ -24,18 +24,18 @@ export function startRun(
   );
   let id: string | undefined;
 
-  // A client that leaves while it waits for its tenant's turn has no id to come back for.
-  const { signal: waiting } = context.controller;
-  const giveUp = () => controller.abort();
-  if (waiting.aborted) giveUp();
-  waiting.addEventListener("abort", giveUp);
+  // Cancel if the client disconnects before the run begins, since it has no id to fetch it by.
+  const { signal: clientSignal } = context.controller;
+  const cancel = () => controller.abort();
+  if (clientSignal.aborted) cancel();
+  clientSignal.addEventListener("abort", cancel);
 
   return new Promise((resolve, reject) => {
     const commit: CommitPort = {
       commit: (turn, store, closing) => journal.commit(turn, store, closing),
       async begin(turn) {
         controller.signal.throwIfAborted();
-        waiting.removeEventListener("abort", giveUp);
+        clientSignal.removeEventListener("abort", cancel);
 
         await journal.open(turn);
         id = turn.response.id;
@@ -55,7 +55,7 @@ export function startRun(
         if (id) logError(log, toApiError(error), { response_id: id, tenant });
         else reject(controller.signal.aborted ? controller.signal.reason : error);
       } finally {
-        // If its end could not be stored, its heart now stops, and it is failed as a dead one is.
+        // If the run's end could not be stored, its heartbeat now stops, and the reaper fails it.
         if (id) dependencies.background.remove(id);
         journal.close();
       }

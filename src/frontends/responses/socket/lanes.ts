@@ -1,11 +1,13 @@
 import { LRUCache } from "lru-cache";
+import type { JsonObject } from "../../../base/json.ts";
+import { ITEM_KINDS } from "../../../protocol/item-kinds.ts";
+import { type Call, type Item, isCall, isCallOutput } from "../../../protocol/items.ts";
 import { historyTooLarge } from "../../../protocol/limits.ts";
 import { sinceCompaction } from "../../../turn/history/compaction.ts";
 import type { Entry } from "../../../turn/history/entry.ts";
 import type { HistoryPort } from "../../../turn/history/load.ts";
 import type { TurnResult } from "../../../turn/ports.ts";
-import type { Lane, Order } from "./frames.ts";
-import { requiredInputOf, type Stub } from "./required-input.ts";
+import type { CreateCommand, Lane } from "./frames.ts";
 
 const MAX_LANES = 32;
 
@@ -13,64 +15,66 @@ const MAX_LANES = 32;
 const DEFAULT_LANE = "";
 
 /** The last response of a lane that ended without failing. */
-export interface Latest {
+export interface LatestResponse {
   id: string;
   lane: Lane;
-  /** Its settings, without its input. */
-  order: Order;
+  /** The response's settings, without its input. */
+  command: CreateCommand;
   isCompleted: boolean;
-  required: Stub[];
+  required: RequiredInput[];
 }
 
-interface Kept extends Latest {
-  /** Only for a response that was not stored: a stored one must vanish when it is deleted. */
+interface CachedResponse extends LatestResponse {
+  /**
+   * Cached only for a response that was not stored, since a stored one must vanish when deleted.
+   */
   history?: Entry[] | "too large";
 }
 
-/** Each turn repeats the entries of the one before, so each is measured once. */
+/** The size of each entry. A turn repeats the previous turn's entries, which are measured once. */
 const SIZES = new WeakMap<Entry, number>();
 
-/** A connection's memory: the latest response of each lane. */
+/** Caches the latest response of each lane of one connection, so that a create can continue it. */
 export class Lanes implements HistoryPort {
-  readonly #kept: LRUCache<string, Kept>;
+  readonly #cache: LRUCache<string, CachedResponse>;
   readonly #maxBytes: number;
 
   constructor(maxBytes: number) {
     this.#maxBytes = maxBytes;
-    this.#kept = new LRUCache({ max: MAX_LANES, maxSize: maxBytes });
+    this.#cache = new LRUCache({ max: MAX_LANES, maxSize: maxBytes });
   }
 
   /** The latest response of each lane, oldest first. */
-  get all(): Latest[] {
-    return [...this.#kept.values()].reverse();
+  get all(): LatestResponse[] {
+    return [...this.#cache.values()].reverse();
   }
 
-  find(id: string | undefined): Kept | undefined {
-    return [...this.#kept.values()].find((each) => each.id === id);
+  find(id: string | undefined): CachedResponse | undefined {
+    return [...this.#cache.values()].find((each) => each.id === id);
   }
 
-  keep(lane: Lane, { request, isWarmUp }: Order, { response, entries }: TurnResult): void {
-    const order = { request: { ...request, input: undefined }, isWarmUp };
+  add(lane: Lane, { request, isWarmUp }: CreateCommand, { response, entries }: TurnResult): void {
+    const command = { request: { ...request, input: undefined }, isWarmUp };
     const history = response.store ? undefined : sinceCompaction(entries());
     const historyBytes = history?.reduce((sum, entry) => sum + sizeOf(entry), 0) ?? 0;
     const fits = historyBytes <= this.#maxBytes;
-    const kept: Kept = {
+    const cached: CachedResponse = {
       id: response.id,
       lane,
-      order,
+      command,
       isCompleted: response.status === "completed",
       required: requiredInputOf(response.output),
       history: fits ? history : "too large",
     };
 
     // The size is capped so that the newest response is always kept, even if no other fits.
-    const size = Math.min(bytesOf(order) + (fits ? historyBytes : 0), this.#maxBytes);
-    this.#kept.set(lane ?? DEFAULT_LANE, kept, { size });
+    const size = Math.min(bytesOf(command) + (fits ? historyBytes : 0), this.#maxBytes);
+    this.#cache.set(lane ?? DEFAULT_LANE, cached, { size });
   }
 
   evict(id: string | undefined): void {
-    const kept = this.find(id);
-    if (kept) this.#kept.delete(kept.lane ?? DEFAULT_LANE);
+    const cached = this.find(id);
+    if (cached) this.#cache.delete(cached.lane ?? DEFAULT_LANE);
   }
 
   findUnstored(responseId: string): Entry[] | undefined {
@@ -88,4 +92,25 @@ function sizeOf(entry: Entry): number {
 
 function bytesOf(value: object): number {
   return Buffer.byteLength(JSON.stringify(value));
+}
+
+/** The start of an input item, which the client completes with a result or a decision. */
+type RequiredInput = JsonObject;
+
+/** Lists the tool outputs and approvals that the client must send before the model can go on. */
+function requiredInputOf(output: Item[]): RequiredInput[] {
+  const answered = new Set(output.filter(isCallOutput).map(({ call_id }) => call_id));
+
+  return output.flatMap((item) => {
+    if (item.status === "incomplete" || item.async === true) return [];
+    if (isCall(item)) return answered.has(item.call_id) ? [] : [requiredOutputFor(item)];
+    if (item.type !== "mcp_approval_request") return [];
+    return [{ type: "mcp_approval_response", approval_request_id: item.id }];
+  });
+}
+
+function requiredOutputFor({ type: callType, call_id, name }: Call): RequiredInput {
+  const type = ITEM_KINDS[callType].output;
+  if (type === "function_call_output") return { type, call_id, name };
+  return type === "tool_search_output" ? { type, call_id, execution: "client" } : { type, call_id };
 }

@@ -1,93 +1,105 @@
-import { setImmediate as afterThisRead } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import type { FastifyRequest } from "fastify";
 import type { JsonObject } from "../../../base/json.ts";
 import { ApiError, toApiError } from "../../../protocol/errors.ts";
 import { logError } from "../../../telemetry/event-log.ts";
 import { bodyTooLarge } from "../../http/json-body.ts";
 import { OPENAI_CONVENTIONS } from "../../http/openai.ts";
+import { CreateQueue } from "./create-queue.ts";
 import {
-  type Address,
   addressOf,
+  type CreateCommand,
   errorFrame,
-  type Order,
+  type FrameAddress,
   parseCreate,
   parseFrame,
 } from "./frames.ts";
-import { Lanes, type Latest } from "./lanes.ts";
+import type { JsonSocket } from "./json-socket.ts";
+import { Lanes, type LatestResponse } from "./lanes.ts";
 import type { SocketDependencies } from "./socket-turn.ts";
-import { type Line, SocketTurn } from "./socket-turn.ts";
-import { Steers, type Target } from "./steers.ts";
-import { WaitingCreates } from "./waiting-creates.ts";
-import type { Wire } from "./wire.ts";
+import { type SocketContext, SocketTurn } from "./socket-turn.ts";
+import { Steers, type SteerTarget } from "./steers.ts";
 
-const NOWHERE: Address = { lane: undefined, parent: undefined };
+const NO_ADDRESS: FrameAddress = { lane: undefined, parent: undefined };
 
-/** A client's create, or the settings that an automatic successor inherits. */
-type Job = Address & ({ frame: JsonObject } | { inherited: Order });
+/**
+ * The next response to run: a client's `response.create`, or a successor, which the server starts
+ * by itself to apply steers and which inherits its parent's settings.
+ */
+type SocketJob = FrameAddress & ({ frame: JsonObject } | { inherited: CreateCommand });
 
-/** One connection: it runs one response at a time, and decides which is next. */
-export class Session {
-  readonly #line: Line;
-  readonly #creates: WaitingCreates;
+/** Serves one WebSocket connection. It runs one response at a time, and decides which is next. */
+export class SocketSession {
+  readonly #context: SocketContext;
+  readonly #creates: CreateQueue;
   #turn: SocketTurn | undefined;
   #isWorking = false;
-  #isOver = false;
-  /** Why the connection closes once its running response has ended. */
-  #ending: ApiError | undefined;
+  #isClosed = false;
+  /** Set when the connection is to close after its running response, and says why. */
+  #closeReason: ApiError | undefined;
 
-  constructor(wire: Wire, handshake: FastifyRequest, dependencies: SocketDependencies) {
+  constructor(socket: JsonSocket, handshake: FastifyRequest, dependencies: SocketDependencies) {
     const { limits, socketLifetimeMs } = dependencies;
     const lanes = new Lanes(limits.history_bytes);
-    this.#line = { handshake, dependencies, wire, lanes, steers: new Steers(wire, dependencies) };
-    this.#creates = new WaitingCreates(limits.body_bytes);
+    this.#context = {
+      handshake,
+      dependencies,
+      socket,
+      lanes,
+      steers: new Steers(socket, dependencies),
+    };
+    this.#creates = new CreateQueue(limits.body_bytes);
 
     const lifetime = setTimeout(() => this.end(tooOld(socketLifetimeMs)), socketLifetimeMs);
-    wire.listen({
+    socket.listen({
       message: (bytes) => this.#receive(bytes),
-      oversized: () => this.#refuse(bodyTooLarge(limits), NOWHERE),
-      gone: () => {
+      oversized: () => this.#refuse(bodyTooLarge(limits), NO_ADDRESS),
+      closed: () => {
         clearTimeout(lifetime);
-        this.#isOver = true;
+        this.#isClosed = true;
         this.#turn?.cancel();
       },
     });
   }
 
-  /** Lets the running response end, refuses all that waits, and closes. */
+  /** Lets the running response finish, refuses everything that is queued, and then closes. */
   end(reason: ApiError): void {
-    const { steers } = this.#line;
-    this.#ending ??= reason;
+    const { steers } = this.#context;
+    this.#closeReason ??= reason;
     const queued = steers.take(() => true);
     steers.fail(queued, { code: "successor_creation_failed", message: reason.message });
-    void this.#work();
+    void this.#runJobs();
   }
 
   #receive(bytes: Buffer): void {
-    if (this.#isOver) return;
-    let address = NOWHERE;
+    if (this.#isClosed) return;
+    let address = NO_ADDRESS;
     try {
-      const frame = parseFrame(bytes, this.#line.dependencies.limits);
+      const frame = parseFrame(bytes, this.#context.dependencies.limits);
       address = addressOf(frame);
       if (frame.type === "response.steer") {
-        this.#line.steers.submit(frame, bytes.length, this.#targetOf(address.parent));
+        this.#context.steers.submit(frame, bytes.length, this.#targetOf(address.parent));
         this.#reviewSteers();
       } else {
         this.#creates.add({ ...address, frame, bytes: bytes.length });
       }
-      void this.#work();
+      void this.#runJobs();
     } catch (error) {
       this.#refuse(toApiError(error), address);
     }
   }
 
-  #targetOf(id: string | undefined): Target | undefined {
+  #targetOf(id: string | undefined): SteerTarget | undefined {
     const running = this.#turn?.target;
-    const latest = this.#line.lanes.find(id);
+    const latest = this.#context.lanes.find(id);
     const target = running?.id === id ? running : latest;
     if (!target) return undefined;
 
-    if (this.#ending) {
-      return { ...target, closed: { code: "response_not_active", message: this.#ending.message } };
+    if (this.#closeReason) {
+      return {
+        ...target,
+        closed: { code: "response_not_active", message: this.#closeReason.message },
+      };
     }
     if (!latest || !this.#turn || this.#turn.lane !== latest.lane) return target;
 
@@ -96,58 +108,60 @@ export class Session {
     return { ...target, closed: { code, message } };
   }
 
-  async #work(): Promise<void> {
+  async #runJobs(): Promise<void> {
     if (this.#isWorking) return;
     this.#isWorking = true;
 
     for (;;) {
-      // Steers that arrive together are to share one successor.
-      await afterThisRead();
-      const job = this.#isOver || this.#ending ? undefined : this.#nextJob();
+      // Wait for the rest of this read, so that steers that arrive together share one successor.
+      await yieldToEventLoop();
+      const job = this.#isClosed || this.#closeReason ? undefined : this.#nextJob();
       if (!job) break;
       await this.#run(job);
       this.#reviewSteers();
     }
 
     this.#isWorking = false;
-    if (this.#ending && !this.#isOver) this.#close(this.#ending);
+    if (this.#closeReason && !this.#isClosed) this.#close(this.#closeReason);
   }
 
-  /** A successor goes first, since another create on its lane would take its parent's place. */
-  #nextJob(): Job | undefined {
+  /**
+   * Prefers a successor, since another create on its lane would replace the response it builds on.
+   */
+  #nextJob(): SocketJob | undefined {
     const steered = this.#awaitingSuccessor().find(({ required }) => required.length === 0);
     if (!steered) return this.#creates.next();
 
-    const { id, lane, order } = steered;
-    const request = { ...order.request, previous_response_id: id };
-    return { lane, parent: id, inherited: { ...order, request } };
+    const { id, lane, command } = steered;
+    const request = { ...command.request, previous_response_id: id };
+    return { lane, parent: id, inherited: { ...command, request } };
   }
 
-  /** The ended responses that have steers, and no create yet that would carry them. */
-  #awaitingSuccessor(): Latest[] {
-    const { lanes, steers } = this.#line;
+  /** The finished responses that have queued steers, and no queued create that would apply them. */
+  #awaitingSuccessor(): LatestResponse[] {
+    const { lanes, steers } = this.#context;
     return lanes.all.filter(
-      ({ id, lane }) => steers.waitFor(id) && !this.#creates.has({ lane, parent: id }),
+      ({ id, lane }) => steers.hasQueuedFor(id) && !this.#creates.has({ lane, parent: id }),
     );
   }
 
-  async #run(job: Job): Promise<void> {
-    const { handshake, dependencies, lanes, steers } = this.#line;
+  async #run(job: SocketJob): Promise<void> {
+    const { handshake, dependencies, lanes, steers } = this.#context;
     const applied = steers.take(({ id, lane }) => id === job.parent && lane === job.lane);
-    const turn = new SocketTurn(this.#line, job.lane);
+    const turn = new SocketTurn(this.#context, job.lane);
     this.#turn = turn;
 
     try {
       this.#checkAccess();
-      const order = "frame" in job ? parseCreate(job.frame, dependencies.limits) : job.inherited;
-      const result = await turn.run(order, applied);
+      const command = "frame" in job ? parseCreate(job.frame, dependencies.limits) : job.inherited;
+      const result = await turn.run(command, applied);
       if (result.error) lanes.evict(job.parent);
-      else lanes.keep(job.lane, order, result);
-      if ("frame" in job) this.#count(200);
+      else lanes.add(job.lane, command, result);
+      if ("frame" in job) this.#countRequest(200);
     } catch (cause) {
-      if (this.#isOver) return;
+      if (this.#isClosed) return;
       const error = toApiError(cause);
-      // Nothing may follow a refusal, so its steers are given back first.
+      // An error frame must be the last frame of its create, so fail the steers first.
       steers.fail(applied, { code: "successor_creation_failed", message: error.message });
       if ("frame" in job) this.#refuse(error, job);
       else logError(handshake.log, error, { tenant: handshake.identity.tenant });
@@ -157,11 +171,11 @@ export class Session {
     }
   }
 
-  /** A reload may have revoked the key with which the connection was opened. */
+  /** Authenticates again, since a reload may have revoked the key that opened the connection. */
   #checkAccess(): void {
-    const { handshake, dependencies } = this.#line;
+    const { handshake, dependencies } = this.#context;
     const { headers, identity } = handshake;
-    // What the connection remembers belongs to the tenant that opened it.
+    // The responses that the connection has cached belong to the tenant that opened it.
     if (
       dependencies.identify(OPENAI_CONVENTIONS.readKey(headers), headers).tenant !== identity.tenant
     ) {
@@ -169,9 +183,9 @@ export class Session {
     }
   }
 
-  /** Gives back the steers whose response is gone, and tells the others what they wait for. */
+  /** Fails the steers whose response is gone, and tells the client what the others wait for. */
   #reviewSteers(): void {
-    const { lanes, steers } = this.#line;
+    const { lanes, steers } = this.#context;
     const lost = steers.take(({ id }) => id !== this.#turn?.target?.id && !lanes.find(id));
     const message = "The response failed, or is no longer the latest of its lane.";
     steers.fail(lost, { code: "response_not_active", message });
@@ -181,18 +195,18 @@ export class Session {
     }
   }
 
-  #refuse(error: ApiError, { lane, parent }: Address): void {
-    const { handshake, wire, lanes } = this.#line;
+  #refuse(error: ApiError, { lane, parent }: FrameAddress): void {
+    const { handshake, socket, lanes } = this.#context;
     lanes.evict(parent);
     this.#reviewSteers();
 
     logError(handshake.log, error, { tenant: handshake.identity.tenant, status: error.status });
-    this.#count(error.status);
-    wire.send(errorFrame(error, lane));
+    this.#countRequest(error.status);
+    socket.send(errorFrame(error, lane));
   }
 
-  #count(status: number): void {
-    const { handshake, dependencies } = this.#line;
+  #countRequest(status: number): void {
+    const { handshake, dependencies } = this.#context;
     dependencies.observe({
       type: "request_answered",
       method: "WS",
@@ -202,13 +216,13 @@ export class Session {
   }
 
   #close(reason: ApiError): void {
-    const { wire } = this.#line;
+    const { socket } = this.#context;
     const refused = this.#creates.takeAll();
     for (const create of refused) this.#refuse(reason, create);
-    if (reason.kind === "socketTooOld" && refused.length === 0) wire.send(errorFrame(reason));
+    if (reason.kind === "socketTooOld" && refused.length === 0) socket.send(errorFrame(reason));
 
-    this.#isOver = true;
-    wire.close(closeCodeFor(reason));
+    this.#isClosed = true;
+    socket.close(closeCodeFor(reason));
   }
 }
 
@@ -217,7 +231,7 @@ function tooOld(lifetimeMs: number): ApiError {
   return new ApiError("socketTooOld", message);
 }
 
-/** In the words of RFC 6455: a normal closure, going away, or a violation of policy. */
+/** Returns RFC 6455's code for a normal closure, for going away, or for a policy violation. */
 function closeCodeFor({ kind }: ApiError): number {
   if (kind === "socketTooOld") return 1000;
   return kind === "stopping" ? 1001 : 1008;

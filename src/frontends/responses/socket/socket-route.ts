@@ -1,24 +1,24 @@
 import type { FastifyInstance } from "fastify";
 import { ApiError } from "../../../protocol/errors.ts";
 import { unknownRoute } from "../../http/send-error.ts";
-import { Session } from "./session.ts";
+import { JsonSocket } from "./json-socket.ts";
+import { SocketSession } from "./session.ts";
 import type { SocketDependencies } from "./socket-turn.ts";
 import { isHandshake, routeUpgrades } from "./upgrades.ts";
-import { Wire } from "./wire.ts";
 
-/** The WebSocket on `/v1/responses`. */
+/** Adds the WebSocket endpoint at `/v1/responses`. */
 export function addSocketRoute(api: FastifyInstance, dependencies: SocketDependencies): void {
   const { limits, observe, timings } = dependencies;
-  const sessions = new Set<Session>();
+  const sessions = new Set<SocketSession>();
   let stopping: ApiError | undefined;
 
   routeUpgrades(api);
   api.get("/responses", { exposeHeadRoute: false }, async (request, reply) => {
     if (!isHandshake(request.raw)) throw unknownRoute(request);
 
-    const { shakeHands } = await import("./handshake.ts");
+    const { acceptHandshake } = await import("./handshake.ts");
     const { socket: connection } = request.raw;
-    const socket = shakeHands(request, limits);
+    const socket = acceptHandshake(request, limits);
     reply.hijack().raw.detachSocket(connection);
     if (!socket) return;
 
@@ -30,7 +30,11 @@ export function addSocketRoute(api: FastifyInstance, dependencies: SocketDepende
     });
     request.log.info({ tenant: request.identity.tenant }, "WebSocket opened");
 
-    const session = new Session(new Wire(socket, connection, timings), request, dependencies);
+    const session = new SocketSession(
+      new JsonSocket(socket, connection, timings),
+      request,
+      dependencies,
+    );
     sessions.add(session);
     observe({ type: "socket_opened" });
     socket.once("close", (code) => {

@@ -4,10 +4,10 @@ import { isLifecycleEvent } from "../../../protocol/events.ts";
 import type { TurnResult } from "../../../turn/ports.ts";
 import { contextOf } from "../../http/request-context.ts";
 import type { ResponsesDependencies } from "../responses-frontend.ts";
-import type { Lane, Order } from "./frames.ts";
+import type { CreateCommand, Lane } from "./frames.ts";
+import type { JsonSocket } from "./json-socket.ts";
 import type { Lanes } from "./lanes.ts";
-import type { Steer, Steers, Target } from "./steers.ts";
-import type { Wire } from "./wire.ts";
+import type { Steer, Steers, SteerTarget } from "./steers.ts";
 
 export type SocketDependencies = Pick<
   ResponsesDependencies,
@@ -15,31 +15,31 @@ export type SocketDependencies = Pick<
 >;
 
 /** What the turns of one connection share. */
-export interface Line {
+export interface SocketContext {
   handshake: FastifyRequest;
   dependencies: SocketDependencies;
-  wire: Wire;
+  socket: JsonSocket;
   lanes: Lanes;
   steers: Steers;
 }
 
-/** One response over a WebSocket. */
+/** Runs one response, and sends its events over the WebSocket. */
 export class SocketTurn {
   readonly lane: Lane;
-  /** Set once the client has been told the response's id. */
-  target: Target | undefined;
-  readonly #line: Line;
+  /** The response as a target for steers. It is set once the client has been sent its id. */
+  target: SteerTarget | undefined;
+  readonly #context: SocketContext;
   readonly #controller = new AbortController();
 
-  constructor(line: Line, lane: Lane) {
-    this.#line = line;
+  constructor(context: SocketContext, lane: Lane) {
+    this.#context = context;
     this.lane = lane;
   }
 
-  /** Runs the order with these steers ahead of its input. It throws a refusal. */
-  run(order: Order, applied: Steer[]): Promise<TurnResult> {
-    const { handshake, dependencies, wire, lanes, steers } = this.#line;
-    const { request, isWarmUp } = order;
+  /** Runs the create with these steers ahead of its input. Throws if the request is refused. */
+  run(command: CreateCommand, applied: Steer[]): Promise<TurnResult> {
+    const { handshake, dependencies, socket, lanes, steers } = this.#context;
+    const { request, isWarmUp } = command;
     const steered = applied.flatMap(({ input }) => input);
     const input = steered.length > 0 ? [...steered, ...(request.input ?? [])] : request.input;
 
@@ -50,10 +50,10 @@ export class SocketTurn {
         history: lanes,
         sink: {
           timings: dependencies.timings,
-          send: (event) => this.#send(event, order),
-          backlog: () => wire.backlog(),
+          send: (event) => this.#send(event, command),
+          backlog: () => socket.backlog(),
         },
-        isSteered: () => steers.waitFor(this.target?.id),
+        isSteered: () => steers.hasQueuedFor(this.target?.id),
         isWarmUp,
       },
     );
@@ -63,12 +63,12 @@ export class SocketTurn {
     this.#controller.abort();
   }
 
-  #send(event: StreamEvent, order: Order): void {
+  #send(event: StreamEvent, command: CreateCommand): void {
     const { lane } = this;
-    const { wire, dependencies } = this.#line;
-    if (isLifecycleEvent(event)) this.target ??= { id: event.response.id, lane, order };
+    const { socket, dependencies } = this.#context;
+    if (isLifecycleEvent(event)) this.target ??= { id: event.response.id, lane, command };
 
-    const spelt = dependencies.dialect.event(event);
-    wire.send(lane === undefined ? spelt : { ...spelt, stream_id: lane });
+    const encoded = dependencies.dialect.event(event);
+    socket.send(lane === undefined ? encoded : { ...encoded, stream_id: lane });
   }
 }

@@ -4,16 +4,16 @@ import { mintId } from "../../../protocol/ids.ts";
 import { type InputItem, isCompactionTrigger } from "../../../protocol/items.ts";
 import { isPrewarm } from "../../../protocol/request.ts";
 import type { FrontendDependencies } from "../../frontend.ts";
-import type { Lane, Order } from "./frames.ts";
-import type { Latest } from "./lanes.ts";
-import { parseSteer } from "./parse-steer.ts";
-import type { Wire } from "./wire.ts";
+import type { CreateCommand, Lane } from "./frames.ts";
+import { parseSteer } from "./frames.ts";
+import type { JsonSocket } from "./json-socket.ts";
+import type { LatestResponse } from "./lanes.ts";
 
 const MAX_QUEUED = 32;
 
 type SteerDependencies = Pick<FrontendDependencies, "limits" | "observe">;
 
-interface Fault {
+interface SteerError {
   code:
     | "invalid_input"
     | "response_not_found"
@@ -25,42 +25,43 @@ interface Fault {
   message: string;
 }
 
-/** A response that is on this connection. */
-export interface Target {
+/** A response on this connection that a steer can name. */
+export interface SteerTarget {
   id: string;
   lane: Lane;
-  order: Order;
-  /** Why it is too late to steer it. */
-  closed?: Fault;
+  command: CreateCommand;
+  /** Set if it is too late to steer the response, and says why. */
+  closed?: SteerError;
 }
 
+/** A user's input that is to interrupt a response, and to be applied in its successor. */
 export interface Steer {
   id: string;
-  target: Target;
-  /** As the client wrote it, for a failure to give back. */
-  given: unknown;
+  target: SteerTarget;
+  /** The input as the client sent it, which a failure event echoes. */
+  rawInput: unknown;
   input: InputItem[];
   bytes: number;
-  wasCalledPending: boolean;
+  wasReportedPending: boolean;
 }
 
-/** The steers that a connection has accepted and not yet applied, and all that is said of them. */
+/** Holds the steers that a connection has accepted but not yet applied, and sends their events. */
 export class Steers {
-  readonly #wire: Wire;
+  readonly #socket: JsonSocket;
   readonly #dependencies: SteerDependencies;
   #queued: Steer[] = [];
-  /** Their own count, so that a response's events are numbered as they are over SSE. */
+  /** Steer events have their own sequence, so that a response's events are numbered as over SSE. */
   #sequence = 0;
 
-  constructor(wire: Wire, dependencies: SteerDependencies) {
-    this.#wire = wire;
+  constructor(socket: JsonSocket, dependencies: SteerDependencies) {
+    this.#socket = socket;
     this.#dependencies = dependencies;
   }
 
-  submit(frame: JsonObject, bytes: number, target: Target | undefined): void {
-    const { previous_response_id, input: given } = frame;
-    const refuse = (fault: Fault) =>
-      this.#sendFailure({ previous_response_id, input: given }, target?.lane, fault);
+  submit(frame: JsonObject, bytes: number, target: SteerTarget | undefined): void {
+    const { previous_response_id, input: rawInput } = frame;
+    const refuse = (failure: SteerError) =>
+      this.#sendFailure({ previous_response_id, input: rawInput }, target?.lane, failure);
 
     let input: InputItem[];
     try {
@@ -70,48 +71,62 @@ export class Steers {
       return;
     }
 
-    const fault = target && (unsteerable(target.order) ?? target.closed ?? this.#noRoom(bytes));
-    if (!target || fault) {
-      refuse(fault ?? notHere(String(previous_response_id)));
+    const failure =
+      target && (checkSteerable(target.command) ?? target.closed ?? this.#checkCapacity(bytes));
+    if (!target || failure) {
+      refuse(failure ?? responseNotFound(String(previous_response_id)));
       return;
     }
 
-    const steer = { id: mintId("steer"), target, given, input, bytes, wasCalledPending: false };
+    const steer = {
+      id: mintId("steer"),
+      target,
+      rawInput,
+      input,
+      bytes,
+      wasReportedPending: false,
+    };
     this.#queued.push(steer);
-    this.#send("accepted", target.lane, { steer: nameOf(steer) });
+    this.#send("accepted", target.lane, { steer: referenceTo(steer) });
   }
 
-  waitFor(responseId: string | undefined): boolean {
+  hasQueuedFor(responseId: string | undefined): boolean {
     return this.#queued.some(({ target }) => target.id === responseId);
   }
 
   /** Takes steers out of the queue, in the order of their arrival. */
-  take(isWanted: (target: Target) => boolean): Steer[] {
+  take(isWanted: (target: SteerTarget) => boolean): Steer[] {
     const taken = this.#queued.filter(({ target }) => isWanted(target));
     this.#queued = this.#queued.filter((steer) => !taken.includes(steer));
     return taken;
   }
 
-  /** Tells each steer of this response, once, what it is waiting for. */
-  announcePending({ id, lane, required }: Latest): void {
+  /**
+   * Sends `response.steer.pending`, once for each steer of this response, with the input it needs.
+   */
+  announcePending({ id, lane, required }: LatestResponse): void {
     for (const steer of this.#queued) {
-      if (steer.target.id !== id || steer.wasCalledPending) continue;
-      steer.wasCalledPending = true;
+      if (steer.target.id !== id || steer.wasReportedPending) continue;
+      steer.wasReportedPending = true;
       this.#send("pending", lane, {
-        steer: nameOf(steer),
+        steer: referenceTo(steer),
         reason: "waiting_for_required_input",
         required_input: required,
       });
     }
   }
 
-  fail(steers: Steer[], fault: Fault): void {
+  fail(steers: Steer[], failure: SteerError): void {
     for (const steer of steers) {
-      this.#sendFailure({ ...nameOf(steer), input: steer.given }, steer.target.lane, fault);
+      this.#sendFailure(
+        { ...referenceTo(steer), input: steer.rawInput },
+        steer.target.lane,
+        failure,
+      );
     }
   }
 
-  #noRoom(bytes: number): Fault | undefined {
+  #checkCapacity(bytes: number): SteerError | undefined {
     const { body_bytes } = this.#dependencies.limits;
     const total = this.#queued.reduce((sum, steer) => sum + steer.bytes, bytes);
     if (this.#queued.length < MAX_QUEUED && total <= body_bytes) return undefined;
@@ -121,13 +136,13 @@ export class Steers {
     };
   }
 
-  #sendFailure(steer: object, lane: Lane, fault: Fault): void {
-    this.#send("failed", lane, { steer, error: { type: "invalid_request_error", ...fault } });
+  #sendFailure(steer: object, lane: Lane, failure: SteerError): void {
+    this.#send("failed", lane, { steer, error: { type: "invalid_request_error", ...failure } });
   }
 
   #send(event: "accepted" | "pending" | "failed", lane: Lane, fields: object): void {
     this.#dependencies.observe({ type: "steer_answered", outcome: event });
-    this.#wire.send({
+    this.#socket.send({
       type: `response.steer.${event}`,
       sequence_number: this.#sequence++,
       ...fields,
@@ -136,11 +151,11 @@ export class Steers {
   }
 }
 
-function nameOf({ id, target }: Steer) {
+function referenceTo({ id, target }: Steer) {
   return { id, previous_response_id: target.id };
 }
 
-function notHere(id: string): Fault {
+function responseNotFound(id: string): SteerError {
   return {
     code: "response_not_found",
     message:
@@ -149,7 +164,7 @@ function notHere(id: string): Fault {
   };
 }
 
-function unsteerable({ request, isWarmUp }: Order): Fault | undefined {
+function checkSteerable({ request, isWarmUp }: CreateCommand): SteerError | undefined {
   const compacts = request.context_management?.length || request.input?.some(isCompactionTrigger);
   const trait =
     (isWarmUp && "has 'generate: false'") ||

@@ -8,17 +8,17 @@ import type { FastifyInstance } from "fastify";
 //   error handler, and with it the JSON error, the log and the metrics.
 // - It loads `ws` when the server starts, and not at the first handshake.
 
-/** As lenient about slashes as the router is. */
+/** Matches the WebSocket's path, and tolerates extra slashes as Fastify's router does. */
 const SOCKET_PATH = /^\/+v1\/+responses\/*(\?|$)/;
 
 const handshakes = new WeakSet<IncomingMessage>();
 
-/** Whether the request's connection has left HTTP, and may become a WebSocket. */
+/** Whether the request arrived as a WebSocket upgrade, so that its socket can be taken over. */
 export function isHandshake(request: IncomingMessage): boolean {
   return handshakes.has(request);
 }
 
-/** Sends handshakes through the app, so that they meet the same guards as any other request. */
+/** Routes WebSocket handshakes through Fastify, so that they pass the same hooks as any request. */
 export function routeUpgrades(app: FastifyInstance): void {
   app.server.on("upgrade", (request, _, head) => {
     const { method, url = "", headers, socket } = request;
@@ -50,8 +50,9 @@ function routeHandshake(app: FastifyInstance, request: IncomingMessage): void {
 }
 
 /**
- * Node hands over every request with an `Upgrade` header, its body unread. Java's client offers
- * `h2c` on ordinary requests, so those go back to the server without the offer.
+ * Serves an upgrade request as plain HTTP. Node emits `upgrade` for every request with that header,
+ * and leaves its body unread. Java's client offers `h2c` on ordinary requests, so the request is
+ * fed back to the server without the header.
  */
 function serveAsHttp(server: Server, request: IncomingMessage): void {
   const { method, url, httpVersion, rawHeaders, socket } = request;

@@ -1,25 +1,25 @@
 import type { JsonObject } from "../../../base/json.ts";
 import { ApiError } from "../../../protocol/errors.ts";
-import type { Address } from "./frames.ts";
+import type { FrameAddress } from "./frames.ts";
 
 const MAX_WAITING = 16;
 
-/** It is validated only when its turn comes, so that its refusal keeps its place in the order. */
-interface Create extends Address {
+/** A queued frame. It is validated only when it is run, so that refusals are sent in order too. */
+interface QueuedCreate extends FrameAddress {
   frame: JsonObject;
   bytes: number;
 }
 
-/** The creates of one connection that have not begun, oldest first. */
-export class WaitingCreates {
-  readonly #creates: Create[] = [];
+/** Queues the `response.create` frames of one connection that have not begun, oldest first. */
+export class CreateQueue {
+  readonly #creates: QueuedCreate[] = [];
   readonly #maxBytes: number;
 
   constructor(maxBytes: number) {
     this.#maxBytes = maxBytes;
   }
 
-  add(create: Create): void {
+  add(create: QueuedCreate): void {
     const total = this.#creates.reduce((sum, { bytes }) => sum + bytes, create.bytes);
     if (this.#creates.length >= MAX_WAITING || total > this.#maxBytes) {
       throw new ApiError(
@@ -31,15 +31,15 @@ export class WaitingCreates {
     this.#creates.push(create);
   }
 
-  has({ lane, parent }: Address): boolean {
+  has({ lane, parent }: FrameAddress): boolean {
     return this.#creates.some((each) => each.lane === lane && each.parent === parent);
   }
 
-  next(): Create | undefined {
+  next(): QueuedCreate | undefined {
     return this.#creates.shift();
   }
 
-  takeAll(): Create[] {
+  takeAll(): QueuedCreate[] {
     return this.#creates.splice(0);
   }
 }

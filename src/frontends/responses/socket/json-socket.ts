@@ -3,19 +3,21 @@ import type { WebSocket } from "ws";
 import type { StreamTimings } from "../../../turn/heartbeat.ts";
 import { Backlog } from "../../http/backlog.ts";
 
-/** How long a peer gets to answer our close, once it has been sent. */
+/** How long a peer gets to answer our close frame, once that has been sent. */
 const CLOSE_WAIT_MS = 500;
 
-interface WireListener {
+interface JsonSocketListener {
   message(bytes: Buffer): void;
-  /** A message is past the limit. One last frame can be sent. */
+  /** Called when a message exceeds the size limit. One last frame can still be sent. */
   oversized(): void;
-  /** Nothing more can be sent. It may be said more than once. */
-  gone(): void;
+  /** Called when nothing more can be sent. It may be called more than once. */
+  closed(): void;
 }
 
-/** JSON frames over a WebSocket. It drops a peer that has died, or that has stopped reading. */
-export class Wire {
+/**
+ * Sends and receives JSON over a WebSocket. It drops a peer that is dead or has stopped reading.
+ */
+export class JsonSocket {
   readonly #socket: WebSocket;
   readonly #connection: Socket;
   readonly #backlog: Backlog;
@@ -25,39 +27,39 @@ export class Wire {
     this.#connection = connection;
     this.#backlog = new Backlog(connection, stallMs, () => socket.terminate());
 
-    let unanswered: NodeJS.Timeout | undefined;
+    let pongTimeout: NodeJS.Timeout | undefined;
     const pings = setInterval(() => {
-      unanswered ??= setTimeout(() => socket.terminate(), stallMs);
+      pongTimeout ??= setTimeout(() => socket.terminate(), stallMs);
       socket.ping();
     }, keepaliveMs);
-    const heard = () => {
-      clearTimeout(unanswered);
-      unanswered = undefined;
+    const clearPongTimeout = () => {
+      clearTimeout(pongTimeout);
+      pongTimeout = undefined;
     };
 
     connection.on("data", () => {
-      heard();
-      this.#holdWhileBehind();
+      clearPongTimeout();
+      this.#pauseWhileBehind();
     });
     socket.once("close", () => {
-      heard();
+      clearPongTimeout();
       clearInterval(pings);
     });
   }
 
-  listen({ message, oversized, gone }: WireListener): void {
+  listen({ message, oversized, closed }: JsonSocketListener): void {
     this.#socket.on("message", (data) => {
       if (Buffer.isBuffer(data)) message(data);
     });
-    this.#socket.on("oversized", oversized).on("close", gone);
-    // After a breach of the protocol, `ws` has begun to close, and the peer may never finish.
+    this.#socket.on("oversized", oversized).on("close", closed);
+    // After a protocol violation, `ws` starts a closing handshake that the peer may never finish.
     this.#socket.on("error", () => {
-      gone();
-      this.#hangUpSoon();
+      closed();
+      this.#terminateSoon();
     });
   }
 
-  /** The frames of one upstream read go out in one write. */
+  /** Sends a frame. The frames of one tick, such as those of one upstream read, share one write. */
   send(frame: object): void {
     if (this.#socket.readyState !== this.#socket.OPEN) return;
     if (this.#connection.writableCorked === 0) {
@@ -73,16 +75,16 @@ export class Wire {
 
   close(code: number): void {
     this.#socket.close(code);
-    this.#hangUpSoon();
+    this.#terminateSoon();
   }
 
-  async #hangUpSoon(): Promise<void> {
+  async #terminateSoon(): Promise<void> {
     await this.backlog();
     setTimeout(() => this.#socket.terminate(), CLOSE_WAIT_MS).unref();
   }
 
-  /** Whatever a client sends is answered, so one that does not read is not read either. */
-  #holdWhileBehind(): void {
+  /** Stops reading from a client that is behind, since each message adds a reply to its backlog. */
+  #pauseWhileBehind(): void {
     const backlog = this.backlog();
     if (!backlog) return;
     this.#socket.pause();

@@ -8,20 +8,20 @@ import { unixTime } from "../../protocol/response.ts";
 import { credentialsIn } from "../../protocol/tools.ts";
 import type { Store } from "../../turn/store.ts";
 import type { TraceSettings } from "./settings.ts";
-import { type Hide, Trace, type TraceFacts } from "./trace.ts";
+import { type Redact, Trace, type TraceSummary } from "./trace.ts";
 
 const LONGEST_SWEEP_SECONDS = 60;
 
-/** The share of the room that is kept free for what is written between two sweeps. */
-const SLACK = 0.1;
+/** The share of `total_bytes` that is kept free for the traces written between two sweeps. */
+const HEADROOM = 0.1;
 
-/** Traces that a slow database has not taken yet. Beyond this, new ones are dropped. */
+/** How many characters of traces may wait for a slow database before new traces are dropped. */
 const MAX_UNSAVED_LENGTH = 64 * 1024 * 1024;
 
-/** A request whose tools hold more than this could not be searched for them quickly. */
+/** A request whose tools hold longer credentials is not traced, as redaction would be too slow. */
 const MAX_CREDENTIALS_LENGTH = 30_000;
 
-/** Decides which turns are traced, saves their traces, and keeps them within size and age. */
+/** Decides which turns are traced, saves their traces, and prunes those by size and age. */
 export class TraceStore {
   readonly settings: TraceSettings;
   readonly #store: Store;
@@ -38,12 +38,14 @@ export class TraceStore {
     this.#store = store;
     this.#log = log;
 
-    // Also when nothing is captured, since the traces of an earlier run must still go.
+    // Sweep even when capture is off, since the traces of an earlier process must still expire.
     const seconds = Math.min(settings.max_age, LONGEST_SWEEP_SECONDS);
     this.#timer = setInterval(() => this.#sweepSoon(), seconds * 1000).unref();
   }
 
-  /** Undefined for a turn that is not to be traced. `secrets` gives the keys that it must not hold. */
+  /**
+   * Begins a trace, or returns undefined if the turn is not traced. `secrets` lists keys to redact.
+   */
   begin(request: CreateRequest, secrets: () => string[]): Trace | undefined {
     const { capture, unstored, turn_bytes, total_bytes } = this.settings;
     if (capture === "off" || (request.store === false && !unstored)) return undefined;
@@ -51,29 +53,29 @@ export class TraceStore {
     const own = secretsAmong(credentialsIn(request.tools ?? []));
     if (own.join().length > MAX_CREDENTIALS_LENGTH) return undefined;
 
-    const maxBytes = Math.min(turn_bytes, total_bytes * (1 - SLACK));
+    const maxBytes = Math.min(turn_bytes, total_bytes * (1 - HEADROOM));
     return new Trace(
       maxBytes,
-      hiderOf(() => [...secrets(), ...own]),
+      redactorFor(() => [...secrets(), ...own]),
     );
   }
 
-  /** Saves a trace that is wanted. No client waits for that, and none fails by it. */
-  end(trace: Trace, tenant: string, facts: TraceFacts, callIds: string[]): void {
-    const isProblem = facts.status === "failed" || facts.repairs.length > 0;
+  /** Saves a trace if `capture` selects it. Saving never delays or fails the client's request. */
+  end(trace: Trace, tenant: string, summary: TraceSummary, callIds: string[]): void {
+    const isProblem = summary.status === "failed" || summary.repairs.length > 0;
     if (this.settings.capture === "problems" && !isProblem) return;
     if (this.#unsavedLength > MAX_UNSAVED_LENGTH) {
-      this.#log.warn({ trace: facts.id }, "A trace was dropped, as the database is behind.");
+      this.#log.warn({ trace: summary.id }, "A trace was dropped, as the database is behind.");
       return;
     }
 
-    const { head, text } = trace.write(facts);
+    const { head, text } = trace.serialize(summary);
     this.#unsavedLength += text.length;
-    this.#inOrder("A trace could not be saved", async () => {
+    this.#enqueue("A trace could not be saved", async () => {
       this.#unsavedLength -= text.length;
       await this.#store.inspect(tenant).saveTrace(head, text, callIds);
       this.#bytesSinceSweep += Buffer.byteLength(text);
-      if (this.#bytesSinceSweep > this.settings.total_bytes * SLACK) await this.#sweep();
+      if (this.#bytesSinceSweep > this.settings.total_bytes * HEADROOM) await this.#sweep();
     });
   }
 
@@ -87,7 +89,7 @@ export class TraceStore {
   #sweepSoon(): void {
     if (this.#isSweeping) return;
     this.#isSweeping = true;
-    this.#inOrder("Old traces could not be deleted", () =>
+    this.#enqueue("Old traces could not be deleted", () =>
       this.#sweep().finally(() => {
         this.#isSweeping = false;
       }),
@@ -96,27 +98,30 @@ export class TraceStore {
 
   async #sweep(): Promise<void> {
     const { max_age, total_bytes } = this.settings;
-    const prune = () => this.#store.pruneTraces(unixTime() - max_age, total_bytes * (1 - SLACK));
+    const prune = () => this.#store.pruneTraces(unixTime() - max_age, total_bytes * (1 - HEADROOM));
 
     this.#bytesSinceSweep = 0;
     // The pause leaves the database to requests between two batches.
     while ((await prune()) > 0 && !this.#isStopped) await pause(1);
   }
 
-  #inOrder(complaint: string, work: () => Promise<void>): void {
-    this.#queue(work).catch((error) => this.#log.warn({ error: messageOf(error) }, complaint));
+  #enqueue(failureMessage: string, work: () => Promise<void>): void {
+    this.#queue(work).catch((error) => this.#log.warn({ error: messageOf(error) }, failureMessage));
   }
 }
 
-/** A short key, such as "test" or "10", is also an ordinary word, and is hidden only in refusals. */
-function hiderOf(secrets: () => string[]): Hide {
-  let hiders: Record<"all" | "telling", Hide> | undefined;
+/**
+ * Returns a trace's redactor. A short key, such as "test" or "10", is also an ordinary word, so it
+ * is redacted only in an upstream's error replies.
+ */
+function redactorFor(secrets: () => string[]): Redact {
+  let redactors: Record<"all" | "long", Redact> | undefined;
 
   return (text, isRefusal) => {
-    hiders ??= {
+    redactors ??= {
       all: exactHider(secrets()),
-      telling: exactHider(secrets().filter(({ length }) => length >= TELLING_LENGTH)),
+      long: exactHider(secrets().filter(({ length }) => length >= TELLING_LENGTH)),
     };
-    return isRefusal ? hiders.all(text) : hiders.telling(text);
+    return isRefusal ? redactors.all(text) : redactors.long(text);
   };
 }

@@ -1,22 +1,23 @@
-import type { FastifyInstance, FastifyRequest } from "fastify";
+import { readFile } from "node:fs/promises";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import * as z from "zod";
-import { OPENAI_CONVENTIONS } from "../../frontends/http/openai.ts";
-import type { Fleet, Session } from "../../protocol/console.ts";
-import { ApiError } from "../../protocol/errors.ts";
-import { clientId } from "../../protocol/items.ts";
-import { parseOrRefuse } from "../../protocol/parse.ts";
-import { modelName } from "../../protocol/request.ts";
-import { STATUSES } from "../../protocol/response.ts";
-import type { ModelTable } from "../../routing/model-table.ts";
-import type { Activity } from "../../telemetry/metrics/activity.ts";
-import { INTERVAL_SECONDS } from "../../telemetry/metrics/activity.ts";
-import type { Telemetry } from "../../telemetry/observers.ts";
-import type { Store } from "../../turn/store.ts";
-import type { LiveSettings } from "../live-settings.ts";
-import { sendPageFile } from "./page-files.ts";
+import { PACKAGE_ROOT } from "../base/package-root.ts";
+import { OPENAI_CONVENTIONS } from "../frontends/http/openai.ts";
+import type { Fleet, Session } from "../protocol/console.ts";
+import { ApiError, quote } from "../protocol/errors.ts";
+import { clientId } from "../protocol/items.ts";
+import { parseOrRefuse } from "../protocol/parse.ts";
+import { modelName } from "../protocol/request.ts";
+import { STATUSES } from "../protocol/response.ts";
+import type { ModelTable } from "../routing/model-table.ts";
+import type { Activity } from "../telemetry/metrics/activity.ts";
+import { INTERVAL_SECONDS } from "../telemetry/metrics/activity.ts";
+import type { Telemetry } from "../telemetry/observers.ts";
+import type { Store } from "../turn/store.ts";
+import type { LiveSettings } from "./live-settings.ts";
 
-/** Nothing runs or loads but the console's own files, and no string can become markup. */
-const POLICY = [
+/** Allows only the console's own files to load or run, and no string to be parsed as HTML. */
+const CONTENT_SECURITY_POLICY = [
   "default-src 'none'",
   "script-src 'self'",
   "style-src 'self'",
@@ -30,7 +31,7 @@ const POLICY = [
 ].join("; ");
 
 const HEADERS = {
-  "content-security-policy": POLICY,
+  "content-security-policy": CONTENT_SECURITY_POLICY,
   "x-content-type-options": "nosniff",
   "referrer-policy": "no-referrer",
   "cache-control": "no-store",
@@ -47,7 +48,7 @@ const listQuery = z.object({
 
 const findQuery = z.object({ id: clientId });
 
-interface ById {
+interface ConsoleIdRoute {
   Params: { id: string };
 }
 
@@ -56,7 +57,9 @@ interface ConsoleDependencies extends Pick<Telemetry, "activity" | "traces"> {
   settings(): LiveSettings;
 }
 
-/** The routes under `/console`. Its files need no key, and its data needs the API's. */
+/**
+ * Adds the routes under `/console`. The static files need no key, and the data needs an API key.
+ */
 export function addConsoleRoutes(
   app: FastifyInstance,
   { store, settings, traces, activity }: ConsoleDependencies,
@@ -72,7 +75,8 @@ export function addConsoleRoutes(
   });
 
   app.get("/", QUIET, (request, reply) =>
-    // Its files are named relative to it, so that it also works under a proxy's prefix.
+    // The page needs a trailing slash, because it links to its files by relative URLs in order to
+    // work under a proxy's prefix.
     /\/(\?|$)/.test(request.url) ? sendPageFile(reply, "index.html") : reply.redirect("console/"),
   );
   app.get<{ Params: { name: string } }>("/:name", QUIET, (request, reply) =>
@@ -88,19 +92,19 @@ export function addConsoleRoutes(
   );
 
   app.get("/api/responses", QUIET, (request) => inspect(request).listResponses(queryOf(request)));
-  app.get<ById>("/api/responses/:id", QUIET, (request) =>
+  app.get<ConsoleIdRoute>("/api/responses/:id", QUIET, (request) =>
     inspect(request).showThread(request.params.id),
   );
 
   app.get("/api/conversations", QUIET, (request) =>
     inspect(request).listConversations(queryOf(request)),
   );
-  app.get<ById>("/api/conversations/:id", QUIET, (request) =>
+  app.get<ConsoleIdRoute>("/api/conversations/:id", QUIET, (request) =>
     inspect(request).showConversation(request.params.id, queryOf(request)),
   );
 
   app.get("/api/traces", QUIET, (request) => inspect(request).listTraces(queryOf(request)));
-  app.get<ById>("/api/traces/:id", QUIET, async (request, reply) => {
+  app.get<ConsoleIdRoute>("/api/traces/:id", QUIET, async (request, reply) => {
     const text = await inspect(request).getTrace(request.params.id);
     return reply.type("application/jsonl; charset=utf-8").send(text);
   });
@@ -123,4 +127,24 @@ function fleetOf(models: ModelTable, activity: Activity): Fleet {
     samples: activity.samplesOf(id),
   }));
   return { interval_seconds: INTERVAL_SECONDS, workers };
+}
+
+const BUILD_FOLDER = new URL("dist/console/", PACKAGE_ROOT);
+
+/** Every file that the console's build writes. No other name is passed to the file system. */
+const CONTENT_TYPES = new Map([
+  ["index.html", "text/html; charset=utf-8"],
+  ["console.js", "text/javascript; charset=utf-8"],
+  ["console.css", "text/css; charset=utf-8"],
+  ["icon.svg", "image/svg+xml"],
+]);
+
+async function sendPageFile(reply: FastifyReply, name: string): Promise<FastifyReply> {
+  const type = CONTENT_TYPES.get(name);
+  if (!type) throw new ApiError("unknownRoute", `The console has no file ${quote(name)}.`);
+
+  const content = await readFile(new URL(name, BUILD_FOLDER)).catch(() => {
+    throw new ApiError("unknownRoute", "The console has not been built. Run 'npm run build'.");
+  });
+  return reply.type(type).send(content);
 }

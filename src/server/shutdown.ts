@@ -1,0 +1,52 @@
+import type { Server } from "node:http";
+import type { Socket } from "node:net";
+import { ApiError } from "../protocol/errors.ts";
+
+/** Tracks a server's connections, so that they can be closed when it shuts down. */
+export function watchConnections(server: Server) {
+  const sockets = new Set<Socket>();
+  server.on("connection", (socket) => {
+    // A connection whose upgrade was declined is emitted a second time.
+    if (sockets.has(socket)) return;
+    sockets.add(socket);
+    socket.once("close", () => sockets.delete(socket));
+  });
+
+  return {
+    /** Closes every connection on which no request is under way. */
+    closeIdle(): void {
+      server.closeIdleConnections();
+      // Pools and load balancers connect in advance, and Node counts an unused connection as busy.
+      for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
+    },
+
+    /** Closes every connection. Node's `closeAllConnections` would leave the WebSockets open. */
+    closeAll(): void {
+      for (const socket of sockets) socket.destroy();
+    },
+  };
+}
+
+/**
+ * Tracks the running turns. Waiting for connections is not enough at shutdown, because a turn is
+ * still stored after its client has disconnected.
+ */
+export class RunningTurns {
+  readonly #turns = new Map<AbortController, Promise<unknown>>();
+
+  /** Runs a turn, and aborts its controller if the server has to stop before it has ended. */
+  run<Result>(controller: AbortController, turn: () => Promise<Result>): Promise<Result> {
+    const result = turn().finally(() => this.#turns.delete(controller));
+    this.#turns.set(controller, result);
+    return result;
+  }
+
+  failAll(): void {
+    const error = new ApiError("stopping", "Callsign was stopped before this response had ended.");
+    for (const controller of this.#turns.keys()) controller.abort(error);
+  }
+
+  async ended(): Promise<void> {
+    await Promise.allSettled(this.#turns.values());
+  }
+}

@@ -1,7 +1,7 @@
 import { Validator } from "@cfworker/json-schema";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { toGbnf } from "../src/formats/constraints/gbnf.ts";
-import { CALL_FORMATS } from "../src/formats/families/formats.ts";
+import { familyNamed } from "../src/formats/families/formats.ts";
 import { constraintFor } from "../src/formats/template/constraint.ts";
 import { Tags } from "../src/formats/template/tags.ts";
 import { startLlamaServer } from "./support/llama-server.ts";
@@ -98,7 +98,7 @@ describeWith(["llama-server"], "our GBNF in the real llama-server", (paths) => {
       {
         tags: new Tags({ markers: new Map(known) }, "</think>"),
         thought: { opener: "<think>", closer: "</think>", isOpen: false },
-        calls: CALL_FORMATS.hermes,
+        family: familyNamed("hermes"),
       },
     );
     const [thought, call] = (await complete(constraint)).split(/<\/?tool_call>/);

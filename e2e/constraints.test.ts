@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
 import { toGbnf } from "../src/formats/constraints/gbnf.ts";
 import { toStructuralTag } from "../src/formats/constraints/structural-tag.ts";
-import { CALL_FORMATS } from "../src/formats/families/formats.ts";
+import { familyNamed } from "../src/formats/families/formats.ts";
 import { constraintFor } from "../src/formats/template/constraint.ts";
 import { Tags } from "../src/formats/template/tags.ts";
 import { analysis, callTo, final } from "../test/support/tokens/harmony.ts";
@@ -178,7 +178,7 @@ describeWith(["clients"], "the real XGrammar", () => {
           {
             tags: new Tags({ markers: new Map() }, template),
             thought: { opener: "<think>", closer: "</think>", isOpen },
-            calls: CALL_FORMATS[format],
+            family: familyNamed(format),
           },
         );
         await expectToSort(compile(constraint), replies);

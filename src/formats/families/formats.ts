@@ -1,28 +1,33 @@
-import type { CallFormat } from "./call-format.ts";
+import type { ModelFamily } from "./family.ts";
 import { hermes } from "./hermes.ts";
 import { llama3Json } from "./llama3-json.ts";
 import { mistral } from "./mistral.ts";
 import { qwen3Coder } from "./qwen3-coder.ts";
 
-/** The first that matches is taken: Qwen3-Coder is a Qwen, and Hermes 3 a Llama. */
-export const CALL_FORMATS = {
-  qwen3_coder: qwen3Coder,
-  hermes,
-  mistral,
-  llama3_json: llama3Json,
-};
+/**
+ * Every model family. Where several match a model the first wins, so a family must come before any
+ * broader one whose patterns also match it, such as that of its base model.
+ */
+export const FAMILIES: ModelFamily[] = [qwen3Coder, hermes, mistral, llama3Json];
 
-export const FAMILY_NAMES = Object.keys(CALL_FORMATS);
+/** The values of the `tool_parser` setting. */
+export const FAMILY_NAMES = FAMILIES.map(({ name }) => name);
 
-/** A model writes what its template shows it, whatever name it has been given. */
-export function chooseCallFormat(names: string[], template: string): CallFormat | undefined {
-  const formats = Object.values(CALL_FORMATS);
-  const shown = formats.filter((format) => format.template.test(template));
-  const isNamed = ({ models }: CallFormat) => names.some((name) => models.test(name));
-  return shown.find(isNamed) ?? shown[0] ?? formats.find(isNamed);
+export function familyNamed(name: string): ModelFamily | undefined {
+  return FAMILIES.find((family) => family.name === name);
 }
 
-/** Whether a name tells which family a model is of. */
-export function namesFamily(name: string): boolean {
-  return Object.values(CALL_FORMATS).some(({ models }) => models.test(name));
+/**
+ * Detects a model's family from its chat template and the names that it goes by. The template
+ * counts for more, because a model writes what its template shows it, whatever it is called.
+ */
+export function detectFamily(names: string[], template: string): ModelFamily | undefined {
+  const byTemplate = FAMILIES.filter(({ templatePattern }) => templatePattern.test(template));
+  const isNamed = ({ modelPattern }: ModelFamily) => names.some((name) => modelPattern.test(name));
+  return byTemplate.find(isNamed) ?? byTemplate[0] ?? FAMILIES.find(isNamed);
+}
+
+/** Whether a model's name is enough to tell its family. */
+export function namesFamily(modelName: string): boolean {
+  return FAMILIES.some(({ modelPattern }) => modelPattern.test(modelName));
 }

@@ -1,27 +1,27 @@
 import { argumentsSchema } from "../../protocol/tools.ts";
 import type { Constraint, Demand } from "../constraints/constraint.ts";
-import type { CallFormat } from "../families/call-format.ts";
+import type { ModelFamily } from "../families/family.ts";
+import type { Thought } from "./reasoning-tags.ts";
 import type { Tags } from "./tags.ts";
-import type { Thought } from "./thought.ts";
 
 interface Manner {
   tags: Tags;
   thought: Thought | undefined;
-  calls: CallFormat | undefined;
+  family: ModelFamily | undefined;
 }
 
 /** Undefined where free text is an answer, because free text can hold any call. */
 export function constraintFor(
   demand: Demand,
-  { tags, thought, calls }: Manner,
+  { tags, thought, family }: Manner,
 ): Constraint | undefined {
   const { tools, answer, allowsSeveralCalls } = demand;
   if (answer === "text") return undefined;
 
-  const spans = calls
-    ? tools.map((tool) => calls.span(tool.name, argumentsSchema(tool), tags))
+  const spans = family
+    ? tools.map((tool) => family.constraint.call(tool.name, argumentsSchema(tool), tags))
     : [];
-  const repeats = !answer && allowsSeveralCalls && calls?.separator;
+  const repeats = !answer && allowsSeveralCalls && family?.constraint.separator;
   return {
     thought: thought && thoughtSpan(thought, tags),
     choices: answer ? [...spans, { begin: [], schema: answer, end: [] }] : spans,

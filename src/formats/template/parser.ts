@@ -1,17 +1,16 @@
 import type { FunctionTool } from "../../protocol/tools.ts";
 import type { Marker } from "../encoding/vocabulary.ts";
-import type { CallFormat, CallReader } from "../families/call-format.ts";
-import { CallOutput } from "../families/call-output.ts";
+import { AnswerOutput, type CallReader, type CallSyntax } from "../families/readers/call-reader.ts";
 import type { Parser } from "../format.ts";
 import type { Output } from "../output.ts";
 import { TagFinder } from "../tag-finder.ts";
+import type { Thought } from "./reasoning-tags.ts";
 import type { Tags } from "./tags.ts";
-import type { Thought } from "./thought.ts";
 
 interface Reading {
   tags: Tags;
   thought: Thought | undefined;
-  calls: CallFormat | undefined;
+  calls: CallSyntax | undefined;
   tools: FunctionTool[];
   /** A grammar of text may have the model spell a tag out, though there is a marker for it. */
   maySpellTags: boolean;
@@ -30,7 +29,7 @@ export class TemplateParser implements Parser {
   readonly #thought: Thought | undefined;
   readonly #answersInJson: boolean;
   readonly #checkMarker: Reading["checkMarker"];
-  readonly #answer: CallOutput;
+  readonly #answer: AnswerOutput;
   readonly #calls: CallReader | undefined;
   readonly #finder: TagFinder;
   #callTags: string[];
@@ -50,7 +49,7 @@ export class TemplateParser implements Parser {
     this.#output = output;
     this.#thought = thought;
     this.#callTags = calls?.tags ?? [];
-    this.#answer = new CallOutput(output, tools);
+    this.#answer = new AnswerOutput(output, tools);
     this.#calls = calls?.openReader(this.#answer);
     this.#stage = thought ? (thought.isOpen ? "thought" : "before") : "answer";
 

@@ -3,14 +3,13 @@ import type { Effort } from "../../protocol/efforts.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
 import { functionsOf } from "../constraints/constraint.ts";
-import type { CallFormat } from "../families/call-format.ts";
+import type { ModelFamily, ReasoningTags } from "../families/family.ts";
 import type { AssistantMessage, ChatMessage } from "../messages/chat-message.ts";
 import { describeFunction } from "../messages/describe-function.ts";
 import { renderMessages } from "../messages/render-messages.ts";
 import type { FormatQuirks } from "../quirks.ts";
 import { effortVariables } from "./efforts.ts";
-import type { ThinkTags } from "./think-tags.ts";
-import { withPastThought } from "./thought.ts";
+import { withPastThought } from "./reasoning-tags.ts";
 
 /** Arguments come as a string, which no limit on the body looks into. Templates recurse. */
 const MAX_ARGUMENT_DEPTH = 128;
@@ -27,8 +26,8 @@ export interface TemplateSettings {
 }
 
 interface TemplateTraits {
-  calls: CallFormat | undefined;
-  think: ThinkTags | undefined;
+  family: ModelFamily | undefined;
+  think: ReasoningTags | undefined;
   refusedEfforts: Effort[];
 }
 
@@ -36,13 +35,13 @@ interface TemplateTraits {
 export function renderVariables(
   call: ModelCall,
   { profile, body }: TemplateSettings,
-  { calls, think, refusedEfforts }: TemplateTraits,
+  { family, think, refusedEfforts }: TemplateTraits,
   repaired: CountRepair,
 ): JsonObject {
   const { reasoning, chat_template_kwargs } = call.request;
   const effort = reasoning?.effort;
-  const messages = renderMessages(call, { ...profile, ...calls?.quirks }, repaired);
-  const turns = calls?.takesOneCallPerMessage ? oneCallEach(messages) : messages;
+  const messages = renderMessages(call, { ...profile, ...family?.quirks }, repaired);
+  const turns = family?.takesOneCallPerMessage ? oneCallEach(messages) : messages;
   const tools = functionsOf(call).map((tool) => ({
     type: "function",
     function: { ...describeFunction(tool), description: tool.description ?? "" },
@@ -58,7 +57,7 @@ export function renderVariables(
   };
 }
 
-function forTemplate(message: ChatMessage, think: ThinkTags | undefined): object {
+function forTemplate(message: ChatMessage, think: ReasoningTags | undefined): object {
   if (message.role !== "assistant") return message;
 
   const said = think ? withPastThought(message, think) : message;

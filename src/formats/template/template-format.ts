@@ -6,8 +6,8 @@ import type { ModelCall } from "../../turn/backend.ts";
 import { demandOf, functionsOf } from "../constraints/constraint.ts";
 import { EncoderThread } from "../encoding/encoder-thread.ts";
 import type { Order } from "../encoding/prompt-encoder.ts";
-import type { CallFormat } from "../families/call-format.ts";
-import { CALL_FORMATS, chooseCallFormat, FAMILY_NAMES } from "../families/formats.ts";
+import type { ModelFamily } from "../families/family.ts";
+import { detectFamily, FAMILIES, FAMILY_NAMES, familyNamed } from "../families/formats.ts";
 import type { Format } from "../format.ts";
 import type { Output } from "../output.ts";
 import type { TemplateSource } from "./codec.ts";
@@ -16,10 +16,9 @@ import { findRefusedEfforts } from "./efforts.ts";
 import { type ModelFiles, readModelTexts, type Templates } from "./model-files.ts";
 import { TemplateParser } from "./parser.ts";
 import { probeFor } from "./probe.ts";
+import { findThinkTags, thoughtAfter } from "./reasoning-tags.ts";
 import { renderVariables, type TemplateSettings } from "./render-variables.ts";
 import { Tags } from "./tags.ts";
-import { findThinkTags } from "./think-tags.ts";
-import { thoughtAfter } from "./thought.ts";
 import { unreadMarkerCheck } from "./unread-markers.ts";
 
 /** A model's own template and tokenizer, loaded. */
@@ -28,11 +27,9 @@ export interface Template {
   formatFor(names: string[]): Format;
 }
 
-/** Markers that end a turn, though a model's files do not always say so. */
+/** Markers that end a turn, though a model's files do not always list them as stop tokens. */
 const ENDS_OF_TURN = [
-  "<|im_end|>",
-  "<|eot_id|>",
-  "<|eom_id|>",
+  ...new Set(FAMILIES.flatMap(({ endOfTurn }) => endOfTurn ?? [])),
   "<end_of_turn>",
   "<turn|>",
   "<|endoftext|>",
@@ -54,7 +51,7 @@ export async function loadTemplate(
   const probe = probeFor(template, namedTokens);
   const think = findThinkTags(upstream.profile, template, probe);
   const refusedEfforts = findRefusedEfforts(probe);
-  const callTags = Object.values(CALL_FORMATS).flatMap(({ tags }) => tags);
+  const callTags = FAMILIES.flatMap(({ calls }) => calls.tags);
   const codec = remoteCodec({
     ...templates,
     tokenizer,
@@ -69,31 +66,29 @@ export async function loadTemplate(
 
   return {
     formatFor(names) {
-      const calls = tool_parser
-        ? Object.values(CALL_FORMATS)[FAMILY_NAMES.indexOf(tool_parser)]
-        : chooseCallFormat(names, template);
+      const family = tool_parser ? familyNamed(tool_parser) : detectFamily(names, template);
 
       return {
         vocabulary,
         sampling: texts.sampling,
 
         async render(call, order, repaired) {
-          refuseUnknownTools(call, upstream.name, template, calls);
-          const traits = { calls, think, refusedEfforts };
+          refuseUnknownTools(call, upstream.name, template, family);
+          const traits = { family, think, refusedEfforts };
           const variables = renderVariables(call, upstream, traits, repaired);
           const rendered = await codec.render(variables, order);
           if ("refusal" in rendered) throw refusedByTemplate(rendered.refusal, upstream.name);
 
           const thought = think && thoughtAfter(rendered.ending, think, upstream.profile);
           const demand = demandOf(call);
-          const constraint = demand && constraintFor(demand, { tags, thought, calls });
+          const constraint = demand && constraintFor(demand, { tags, thought, family });
           // Where no tool was ever in sight, a call's tags are only something to talk about.
           const readsCalls = call.tools.length > 0 || call.policy.mode === "none";
           const reading = {
             tags,
             thought,
             checkMarker,
-            calls: readsCalls ? calls : undefined,
+            calls: readsCalls ? family?.calls : undefined,
             tools: functionsOf(call),
             answersInJson: typeof demand?.answer === "object",
           };
@@ -125,7 +120,7 @@ function refuseUnknownTools(
   call: ModelCall,
   upstream: string,
   template: string,
-  calls?: CallFormat,
+  family?: ModelFamily,
 ) {
   if (call.tools.length === 0) return;
   if (!/\btools\b/.test(template)) {
@@ -135,7 +130,7 @@ function refuseUnknownTools(
       `The template of upstream '${upstream}' has no place for them. ${way}`,
     );
   }
-  if (!calls) {
+  if (!family) {
     const way = `Set 'tool_parser' on upstream '${upstream}': ${FAMILY_NAMES.join(", ")}.`;
     throw unsupported("tools", `It is not known how ${quote(call.model)} writes a call. ${way}`);
   }

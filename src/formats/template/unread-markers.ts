@@ -1,6 +1,6 @@
 import { ApiError, quote } from "../../protocol/errors.ts";
+import type { ReasoningTags } from "../families/family.ts";
 import type { Tags } from "./tags.ts";
-import type { ThinkTags } from "./think-tags.ts";
 
 /** Control tokens are spelt with a bar, as `<|start|>`, `<tool_call|>` and `<｜User｜>` are. */
 const CONTROL_TOKEN = /[|｜]/;
@@ -9,7 +9,7 @@ const NAMES_REASONING = /think|thought|reasoning/i;
 interface UnreadMarkerOptions {
   tags: Tags;
   /** Undefined under `think_tags: off`, which asks for the reply as the model wrote it. */
-  think: ThinkTags | undefined;
+  think: ReasoningTags | undefined;
   callTags: string[];
   upstream: string;
 }

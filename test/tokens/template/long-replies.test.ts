@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { CALL_FORMATS } from "../../../src/formats/families/formats.ts";
+import { familyNamed } from "../../../src/formats/families/formats.ts";
 import { TemplateParser } from "../../../src/formats/template/parser.ts";
 import { tool } from "../../support/items.ts";
 
@@ -33,7 +33,7 @@ describe("a very long reply", () => {
     const parser = new TemplateParser(output, {
       tags: { isMarker: () => false },
       thought: { opener: "<think>", closer: "</think>", isOpen: false },
-      calls: CALL_FORMATS[format],
+      calls: familyNamed(format).calls,
       tools: [tool("f", { s: { type: "string" }, v: { type: "array" } })],
     });
     for (let at = 0; at < says.length; at += 3) parser.text(says.slice(at, at + 3));

@@ -1,13 +1,29 @@
-import { quote } from "../../protocol/errors.ts";
-import type { FunctionTool } from "../../protocol/tools.ts";
-import type { CallWriter } from "../../turn/backend.ts";
-import { invalidReply } from "../../turn/pipeline/stage.ts";
-import type { Output } from "../output.ts";
+import { quote } from "../../../protocol/errors.ts";
+import type { FunctionTool } from "../../../protocol/tools.ts";
+import type { CallWriter } from "../../../turn/backend.ts";
+import { invalidReply } from "../../../turn/pipeline/stage.ts";
+import type { Output } from "../../output.ts";
+
+/** A way of writing tool calls. Each reader in this folder makes one from a family's tags. */
+export interface CallSyntax {
+  /** The strings that reach the reader as tags. Everything else reaches it as text. */
+  tags: string[];
+  openReader(output: AnswerOutput): CallReader;
+}
+
+/** Splits the part of one reply that follows the reasoning into text and calls, as it streams. */
+export interface CallReader {
+  text(text: string): void;
+  /** `isMarker` is true if the tag came as a control token, and false if it came as text. */
+  tag(tag: string, isMarker: boolean): void;
+  /** `wasCut` is true if the token limit ended the reply. */
+  end(wasCut: boolean): void;
+}
 
 const FUNCTION_NAME = /^[\w.-]{1,128}$/;
 
 /** What a call reader writes to. The blanks that set a call off from the text are dropped. */
-export class CallOutput {
+export class AnswerOutput {
   readonly #output: Output;
   readonly #tools: FunctionTool[];
   #blanks = "";

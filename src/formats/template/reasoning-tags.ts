@@ -1,17 +1,16 @@
 import { quote } from "../../protocol/errors.ts";
+import type { ReasoningTags } from "../families/family.ts";
+import { FAMILIES } from "../families/formats.ts";
+import type { AssistantMessage } from "../messages/chat-message.ts";
 import { thinkTagsOf } from "../messages/think-tags.ts";
 import type { FormatQuirks } from "../quirks.ts";
 import { PROBE_QUESTION, type Probe } from "./probe.ts";
 
-/** How a model marks the reasoning at the start of its reply. */
-export interface ThinkTags {
-  opener: string;
-  closer: string;
-  /** A word between the opener and the reasoning, as in Gemma 4's `<|channel>thought`. */
-  label?: string;
+/** The reasoning that a reply may begin with. */
+export interface Thought extends ReasoningTags {
+  /** The prompt ends with the opener, so the reply begins inside the reasoning. */
+  isOpen: boolean;
 }
-
-export const MISTRAL_TAGS: ThinkTags = { opener: "[THINK]", closer: "[/THINK]" };
 
 /** Such as `</thought>` and `</seed:think>`. The group is the name. */
 const NAMED_CLOSER = /<\/((?:\w+:)?(?:think|thinking|thought))>/;
@@ -34,9 +33,11 @@ export function findThinkTags(
   profile: FormatQuirks,
   template: string,
   probe: Probe,
-): ThinkTags | undefined {
+): ReasoningTags | undefined {
   if (profile.think_tags === "off") return undefined;
-  if (template.includes(MISTRAL_TAGS.opener)) return MISTRAL_TAGS;
+  for (const { reasoning } of FAMILIES) {
+    if (reasoning && template.includes(reasoning.opener)) return reasoning;
+  }
 
   const configured = thinkTagsOf(profile);
   const isRenamed = profile.think_tag_name !== "think";
@@ -50,7 +51,7 @@ export function findThinkTags(
 }
 
 /** Renders a past reply, and reads the tags off it. Undefined if its reasoning is not shown. */
-function tagsAroundReasoning(probe: Probe): ThinkTags | undefined {
+function tagsAroundReasoning(probe: Probe): ReasoningTags | undefined {
   const prompts = REASONING_FIELDS.map((field) =>
     probe({
       messages: [PROBE_QUESTION, { role: "assistant", content: ANSWER, [field]: REASONING }],
@@ -70,4 +71,39 @@ function tagsAroundReasoning(probe: Probe): ThinkTags | undefined {
       "reasoning that stands between two tags. Set 'protocol' to chat, so that the engine " +
       "parses the replies, or 'format' to harmony if the model is gpt-oss.",
   );
+}
+
+/** Undefined when the prompt has closed the reasoning, which is how templates turn it off. */
+export function thoughtAfter(
+  prompt: string,
+  tags: ReasoningTags,
+  profile: FormatQuirks,
+): Thought | undefined {
+  const ending = prompt.trimEnd();
+  if (ending.endsWith(tags.closer)) return undefined;
+
+  const isOpened = ending.endsWith(tags.opener + (tags.label ?? ""));
+  return { ...tags, isOpen: isOpened || profile.think_tags === "inside" };
+}
+
+/** Puts the reasoning of a past turn where templates look for it. */
+export function withPastThought(given: AssistantMessage, tags: ReasoningTags): AssistantMessage {
+  const message = { ...given, ...splitThought(given.content, tags) };
+  const { content, reasoning_content: thinking } = message;
+  if (!tags.replaysAsPart || !thinking) return message;
+
+  const answer = content ? [{ type: "text", text: content }] : [];
+  return { ...message, content: [{ type: "thinking", thinking }, ...answer] };
+}
+
+/** Templates do this themselves, but cannot see the tags in a text that is shielded. */
+function splitThought(content: AssistantMessage["content"], { opener, closer }: ReasoningTags) {
+  const text = typeof content === "string" ? content.trimStart() : "";
+  const end = text.startsWith(opener) ? text.indexOf(closer) : -1;
+  if (end === -1) return undefined;
+
+  return {
+    reasoning_content: text.slice(opener.length, end).trim(),
+    content: text.slice(end + closer.length).replace(/^\s*\n/, ""),
+  };
 }

@@ -1,6 +1,6 @@
-import { isJsonObject, JsonNesting, type JsonObject, parseJsonObject } from "../../base/json.ts";
-import type { CallWriter } from "../../turn/backend.ts";
-import type { CallOutput } from "./call-output.ts";
+import { isJsonObject, JsonNesting, type JsonObject, parseJsonObject } from "../../../base/json.ts";
+import type { CallWriter } from "../../../turn/backend.ts";
+import type { AnswerOutput } from "./call-reader.ts";
 
 /** How models usually begin a call. After this much, its arguments can be streamed. */
 const HEAD =
@@ -48,7 +48,7 @@ export class JsonArguments {
 
 /** Reads one `{"name": …, "arguments": {…}}`, in whichever order its members come. */
 export class JsonCall {
-  readonly #output: CallOutput;
+  readonly #output: AnswerOutput;
   readonly #isAnnounced: boolean;
   readonly #nesting = new JsonNesting();
   #held = "";
@@ -58,7 +58,7 @@ export class JsonCall {
   #isText = false;
 
   /** Unless a tag has announced it, the object is a call only if it names a tool, and else text. */
-  constructor(output: CallOutput, isAnnounced = true) {
+  constructor(output: AnswerOutput, isAnnounced = true) {
     this.#output = output;
     this.#isAnnounced = isAnnounced;
   }

@@ -1,11 +1,11 @@
-import { type JsonObject, parseJson } from "../../base/json.ts";
+import { type JsonObject, parseJson } from "../../../base/json.ts";
 import {
   propertiesOf,
   SchemaResolver,
   typeOfSchema,
   typeOfValue,
-} from "../../protocol/json-schema/resolve.ts";
-import type { CallWriter } from "../../turn/backend.ts";
+} from "../../../protocol/json-schema/resolve.ts";
+import type { CallWriter } from "../../../turn/backend.ts";
 
 /** Templates write past values as Python prints them, and models follow. */
 const PYTHON_WORDS = new Map([

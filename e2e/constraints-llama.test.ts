@@ -97,7 +97,7 @@ describeWith(["llama-server"], "our GBNF in the real llama-server", (paths) => {
       { tools, answer: undefined, allowsSeveralCalls: true },
       {
         tags: new Tags({ markers: new Map(known) }, "</think>"),
-        thought: { opener: "<think>", closer: "</think>", isOpen: false },
+        reasoning: { opener: "<think>", closer: "</think>", isOpen: false },
         family: familyNamed("hermes"),
       },
     );

@@ -177,7 +177,7 @@ describeWith(["clients"], "the real XGrammar", () => {
           { tools, answer: undefined, allowsSeveralCalls: true, ...demand },
           {
             tags: new Tags({ markers: new Map() }, template),
-            thought: { opener: "<think>", closer: "</think>", isOpen },
+            reasoning: { opener: "<think>", closer: "</think>", isOpen },
             family: familyNamed(format),
           },
         );

@@ -2,31 +2,35 @@ import type { ModelCall } from "../turn/backend.ts";
 import type { CountRepair } from "../turn/repairs.ts";
 import type { Constraint } from "./constraints/constraint.ts";
 import type { WrittenIds } from "./encoding/notation.ts";
-import type { Order } from "./encoding/prompt-encoder.ts";
+import type { EncodeOptions } from "./encoding/prompt-encoder.ts";
 import type { Marker, Vocabulary } from "./encoding/vocabulary.ts";
 import type { Output } from "./output.ts";
 import type { SamplingDefaults } from "./sampling.ts";
 
-/** How a model is spoken to: what its prompt looks like, and how its reply is read. */
+/** A model's token-level format: how its prompt is rendered and how its reply is parsed. */
 export interface Format {
   readonly vocabulary: Vocabulary;
-  /** The model's own recommendations. */
+  /** The sampling defaults that come with the model's files. */
   readonly sampling?: SamplingDefaults;
-  render(call: ModelCall, order: Order, repaired: CountRepair): Promise<Prompt>;
+  render(call: ModelCall, options: EncodeOptions, repaired: CountRepair): Promise<Prompt>;
 }
 
+/** An encoded prompt, with what is needed to generate and parse its reply. */
 interface Prompt {
   ids: WrittenIds;
   stopIds: number[];
   constraint: Constraint | undefined;
-  /** `maySpellTags`: the engine's grammar takes a marker's spelling for the marker. */
-  openParser(output: Output, maySpellTags: boolean): Parser;
+  /**
+   * `tagsMayBeText` is true if the engine's grammar works on text, so that the model may write a
+   * marker's text in ordinary tokens instead of the marker itself.
+   */
+  openParser(output: Output, tagsMayBeText: boolean): Parser;
 }
 
-/** Reads a reply as it arrives, in whole characters. Only its end is told a stop token. */
+/** Parses a reply as it streams, in whole characters. A stop token is passed only to `end`. */
 export interface Parser {
   text(text: string): void;
   marker(marker: Marker): void;
-  /** `wasCut`: the token limit ended the reply, and not the model. */
+  /** `wasCut` is true if the token limit ended the reply before the model did. */
   end(wasCut: boolean, stopId?: number): void;
 }

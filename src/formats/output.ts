@@ -4,7 +4,7 @@ import type { CountRepair } from "../turn/repairs.ts";
 import { TextFlow } from "./messages/text-flow.ts";
 import { TagFinder } from "./tag-finder.ts";
 
-/** Makes the errors for a reply that cannot be accepted. The backend names its upstream in them. */
+/** Makes the errors for a reply that cannot be accepted. Each names the upstream. */
 export interface ReplyErrors {
   /** `reason` completes the sentence "Upstream 'name' …". */
   failure(reason: string): Error;
@@ -12,16 +12,22 @@ export interface ReplyErrors {
   checkLimit(name: "upstream_reply_items" | "upstream_reply_bytes", amount: number): void;
 }
 
-/** What a parser writes to. It ends the reply at a stop string, which counts only in messages. */
+/**
+ * Receives the text, reasoning and calls that a parser finds, and writes them to the reply as
+ * items. It ends the reply at a stop string, which it looks for only in messages.
+ */
 export class Output {
   readonly repaired: CountRepair;
-  /** All that the model has said to the user, other than preambles. */
+  /** All the text that the model has written to the user, without preambles. */
   answer = "";
   hasCalls = false;
-  thoughtLength = 0;
-  /** Why a reply with neither an answer nor a call is a failure. It follows "The model". */
+  reasoningLength = 0;
+  /**
+   * The error to report if the reply has neither an answer nor a call. It completes the sentence
+   * "The model …".
+   */
   fault: string | undefined;
-  /** The model has said that it made a call, so an answer does not make up for the fault. */
+  /** The model signalled a call, so `fault` is reported even if the reply has an answer. */
   owesCall = false;
   readonly #reply: ReplyWriter;
   readonly #flow: TextFlow;
@@ -45,7 +51,7 @@ export class Output {
     };
     this.#flow = new TextFlow(this.#reply);
     this.#stops = new TagFinder(stopStrings, {
-      text: (text) => this.#say(text),
+      text: (text) => this.#emitText(text),
       tag: () => this.stop(),
     });
   }
@@ -54,24 +60,24 @@ export class Output {
     return this.#isStopped;
   }
 
-  /** Nothing that the model writes from here on belongs to the reply. */
+  /** Ends the reply. Whatever the model writes after this is discarded. */
   stop(): void {
     this.#isStopped = true;
   }
 
-  /** Ends the item in progress. Text that follows makes a message of this phase. */
+  /** Ends the item in progress. The next message gets the given phase. */
   nextItem(phase?: string): void {
     this.#stops.flush();
     this.#flow.interrupt();
     this.#flow.phase = phase;
   }
 
-  think(text: string): void {
-    this.thoughtLength += text.length;
+  writeReasoning(text: string): void {
+    this.reasoningLength += text.length;
     if (!this.#isStopped) this.#flow.think(text);
   }
 
-  say(text: string): void {
+  writeText(text: string): void {
     this.#stops.write(text);
   }
 
@@ -87,7 +93,7 @@ export class Output {
     this.#flow.end(this.hasCalls);
   }
 
-  #say(text: string): void {
+  #emitText(text: string): void {
     if (this.#isStopped) return;
     if (this.#flow.phase !== "commentary") this.answer += text;
     this.#flow.say(text);

@@ -18,7 +18,10 @@ const defaultsSchema = z
 
 export type SamplingDefaults = z.output<typeof defaultsSchema>;
 
-/** Every value is always sent: engines default to their own tastes, and gRPC to zero. */
+/**
+ * The sampling options of one generation. All but the seed are always sent, because engines have
+ * differing defaults, and gRPC reads a missing number as zero.
+ */
 export type Sampling = Required<Omit<SamplingDefaults, "seed">> & { seed?: number };
 
 /** Picks the sampling options out of a request, a `generation_config.json` or the like. */
@@ -26,7 +29,10 @@ export function samplingIn(source: unknown): SamplingDefaults {
   return defaultsSchema.parse(source);
 }
 
-/** Takes each option from the first source that has it, or else leaves the model's odds alone. */
+/**
+ * Takes each option from the first source that has it. The fallbacks are neutral: they leave the
+ * model's probabilities unchanged.
+ */
 export function resolveSampling(...sources: (SamplingDefaults | undefined)[]): Sampling {
   const pick = (option: keyof Sampling) =>
     sources.find((source) => source?.[option] !== undefined)?.[option];

@@ -3,7 +3,7 @@ interface TagListener {
   tag(tag: string): void;
 }
 
-/** A pattern that matches any of the texts, and the longest where several would do. */
+/** Returns a regular expression's source that matches any of the texts, preferring the longest. */
 export function anyOf(texts: string[]): string {
   const longestFirst = texts.toSorted((one, other) => other.length - one.length);
   return (
@@ -12,8 +12,8 @@ export function anyOf(texts: string[]): string {
 }
 
 /**
- * Finds given strings in text that arrives in pieces. It holds back only what may begin one. Of two
- * that overlap it finds the first to be complete, wherever the pieces are cut.
+ * Finds given strings in streamed text, and holds back only text that may be the start of one. Of
+ * two overlapping strings it reports the one that is complete first, however the text is chunked.
  */
 export class TagFinder {
   readonly #tags: string[];
@@ -23,7 +23,7 @@ export class TagFinder {
   #held = "";
 
   constructor(tags: string[], listener: TagListener) {
-    // One that has another before its own end can never be the first.
+    // A tag that contains another before its last character can never be complete first.
     this.#tags = tags.filter((tag) => !tags.some((other) => tag.slice(0, -1).includes(other)));
     this.#pattern = new RegExp(`(${anyOf(this.#tags)})`);
     this.#longest = Math.max(0, ...this.#tags.map((tag) => tag.length));
@@ -31,19 +31,19 @@ export class TagFinder {
   }
 
   write(text: string): void {
-    // Splitting at a captured pattern puts the tags at the odd places.
+    // Splitting on a capture group puts the tags at the odd indexes.
     const pieces = (this.#held + text).split(this.#pattern);
     const rest = pieces.pop() ?? "";
     const safe = this.#safeLength(rest);
     this.#held = rest.slice(safe);
 
-    for (const [place, piece] of [...pieces, rest.slice(0, safe)].entries()) {
-      if (place % 2 === 1) this.#listener.tag(piece);
+    for (const [index, piece] of [...pieces, rest.slice(0, safe)].entries()) {
+      if (index % 2 === 1) this.#listener.tag(piece);
       else if (piece !== "") this.#listener.text(piece);
     }
   }
 
-  /** The text has ended or is interrupted, so what was held is no tag. */
+  /** Releases the held text as plain text. Call it when the stream ends or is interrupted. */
   flush(): void {
     const held = this.#held;
     this.#held = "";

@@ -3,7 +3,7 @@ import { bytesOf, type Vocabulary } from "./encoding/vocabulary.ts";
 import type { Parser } from "./format.ts";
 import type { Output, ReplyErrors } from "./output.ts";
 
-interface Reading {
+interface TokenReaderOptions {
   vocabulary: Vocabulary;
   stopIds: number[];
   parser: Parser;
@@ -17,24 +17,24 @@ export class TokenReader {
   reasoningCount = 0;
   /** Whether the engine has gone on past a stop token. */
   hasOverrun = false;
-  readonly #reading: Reading;
+  readonly #options: TokenReaderOptions;
   readonly #decoder = new StringDecoder("utf8");
   #text = "";
   #textTokens = 0;
   #length = 0;
   #stopId: number | undefined;
 
-  constructor(reading: Reading) {
-    this.#reading = reading;
+  constructor(options: TokenReaderOptions) {
+    this.#options = options;
   }
 
-  /** Whether the reply is whole, whatever the engine goes on to do. */
+  /** Whether the reply is complete, even if the engine keeps generating. */
   get isDone(): boolean {
-    return this.#stopId !== undefined || this.#reading.output.isStopped;
+    return this.#stopId !== undefined || this.#options.output.isStopped;
   }
 
   tokens(ids: number[]): void {
-    const { vocabulary, errors } = this.#reading;
+    const { vocabulary, errors } = this.#options;
 
     for (const id of ids) {
       if (this.#takeSpecial(id, 1)) continue;
@@ -47,6 +47,7 @@ export class TokenReader {
     this.#passText();
   }
 
+  /** Takes output from an engine that decodes tokens itself: the text of `count` tokens. */
   spelt(text: string, count: number, lastId: number | undefined): void {
     if (lastId !== undefined && this.#takeSpecial(lastId, count)) return;
     this.#addText(text, count);
@@ -54,16 +55,16 @@ export class TokenReader {
   }
 
   end(wasCut: boolean): void {
-    // Half a character that the token limit cut off is left out.
+    // An incomplete UTF-8 sequence is dropped if the token limit cut it off.
     if (!wasCut) this.#text += this.#decoder.end();
     this.#passText();
-    this.#reading.parser.end(wasCut, this.#stopId);
-    this.#reading.output.end();
+    this.#options.parser.end(wasCut, this.#stopId);
+    this.#options.output.end();
   }
 
-  /** Returns false for a token that is ordinary text. */
+  /** Handles a marker, a stop token or any token after the end. Returns false for ordinary text. */
   #takeSpecial(id: number, count: number): boolean {
-    const { vocabulary, stopIds, parser } = this.#reading;
+    const { vocabulary, stopIds, parser } = this.#options;
     if (this.isDone) {
       this.hasOverrun ||= this.#stopId !== undefined;
       return true;
@@ -82,7 +83,7 @@ export class TokenReader {
   }
 
   #addText(text: string, count: number): void {
-    const isPrefixed = this.tokenCount === 0 && this.#reading.vocabulary.prefixesSpace;
+    const isPrefixed = this.tokenCount === 0 && this.#options.vocabulary.prefixesSpace;
     this.#text += isPrefixed ? text.replace(/^ /, "") : text;
     this.#textTokens += count;
     this.#count(count, text.length);
@@ -91,16 +92,16 @@ export class TokenReader {
   #count(tokens: number, length: number): void {
     this.tokenCount += tokens;
     this.#length += length;
-    this.#reading.errors.checkLimit("upstream_reply_bytes", this.#length);
+    this.#options.errors.checkLimit("upstream_reply_bytes", this.#length);
   }
 
   #passText(): void {
     if (this.#text === "") return;
-    const { parser, output } = this.#reading;
-    const { thoughtLength } = output;
+    const { parser, output } = this.#options;
+    const { reasoningLength } = output;
 
     if (!output.isStopped) parser.text(this.#text);
-    if (output.thoughtLength > thoughtLength) this.reasoningCount += this.#textTokens;
+    if (output.reasoningLength > reasoningLength) this.reasoningCount += this.#textTokens;
     this.#text = "";
     this.#textTokens = 0;
   }

@@ -3,28 +3,29 @@ import type { FunctionTool } from "../../protocol/tools.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { Piece } from "../encoding/vocabulary.ts";
 
-/** What a reply may look like. Each transport says it in its engine's grammar language. */
+/** The shape that a reply must have. Each engine's adapter translates it into a grammar. */
 export interface Constraint {
-  /** The reasoning, which stays free. */
-  thought?: Span & { isOptional: boolean };
-  /** One of these follows. */
+  /** The reasoning at the start of the reply, whose text is not constrained. */
+  reasoning?: Span & { isOptional: boolean };
+  /** The reply goes on with exactly one of these. */
   choices: Span[];
-  /** With this between them, further choices may follow the first. */
+  /** If set, further choices may follow the first, with this between them. */
   separator?: Piece[];
 }
 
+/** A stretch of a reply with a fixed beginning and end, and a body between them. */
 export interface Span {
   begin: Piece[];
-  /** JSON of this schema. Without one: any text, up to the first piece of `end`. */
+  /** The JSON Schema of the body. Without one, the body is any text up to `end[0]`. */
   schema?: JsonObject;
   end: Piece[];
 }
 
-/** What a request asks of the reply, whatever the format. */
-export interface Demand {
+/** What a request's `tool_choice` and `text.format` require of the reply, in any format. */
+export interface Requirements {
   /** The functions that may be called. */
   tools: FunctionTool[];
-  /** The schema of the answer, or "text" for a free one. Undefined when a call is owed. */
+  /** The answer's JSON Schema, "text" for free text, or undefined if a call is required. */
   answer: JsonObject | "text" | undefined;
   allowsSeveralCalls: boolean;
 }
@@ -33,13 +34,13 @@ export function functionsOf({ tools }: ModelCall): FunctionTool[] {
   return tools.filter((tool) => tool.type === "function");
 }
 
-/** Undefined when the model may answer as it likes. */
-export function demandOf(call: ModelCall): Demand | undefined {
+/** Returns undefined if the request leaves the reply unconstrained. */
+export function requirementsOf(call: ModelCall): Requirements | undefined {
   const { mode, only } = call.policy;
   const format = call.request.text?.format;
   const allowed = only && new Set(only.map(({ name }) => name));
 
-  let answer: Demand["answer"] = "text";
+  let answer: Requirements["answer"] = "text";
   if (format?.type === "json_object") answer = { type: "object" };
   if (format?.type === "json_schema") answer = format.schema;
   if (mode === "required") answer = undefined;

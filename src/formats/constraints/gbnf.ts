@@ -2,8 +2,11 @@ import type { Piece } from "../encoding/vocabulary.ts";
 import type { Constraint, Span } from "./constraint.ts";
 import { literal, SchemaGrammar } from "./schema-grammar.ts";
 
-/** A constraint as a llama.cpp grammar. Markers go by their ids, so no text can pass for one. */
-export function toGbnf({ thought, choices, separator }: Constraint): string {
+/**
+ * Translates a constraint into GBNF, llama.cpp's grammar language. Markers are matched by token id,
+ * so that no text can pass for one.
+ */
+export function toGbnf({ reasoning, choices, separator }: Constraint): string {
   const json = new SchemaGrammar();
 
   function ruleOf({ begin, schema, end }: Span): string {
@@ -11,7 +14,7 @@ export function toGbnf({ thought, choices, separator }: Constraint): string {
     return `(${sequenceOf(begin)} ${body} ${sequenceOf(end)})`;
   }
 
-  const opening = thought ? `${ruleOf(thought)}${thought.isOptional ? "?" : ""} ` : "";
+  const opening = reasoning ? `${ruleOf(reasoning)}${reasoning.isOptional ? "?" : ""} ` : "";
   const more = separator ? ` (${sequenceOf(separator)} choice)*` : "";
   const choice = choices.map(ruleOf).join(" | ");
   return [`root ::= ${opening}choice${more}`, `choice ::= ${choice}`, ...json.rules, ""].join("\n");
@@ -23,18 +26,20 @@ function sequenceOf(pieces: Piece[]): string {
     .join(" ");
 }
 
+/** Returns an expression that matches any text that does not contain `closer`. */
 function textBefore(closer: Piece | undefined): string {
   if (closer === undefined) return ".*";
   if (typeof closer !== "string") return `!<[${closer.id}]>*`;
 
-  // A beginning of the closer either begins again, or goes another way, or ends the text.
+  // Each proper prefix of the closer must be followed by another such prefix, by a character that
+  // does not continue it, or by the end of the text.
   const [first = "", ...others] = closer;
-  const beginnings = others.map((_, at) => literal(first + others.slice(0, at).join("")));
-  const detours = others.map((next, at) => `${beginnings[at]} ${noneOf(first, next)}`);
+  const prefixes = others.map((_, at) => literal(first + others.slice(0, at).join("")));
+  const mismatches = others.map((next, at) => `${prefixes[at]} ${noneOf(first, next)}`);
   if (others.length === 0) return `${noneOf(first)}*`;
 
-  const restarts = `(${beginnings.join(" | ")})*`;
-  return `(${noneOf(first)} | ${restarts} (${detours.join(" | ")}))* ${restarts}`;
+  const restarts = `(${prefixes.join(" | ")})*`;
+  return `(${noneOf(first)} | ${restarts} (${mismatches.join(" | ")}))* ${restarts}`;
 }
 
 function noneOf(...characters: string[]): string {

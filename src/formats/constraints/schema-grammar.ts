@@ -7,10 +7,13 @@ import {
   typeOfSchema,
 } from "../../protocol/json-schema/resolve.ts";
 
-/** llama.cpp spells a repetition out, and refuses a long one. */
+/** llama.cpp expands a counted repetition into rules, and refuses one with a high count. */
 const MAX_REPETITIONS = 1000;
 
-/** Blanks are bounded, or a model that is kept from its own way would write them for ever. */
+/**
+ * The rules of JSON. Whitespace is bounded, because a model that the grammar keeps from writing
+ * what it wants may otherwise write whitespace until the token limit.
+ */
 const JSON_RULES = String.raw`
 value ::= object | array | string | number | boolean | null
 object ::= "{" blank (string colon value (comma string colon value)* blank)? "}"
@@ -28,30 +31,30 @@ blank ::= (" " | "\n" [ \t]{0,32})?`
   .trim()
   .split("\n");
 
-const RESPELT: Record<string, string> = { "\\b": "\\x08", "\\f": "\\x0c" };
+const GBNF_ESCAPES: Record<string, string> = { "\\b": "\\x08", "\\f": "\\x0c" };
 
 type NameOf = (schema: unknown) => string;
 
 export function literal(text: string): string {
-  // GBNF has JSON's escapes, but for those of the backspace and the form feed.
-  return JSON.stringify(text).replace(/\\./g, (escaped) => RESPELT[escaped] ?? escaped);
+  // GBNF has the same escapes as JSON, except for the backspace and the form feed.
+  return JSON.stringify(text).replace(/\\./g, (escaped) => GBNF_ESCAPES[escaped] ?? escaped);
 }
 
 /**
- * Turns JSON Schemas into GBNF rules. They hold a reply to types, properties, constants and
- * lengths. Patterns, formats and numeric ranges are left to the check on the way out.
+ * Turns JSON Schemas into GBNF rules, which enforce types, properties, constants and lengths.
+ * Patterns, formats and numeric ranges are checked later, when the reply is validated.
  */
 export class SchemaGrammar {
   readonly rules = [...JSON_RULES];
-  /** The rule that each body has got, so that a definition is spelt out only once. */
+  /** Maps a rule's body to its name, so that equal bodies share one rule. */
   readonly #defined = new Map<string, string>();
   readonly #budget = newGrowthBudget();
   #count = 0;
 
-  /** Returns the name of the schema's rule. */
+  /** Adds the rules for a schema, and returns the name of its top rule. */
   add(root: JsonObject): string {
     const resolver = new SchemaResolver(root, this.#budget);
-    // A recursive schema comes back to the same object, and so to its rule.
+    // A recursive reference resolves to the same object, and so gets the same rule name.
     const names = new Map<unknown, string>();
     const nameOf: NameOf = (given) => {
       const schema = resolver.definitionOf(given);
@@ -94,7 +97,10 @@ export class SchemaGrammar {
     }
   }
 
-  /** Properties come in the schema's order. Unlisted ones only where the schema asks for them. */
+  /**
+   * Properties must come in the schema's order. Unlisted ones are allowed only if the schema
+   * explicitly allows them or lists none.
+   */
   #objectOf(schema: JsonObject, nameOf: NameOf): string {
     const required = requiredOf(schema);
     const listed = new Map(propertiesOf(schema).filter(([, property]) => property !== false));
@@ -103,7 +109,8 @@ export class SchemaGrammar {
       : (schema.additionalProperties ?? listed.size === 0);
     for (const name of required) if (!listed.has(name)) listed.set(name, others);
 
-    // Built from the last property back: what may stand first from here on, and what may follow.
+    // The rules are built from the last property to the first. `first` matches the remaining
+    // members when none has been written yet, and `rest` matches them when a comma must come first.
     const other = others === false ? undefined : `string colon ${nameOf(others)}`;
     let rest = other ? `(comma ${other})*` : '""';
     let first = other ? `(${other} ${rest})?` : '""';
@@ -132,7 +139,7 @@ export class SchemaGrammar {
   }
 }
 
-/** A tuple's members are all written. Further items only where the schema gives their type. */
+/** All members of a tuple are required. Further items are allowed only if they have a schema. */
 function arrayOf(schema: JsonObject, nameOf: NameOf): string {
   const tuple = schema.prefixItems ?? schema.items;
   const members = Array.isArray(tuple) ? tuple.map(nameOf) : [];

@@ -1,25 +1,26 @@
 import type { JsonObject } from "../../base/json.ts";
-import { type Piece, spell } from "../encoding/vocabulary.ts";
+import { type Piece, textOfPieces } from "../encoding/vocabulary.ts";
 import type { Constraint, Span } from "./constraint.ts";
 
 const ANY_TEXT = { type: "any_text" };
 
 /**
- * A constraint as XGrammar's structural tag, which SGLang and vLLM take. It keeps to what older
- * versions accept: they have no `optional`, and take free text only before an end or at the last.
+ * Translates a constraint into XGrammar's structural tag, which SGLang and vLLM accept. It uses
+ * only what older versions support: they have no `optional`, and allow free text only before an end
+ * tag or as the last element.
  */
-export function toStructuralTag({ thought, choices, separator }: Constraint): string {
+export function toStructuralTag({ reasoning, choices, separator }: Constraint): string {
   const reply = separator
     ? {
         type: "tags_with_separator",
         tags: choices.map(tagOf),
-        separator: spell(separator),
+        separator: textOfPieces(separator),
         at_least_one: true,
       }
     : combine("or", choices.map(formatOf));
 
-  const thoughtFirst = thought && combine("sequence", [formatOf(thought), reply]);
-  const format = thought?.isOptional ? combine("or", [thoughtFirst, reply]) : thoughtFirst;
+  const reasoningFirst = reasoning && combine("sequence", [formatOf(reasoning), reply]);
+  const format = reasoning?.isOptional ? combine("or", [reasoningFirst, reply]) : reasoningFirst;
   return JSON.stringify({ type: "structural_tag", format: format ?? reply });
 }
 
@@ -33,11 +34,11 @@ function formatOf(span: Span): unknown {
 
 function tagOf({ begin, schema, end }: Span): JsonObject {
   const content = schema ? { type: "json_schema", json_schema: schema } : ANY_TEXT;
-  return { type: "tag", begin: spell(begin), content, end: spell(end) };
+  return { type: "tag", begin: textOfPieces(begin), content, end: textOfPieces(end) };
 }
 
 function literal(pieces: Piece[]): JsonObject[] {
-  return pieces.length > 0 ? [{ type: "const_string", value: spell(pieces) }] : [];
+  return pieces.length > 0 ? [{ type: "const_string", value: textOfPieces(pieces) }] : [];
 }
 
 function combine(type: "sequence" | "or", elements: unknown[]): unknown {

@@ -9,14 +9,16 @@ type Jobs = BirpcReturn<EncoderJobs>;
 const WORKER = threadFile("encoder-worker");
 
 /**
- * Templates are rendered and prompts encoded on a thread of their own, so that no prompt holds up
- * a stream. All upstreams share it. It lets the process end, and is replaced if it dies.
+ * The worker thread that renders templates and encodes prompts, so that a long prompt does not
+ * block the event loop. All upstreams share it. It does not keep the process alive while it is
+ * idle, and it is replaced if it crashes.
  */
 export class EncoderThread {
   static #current: EncoderThread | undefined;
 
   readonly #worker = new Worker(WORKER);
   readonly #jobs: Jobs;
+  /** The tokenizers that the thread holds. They are never evicted, as formats keep using them. */
   readonly #loaded = new Map<string, Promise<Vocabulary>>();
   #running = 0;
 
@@ -49,7 +51,7 @@ export class EncoderThread {
     }
   }
 
-  /** Runs a job that loads a tokenizer, unless this thread has that one already. */
+  /** Runs a job that loads a tokenizer, unless this thread has already loaded the one for `key`. */
   load(key: string, job: (jobs: Jobs) => Promise<Vocabulary>): Promise<Vocabulary> {
     const loading = this.#loaded.get(key) ?? this.run(job);
     this.#loaded.set(key, loading);

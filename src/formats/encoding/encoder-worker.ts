@@ -3,19 +3,19 @@ import { createBirpc } from "birpc";
 import type { JsonObject } from "../../base/json.ts";
 import type { Transcript } from "../harmony/render-transcript.ts";
 import type { TemplateCodec, TemplateSource } from "../template/codec.ts";
-import type { Order } from "./prompt-encoder.ts";
+import type { EncodeOptions } from "./prompt-encoder.ts";
 
 const harmony = () => import("../harmony/codec.ts");
 const templates = new Map<string, TemplateCodec>();
 
-/** What the encoding thread does for the main one. Each tokenizer is loaded on first use. */
+/** The functions that the main thread can call. Each tokenizer is imported on first use. */
 const jobs = {
   async loadHarmony() {
     return (await harmony()).loadVocabulary();
   },
 
-  async renderHarmony(transcript: Transcript, order: Order) {
-    return (await harmony()).render(transcript, order);
+  async renderHarmony(transcript: Transcript, options: EncodeOptions) {
+    return (await harmony()).render(transcript, options);
   },
 
   async checkTemplates(sources: string[]) {
@@ -30,10 +30,10 @@ const jobs = {
     return codec.vocabulary;
   },
 
-  async renderTemplate(key: string, variables: JsonObject, order: Order) {
+  async renderTemplate(key: string, variables: JsonObject, options: EncodeOptions) {
     const codec = templates.get(key);
     if (!codec) throw new Error("The template has not been loaded");
-    return codec.render(variables, order);
+    return codec.render(variables, options);
   },
 };
 

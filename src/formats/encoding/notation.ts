@@ -1,13 +1,13 @@
-/** How a transport writes a list of ids. */
+/** How an engine's protocol serializes a list of token ids. */
 export type Notation = "json" | "protobuf";
 
 /**
- * Token ids as they go on the wire, so that a prompt is put together by copying bytes. Writing
- * each id anew would be half of what a long turn costs.
+ * Token ids that are already serialized, so that a prompt is assembled by copying bytes.
+ * Serializing every id again would be half of the cost of a turn with a long context.
  */
 export interface WrittenIds {
   count: number;
-  /** In JSON, each id after a comma. In protobuf, each as a varint. */
+  /** In JSON, each id is preceded by a comma. In protobuf, each id is a varint. */
   bytes: Uint8Array;
 }
 
@@ -21,7 +21,10 @@ export function writeIds(ids: number[], notation: Notation): WrittenIds {
   return { count: ids.length, bytes };
 }
 
-/** In memory of its own: a small `Buffer` would take its whole pool along to another thread. */
+/**
+ * Concatenates lists of ids. The result is not allocated from `Buffer`'s shared pool, because
+ * posting it to another thread would copy the whole pool.
+ */
 export function joinIds(runs: WrittenIds[]): WrittenIds {
   const bytes = Buffer.allocUnsafeSlow(runs.reduce((sum, run) => sum + run.bytes.length, 0));
   let [count, end] = [0, 0];
@@ -37,7 +40,7 @@ export function asJsonArray({ bytes }: WrittenIds): Uint8Array[] {
   return [TEXT_ENCODER.encode("["), bytes.subarray(1), TEXT_ENCODER.encode("]")];
 }
 
-/** A protobuf field that holds a message or a packed list. */
+/** Serializes a length-delimited protobuf field, which holds a message or a packed list. */
 export function asProtobufField(number: number, content: Uint8Array): Buffer {
   const lengthDelimited = 2;
   const head = [...varint(number * 8 + lengthDelimited), ...varint(content.length)];

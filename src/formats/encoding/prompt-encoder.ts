@@ -1,4 +1,4 @@
-import { setImmediate as letOthersRun } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { joinIds, type Notation, type WrittenIds, writeIds } from "./notation.ts";
 import type { Piece } from "./vocabulary.ts";
@@ -7,39 +7,45 @@ import type { Piece } from "./vocabulary.ts";
 const CACHE_BYTES = 64 * 1024 * 1024;
 const ENTRY_OVERHEAD = 300;
 
-/** A slice ends at the first safe place after the one length, and at the other at the latest. */
+/**
+ * A slice ends at the first token boundary after `SLICE_LENGTH` characters, and after
+ * `MAX_SLICE_LENGTH` at the latest.
+ */
 const SLICE_LENGTH = 2048;
 const MAX_SLICE_LENGTH = 16_000;
 
-/** Tokenizers start afresh at the end of a word or a number. Before a space, all of them do. */
-const SAFE_PLACES = [/[\p{L}\p{N}](?= )/u, /\p{L}(?=[^\p{L}\p{M}'])|\p{N}(?=[^\p{N}\p{M}])/u];
+/**
+ * Places where text can be split without changing its tokens, the safest first. Every tokenizer
+ * starts a new token at a space after a word or a number, and most do at any end of one.
+ */
+const TOKEN_BOUNDARIES = [/[\p{L}\p{N}](?= )/u, /\p{L}(?=[^\p{L}\p{M}'])|\p{N}(?=[^\p{N}\p{M}])/u];
 
-export interface Order {
-  /** Encoding stops once there are more than this many. */
+export interface EncodeOptions {
+  /** Encoding stops early once the prompt has more tokens than this. */
   maxTokens: number;
   notation: Notation;
 }
 
 /**
- * Encodes prompts slice by slice. A slice that was seen before is not encoded again, which makes
- * each further turn of a chain cheap. Between new slices, other prompts get their turn.
+ * Encodes prompts in slices and caches each slice, which makes every further turn of a conversation
+ * cheap. It yields before each new slice, so that a long prompt does not delay other prompts.
  */
 export class PromptEncoder {
   readonly #encodeText: (text: string) => number[];
   readonly #caches = { json: newCache(), protobuf: newCache() };
 
-  /** `encodeText` must take the spelling of a marker as ordinary text. */
+  /** `encodeText` must encode a marker's text as ordinary text, and never as the marker. */
   constructor(encodeText: (text: string) => number[]) {
     this.#encodeText = encodeText;
   }
 
-  async encode(pieces: Piece[], { maxTokens, notation }: Order): Promise<WrittenIds> {
+  async encode(pieces: Piece[], { maxTokens, notation }: EncodeOptions): Promise<WrittenIds> {
     const runs: WrittenIds[] = [];
     let count = 0;
 
     for (const piece of sliced(pieces)) {
       const known = this.#caches[notation].get(typeof piece === "string" ? piece : piece.id);
-      const run = known ?? (await this.#learn(piece, notation));
+      const run = known ?? (await this.#encodeAndCache(piece, notation));
       runs.push(run);
       count += run.count;
       if (count > maxTokens) break;
@@ -47,10 +53,10 @@ export class PromptEncoder {
     return joinIds(runs);
   }
 
-  async #learn(piece: Piece, notation: Notation): Promise<WrittenIds> {
-    await letOthersRun();
+  async #encodeAndCache(piece: Piece, notation: Notation): Promise<WrittenIds> {
+    await yieldToEventLoop();
 
-    // A slice of a string keeps the whole string alive. A copy does not.
+    // V8 keeps a whole string alive while a slice of it is in use, so the cache key is a copy.
     const key = typeof piece === "string" ? structuredClone(piece) : piece.id;
     const ids =
       typeof key === "string" ? this.#encodeText(key.replace(/\p{Cs}/gu, "\ufffd")) : [key];
@@ -86,15 +92,17 @@ function sliceEnd(text: string, start: number): number {
   const latest = start + MAX_SLICE_LENGTH;
   if (earliest >= text.length) return text.length;
 
-  for (const place of SAFE_PLACES) {
-    const found = place.exec(text.slice(earliest, wholeCharacters(text, latest)));
+  for (const boundary of TOKEN_BOUNDARIES) {
+    const found = boundary.exec(text.slice(earliest, wholeCharacters(text, latest)));
     if (found) return earliest + found.index + found[0].length;
     if (latest >= text.length) return text.length;
   }
-  // A run this long is cut anyway. Its tokens still spell it, if not in the tokenizer's own way.
+  // Text with no boundary is cut anyway. Its tokens still decode to the same text, though they may
+  // differ from those that the tokenizer would choose.
   return wholeCharacters(text, latest);
 }
 
+/** Moves `end` back by one if it would split a surrogate pair. */
 function wholeCharacters(text: string, end: number): number {
   return (text.codePointAt(end - 1) ?? 0) > 0xffff ? end - 1 : end;
 }

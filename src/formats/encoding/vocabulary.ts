@@ -1,15 +1,21 @@
-/** A control token. Only a format can put one in a prompt: text that spells one stays text. */
+/**
+ * A control token, such as `<|im_end|>`. Only a format can put one in a prompt: the same characters
+ * in a client's text are encoded as ordinary text.
+ */
 export interface Marker {
   id: number;
   text: string;
 }
 
+/** A part of a prompt or of a constraint: plain text, or a marker. */
 export type Piece = string | Marker;
 
-/** What each token id stands for, packed so that it passes between threads at once. */
+/**
+ * The bytes of every token, packed into one array so that they are cheap to pass between threads.
+ */
 export interface Vocabulary {
   bytes: Uint8Array;
-  /** Where each token begins in `bytes`, and then where the last one ends. */
+  /** The offset of each token in `bytes`, followed by the offset of the last one's end. */
   offsets: Uint32Array;
   markers: Map<number, string>;
   /** The tokenizer puts a space before a text, so the model begins its reply with one. */
@@ -31,6 +37,6 @@ export function bytesOf({ bytes, offsets }: Vocabulary, id: number): Uint8Array 
   return start === undefined || end === undefined ? undefined : bytes.subarray(start, end);
 }
 
-export function spell(pieces: Piece[]): string {
+export function textOfPieces(pieces: Piece[]): string {
   return pieces.map((piece) => (typeof piece === "string" ? piece : piece.text)).join("");
 }

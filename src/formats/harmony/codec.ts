@@ -1,35 +1,44 @@
 import ranks from "gpt-tokenizer/bpeRanks/o200k_base";
 import { encode } from "gpt-tokenizer/encoding/o200k_harmony";
 import { joinIds, type WrittenIds } from "../encoding/notation.ts";
-import { type Order, PromptEncoder } from "../encoding/prompt-encoder.ts";
-import { packTokens, type Vocabulary } from "../encoding/vocabulary.ts";
+import { type EncodeOptions, PromptEncoder } from "../encoding/prompt-encoder.ts";
+import { type Piece, packTokens, type Vocabulary } from "../encoding/vocabulary.ts";
 import { MARKERS, VOCABULARY_SIZE } from "./markers.ts";
-import { OPENING, piecesOf, prefaceOf } from "./render-prompt.ts";
-import type { Transcript } from "./render-transcript.ts";
+import { developerText } from "./render-preface.ts";
+import type { HarmonyMessage, Transcript } from "./render-transcript.ts";
 
-/** With no marker allowed and none disallowed, their spellings are ordinary text. */
+/** With no special token allowed or disallowed, the library encodes them all as ordinary text. */
 const AS_TEXT = { disallowedSpecial: new Set<string>() };
+
+/** The end of every prompt, which opens the assistant's next message. */
+const OPENING: Piece[] = [MARKERS.start, "assistant"];
 
 const encoder = new PromptEncoder((text) => encode(text, AS_TEXT));
 
-type Encoded =
+type EncodedTranscript =
   | { preface: WrittenIds; history: WrittenIds[]; opening: WrittenIds }
-  /** More ids than the order allows. The rest was not encoded. */
+  /**
+   * The prompt has more than `maxTokens` tokens. These are its first ones, and the rest was not
+   * encoded.
+   */
   | { excess: WrittenIds };
 
-export async function render(transcript: Transcript, order: Order): Promise<Encoded> {
-  const preface = await encoder.encode(prefaceOf(transcript), order);
+export async function render(
+  transcript: Transcript,
+  options: EncodeOptions,
+): Promise<EncodedTranscript> {
+  const preface = await encoder.encode(prefaceOf(transcript), options);
   const history: WrittenIds[] = [];
-  let room = order.maxTokens - preface.count;
+  let room = options.maxTokens - preface.count;
 
   for (const message of transcript.history) {
     if (room < 0) break;
-    const ids = await encoder.encode(piecesOf(message), { ...order, maxTokens: room });
+    const ids = await encoder.encode(piecesOf(message), { ...options, maxTokens: room });
     history.push(ids);
     room -= ids.count;
   }
   if (room < 0) return { excess: joinIds([preface, ...history]) };
-  return { preface, history, opening: await encoder.encode(OPENING, order) };
+  return { preface, history, opening: await encoder.encode(OPENING, options) };
 }
 
 export function loadVocabulary(): Vocabulary {
@@ -41,4 +50,31 @@ export function loadVocabulary(): Vocabulary {
     typeof token === "string" ? Buffer.from(token) : Uint8Array.from(token),
   );
   return { ...packTokens(tokens), markers, prefixesSpace: false };
+}
+
+/** Returns the system and developer messages that come before the history. */
+function prefaceOf({ system, developer }: Transcript): Piece[] {
+  const text = developerText(developer);
+  return [
+    ...piecesOf({ author: "system", text: system }),
+    ...(text ? piecesOf({ author: "developer", text }) : []),
+  ];
+}
+
+/**
+ * Renders one message. Adjacent texts must not be joined, because the reference library encodes
+ * each separately, and joining them would change the tokens.
+ */
+function piecesOf({ author, recipient, channel, text }: HarmonyMessage): Piece[] {
+  const isToolCall = author === "assistant" && recipient !== undefined;
+  return [
+    MARKERS.start,
+    author,
+    ...(recipient ? [` to=${recipient}`] : []),
+    ...(channel ? [MARKERS.channel, channel] : []),
+    ...(isToolCall ? [" ", MARKERS.constrain, "json"] : []),
+    MARKERS.message,
+    text,
+    isToolCall ? MARKERS.call : MARKERS.end,
+  ];
 }

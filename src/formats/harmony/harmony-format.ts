@@ -1,9 +1,9 @@
 import { argumentsSchema } from "../../protocol/tools.ts";
 import {
   type Constraint,
-  type Demand,
-  demandOf,
   functionsOf,
+  type Requirements,
+  requirementsOf,
   type Span,
 } from "../constraints/constraint.ts";
 import { EncoderThread } from "../encoding/encoder-thread.ts";
@@ -15,31 +15,31 @@ import { renderTranscript } from "./render-transcript.ts";
 
 const { channel, constrain, end, message, start } = MARKERS;
 
-/** Not `<|end|>`, which would end the reply after its reasoning. */
+/** `<|end|>` is not a stop token, because it would end the reply after its reasoning. */
 const STOP_IDS = [MARKERS.return.id, MARKERS.call.id];
 
-/** The format of gpt-oss. Its vocabulary comes with the package. */
+/** Loads Harmony, the format of gpt-oss. It needs no files, as its vocabulary is bundled. */
 export async function loadHarmony(): Promise<Format> {
   return {
     vocabulary: await EncoderThread.current.load("harmony", (jobs) => jobs.loadHarmony()),
 
-    async render(call, order, repaired) {
+    async render(call, options, repaired) {
       const transcript = renderTranscript(call, repaired);
-      const demand = demandOf(call);
+      const requirements = requirementsOf(call);
       const names = new Set(functionsOf(call).map(({ name }) => name));
 
       return {
-        ids: await encodeTranscript(transcript, order),
+        ids: await encodeTranscript(transcript, options),
         stopIds: STOP_IDS,
-        constraint: demand && constraintFor(demand),
+        constraint: requirements && constraintFor(requirements),
         openParser: (output) => new HarmonyParser(output, names),
       };
     },
   };
 }
 
-/** The spans leave out the stop tokens: engines allow those only once a grammar has ended. */
-function constraintFor({ tools, answer }: Demand): Constraint {
+/** The spans omit the stop tokens, because engines allow those only after a grammar has ended. */
+function constraintFor({ tools, answer }: Requirements): Constraint {
   const json = [constrain, "json", message];
   const choices = tools.map(
     (tool): Span => ({
@@ -53,6 +53,6 @@ function constraintFor({ tools, answer }: Demand): Constraint {
   if (answer) choices.push({ begin: [channel, "final", message], schema, end: [] });
   if (schema) choices.push({ begin: [channel, "final ", ...json], schema, end: [] });
 
-  const thought = { begin: [channel, "analysis", message], end: [end, start, "assistant"] };
-  return { thought: { ...thought, isOptional: true }, choices };
+  const reasoning = { begin: [channel, "analysis", message], end: [end, start, "assistant"] };
+  return { reasoning: { ...reasoning, isOptional: true }, choices };
 }

@@ -1,4 +1,4 @@
-/** A stretch of what the model wrote between two bodies, named for the marker that it follows. */
+/** A part of a message's header. Its type tells which marker came before it. */
 export interface HeaderPart {
   type: "role" | "channel" | "contentType";
   text: string;
@@ -10,19 +10,19 @@ const CHANNELS = ["analysis", "commentary", "final"] as const;
 
 type Channel = (typeof CHANNELS)[number] | "unknown";
 
-/** What has ended a header: its message marker, the stop token of a call, or anything else. */
+/** What ended a header: the `<|message|>` marker, the `<|call|>` stop token, or anything else. */
 export type HeaderEnd = "message" | "call" | "other";
 
-export interface Header {
-  /** Whether the model is speaking for itself, and not making up another's message. */
+export interface MessageHeader {
+  /** False if the model has begun to write a message of the user, the system or a tool. */
   isOwn: boolean;
   channel?: Channel;
   recipient?: string;
-  /** Whether a channel or a recipient had to be guessed at. */
-  isMisspelt: boolean;
-  /** Text that has no place in a header, and stands before its last channel. */
+  /** Whether the channel or the recipient was malformed and had to be guessed. */
+  isMalformed: boolean;
+  /** Stray text that came before the header's last channel. */
   aside: string;
-  /** The rest of such text. Without a message marker, it is the body. */
+  /** All other stray text. If the `<|message|>` marker is missing, this is the message's body. */
   leftover: string;
 }
 
@@ -33,20 +33,23 @@ const OTHER_AUTHORS = [
 
 const RECIPIENT_OR_TYPE = /^\s*(?:to=([\w.-]*)|(?:json|code)(?=\s*($|[{[]|to=)))/i;
 
-/** A function wherever it follows `to=`, and without that as all of a part or its second word. */
+/**
+ * Matches a function's name in the wrong place: anywhere after `to=`, or without `to=` as a whole
+ * part or as the word after the channel.
+ */
 const STRAY_FUNCTION =
   /\bto ?= ?(functions\.[\w.-]+)|^\s*(functions\.[\w.-]+)(?=(?:\s+(?:json|code))?\s*$)/;
 
-/** What stands where a channel's name belongs, if nothing but a recipient follows it. */
+/** Matches the word in a channel name's position, if nothing but a recipient follows it. */
 const CHANNEL_WORD = /^\s*[^\s=]+(?=\s+to ?=|\s+functions\.|\s*$)/;
 
 /** Reads a header, however malformed. The recipient may stand before the channel or after it. */
-export function readHeader(parts: HeaderPart[], end: HeaderEnd): Header {
-  const header: Header = { isOwn: true, isMisspelt: false, aside: "", leftover: "" };
-  // Otherwise the body is in the last part too, and what it says of functions is only talk.
+export function readHeader(parts: HeaderPart[], end: HeaderEnd): MessageHeader {
+  const header: MessageHeader = { isOwn: true, isMalformed: false, aside: "", leftover: "" };
+  // After any other ending the last part includes the body, where a function's name is only text.
   const isAllHeader = end !== "other";
 
-  function address(recipient: string | undefined): void {
+  function setRecipient(recipient: string | undefined): void {
     const isBetter = recipient?.startsWith(FUNCTIONS) && !header.recipient?.startsWith(FUNCTIONS);
     if (isBetter || !header.recipient) header.recipient = recipient;
   }
@@ -57,7 +60,7 @@ export function readHeader(parts: HeaderPart[], end: HeaderEnd): Header {
     for (;;) {
       const found = RECIPIENT_OR_TYPE.exec(rest);
       if (!found) return rest;
-      address(found[1]);
+      setRecipient(found[1]);
       rest = rest.slice(found[0].length);
     }
   }
@@ -73,14 +76,14 @@ export function readHeader(parts: HeaderPart[], end: HeaderEnd): Header {
       keep(rest);
       return;
     }
-    header.isMisspelt = true;
-    address(stray[1] ?? stray[2]);
+    header.isMalformed = true;
+    setRecipient(stray[1] ?? stray[2]);
     header.aside += header.leftover + rest.slice(0, stray.index).trim();
     header.leftover = "";
     keep(strip(rest.slice(stray.index + stray[0].length)));
   }
 
-  /** Returns what follows the channel's name. */
+  /** Sets the header's channel, and returns the text after the channel's name. */
   function takeChannel(text: string): string {
     const start = text.trimStart();
     if (start === "") return "";
@@ -90,7 +93,7 @@ export function readHeader(parts: HeaderPart[], end: HeaderEnd): Header {
     header.channel = guess ?? header.channel ?? "unknown";
 
     const word = (isAllHeader && CHANNEL_WORD.exec(start)?.[0]) || exact;
-    header.isMisspelt ||= !exact || word !== exact;
+    header.isMalformed ||= !exact || word !== exact;
     return word ? start.slice(word.length) : text;
   }
 
@@ -105,7 +108,7 @@ export function readHeader(parts: HeaderPart[], end: HeaderEnd): Header {
       rest = takeChannel(text);
     }
 
-    // A lone word may be a content type, even an unknown one, unless it is all the body there is.
+    // A single word may be a content type, even an unknown one, unless it is the whole body.
     const isLoneWord = /^\s*[\w/+-]+\s*$/.test(rest);
     if (isLoneWord && !isAllHeader && !header.recipient && at === parts.length - 1) keep(rest);
     else if (!isLoneWord || type !== "contentType") take(rest);

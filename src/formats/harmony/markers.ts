@@ -14,5 +14,5 @@ export const MARKERS = {
   call: marker("call", 200_012),
 };
 
-/** The ids that are neither text nor named above are reserved, up to this many in all. */
+/** The number of token ids. Those that are neither text nor in `MARKERS` are reserved. */
 export const VOCABULARY_SIZE = 201_088;

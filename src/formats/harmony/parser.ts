@@ -3,27 +3,33 @@ import type { CallWriter } from "../../turn/backend.ts";
 import type { Marker } from "../encoding/vocabulary.ts";
 import type { Parser } from "../format.ts";
 import type { Output } from "../output.ts";
-import { FUNCTIONS, type Header, type HeaderEnd, type HeaderPart, readHeader } from "./header.ts";
+import {
+  FUNCTIONS,
+  type HeaderEnd,
+  type HeaderPart,
+  type MessageHeader,
+  readHeader,
+} from "./header.ts";
 import { MARKERS } from "./markers.ts";
 
-/** The recipients that are no tool. */
-const LISTENERS = ["", "all", "assistant", "user"];
+/** The recipients of a message that is not a tool call. */
+const NON_TOOL_RECIPIENTS = ["", "all", "assistant", "user"];
 
-type Body = { type: "reasoning" | "message" } | { type: "call"; writer: CallWriter };
+type MessageBody = { type: "reasoning" | "message" } | { type: "call"; writer: CallWriter };
 
 /**
- * Reads Harmony as it streams. A malformed reply is never an error: the parser keeps its text,
- * counts a repair, and goes on from the next marker. Only a header makes a call.
+ * Parses Harmony as it streams. A malformed reply is never an error: the parser keeps its text,
+ * counts a repair, and resumes at the next marker. Only a recipient in a header makes a call.
  */
 export class HarmonyParser implements Parser {
   readonly #output: Output;
   readonly #functions: Set<string>;
-  /** The header in progress, and the last of its parts. */
+  /** The last part of the header that is being read. `#parts` has all of them. */
   #part: HeaderPart = { type: "role", text: "" };
   #parts = [this.#part];
-  /** Whether the message in progress has had its start marker. The prompt holds the first. */
+  /** Whether the current message has had its `<|start|>`. The first message's is in the prompt. */
   #isStarted = true;
-  #body: Body | undefined;
+  #body: MessageBody | undefined;
 
   constructor(output: Output, functions: Set<string>) {
     this.#output = output;
@@ -45,11 +51,11 @@ export class HarmonyParser implements Parser {
         this.#startPart("channel");
         break;
       case MARKERS.constrain.id:
-        if (this.#body) this.#mend();
+        if (this.#body) this.#countMalformed();
         else this.#startPart("contentType");
         break;
       case MARKERS.message.id:
-        if (this.#body) this.#mend();
+        if (this.#body) this.#countMalformed();
         else this.#openBody();
         break;
       case MARKERS.end.id:
@@ -59,7 +65,7 @@ export class HarmonyParser implements Parser {
         this.#output.stop();
         break;
       default:
-        this.#mend();
+        this.#countMalformed();
     }
   }
 
@@ -73,10 +79,10 @@ export class HarmonyParser implements Parser {
   #startMessage(): void {
     const isBetweenMessages = !this.#isStarted && !this.#body && this.#part.type === "role";
     if (isBetweenMessages) {
-      this.#setAside(this.#part.text);
+      this.#keepAsReasoning(this.#part.text);
       this.#part.text = "";
     } else {
-      this.#mend();
+      this.#countMalformed();
       this.#endMessage(false);
     }
     this.#isStarted = true;
@@ -93,53 +99,53 @@ export class HarmonyParser implements Parser {
     const header = this.#takeHeader("message");
     if (!header) return;
 
-    if (!isWhole || !header.channel || header.isMisspelt) this.#mend();
-    this.#setAside(`${header.aside}${header.leftover}`);
+    if (!isWhole || !header.channel || header.isMalformed) this.#countMalformed();
+    this.#keepAsReasoning(`${header.aside}${header.leftover}`);
     this.#body = this.#bodyFor(header);
   }
 
   #endMessage(wasCut: boolean, stopId?: number): void {
-    if (!this.#body) this.#salvage(wasCut, stopId);
-    // A call that the limit cut stays open, and so ends as incomplete.
+    if (!this.#body) this.#recoverBody(wasCut, stopId);
+    // A call that the token limit cut off is left open, so that it ends as incomplete.
     if (!wasCut) this.#closeBody();
     this.#isStarted = false;
   }
 
-  /** A message has ended without its message marker, so its text is still in the header. */
-  #salvage(wasCut: boolean, stopId: number | undefined): void {
+  /** Recovers the body of a message that ended without `<|message|>`, from its header's text. */
+  #recoverBody(wasCut: boolean, stopId: number | undefined): void {
     const header = this.#takeHeader(stopId === MARKERS.call.id ? "call" : "other");
     if (!header) return;
     const { aside, leftover, recipient } = header;
-    this.#setAside(aside);
+    this.#keepAsReasoning(aside);
 
-    // Of a header that was cut, the last word may be half of anything.
+    // If the token limit cut the header off, its last word may be half of a header field.
     const hasBody = wasCut ? !recipient && /\S\s/.test(leftover) : recipient || leftover;
     if (!hasBody) return;
 
-    this.#mend();
-    // What stands in place of a channel's name, and ends the reply, is the answer itself.
+    this.#countMalformed();
+    // Text in place of a channel's name is the answer itself, if the reply ends with it.
     if (header.channel === "unknown" && stopId === MARKERS.return.id) header.channel = "final";
     if (wasCut) header.channel ??= "analysis";
     this.#body = this.#bodyFor(header);
     this.#write(this.#body, leftover);
   }
 
-  /** Text that stands outside of any body is kept, but never taken for the answer. */
-  #setAside(text: string): void {
+  /** Keeps text from outside any message's body as reasoning, so that it is never the answer. */
+  #keepAsReasoning(text: string): void {
     if (text.trim() === "") return;
-    this.#mend();
+    this.#countMalformed();
     this.#output.nextItem();
-    this.#output.think(text);
+    this.#output.writeReasoning(text);
   }
 
-  #bodyFor({ channel, recipient = "" }: Header): Body {
+  #bodyFor({ channel, recipient = "" }: MessageHeader): MessageBody {
     const output = this.#output;
     const name = this.#functionOf(recipient);
     if (name) return { type: "call", writer: output.openCall(name) };
 
-    const isForTool = !LISTENERS.includes(recipient);
+    const isForTool = !NON_TOOL_RECIPIENTS.includes(recipient);
     if (isForTool) output.fault = `called ${quote(recipient)}, which it was not offered`;
-    // A channel that cannot be read may be a thought, which is not for the user.
+    // An unknown channel may hold reasoning, which must not be shown as the answer.
     if (isForTool || channel === "analysis" || channel === "unknown") {
       output.nextItem();
       return { type: "reasoning" };
@@ -151,14 +157,14 @@ export class HarmonyParser implements Parser {
   #functionOf(recipient: string): string | undefined {
     if (recipient.startsWith(FUNCTIONS)) return recipient.slice(FUNCTIONS.length);
     if (!this.#functions.has(recipient)) return undefined;
-    this.#mend();
+    this.#countMalformed();
     return recipient;
   }
 
-  #write(body: Body, text: string): void {
+  #write(body: MessageBody, text: string): void {
     if (body.type === "call") body.writer.write(text);
-    else if (body.type === "message") this.#output.say(text);
-    else this.#output.think(text);
+    else if (body.type === "message") this.#output.writeText(text);
+    else this.#output.writeReasoning(text);
   }
 
   #closeBody(): void {
@@ -166,8 +172,11 @@ export class HarmonyParser implements Parser {
     this.#body = undefined;
   }
 
-  /** Undefined when the model has begun to speak for another, which ends its reply. */
-  #takeHeader(end: HeaderEnd): Header | undefined {
+  /**
+   * Reads and clears the header. If the model has begun to write another role's message, this stops
+   * the reply and returns undefined.
+   */
+  #takeHeader(end: HeaderEnd): MessageHeader | undefined {
     const header = readHeader(this.#parts, end);
     this.#parts = [];
     this.#startPart("role");
@@ -178,7 +187,7 @@ export class HarmonyParser implements Parser {
     return undefined;
   }
 
-  #mend(): void {
+  #countMalformed(): void {
     this.#output.repaired("header_malformed");
   }
 }

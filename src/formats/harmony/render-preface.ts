@@ -5,9 +5,7 @@ import type { ModelCall } from "../../turn/backend.ts";
 import { renderType } from "./render-type.ts";
 import { simplifySchema } from "./simplify-schema.ts";
 
-type Request = ModelCall["request"];
-
-/** The model knows three levels. */
+/** Maps each reasoning effort to one of the three that gpt-oss knows. */
 const EFFORTS = {
   none: "low",
   minimal: "low",
@@ -18,8 +16,8 @@ const EFFORTS = {
   max: "high",
 };
 
-/** The model was trained on these very words. */
-export function systemText({ reasoning }: Request, hasFunctions: boolean): string {
+/** Returns the system message. Do not reword it: the model was trained on this exact text. */
+export function systemText({ reasoning }: ModelCall["request"], hasFunctions: boolean): string {
   const channels = hasFunctions ? "analysis, commentary, final" : "analysis, final";
   return [
     "You are ChatGPT, a large language model trained by OpenAI.",
@@ -35,17 +33,17 @@ export function systemText({ reasoning }: Request, hasFunctions: boolean): strin
   ].join("\n");
 }
 
-/** What the first developer message is made of. */
-export interface Brief {
+/** The contents of the first developer message. */
+export interface DeveloperContent {
   instructions: string[];
   format: TextFormat | undefined;
   functions: FunctionTool[];
 }
 
-/** Empty when there is nothing to say. */
-export function developerText({ instructions, format, functions }: Brief): string {
-  const told = paragraphs([...instructions, formatText(format)]);
-  return paragraphs([told && instructionsText(told), toolsText(functions)]);
+/** Returns the first developer message, or "" if there are no instructions, format or tools. */
+export function developerText({ instructions, format, functions }: DeveloperContent): string {
+  const combined = paragraphs([...instructions, formatText(format)]);
+  return paragraphs([combined && instructionsText(combined), toolsText(functions)]);
 }
 
 export function instructionsText(text: string): string {

@@ -5,24 +5,27 @@ import type { ModelStep, Step } from "../../turn/history/steps.ts";
 import { hasCalls } from "../../turn/history/steps.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
 import { functionsOf } from "../constraints/constraint.ts";
-import { type Brief, instructionsText, systemText } from "./render-preface.ts";
+import { type DeveloperContent, instructionsText, systemText } from "./render-preface.ts";
 
 export interface HarmonyMessage {
-  /** A role, or the function whose output this is. */
+  /** A role, or for a tool's output the name of its function. */
   author: string;
   recipient?: string;
   channel?: "analysis" | "commentary" | "final";
   text: string;
 }
 
-/** All that the encoding thread needs. Schemas go as they are, since rendering them takes time. */
+/**
+ * All that the encoder thread needs to render a prompt. Schemas are passed unrendered, because
+ * rendering them is too slow for the main thread.
+ */
 export interface Transcript {
   system: string;
-  brief: Brief;
+  developer: DeveloperContent;
   history: HarmonyMessage[];
 }
 
-/** Turns a context into the messages that the reference library would be given. */
+/** Turns a model call into the messages that OpenAI's Harmony library would be given. */
 export function renderTranscript(call: ModelCall, repaired: CountRepair): Transcript {
   const { request, steps } = call;
   const functions = functionsOf(call);
@@ -37,12 +40,12 @@ export function renderTranscript(call: ModelCall, repaired: CountRepair): Transc
   const lastAnswer = history.findLastIndex(({ channel }) => channel === "final");
   return {
     system: systemText(request, functions.length > 0),
-    brief: {
+    developer: {
       instructions: [request.instructions ?? "", ...leading],
       format: request.text?.format,
       functions,
     },
-    // Reasoning serves only until the answer that it leads to.
+    // Harmony drops reasoning from the prompt once a final answer has followed it.
     history: history.filter(({ channel }, at) => channel !== "analysis" || at > lastAnswer),
   };
 }
@@ -63,9 +66,9 @@ function messagesOf(step: Step, repaired: CountRepair): HarmonyMessage[] {
   ];
 }
 
-/** A prompt holds no ids: only its place and its function's name tie an output to its call. */
+/** Harmony has no call ids. Only its position and its function's name tie an output to its call. */
 function messagesOfTurn(step: ModelStep, repaired: CountRepair): HarmonyMessage[] {
-  const said: HarmonyMessage[] = [];
+  const messages: HarmonyMessage[] = [];
   const results: HarmonyMessage[] = [];
   const madeCalls = hasCalls(step);
   const author = "assistant";
@@ -74,25 +77,25 @@ function messagesOfTurn(step: ModelStep, repaired: CountRepair): HarmonyMessage[
     if (item.type === "function_call" && output) {
       const target = `functions.${item.name}`;
       const text = textIn(partsOf(output));
-      said.push({ author, recipient: target, channel: "commentary", text: item.arguments });
+      messages.push({ author, recipient: target, channel: "commentary", text: item.arguments });
       results.push({ author: target, recipient: author, channel: "commentary", text });
     } else if (item.type === "message") {
-      said.push({
+      messages.push({
         author,
         channel: channelOf(item, madeCalls),
         text: textIn(item.content),
       });
     } else if (item.type === "reasoning") {
       const text = reasoningText(item.content);
-      if (text !== "") said.push({ author, channel: "analysis", text });
+      if (text !== "") messages.push({ author, channel: "analysis", text });
     } else {
       repaired("history_item_omitted");
     }
   }
-  return [...said, ...results];
+  return [...messages, ...results];
 }
 
-/** Some clients drop the phase. Text beside a call was a preamble all the same. */
+/** Some clients drop a message's phase. Text in a turn with calls then counts as a preamble. */
 function channelOf({ phase }: Message, isBesideCall: boolean) {
   return (phase ? phase === "commentary" : isBesideCall) ? "commentary" : "final";
 }

@@ -79,7 +79,7 @@ function renderProperty(label: string, schema: JsonObject, indent: string): stri
   return `${above}${indent}${label}:${lines.join("")}\n${indent},\n`;
 }
 
-/** How the default of an enum is written. It depends on where the enum stands. */
+/** Whether an enum's default is quoted. The reference library decides by where the enum is. */
 type Quoting = "bare" | "json";
 
 function renderVariant(

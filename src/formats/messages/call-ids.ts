@@ -4,12 +4,13 @@ import type { Call } from "../../protocol/items.ts";
 import type { NativeState } from "../../turn/history/entry.ts";
 import type { FormatQuirks } from "../quirks.ts";
 
+/** The rules for call ids under one value of the `call_ids` setting. */
 interface IdStyle {
-  /** Whether an id that the upstream issued can go back to it. */
+  /** Whether the upstream accepts this id, which it issued itself. */
   takesOwn(id: string): boolean;
-  /** The ids that can go to it from elsewhere. */
+  /** Matches the ids from other sources that the upstream accepts. */
   foreign: RegExp;
-  /** A new id. `count` is that of the calls before this one, or more after a collision. */
+  /** Makes a new id. `count` is the number of earlier calls, or higher after a collision. */
   make(call: Call, count: number): string;
   /** The upstream's own ids restart in each turn, and it expects them back all the same. */
   recurs?: true;
@@ -43,9 +44,9 @@ const STYLES: Record<FormatQuirks["call_ids"], IdStyle> = {
 };
 
 /**
- * Gives each call of a history, in order, the id under which an upstream sees it: the one that it
- * issued, else the public one, else a new one. Each choice depends on earlier calls alone, so the
- * rendered prefix stays the same next turn.
+ * Chooses the id that an upstream sees for each call of a history, in order. It prefers the id that
+ * the upstream issued, then the public id, then a new one. Each choice depends only on earlier
+ * calls, so the prompt's prefix is the same in the next turn and stays cached.
  */
 export class CallNamer {
   readonly #style: IdStyle;

@@ -18,7 +18,7 @@ export interface InputMessage {
 
 export interface AssistantMessage {
   role: "assistant";
-  /** A list only where the reasoning is a part of it. */
+  /** The content is a list only when the reasoning is sent as one of its parts. */
   content: string | object[] | null;
   tool_calls?: ChatCall[];
   reasoning?: string;

@@ -4,14 +4,15 @@ import type { FunctionCall } from "../../protocol/items.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
 
 /**
- * Engines parse the arguments of past calls, and refuse the whole request over one that is not a
- * JSON object. Wrapping such text keeps it in the model's sight and the conversation alive.
+ * Returns a past call's arguments as the text of a JSON object. Engines parse them, and refuse the
+ * whole request if they are anything else. Invalid text is therefore wrapped in an object, where
+ * the model can still see it and the conversation can go on.
  */
 export function renderArguments(call: FunctionCall, repaired: CountRepair): string {
   if (parseJsonObject(call.arguments)) {
-    const mended = wellFormed(call.arguments);
-    if (mended !== call.arguments) repaired("history_text_invalid");
-    return mended;
+    const repairedText = wellFormed(call.arguments);
+    if (repairedText !== call.arguments) repaired("history_text_invalid");
+    return repairedText;
   }
 
   repaired("history_arguments_invalid");

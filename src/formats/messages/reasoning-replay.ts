@@ -3,7 +3,10 @@ import type { ModelStep } from "../../turn/history/steps.ts";
 import { hasCalls } from "../../turn/history/steps.ts";
 import type { FormatQuirks } from "../quirks.ts";
 
-/** Returns the test of whether a turn's reasoning text goes back. Opaque state always does. */
+/**
+ * Returns a predicate that tells whether a past turn's reasoning text is sent back to the model.
+ * Opaque reasoning state, such as a signature, is always sent back.
+ */
 export function replayTest(
   { steps, request }: ModelCall,
   { reasoning_replay }: FormatQuirks,
@@ -18,7 +21,7 @@ export function replayTest(
     case "all":
       return () => true;
     case "tool_turns": {
-      // A loop's calls, and the answer that ended it.
+      // Keep the turns that made calls, and the answer that ended each tool loop.
       const turns = steps.filter((step) => step.type === "model");
       const madeCalls = (step: ModelStep | undefined) => step !== undefined && hasCalls(step);
       const kept = new Set(turns.filter((step, at) => madeCalls(step) || madeCalls(turns[at - 1])));

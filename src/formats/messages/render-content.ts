@@ -7,12 +7,12 @@ import {
 } from "../../protocol/content.ts";
 import type { ChatMessage, ChatPart } from "./chat-message.ts";
 
-/** Plain text goes as a string, the one form that every chat template takes. */
+/** Content without media becomes a string, the one form that every chat template accepts. */
 export function renderContent(parts: ContentPart[]): string | ChatPart[] {
   return parts.some(isMedia) ? parts.map(renderPart) : textIn(parts);
 }
 
-/** Chat Completions has no way to name an uploaded image. */
+/** Whether a part is an image given by file id, which Chat Completions cannot express. */
 export function isImageById(part: ContentPart): boolean {
   return part.type === "input_image" && part.image_url === undefined;
 }
@@ -36,7 +36,7 @@ function renderMedia(part: MediaPart): ChatPart {
   };
 }
 
-/** Mistral takes a file's data or address as a `document_url` part. */
+/** Rewrites a message's files as `document_url` parts, the form that Mistral's API accepts. */
 export function withDocumentUrls(message: ChatMessage): ChatMessage {
   if (message.role !== "user" || typeof message.content === "string") return message;
 

@@ -1,18 +1,29 @@
 import { type ContentPart, isMedia, isResponsesOnly, textIn } from "../../protocol/content.ts";
-import { type Item, partsOf } from "../../protocol/items.ts";
+import { type Item, partsOf, reasoningText } from "../../protocol/items.ts";
 import type { ModelCall } from "../../turn/backend.ts";
+import type { Entry } from "../../turn/history/entry.ts";
 import type { ModelStep } from "../../turn/history/steps.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
 import type { FormatQuirks } from "../quirks.ts";
 import { CallNamer } from "./call-ids.ts";
-import type { ChatCall, ChatMessage, ChatPart } from "./chat-message.ts";
+import type { AssistantMessage, ChatCall, ChatMessage, ChatPart } from "./chat-message.ts";
 import { renderArguments } from "./history-arguments.ts";
 import { replayTest } from "./reasoning-replay.ts";
 import { isImageById, renderContent, renderPart } from "./render-content.ts";
-import { type Replay, withReasoning } from "./render-reasoning.ts";
 import { applyRoleRules } from "./role-rules.ts";
+import { thinkTagsOf } from "./think-tags.ts";
 
-/** Renders the context: one assistant message for each model turn, then its results in call order. */
+interface TurnOptions {
+  /** Whether the turn's reasoning text is sent back to the model. */
+  withText: boolean;
+  profile: FormatQuirks;
+  repaired: CountRepair;
+}
+
+/**
+ * Renders a call's history as Chat Completions messages. Each model turn becomes one assistant
+ * message, followed by its tool results in the order of the calls.
+ */
 export function renderMessages(call: ModelCall, profile: FormatQuirks, repaired: CountRepair) {
   const { instructions } = call.request;
   const namer = new CallNamer(profile.call_ids);
@@ -40,8 +51,8 @@ function renderInput(item: Item, repaired: CountRepair): ChatMessage[] {
   return [];
 }
 
-function renderTurn(step: ModelStep, namer: CallNamer, replay: Replay): ChatMessage[] {
-  const { repaired } = replay;
+function renderTurn(step: ModelStep, namer: CallNamer, options: TurnOptions): ChatMessage[] {
+  const { repaired } = options;
   const texts: string[] = [];
   const calls: ChatCall[] = [];
   const results: ChatMessage[] = [];
@@ -67,17 +78,24 @@ function renderTurn(step: ModelStep, namer: CallNamer, replay: Replay): ChatMess
 
   const text = texts.filter(Boolean).join("\n\n");
   if (text === "" && calls.length === 0) return [];
-  const content = text === "" && !replay.profile.empty_text_with_calls ? null : text;
-  fillSignature(calls, replay);
+  const content = text === "" && !options.profile.empty_text_with_calls ? null : text;
+  fillSignature(calls, options);
 
   const tool_calls = calls.length > 0 ? calls : undefined;
-  const said = withReasoning({ role: "assistant", content, tool_calls }, step.entries, replay);
+  const assistant = withReasoning(
+    { role: "assistant", content, tool_calls },
+    step.entries,
+    options,
+  );
   if (media.length > 0) results.push({ role: "user", content: media.flat() });
-  return [said, ...results];
+  return [assistant, ...results];
 }
 
-/** Gemini refuses a turn whose first call is unsigned, as one from another model has to be. */
-function fillSignature([first]: ChatCall[], { profile, repaired }: Replay): void {
+/**
+ * Adds a placeholder signature. Gemini refuses a turn whose first call has no thought signature,
+ * and a call that another model made never has one.
+ */
+function fillSignature([first]: ChatCall[], { profile, repaired }: TurnOptions): void {
   if (!first || first.extra_content || !profile.missing_signature) return;
   repaired("signature_filled");
   first.extra_content = { google: { thought_signature: profile.missing_signature } };
@@ -91,4 +109,54 @@ function resultText(parts: ContentPart[]): string {
 function attachments(parts: ContentPart[], callId: string): ChatPart[] {
   const heading: ChatPart = { type: "text", text: `From tool call ${callId}:` };
   return [heading, ...parts.filter(isMedia).map(renderPart)];
+}
+
+/** Adds a turn's reasoning to its message, in the form in which the engine takes it back. */
+function withReasoning(
+  message: AssistantMessage & { content: string | null },
+  entries: Entry[],
+  { withText, profile, repaired }: TurnOptions,
+): AssistantMessage {
+  const { text, field = "reasoning_content", details, signature } = collectReasoning(entries);
+  const form = profile.reasoning_field === "same" ? field : profile.reasoning_field;
+  const plainField = form === "reasoning" ? form : "reasoning_content";
+
+  // `reasoning_details` includes the text, and is what the upstream's signature covers.
+  if (details) return { ...message, reasoning_details: details };
+
+  if (text === "" || !(withText || signature)) {
+    if (profile.missing_reasoning === false || !message.tool_calls) return message;
+    repaired("reasoning_filled");
+    return { ...message, [plainField]: profile.missing_reasoning };
+  }
+
+  if (form === "parts") {
+    const thought = { type: "thinking", thinking: [{ type: "text", text }], signature };
+    const answer = message.content === null ? [] : [{ type: "text", text: message.content }];
+    return { ...message, content: [thought, ...answer] };
+  }
+  if (form === "think_tags") {
+    const { opener, closer } = thinkTagsOf(profile);
+    return {
+      ...message,
+      content: `${opener}${text}${closer}\n\n${message.content ?? ""}`,
+    };
+  }
+  return { ...message, [plainField]: text };
+}
+
+function collectReasoning(entries: Entry[]) {
+  const found: { text: string; field?: string; details?: unknown; signature?: unknown } = {
+    text: "",
+  };
+
+  for (const { item, native } of entries) {
+    if (item.type !== "reasoning") continue;
+    // The summary is never sent: from these engines it is only a copy of the content.
+    found.text += reasoningText(item.content);
+    found.field ??= native?.field;
+    found.details ??= native?.opaque?.reasoning_details;
+    found.signature ??= native?.opaque?.signature;
+  }
+  return found;
 }

@@ -3,11 +3,11 @@ import type { FormatQuirks } from "../quirks.ts";
 import type { ChatMessage, ChatPart, InputMessage } from "./chat-message.ts";
 
 const ACKNOWLEDGEMENT = "I have the results.";
-const NUDGE = "Continue.";
+const CONTINUE_PROMPT = "Continue.";
 
 /**
- * Fits messages to what the engine's template allows. Many templates take one system message, at
- * the start, so the leading ones are merged whatever the profile.
+ * Reorders, merges and inserts messages so that the engine's template accepts their roles. Leading
+ * system messages are always merged, because many templates allow only one, at the start.
  */
 export function applyRoleRules(
   messages: ChatMessage[],
@@ -40,10 +40,10 @@ export function applyRoleRules(
     else addUser(message.content);
   }
 
-  // Codex retries a stream that broke off with the text that it had already received.
+  // When a stream breaks, Codex retries with the partial assistant message at the end.
   if (fitted.at(-1)?.role === "assistant" && profile.user_after_assistant) {
     repaired("user_inserted");
-    addUser(NUDGE);
+    addUser(CONTINUE_PROMPT);
   }
   return system.length > 0 ? [{ role: "system", content: system.join("\n\n") }, ...fitted] : fitted;
 }
@@ -51,7 +51,7 @@ export function applyRoleRules(
 function join(first: InputMessage["content"], second: InputMessage["content"]) {
   if (typeof first === "string" && typeof second === "string") return `${first}\n\n${second}`;
 
-  // The list is this request's own. Growing it in place keeps a long run of messages linear.
+  // The list belongs to this request. Appending in place avoids quadratic time over many merges.
   const parts = partsOf(first);
   for (const part of partsOf(second)) parts.push(part);
   return parts;

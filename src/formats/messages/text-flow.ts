@@ -2,18 +2,21 @@ import type { JsonObject } from "../../base/json.ts";
 import type { Logprob } from "../../protocol/content.ts";
 import type { ReplyWriter, TextStart, TextWriter } from "../../turn/backend.ts";
 
-/** Cuts a reply's flat run of text and reasoning into items: a new one at each change. */
+/** Splits a reply's stream of text and reasoning into items, starting a new one at each switch. */
 export class TextFlow {
-  /** That of the next message. */
+  /** The phase that the next message will have. */
   phase: string | undefined;
-  /** All the text that has been said, without reasoning. */
+  /** All the message text so far, without reasoning. */
   answer = "";
   readonly #reply: ReplyWriter;
   #open: { type: TextStart["type"]; writer: TextWriter } | undefined;
-  /** Templates put blank lines around calls. These alone do not make a message. */
-  #blank = "";
-  #blankLogprobs: Logprob[] = [];
-  #firstThought: TextWriter | undefined;
+  /**
+   * Whitespace that is held back until other text follows. Templates put blank lines around calls,
+   * and those alone must not make a message.
+   */
+  #whitespace = "";
+  #whitespaceLogprobs: Logprob[] = [];
+  #firstReasoning: TextWriter | undefined;
   /** OpenRouter sends its citations before the text that they belong to. */
   readonly #earlyAnnotations: JsonObject[] = [];
 
@@ -21,6 +24,7 @@ export class TextFlow {
     this.#reply = reply;
   }
 
+  /** Appends text to the current message, or starts one. */
   say(text: string, logprobs: Logprob[] = []): void {
     this.answer += text;
     if (this.#open?.type === "message") {
@@ -28,8 +32,8 @@ export class TextFlow {
       return;
     }
 
-    this.#blank += text;
-    this.#blankLogprobs.push(...logprobs);
+    this.#whitespace += text;
+    this.#whitespaceLogprobs.push(...logprobs);
     if (text.trim() !== "") this.#flush();
   }
 
@@ -42,43 +46,45 @@ export class TextFlow {
     else this.#earlyAnnotations.push(annotation);
   }
 
-  /** `field` is where the text arrived, and so where the upstream will want it back. */
+  /** Appends reasoning. `field` is where the upstream sent it, and where it expects it back. */
   think(text: string, field?: string): void {
     if (text === "") return;
     const writer = this.#writerFor("reasoning");
     writer.native.field ??= field;
     writer.write("reasoning_text", text);
-    this.#firstThought ??= writer;
+    this.#firstReasoning ??= writer;
   }
 
   get hasThought(): boolean {
-    return this.#firstThought !== undefined;
+    return this.#firstReasoning !== undefined;
   }
 
-  /** Keeps the turn's signed reasoning with its first reasoning item, or else with an empty one. */
+  /**
+   * Stores signed reasoning state on the turn's first reasoning item, or else on a new empty one.
+   */
   sign(opaque: JsonObject): void {
-    this.#firstThought ??= this.#writerFor("reasoning");
-    this.#firstThought.native.opaque = opaque;
+    this.#firstReasoning ??= this.#writerFor("reasoning");
+    this.#firstReasoning.native.opaque = opaque;
   }
 
-  /** A call or another message begins, which ends the text before it. */
+  /** Closes the current item and drops held whitespace, because a call or a new message begins. */
   interrupt(): void {
     this.#closeItem();
-    this.#blank = "";
-    this.#blankLogprobs = [];
+    this.#whitespace = "";
+    this.#whitespaceLogprobs = [];
   }
 
   end(hasCalls: boolean): void {
-    if (this.#blank !== "" && !hasCalls) this.#flush();
+    if (this.#whitespace !== "" && !hasCalls) this.#flush();
     this.#closeItem();
   }
 
   #flush(): void {
     const writer = this.#writerFor("message");
-    writer.write("output_text", this.#blank, this.#blankLogprobs);
+    writer.write("output_text", this.#whitespace, this.#whitespaceLogprobs);
     for (const annotation of this.#earlyAnnotations.splice(0)) writer.annotate(annotation);
-    this.#blank = "";
-    this.#blankLogprobs = [];
+    this.#whitespace = "";
+    this.#whitespaceLogprobs = [];
   }
 
   #writerFor(type: TextStart["type"]): TextWriter {

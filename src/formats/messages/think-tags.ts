@@ -2,10 +2,13 @@ import type { Logprob } from "../../protocol/content.ts";
 import type { FormatQuirks } from "../quirks.ts";
 import type { TextFlow } from "./text-flow.ts";
 
-/** Bedrock wraps each piece of one thought in this tag. After any other, tags are plain text. */
+/**
+ * Bedrock wraps each chunk of the reasoning in this tag, so it may open again. Any other tag opens
+ * only once, and is plain text after that.
+ */
 const REPEATING = "<reasoning>";
 
-/** More blank text than this is not held back to see what follows. */
+/** The most whitespace that is held back while waiting to see whether a tag follows. */
 const MAX_BLANK_LENGTH = 256;
 
 const isShortBlank = (text: string) => text.length <= MAX_BLANK_LENGTH && text.trim() === "";
@@ -14,10 +17,13 @@ export function thinkTagsOf({ think_tag_name: name }: FormatQuirks) {
   return { opener: `<${name}>`, closer: `</${name}>` };
 }
 
-/** Takes the reasoning out of content that begins with a think tag, or begins inside one. */
+/**
+ * Splits streamed content into reasoning and answer, for an engine that leaves think tags in it.
+ * The content may begin with the opening tag, or inside a tag that the prompt opened.
+ */
 export class ThinkTags {
   readonly #flow: TextFlow;
-  readonly #found: () => void;
+  readonly #onFound: () => void;
   #stage: "before" | "inside" | "after" | "text";
   readonly #startsInside: boolean;
   readonly #opener: string;
@@ -26,17 +32,17 @@ export class ThinkTags {
   #held = "";
   #heldLogprobs: Logprob[] = [];
 
-  constructor(profile: FormatQuirks, flow: TextFlow, found: () => void) {
+  constructor(profile: FormatQuirks, flow: TextFlow, onFound: () => void) {
     const { opener, closer } = thinkTagsOf(profile);
     this.#opener = opener;
     this.#closer = closer;
     this.#flow = flow;
-    this.#found = found;
+    this.#onFound = onFound;
     this.#stage = profile.think_tags === "off" ? "text" : "before";
     this.#startsInside = profile.think_tags === "inside";
   }
 
-  /** The engine has parsed the reasoning out itself, so the content is all answer. */
+  /** Stops looking for an opening tag, because the engine has sent the reasoning separately. */
   standDown(): void {
     if (this.#stage === "before") this.#startText();
   }
@@ -48,10 +54,10 @@ export class ThinkTags {
     }
     this.#held += text;
     this.#heldLogprobs.push(...logprobs);
-    while (this.#stage === "inside" ? this.#readThought() : this.#readStart());
+    while (this.#stage === "inside" ? this.#readReasoning() : this.#readStart());
   }
 
-  /** The content has ended, so what was held is no tag. */
+  /** Releases the held text. Call it when the content ends, as no tag can be completed then. */
   flush(): void {
     if (this.#stage === "inside" || (this.#stage === "before" && this.#startsInside)) {
       this.#think(this.#held.length);
@@ -60,7 +66,7 @@ export class ThinkTags {
     this.#startText();
   }
 
-  /** Returns whether a thought has begun. */
+  /** Looks for the opening tag, and returns whether reasoning has begun. */
   #readStart(): boolean {
     const isFirst = this.#stage === "before";
     const start = this.#held.trimStart();
@@ -78,13 +84,13 @@ export class ThinkTags {
       return false;
     }
 
-    if (isFirst) this.#found();
+    if (isFirst) this.#onFound();
     this.#stage = "inside";
     return true;
   }
 
-  /** Returns whether the thought has ended. */
-  #readThought(): boolean {
+  /** Passes reasoning on up to the closing tag, and returns whether it found that tag. */
+  #readReasoning(): boolean {
     const closer = this.#closer;
     const end = this.#held.indexOf(closer);
     if (end === -1) {

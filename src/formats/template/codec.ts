@@ -2,25 +2,26 @@ import type { Template } from "@huggingface/jinja";
 import { isJsonObject, type JsonObject } from "../../base/json.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { WrittenIds } from "../encoding/notation.ts";
-import { type Order, PromptEncoder } from "../encoding/prompt-encoder.ts";
+import { type EncodeOptions, PromptEncoder } from "../encoding/prompt-encoder.ts";
 import type { Piece, Vocabulary } from "../encoding/vocabulary.ts";
 import { anyOf } from "../tag-finder.ts";
 import { parseTemplate } from "./jinja.ts";
-import { lengthOfTexts, shownTexts } from "./long-texts.ts";
-import { Shield } from "./shield.ts";
+import { MarkerEscaper } from "./marker-escaper.ts";
 import { type AddedToken, openTokenizer, type TextTokenizer } from "./tokenizer.ts";
 
 export interface TemplateSource {
   tokenizer: Uint8Array;
   template: string;
-  /** Takes its place for a context without tools, if the model has one for that. */
+  /** The template for a context without tools, if the model has a separate one. */
   plainTemplate: string | undefined;
   namedTokens: Record<string, string>;
-  /** Tags that parsers look for. They are markers even if the template has no use for them. */
+  /**
+   * The tags that parsers look for. Their tokens are markers even if the template never uses them.
+   */
   tags: string[];
 }
 
-type Rendered =
+type RenderedPrompt =
   | { refusal: string }
   | {
       ids: WrittenIds;
@@ -30,13 +31,21 @@ type Rendered =
 
 const ENDING_LENGTH = 100;
 
-/** Few texts have so many. A context that would need them to fit is counted before it is built. */
+/**
+ * Few texts have more characters per token than this. A context that could fit only with more is
+ * probably too long, so its tokens are counted before the costly work of rendering it.
+ */
 const SUSPECT_CHARACTERS_PER_TOKEN = 8;
 
-/** A text by itself may take a few more tokens than it does in the prompt. */
+/** Allows for a text taking a few more tokens alone than it does inside the prompt. */
 const EXCESS_MARGIN = 1.25;
 
-/** A model's template and tokenizer. It lives on the encoding thread. */
+/** Shorter texts get no placeholder, because a template may compare them with its own literals. */
+const LONG_TEXT = 256;
+
+const PLACEHOLDER = /@(\d+)_+@/g;
+
+/** Renders a model's chat template and tokenizes the result. It runs on the encoder thread. */
 export class TemplateCodec {
   readonly vocabulary: Vocabulary;
   readonly #template: Template;
@@ -45,11 +54,12 @@ export class TemplateCodec {
   readonly #tokenizer: TextTokenizer;
   readonly #markers: Map<string, AddedToken>;
   readonly #markerPattern: RegExp;
-  readonly #shield: Shield;
+  readonly #escaper: MarkerEscaper;
   readonly #encoder: PromptEncoder;
 
   constructor({ tokenizer, template, plainTemplate, namedTokens, tags }: TemplateSource) {
-    // Qwen does not call its tags special. Other tokenizers add plain words and runs of blanks.
+    // `special` alone misses tags in some tokenizers, such as Qwen's. But not every added token is
+    // a marker either: some tokenizers add plain words and runs of whitespace.
     const isMarker = ({ content, special }: AddedToken) =>
       special === true ||
       tags.includes(content) ||
@@ -63,61 +73,68 @@ export class TemplateCodec {
     this.vocabulary = this.#tokenizer.vocabulary;
     this.#markers = new Map(this.#tokenizer.markers.map((token) => [token.content, token]));
     this.#markerPattern = new RegExp(`(${anyOf([...this.#markers.keys()])})`);
-    this.#shield = new Shield([...this.#markers.keys()]);
+    this.#escaper = new MarkerEscaper([...this.#markers.keys()]);
     this.#encoder = new PromptEncoder(this.#tokenizer.encode);
   }
 
-  async render(variables: JsonObject, order: Order): Promise<Rendered> {
+  async render(variables: JsonObject, options: EncodeOptions): Promise<RenderedPrompt> {
     const template = involvesTools(variables) ? this.#template : this.#plainTemplate;
     const fill = (given: unknown) => {
-      const covered = this.#shield.cover(given);
-      return template.render({ ...(isJsonObject(covered) && covered), ...this.#namedTokens });
+      const escaped = this.#escaper.escape(given);
+      return template.render({ ...(isJsonObject(escaped) && escaped), ...this.#namedTokens });
     };
 
-    const excess = await this.#findExcess(variables, fill, order);
+    const excess = await this.#findExcess(variables, fill, options);
     if (excess) return { ids: excess, ending: "" };
 
     let prompt: string;
     try {
       prompt = fill(variables);
     } catch (error) {
-      return { refusal: this.#shield.uncover(messageOf(error)) };
+      return { refusal: this.#escaper.unescape(messageOf(error)) };
     }
 
-    const ids = await this.#encoder.encode(this.#split(prompt), order);
+    const ids = await this.#encoder.encode(this.#split(prompt), options);
     return { ids, ending: prompt.slice(-ENDING_LENGTH) };
   }
 
-  /** More ids than the order allows, if the long texts of a huge context alone come to that. */
-  async #findExcess(variables: JsonObject, fill: (variables: unknown) => string, order: Order) {
-    if (lengthOfTexts(variables) <= order.maxTokens * SUSPECT_CHARACTERS_PER_TOKEN)
+  /**
+   * Detects a huge context without rendering it. If its long texts alone exceed `maxTokens`, this
+   * returns their ids, which are enough for the caller to report the overflow.
+   */
+  async #findExcess(
+    variables: JsonObject,
+    fill: (variables: unknown) => string,
+    options: EncodeOptions,
+  ) {
+    if (lengthOfTexts(variables) <= options.maxTokens * SUSPECT_CHARACTERS_PER_TOKEN)
       return undefined;
 
     let texts: string[];
     try {
       texts = shownTexts(variables, fill);
     } catch {
-      // What the template has against blanks, it need not have against the texts.
+      // A template that raises on the placeholders may still accept the real texts.
       return undefined;
     }
-    const maxTokens = order.maxTokens * EXCESS_MARGIN;
-    const ids = await this.#encoder.encode(texts, { ...order, maxTokens });
+    const maxTokens = options.maxTokens * EXCESS_MARGIN;
+    const ids = await this.#encoder.encode(texts, { ...options, maxTokens });
     return ids.count > maxTokens ? ids : undefined;
   }
 
   #split(prompt: string): Piece[] {
-    // Splitting at a captured pattern puts the markers at the odd places.
+    // Splitting on a capture group puts the markers at the odd indexes.
     const parts = prompt.split(this.#markerPattern);
-    const markerAt = (place: number) => this.#markers.get(parts[place] ?? "");
+    const markerAt = (index: number) => this.#markers.get(parts[index] ?? "");
 
-    return parts.map((part, place) => {
-      const marker = place % 2 === 1 && markerAt(place);
+    return parts.map((part, index) => {
+      const marker = index % 2 === 1 && markerAt(index);
       if (marker) return { id: marker.id, text: part };
 
-      let text = this.#shield.uncover(part);
-      if (markerAt(place - 1)?.rstrip) text = text.trimStart();
-      if (markerAt(place + 1)?.lstrip) text = text.trimEnd();
-      return text && this.#tokenizer.prefixed(text, place === 0);
+      let text = this.#escaper.unescape(part);
+      if (markerAt(index - 1)?.rstrip) text = text.trimStart();
+      if (markerAt(index + 1)?.lstrip) text = text.trimEnd();
+      return text && this.#tokenizer.prefixed(text, index === 0);
     });
   }
 }
@@ -125,4 +142,38 @@ export class TemplateCodec {
 function involvesTools({ tools, messages }: JsonObject): boolean {
   const isResult = (message: unknown) => isJsonObject(message) && message.role === "tool";
   return tools !== undefined || (Array.isArray(messages) && messages.some(isResult));
+}
+
+/** Returns the total length of all the strings in a JSON value. */
+function lengthOfTexts(value: unknown): number {
+  if (typeof value === "string") return value.length;
+  if (typeof value !== "object" || value === null) return 0;
+  return Object.values(value).reduce((sum: number, each) => sum + lengthOfTexts(each), 0);
+}
+
+/**
+ * Returns the long texts among the variables that the template renders in full. A template may drop
+ * or shorten any text, as it does old reasoning. To find out which, it is run on numbered
+ * placeholders of the same lengths, which are cheap to escape.
+ */
+function shownTexts(variables: unknown, render: (variables: unknown) => string): string[] {
+  const texts: string[] = [];
+
+  function withPlaceholders(value: unknown): unknown {
+    if (typeof value === "string" && value.length >= LONG_TEXT) {
+      return `${`@${texts.push(value) - 1}`.padEnd(value.length - 1, "_")}@`;
+    }
+    if (Array.isArray(value)) return value.map(withPlaceholders);
+    if (!isJsonObject(value)) return value;
+    return Object.fromEntries(
+      Object.entries(value).map(([key, each]) => [key, withPlaceholders(each)]),
+    );
+  }
+
+  return [...render(withPlaceholders(variables)).matchAll(PLACEHOLDER)].flatMap(
+    ([shown, number]) => {
+      const text = texts[Number(number)];
+      return text?.length === shown.length ? text.trim() : [];
+    },
+  );
 }

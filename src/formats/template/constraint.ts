@@ -1,21 +1,24 @@
 import { argumentsSchema } from "../../protocol/tools.ts";
-import type { Constraint, Demand } from "../constraints/constraint.ts";
+import type { Constraint, Requirements } from "../constraints/constraint.ts";
 import type { ModelFamily } from "../families/family.ts";
-import type { Thought } from "./reasoning-tags.ts";
+import type { ExpectedReasoning } from "./reasoning-tags.ts";
 import type { Tags } from "./tags.ts";
 
-interface Manner {
+interface ConstraintOptions {
   tags: Tags;
-  thought: Thought | undefined;
+  reasoning: ExpectedReasoning | undefined;
   family: ModelFamily | undefined;
 }
 
-/** Undefined where free text is an answer, because free text can hold any call. */
+/**
+ * Builds the constraint for a model with a chat template. Returns undefined if free text is
+ * allowed, because a grammar that allows any text also allows any call.
+ */
 export function constraintFor(
-  demand: Demand,
-  { tags, thought, family }: Manner,
+  requirements: Requirements,
+  { tags, reasoning, family }: ConstraintOptions,
 ): Constraint | undefined {
-  const { tools, answer, allowsSeveralCalls } = demand;
+  const { tools, answer, allowsSeveralCalls } = requirements;
   if (answer === "text") return undefined;
 
   const spans = family
@@ -23,14 +26,17 @@ export function constraintFor(
     : [];
   const repeats = !answer && allowsSeveralCalls && family?.constraint.separator;
   return {
-    thought: thought && thoughtSpan(thought, tags),
+    reasoning: reasoning && reasoningSpan(reasoning, tags),
     choices: answer ? [...spans, { begin: [], schema: answer, end: [] }] : spans,
     separator: repeats ? [repeats] : undefined,
   };
 }
 
-function thoughtSpan({ opener, closer, isOpen }: Thought, tags: Tags): Constraint["thought"] {
-  // A model that has no such tags in its template does not reason, and is not invited to.
+function reasoningSpan(
+  { opener, closer, isOpen }: ExpectedReasoning,
+  tags: Tags,
+): Constraint["reasoning"] {
+  // A model whose template lacks the tags does not reason, so the grammar does not offer them.
   if (!isOpen && !tags.isInTemplate(closer)) return undefined;
   return {
     begin: isOpen ? [] : [tags.piece(opener)],

@@ -1,10 +1,13 @@
 import type { JsonObject } from "../../base/json.ts";
 import { EFFORTS, type Effort, effortsNearest } from "../../protocol/efforts.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
-import { PROBE_QUESTION, type Probe } from "./probe.ts";
+import { PROBE_QUESTION, type TemplateProbe } from "./probe.ts";
 
-/** The efforts that a template raises on. It is empty if the template raises without one too. */
-export function findRefusedEfforts(probe: Probe): Effort[] {
+/**
+ * Returns the reasoning efforts that make a template raise an error. The list is empty if the
+ * template also raises without any effort.
+ */
+export function findRefusedEfforts(probe: TemplateProbe): Effort[] {
   const renders = (variables: JsonObject) =>
     probe({ ...variables, messages: [PROBE_QUESTION], add_generation_prompt: true }) !== undefined;
 
@@ -14,7 +17,9 @@ export function findRefusedEfforts(probe: Probe): Effort[] {
   );
 }
 
-/** The variables that give a template the wanted effort, or else the nearest one that it takes. */
+/**
+ * Returns the template variables for the wanted effort, or for the nearest one that is accepted.
+ */
 export function effortVariables(
   wanted: Effort,
   refused: Effort[],

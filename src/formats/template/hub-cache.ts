@@ -2,10 +2,13 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 
-/** A model's name on Hugging Face. An engine reports it, so it must not be able to name a path. */
+/**
+ * Matches a model's name on Hugging Face. An engine reports the name, so it must not be able to
+ * point outside the cache.
+ */
 const HUB_NAME = /^(\w[\w.-]*\/)?\w[\w.-]*$/;
 
-/** The folder in which Hugging Face's libraries have stored a model's tokenizer, if they have. */
+/** Returns the folder of a model's tokenizer in the local Hugging Face cache, if it is there. */
 export function findInHubCache(name: string): string | undefined {
   if (!HUB_NAME.test(name)) return undefined;
 
@@ -19,7 +22,8 @@ export function findInHubCache(name: string): string | undefined {
   const mainFile = join(model, "refs", "main");
   const main = existsSync(mainFile) ? readFileSync(mainFile, "utf8").trim() : undefined;
 
-  // A model that was fetched at a fixed revision has no `main`. Among several, none is guessed.
+  // A model that was downloaded at a fixed revision has no `main`. Its revision is used only if
+  // there is no other.
   const isOnlyOne = main === undefined && revisions.length === 1;
   const revision = revisions.find((each) => isOnlyOne || each === main);
   return revision && join(snapshots, revision);

@@ -3,9 +3,10 @@ import { isJsonObject, type JsonObject } from "../../base/json.ts";
 import { messageOf } from "../../protocol/errors.ts";
 
 /**
- * Templates are written for Python's Jinja, which makes do with a missing or null value where the
+ * Templates are written for Python's Jinja, which tolerates a missing or null value where the
  * JavaScript library throws. Tool schemas are full of such values. So wherever a template uses a
- * value `x` in one of these ways, it is made to use the given expression of `x`.
+ * value `x` in a loop, as a key or in one of these filters, `x` is replaced by the expression given
+ * here.
  */
 const IN_LOOP = "[] if x is string else x | default([])";
 const AS_KEY = "x if x is string or x is number else ''";
@@ -54,7 +55,7 @@ function wrap(node: JsonObject, field: string, expression: string): void {
   node[field] = wrapper;
 }
 
-/** Children come first, so that nothing which `change` puts in is visited. */
+/** Visits children before their parent, so that nodes which `change` inserts are not visited. */
 function visit(node: unknown, change: (node: JsonObject) => void): void {
   if (typeof node !== "object" || node === null) return;
   for (const child of Object.values(node)) visit(child, change);

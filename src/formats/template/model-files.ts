@@ -23,7 +23,7 @@ const WANTED = [
   "chat_template.json",
 ];
 
-/** Several times the largest tokenizer there is. */
+/** Limits the size of an unzipped file. It is several times that of the largest known tokenizer. */
 const MAX_FILE_BYTES = 256 * 1024 * 1024;
 
 /** The files that come with a model on Hugging Face, by name. */
@@ -32,16 +32,19 @@ export type ModelFiles = Map<string, Uint8Array>;
 export type Templates = Pick<TemplateSource, "template" | "plainTemplate">;
 
 interface ModelTexts {
-  /** Still unparsed, as it is large. */
+  /** The bytes of `tokenizer.json`, which is too large to parse on the main thread. */
   tokenizer: Uint8Array;
   templates: Templates | undefined;
-  /** Such as `bos_token`, for the template. */
+  /** The special tokens that a template refers to by name, such as `bos_token`. */
   namedTokens: Record<string, string>;
   stopIds: number[];
   sampling: SamplingDefaults;
 }
 
-/** `given` is the folder, any file in it, or the name of a model in the Hugging Face cache. */
+/**
+ * Reads a model's files. `given` is their folder, any file in it, or the name of a model in the
+ * Hugging Face cache.
+ */
 export async function readModelFolder(given: string): Promise<ModelFiles> {
   const local = withHome(given);
   const path = existsSync(local) ? local : (findInHubCache(given) ?? local);

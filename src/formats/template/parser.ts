@@ -4,58 +4,59 @@ import { AnswerOutput, type CallReader, type CallSyntax } from "../families/read
 import type { Parser } from "../format.ts";
 import type { Output } from "../output.ts";
 import { TagFinder } from "../tag-finder.ts";
-import type { Thought } from "./reasoning-tags.ts";
+import type { ExpectedReasoning } from "./reasoning-tags.ts";
 import type { Tags } from "./tags.ts";
 
-interface Reading {
+interface TemplateParserOptions {
   tags: Tags;
-  thought: Thought | undefined;
+  reasoning: ExpectedReasoning | undefined;
   calls: CallSyntax | undefined;
   tools: FunctionTool[];
-  /** A grammar of text may have the model spell a tag out, though there is a marker for it. */
-  maySpellTags: boolean;
-  /** The answer is to be JSON, whose strings may hold anything. */
+  /** Whether the engine's grammar may make the model write a marker's text in ordinary tokens. */
+  tagsMayBeText: boolean;
+  /** The answer must be JSON, in whose strings any tag is only text. */
   answersInJson: boolean;
   /** Throws if the marker must not reach the client as part of the answer. */
   checkMarker(marker: string): void;
 }
 
 /**
- * Reads the reasoning off the start of a reply, and hands the rest to the model's call format.
- * Where a tag is a marker, text that merely spells it is text.
+ * Parses the reply of a model with a chat template. It takes the reasoning off the start, and hands
+ * the rest to the family's call reader. If a tag has a marker, the same characters in ordinary
+ * tokens are only text.
  */
 export class TemplateParser implements Parser {
   readonly #output: Output;
-  readonly #thought: Thought | undefined;
+  readonly #reasoning: ExpectedReasoning | undefined;
   readonly #answersInJson: boolean;
-  readonly #checkMarker: Reading["checkMarker"];
+  readonly #checkMarker: TemplateParserOptions["checkMarker"];
   readonly #answer: AnswerOutput;
   readonly #calls: CallReader | undefined;
   readonly #finder: TagFinder;
   #callTags: string[];
-  #stage: "before" | "thought" | "answer";
-  /** Whether nothing but blanks has come since the stage began. */
+  #stage: "before" | "reasoning" | "answer";
+  /** Whether only whitespace has come since the stage began. */
   #isFresh = true;
-  #blanks = "";
+  #whitespace = "";
   #hasDraft = false;
   #hasCallTag = false;
   /** The start of the reasoning, while it may yet turn out to be the opener's label. */
   #labelSoFar: string | undefined;
 
-  constructor(output: Output, reading: Reading) {
-    const { tags, thought, calls, tools, maySpellTags } = reading;
-    this.#answersInJson = reading.answersInJson;
-    this.#checkMarker = reading.checkMarker;
+  constructor(output: Output, options: TemplateParserOptions) {
+    const { tags, reasoning, calls, tools, tagsMayBeText } = options;
+    this.#answersInJson = options.answersInJson;
+    this.#checkMarker = options.checkMarker;
     this.#output = output;
-    this.#thought = thought;
+    this.#reasoning = reasoning;
     this.#callTags = calls?.tags ?? [];
     this.#answer = new AnswerOutput(output, tools);
     this.#calls = calls?.openReader(this.#answer);
-    this.#stage = thought ? (thought.isOpen ? "thought" : "before") : "answer";
+    this.#stage = reasoning ? (reasoning.isOpen ? "reasoning" : "before") : "answer";
 
-    const all = [...(thought ? [thought.opener, thought.closer] : []), ...this.#callTags];
+    const all = [...(reasoning ? [reasoning.opener, reasoning.closer] : []), ...this.#callTags];
     this.#finder = new TagFinder(
-      all.filter((tag) => maySpellTags || !tags.isMarker(tag)),
+      all.filter((tag) => tagsMayBeText || !tags.isMarker(tag)),
       { text: (text) => this.#onText(text), tag: (tag) => this.#onTag(tag, false) },
     );
   }
@@ -70,9 +71,9 @@ export class TemplateParser implements Parser {
   }
 
   end(wasCut: boolean): void {
-    // Half a tag is neither text for the user nor a fault of the model's.
+    // Half a tag that the token limit cut off is dropped: it is neither text nor a model's error.
     if (!wasCut) this.#finder.flush();
-    if (this.#stage === "thought" && this.#hasDraft) {
+    if (this.#stage === "reasoning" && this.#hasDraft) {
       this.#output.fault = "wrote a call inside reasoning that it never closed";
     }
     this.#calls?.end(wasCut);
@@ -82,26 +83,27 @@ export class TemplateParser implements Parser {
   /** False in reasoning, and in calls and JSON, whose strings may hold anything. */
   get #isInProse(): boolean {
     const isCalling = this.#hasCallTag || this.#output.hasCalls;
-    return this.#stage !== "thought" && !isCalling && !this.#answersInJson;
+    return this.#stage !== "reasoning" && !isCalling && !this.#answersInJson;
   }
 
   #onTag(tag: string, isMarker: boolean): void {
-    if (this.#stage === "thought" && tag === this.#thought?.closer) {
+    if (this.#stage === "reasoning" && tag === this.#reasoning?.closer) {
       this.#enter("answer");
-    } else if (this.#stage !== "answer" && this.#isFresh && tag === this.#thought?.opener) {
-      this.#enter("thought");
-    } else if (this.#stage !== "thought" && this.#callTags.includes(tag)) {
+    } else if (this.#stage !== "answer" && this.#isFresh && tag === this.#reasoning?.opener) {
+      this.#enter("reasoning");
+    } else if (this.#stage !== "reasoning" && this.#callTags.includes(tag)) {
       this.#stage = "answer";
       this.#isFresh = false;
       this.#hasCallTag = true;
       this.#calls?.tag(tag, isMarker);
     } else {
       if (isMarker && this.#isInProse) this.#checkMarker(tag);
-      // A call that is drafted in the reasoning is not made.
+      // A call inside the reasoning is only a draft, and is not made.
       this.#hasDraft ||= this.#callTags.includes(tag);
       const { length } = this.#output.answer;
       this.#onText(tag);
-      // Once a call has begun, only its reader knows whether the marker is inside of one.
+      // After a call has begun, only the reader knows whether the marker is inside a call, so check
+      // whether it ended up in the answer.
       const becameAnswer = this.#output.answer.length > length && !this.#answersInJson;
       if (isMarker && becameAnswer) this.#checkMarker(tag);
     }
@@ -116,15 +118,15 @@ export class TemplateParser implements Parser {
     const beginsAnswer = isFirst && this.#stage === "answer";
     if (beginsAnswer && this.#answersInJson && /^\s*[{[]/.test(text)) this.#callTags = [];
 
-    if (this.#stage === "thought") this.#output.think(text);
+    if (this.#stage === "reasoning") this.#output.writeReasoning(text);
     else if (this.#calls) this.#calls.text(text);
-    else this.#output.say(text);
+    else this.#output.writeText(text);
   }
 
   #withoutLabel(text: string): string {
     if (this.#labelSoFar === undefined) return text;
 
-    const line = `${this.#thought?.label}\n`;
+    const line = `${this.#reasoning?.label}\n`;
     const start = this.#labelSoFar + text;
     if (line.startsWith(start)) {
       this.#labelSoFar = start;
@@ -134,20 +136,22 @@ export class TemplateParser implements Parser {
     return start.startsWith(line) ? start.slice(line.length) : start;
   }
 
-  /** Templates put blank lines around the tags. The indentation of a first line is the model's. */
+  /**
+   * Drops the blank lines that follow a tag, but keeps the indentation of the first line of text.
+   */
   #withoutBlankLines(text: string): string {
     if (text.trim() === "") {
-      this.#blanks += text;
+      this.#whitespace += text;
       return "";
     }
     this.#isFresh = false;
-    return (this.#blanks + text).replace(/^\s*\n/, "");
+    return (this.#whitespace + text).replace(/^\s*\n/, "");
   }
 
-  #enter(stage: "thought" | "answer"): void {
+  #enter(stage: "reasoning" | "answer"): void {
     this.#stage = stage;
     this.#isFresh = true;
-    this.#blanks = "";
-    this.#labelSoFar = stage === "thought" && this.#thought?.label ? "" : undefined;
+    this.#whitespace = "";
+    this.#labelSoFar = stage === "reasoning" && this.#reasoning?.label ? "" : undefined;
   }
 }

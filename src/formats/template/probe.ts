@@ -1,12 +1,15 @@
 import type { JsonObject } from "../../base/json.ts";
 import { parseTemplate } from "./jinja.ts";
 
-/** Renders a small made-up context, to learn how a template behaves. Undefined if it raises. */
-export type Probe = (variables: JsonObject) => string | undefined;
+/**
+ * Renders a small made-up context, to learn how a template behaves. Returns undefined if the
+ * template raises an error.
+ */
+export type TemplateProbe = (variables: JsonObject) => string | undefined;
 
 export const PROBE_QUESTION = { role: "user", content: "Hello" };
 
-export function probeFor(source: string, namedTokens: Record<string, string>): Probe {
+export function probeFor(source: string, namedTokens: Record<string, string>): TemplateProbe {
   const template = parseTemplate(source);
   return (variables) => {
     try {

@@ -4,15 +4,15 @@ import { FAMILIES } from "../families/formats.ts";
 import type { AssistantMessage } from "../messages/chat-message.ts";
 import { thinkTagsOf } from "../messages/think-tags.ts";
 import type { FormatQuirks } from "../quirks.ts";
-import { PROBE_QUESTION, type Probe } from "./probe.ts";
+import { PROBE_QUESTION, type TemplateProbe } from "./probe.ts";
 
 /** The reasoning that a reply may begin with. */
-export interface Thought extends ReasoningTags {
+export interface ExpectedReasoning extends ReasoningTags {
   /** The prompt ends with the opener, so the reply begins inside the reasoning. */
   isOpen: boolean;
 }
 
-/** Such as `</thought>` and `</seed:think>`. The group is the name. */
+/** Matches a closing tag such as `</thought>` or `</seed:think>`, and captures its name. */
 const NAMED_CLOSER = /<\/((?:\w+:)?(?:think|thinking|thought))>/;
 
 const TAG = String.raw`<[^<>\s]+>|\[[^[\]\s]+\]`;
@@ -26,13 +26,13 @@ const ANSWER = "ProbeAnswer";
 const REASONING_FIELDS = ["reasoning_content", "reasoning", "thinking"];
 
 /**
- * Finds the tags of a template's model. Throws if the template shows reasoning in a form that the
- * parser cannot read, because that reasoning would reach the client as the answer.
+ * Finds a model's reasoning tags from its template. Throws if the template shows reasoning in a
+ * form that the parser cannot read, because that reasoning would reach the client as the answer.
  */
-export function findThinkTags(
+export function findReasoningTags(
   profile: FormatQuirks,
   template: string,
-  probe: Probe,
+  probe: TemplateProbe,
 ): ReasoningTags | undefined {
   if (profile.think_tags === "off") return undefined;
   for (const { reasoning } of FAMILIES) {
@@ -50,8 +50,11 @@ export function findThinkTags(
   return tagsAroundReasoning(probe) ?? configured;
 }
 
-/** Renders a past reply, and reads the tags off it. Undefined if its reasoning is not shown. */
-function tagsAroundReasoning(probe: Probe): ReasoningTags | undefined {
+/**
+ * Renders a made-up past reply, and returns the tags around its reasoning. Returns undefined if the
+ * template does not show the reasoning.
+ */
+function tagsAroundReasoning(probe: TemplateProbe): ReasoningTags | undefined {
   const prompts = REASONING_FIELDS.map((field) =>
     probe({
       messages: [PROBE_QUESTION, { role: "assistant", content: ANSWER, [field]: REASONING }],
@@ -73,12 +76,15 @@ function tagsAroundReasoning(probe: Probe): ReasoningTags | undefined {
   );
 }
 
-/** Undefined when the prompt has closed the reasoning, which is how templates turn it off. */
-export function thoughtAfter(
+/**
+ * Returns the reasoning that may follow a prompt. Returns undefined if the prompt has already
+ * closed the reasoning, which is how templates turn it off.
+ */
+export function reasoningAfter(
   prompt: string,
   tags: ReasoningTags,
   profile: FormatQuirks,
-): Thought | undefined {
+): ExpectedReasoning | undefined {
   const ending = prompt.trimEnd();
   if (ending.endsWith(tags.closer)) return undefined;
 
@@ -87,8 +93,8 @@ export function thoughtAfter(
 }
 
 /** Puts the reasoning of a past turn where templates look for it. */
-export function withPastThought(given: AssistantMessage, tags: ReasoningTags): AssistantMessage {
-  const message = { ...given, ...splitThought(given.content, tags) };
+export function withPastReasoning(given: AssistantMessage, tags: ReasoningTags): AssistantMessage {
+  const message = { ...given, ...splitReasoning(given.content, tags) };
   const { content, reasoning_content: thinking } = message;
   if (!tags.replaysAsPart || !thinking) return message;
 
@@ -96,8 +102,11 @@ export function withPastThought(given: AssistantMessage, tags: ReasoningTags): A
   return { ...message, content: [{ type: "thinking", thinking }, ...answer] };
 }
 
-/** Templates do this themselves, but cannot see the tags in a text that is shielded. */
-function splitThought(content: AssistantMessage["content"], { opener, closer }: ReasoningTags) {
+/**
+ * Moves tagged reasoning out of a message's content. Templates would do this themselves, but cannot
+ * see the tags once the text is escaped.
+ */
+function splitReasoning(content: AssistantMessage["content"], { opener, closer }: ReasoningTags) {
   const text = typeof content === "string" ? content.trimStart() : "";
   const end = text.startsWith(opener) ? text.indexOf(closer) : -1;
   if (end === -1) return undefined;

@@ -9,9 +9,12 @@ import { describeFunction } from "../messages/describe-function.ts";
 import { renderMessages } from "../messages/render-messages.ts";
 import type { FormatQuirks } from "../quirks.ts";
 import { effortVariables } from "./efforts.ts";
-import { withPastThought } from "./reasoning-tags.ts";
+import { withPastReasoning } from "./reasoning-tags.ts";
 
-/** Arguments come as a string, which no limit on the body looks into. Templates recurse. */
+/**
+ * Limits the nesting of past arguments, which templates render recursively. They arrive as a
+ * string, so the limit on the depth of a request's body does not cover them.
+ */
 const MAX_ARGUMENT_DEPTH = 128;
 
 /** The part of an upstream's configuration that applies to its model's chat template. */
@@ -27,15 +30,15 @@ export interface TemplateSettings {
 
 interface TemplateTraits {
   family: ModelFamily | undefined;
-  think: ReasoningTags | undefined;
+  reasoningTags: ReasoningTags | undefined;
   refusedEfforts: Effort[];
 }
 
-/** What a chat template is given: Chat Completions messages, as Transformers passes them. */
+/** Returns the variables of a chat template, in the form in which Transformers passes them. */
 export function renderVariables(
   call: ModelCall,
   { profile, body }: TemplateSettings,
-  { family, think, refusedEfforts }: TemplateTraits,
+  { family, reasoningTags, refusedEfforts }: TemplateTraits,
   repaired: CountRepair,
 ): JsonObject {
   const { reasoning, chat_template_kwargs } = call.request;
@@ -51,22 +54,22 @@ export function renderVariables(
     ...Object(body.chat_template_kwargs),
     ...(effort && effortVariables(effort, refusedEfforts, repaired)),
     ...chat_template_kwargs,
-    messages: turns.map((message) => forTemplate(message, think)),
+    messages: turns.map((message) => forTemplate(message, reasoningTags)),
     tools: tools.length > 0 ? tools : undefined,
     add_generation_prompt: true,
   };
 }
 
-function forTemplate(message: ChatMessage, think: ReasoningTags | undefined): object {
+function forTemplate(message: ChatMessage, reasoningTags: ReasoningTags | undefined): object {
   if (message.role !== "assistant") return message;
 
-  const said = think ? withPastThought(message, think) : message;
+  const withReasoning = reasoningTags ? withPastReasoning(message, reasoningTags) : message;
   const tool_calls = message.tool_calls?.map(({ id, type, function: target }) => ({
     id,
     type,
     function: { name: target.name, arguments: parseArguments(target.arguments) },
   }));
-  return { ...said, content: said.content ?? "", tool_calls };
+  return { ...withReasoning, content: withReasoning.content ?? "", tool_calls };
 }
 
 function parseArguments(text: string): unknown {

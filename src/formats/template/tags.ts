@@ -1,6 +1,8 @@
 import type { Piece, Vocabulary } from "../encoding/vocabulary.ts";
 
-/** A model's tags. Each is a marker if its tokenizer has one of that spelling, and else text. */
+/**
+ * Looks up a model's tags. A tag is a marker if the tokenizer has a token for it, and else text.
+ */
 export class Tags {
   readonly #ids: Map<string, number>;
   readonly #template: string;

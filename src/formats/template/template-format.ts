@@ -3,9 +3,9 @@ import type { JsonObject } from "../../base/json.ts";
 import { ApiError, quote } from "../../protocol/errors.ts";
 import { unsupported } from "../../protocol/request.ts";
 import type { ModelCall } from "../../turn/backend.ts";
-import { demandOf, functionsOf } from "../constraints/constraint.ts";
+import { functionsOf, requirementsOf } from "../constraints/constraint.ts";
 import { EncoderThread } from "../encoding/encoder-thread.ts";
-import type { Order } from "../encoding/prompt-encoder.ts";
+import type { EncodeOptions } from "../encoding/prompt-encoder.ts";
 import type { ModelFamily } from "../families/family.ts";
 import { detectFamily, FAMILIES, FAMILY_NAMES, familyNamed } from "../families/formats.ts";
 import type { Format } from "../format.ts";
@@ -16,14 +16,14 @@ import { findRefusedEfforts } from "./efforts.ts";
 import { type ModelFiles, readModelTexts, type Templates } from "./model-files.ts";
 import { TemplateParser } from "./parser.ts";
 import { probeFor } from "./probe.ts";
-import { findThinkTags, thoughtAfter } from "./reasoning-tags.ts";
+import { findReasoningTags, reasoningAfter } from "./reasoning-tags.ts";
 import { renderVariables, type TemplateSettings } from "./render-variables.ts";
 import { Tags } from "./tags.ts";
 import { unreadMarkerCheck } from "./unread-markers.ts";
 
-/** A model's own template and tokenizer, loaded. */
+/** A model's chat template and tokenizer, loaded and ready to use. */
 export interface Template {
-  /** `names` are all that the model goes by. They tell how it writes calls. */
+  /** `names` are all the names of the model, which help to detect its family. */
   formatFor(names: string[]): Format;
 }
 
@@ -35,33 +35,33 @@ const ENDS_OF_TURN = [
   "<|endoftext|>",
 ];
 
-/** `own` takes the place of the templates among the files. */
+/** Loads a model's tokenizer and template. `override` replaces the templates in its files. */
 export async function loadTemplate(
   files: ModelFiles,
   upstream: TemplateSettings,
-  own: Templates | undefined,
+  override: Templates | undefined,
 ): Promise<Template> {
   const { tool_parser } = upstream.tokens;
   const texts = readModelTexts(files);
-  const templates = own ?? texts.templates;
+  const templates = override ?? texts.templates;
   if (!templates) throw new Error("the model's files hold no chat template. Set 'chat_template'.");
 
   const { template } = templates;
   const { tokenizer, namedTokens } = texts;
   const probe = probeFor(template, namedTokens);
-  const think = findThinkTags(upstream.profile, template, probe);
+  const reasoningTags = findReasoningTags(upstream.profile, template, probe);
   const refusedEfforts = findRefusedEfforts(probe);
   const callTags = FAMILIES.flatMap(({ calls }) => calls.tags);
   const codec = remoteCodec({
     ...templates,
     tokenizer,
     namedTokens,
-    tags: think ? [think.opener, think.closer, ...callTags] : callTags,
+    tags: reasoningTags ? [reasoningTags.opener, reasoningTags.closer, ...callTags] : callTags,
   });
 
   const vocabulary = await codec.load();
   const tags = new Tags(vocabulary, template);
-  const checkMarker = unreadMarkerCheck({ tags, think, callTags, upstream: upstream.name });
+  const checkMarker = unreadMarkerCheck({ tags, reasoningTags, callTags, upstream: upstream.name });
   const stopIds = [...texts.stopIds, ...tags.idsOf([namedTokens.eos_token ?? "", ...ENDS_OF_TURN])];
 
   return {
@@ -72,28 +72,30 @@ export async function loadTemplate(
         vocabulary,
         sampling: texts.sampling,
 
-        async render(call, order, repaired) {
+        async render(call, options, repaired) {
           refuseUnknownTools(call, upstream.name, template, family);
-          const traits = { family, think, refusedEfforts };
+          const traits = { family, reasoningTags, refusedEfforts };
           const variables = renderVariables(call, upstream, traits, repaired);
-          const rendered = await codec.render(variables, order);
+          const rendered = await codec.render(variables, options);
           if ("refusal" in rendered) throw refusedByTemplate(rendered.refusal, upstream.name);
 
-          const thought = think && thoughtAfter(rendered.ending, think, upstream.profile);
-          const demand = demandOf(call);
-          const constraint = demand && constraintFor(demand, { tags, thought, family });
-          // Where no tool was ever in sight, a call's tags are only something to talk about.
+          const reasoning =
+            reasoningTags && reasoningAfter(rendered.ending, reasoningTags, upstream.profile);
+          const requirements = requirementsOf(call);
+          const constraint =
+            requirements && constraintFor(requirements, { tags, reasoning, family });
+          // If the request had no tools at all, a call's tags in the reply are only text.
           const readsCalls = call.tools.length > 0 || call.policy.mode === "none";
-          const reading = {
+          const parserOptions = {
             tags,
-            thought,
+            reasoning,
             checkMarker,
             calls: readsCalls ? family?.calls : undefined,
             tools: functionsOf(call),
-            answersInJson: typeof demand?.answer === "object",
+            answersInJson: typeof requirements?.answer === "object",
           };
-          const openParser = (output: Output, maySpellTags: boolean) =>
-            new TemplateParser(output, { ...reading, maySpellTags });
+          const openParser = (output: Output, tagsMayBeText: boolean) =>
+            new TemplateParser(output, { ...parserOptions, tagsMayBeText });
           return { ids: rendered.ids, stopIds, constraint, openParser };
         },
       };
@@ -101,7 +103,7 @@ export async function loadTemplate(
   };
 }
 
-/** The codec on the encoding thread. A thread that has replaced another loads it anew. */
+/** Returns a proxy for the codec on the encoder thread, which reloads it after a crash. */
 function remoteCodec(source: TemplateSource) {
   const { tokenizer, ...rest } = source;
   const key = createHash("sha256").update(tokenizer).update(JSON.stringify(rest)).digest("hex");
@@ -109,9 +111,9 @@ function remoteCodec(source: TemplateSource) {
 
   return {
     load,
-    async render(variables: JsonObject, order: Order) {
+    async render(variables: JsonObject, options: EncodeOptions) {
       await load();
-      return EncoderThread.current.run((jobs) => jobs.renderTemplate(key, variables, order));
+      return EncoderThread.current.run((jobs) => jobs.renderTemplate(key, variables, options));
     },
   };
 }
@@ -124,15 +126,15 @@ function refuseUnknownTools(
 ) {
   if (call.tools.length === 0) return;
   if (!/\btools\b/.test(template)) {
-    const way = "Set its 'chat_template' to one that has.";
+    const advice = "Set its 'chat_template' to one that has.";
     throw unsupported(
       "tools",
-      `The template of upstream '${upstream}' has no place for them. ${way}`,
+      `The template of upstream '${upstream}' has no place for them. ${advice}`,
     );
   }
   if (!family) {
-    const way = `Set 'tool_parser' on upstream '${upstream}': ${FAMILY_NAMES.join(", ")}.`;
-    throw unsupported("tools", `It is not known how ${quote(call.model)} writes a call. ${way}`);
+    const advice = `Set 'tool_parser' on upstream '${upstream}': ${FAMILY_NAMES.join(", ")}.`;
+    throw unsupported("tools", `It is not known how ${quote(call.model)} writes a call. ${advice}`);
   }
 }
 

@@ -27,13 +27,16 @@ export type AddedToken = z.output<typeof addedToken>;
 export interface TextTokenizer {
   vocabulary: Vocabulary;
   markers: AddedToken[];
-  /** Never gives a marker's id, and puts no space first. */
+  /** Encodes plain text. It never returns a marker's id, and adds no leading space. */
   encode(text: string): number[];
-  /** What the tokenizer would have made of a text that begins the prompt, or follows a marker. */
+  /**
+   * Adds the leading space that the tokenizer would add to a text at the start of the prompt
+   * (`isFirst`) or after a marker.
+   */
   prefixed(text: string, isFirst: boolean): string;
 }
 
-/** Opens a `tokenizer.json`, with its control tokens taken out of the reach of text. */
+/** Opens a `tokenizer.json`, and removes its markers so that no text can be encoded as one. */
 export function openTokenizer(
   json: Uint8Array,
   isMarker: (token: AddedToken) => boolean,
@@ -47,7 +50,8 @@ export function openTokenizer(
   const tokens = listTokens(file);
   for (const { content } of markers) delete file.model.vocab[content];
 
-  // A prompt is encoded in slices, and only the first of a text may get SentencePiece's space.
+  // SentencePiece adds a space before a text. That is turned off here and done by `prefixed`,
+  // because a text is encoded in slices and only the first may get the space.
   const prepend = findStep(file.normalizer, "Prepend");
   const metaspace = findStep(file.pre_tokenizer, "Metaspace");
   const scheme = metaspace && (metaspace.prepend_scheme ?? "always");
@@ -94,24 +98,24 @@ function listTokens({
 }: z.output<typeof tokenizerFile>): Uint8Array[] {
   const bytesOf = findStep(decoder, "ByteLevel") ? fromByteLevel : fromSentencePiece;
   const tokens: Uint8Array[] = [];
-  for (const [spelling, id] of Object.entries(model.vocab)) tokens[Number(id)] = bytesOf(spelling);
+  for (const [token, id] of Object.entries(model.vocab)) tokens[Number(id)] = bytesOf(token);
   for (const { id, content } of added_tokens) tokens[id] = Buffer.from(content);
   return Array.from(tokens, (token) => token ?? new Uint8Array());
 }
 
-/** Byte-level BPE spells a printable byte as itself, and the others in order from U+0100. */
+/** Byte-level BPE writes a printable byte as itself, and these others in order from U+0100. */
 const UNPRINTABLE = Array.from({ length: 256 }, (_, byte) => byte).filter(
   (byte) => byte <= 0x20 || (byte >= 0x7f && byte <= 0xa0) || byte === 0xad,
 );
 
-function fromByteLevel(spelling: string): Uint8Array {
-  return Uint8Array.from(spelling, (character) => {
+function fromByteLevel(token: string): Uint8Array {
+  return Uint8Array.from(token, (character) => {
     const code = character.charCodeAt(0);
     return UNPRINTABLE[code - 0x100] ?? code;
   });
 }
 
-function fromSentencePiece(spelling: string): Uint8Array {
-  const byte = /^<0x([\dA-F]{2})>$/.exec(spelling)?.[1];
-  return byte ? Buffer.from(byte, "hex") : Buffer.from(spelling.replaceAll("▁", " "));
+function fromSentencePiece(token: string): Uint8Array {
+  const byte = /^<0x([\dA-F]{2})>$/.exec(token)?.[1];
+  return byte ? Buffer.from(byte, "hex") : Buffer.from(token.replaceAll("▁", " "));
 }

@@ -2,28 +2,35 @@ import { ApiError, quote } from "../../protocol/errors.ts";
 import type { ReasoningTags } from "../families/family.ts";
 import type { Tags } from "./tags.ts";
 
-/** Control tokens are spelt with a bar, as `<|start|>`, `<tool_call|>` and `<｜User｜>` are. */
+/** Control tokens contain a bar, as `<|start|>`, `<tool_call|>` and `<｜User｜>` do. */
 const CONTROL_TOKEN = /[|｜]/;
-const NAMES_REASONING = /think|thought|reasoning/i;
+const NAMES_REASONING = /reasoningTags|thought|reasoning/i;
 
 interface UnreadMarkerOptions {
   tags: Tags;
   /** Undefined under `think_tags: off`, which asks for the reply as the model wrote it. */
-  think: ReasoningTags | undefined;
+  reasoningTags: ReasoningTags | undefined;
   callTags: string[];
   upstream: string;
 }
 
 /**
- * Makes the check of a marker that the parser has no use for, and that is about to become part of
- * an answer. It throws if the marker gives the reply a structure, such as reasoning, a call or
- * another speaker's turn, because the text around it is then not an answer.
+ * Returns a check for a marker that the parser does not handle and that is about to become part of
+ * an answer. The check throws if the marker is structural, such as one for reasoning, a call or
+ * another role's turn, because the text around it is then not an answer.
  */
-export function unreadMarkerCheck({ tags, think, callTags, upstream }: UnreadMarkerOptions) {
-  if (!think) return () => {};
+export function unreadMarkerCheck({
+  tags,
+  reasoningTags,
+  callTags,
+  upstream,
+}: UnreadMarkerOptions) {
+  if (!reasoningTags) return () => {};
 
   // Models write about the tags that the parser knows, as in "Put it in <think> tags".
-  const thinkTags = [think.opener, think.closer].filter((tag) => !CONTROL_TOKEN.test(tag));
+  const thinkTags = [reasoningTags.opener, reasoningTags.closer].filter(
+    (tag) => !CONTROL_TOKEN.test(tag),
+  );
   const harmless = new Set([...thinkTags, ...callTags]);
 
   return (marker: string): void => {

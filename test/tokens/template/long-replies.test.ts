@@ -28,11 +28,15 @@ describe("a very long reply", () => {
     const written = [];
     const write = (text) => written.push(text);
     let closed = 0;
-    const output = { say: write, think: write, openCall: () => ({ write, close: () => closed++ }) };
+    const output = {
+      writeText: write,
+      writeReasoning: write,
+      openCall: () => ({ write, close: () => closed++ }),
+    };
 
     const parser = new TemplateParser(output, {
       tags: { isMarker: () => false },
-      thought: { opener: "<think>", closer: "</think>", isOpen: false },
+      reasoning: { opener: "<think>", closer: "</think>", isOpen: false },
       calls: familyNamed(format).calls,
       tools: [tool("f", { s: { type: "string" }, v: { type: "array" } })],
     });

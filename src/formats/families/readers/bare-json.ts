@@ -11,7 +11,7 @@ export function bareJson({ prefix }: { prefix: string }): CallSyntax {
 
 function openReader(output: AnswerOutput): CallReader {
   let call: JsonCall | undefined;
-  /** At the start, after the tag and after a call. Anywhere else, JSON is part of the text. */
+  /** A call can begin at the start, after the tag or after a call. Other JSON is only text. */
   let mayCall = true;
   let isAnnounced = false;
 
@@ -27,7 +27,7 @@ function openReader(output: AnswerOutput): CallReader {
       if (rest.startsWith("{")) call = new JsonCall(output, isAnnounced);
       else mayCall = rest === "";
     }
-    output.say(rest);
+    output.writeText(rest);
   }
 
   return {

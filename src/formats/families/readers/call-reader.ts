@@ -22,11 +22,11 @@ export interface CallReader {
 
 const FUNCTION_NAME = /^[\w.-]{1,128}$/;
 
-/** What a call reader writes to. The blanks that set a call off from the text are dropped. */
+/** Receives the text and calls that a reader finds. It drops the whitespace around calls. */
 export class AnswerOutput {
   readonly #output: Output;
   readonly #tools: FunctionTool[];
-  #blanks = "";
+  #whitespace = "";
   #isAfterCall = false;
 
   constructor(output: Output, tools: FunctionTool[]) {
@@ -38,30 +38,30 @@ export class AnswerOutput {
     return this.#tools.find((tool) => tool.name === name);
   }
 
-  say(given: string): void {
+  writeText(given: string): void {
     const text = this.#isAfterCall ? given.trimStart() : given;
     const words = text.trimEnd();
     if (words !== "") {
-      this.#output.say(this.#blanks + words);
-      this.#blanks = "";
+      this.#output.writeText(this.#whitespace + words);
+      this.#whitespace = "";
       this.#isAfterCall = false;
     }
-    this.#blanks += text.slice(words.length);
+    this.#whitespace += text.slice(words.length);
   }
 
   openCall(name: string): CallWriter {
     if (!FUNCTION_NAME.test(name) && !this.findTool(name)) this.refuse(name);
-    this.#blanks = "";
+    this.#whitespace = "";
     this.#isAfterCall = true;
     return this.#output.openCall(name);
   }
 
-  /** Fails the reply over something that was announced as a call, and is none. */
+  /** Fails the reply, because text that the model marked as a call cannot be parsed as one. */
   refuse(text: string): never {
     throw invalidReply(`wrote a call that cannot be read, ${quote(text.trim())}`);
   }
 
   end(): void {
-    this.#output.say(this.#blanks);
+    this.#output.writeText(this.#whitespace);
   }
 }

@@ -2,12 +2,12 @@ import { isJsonObject, JsonNesting, type JsonObject, parseJsonObject } from "../
 import type { CallWriter } from "../../../turn/backend.ts";
 import type { AnswerOutput } from "./call-reader.ts";
 
-/** How models usually begin a call. After this much, its arguments can be streamed. */
+/** Matches the usual start of a call, up to its arguments, which can be streamed from there. */
 const HEAD =
   /^\s*\{\s*(?:"type"\s*:\s*"function"\s*,\s*)?"name"\s*:\s*"([^"\\]+)"\s*,\s*"(?:arguments|parameters)"\s*:\s*(?=\{)/;
 const MAX_HEAD_LENGTH = 512;
 
-/** An object that begins with another key is an answer in JSON, and need not be held back. */
+/** Matches an object whose first key no call has. It is a JSON answer, and is not held back. */
 const OTHER_HEAD = /^\s*\{\s*"(?!(?:type|id|name|arguments|parameters)")[^"]*"/;
 
 const ARGUMENTS_KEY = /"(?:arguments|parameters)"\s*:\s*(?=\{)/;
@@ -30,7 +30,7 @@ export class JsonArguments {
     return this.#nesting.isInString;
   }
 
-  /** Returns what follows the object. */
+  /** Consumes text up to the end of the object, and returns the rest. */
   write(text: string): string {
     if (this.isDone) return text;
     this.#isBlank &&= text.trim() === "";
@@ -40,7 +40,7 @@ export class JsonArguments {
     return text.slice(length);
   }
 
-  /** A model may write nothing at all for a function without parameters. */
+  /** Supplies `{}` if the model wrote no arguments, as it may for a function without parameters. */
   end(wasCut: boolean): void {
     if (this.#isBlank && !wasCut) this.write("{}");
   }
@@ -53,11 +53,14 @@ export class JsonCall {
   readonly #nesting = new JsonNesting();
   #held = "";
   #call: { writer: CallWriter; json: JsonArguments } | undefined;
-  /** What follows the arguments. The call is whole only if no argument has strayed there. */
+  /** The text after the arguments. The call is refused if more arguments turn up there. */
   #tail = "";
   #isText = false;
 
-  /** Unless a tag has announced it, the object is a call only if it names a tool, and else text. */
+  /**
+   * `isAnnounced` is true if a tag marked the object as a call. Otherwise it is a call only if it
+   * names one of the tools, and is passed on as text if not.
+   */
   constructor(output: AnswerOutput, isAnnounced = true) {
     this.#output = output;
     this.#isAnnounced = isAnnounced;
@@ -67,7 +70,7 @@ export class JsonCall {
     return this.#nesting.closed || this.#isText;
   }
 
-  /** A tag inside a string is part of an argument. */
+  /** Whether the reader is inside a JSON string, where a tag is part of an argument. */
   get isInString(): boolean {
     return this.#nesting.isInString && !this.#isText;
   }
@@ -76,7 +79,7 @@ export class JsonCall {
     return this.#call !== undefined;
   }
 
-  /** Returns what follows the object. */
+  /** Consumes text up to the end of the object, and returns the rest. */
   write(text: string): string {
     const own = text.slice(0, this.#nesting.take(text));
 
@@ -92,7 +95,9 @@ export class JsonCall {
     return text.slice(own.length);
   }
 
-  /** The call's text has ended. Arguments that are not whole by now are for the run loop to judge. */
+  /**
+   * Ends the call's text. Arguments that are still incomplete are left for the pipeline to judge.
+   */
   end(wasCut: boolean): void {
     if (this.isDone || (wasCut && (this.isCall || this.#isAnnounced))) return;
     if (this.isCall) this.#close(`${this.#tail}}`);
@@ -102,7 +107,7 @@ export class JsonCall {
   #close(tail: string): void {
     if (!this.#call?.json.isDone) return;
     const members = parseJsonObject(`{"id": null ${tail}`);
-    if (!members || hasStrays(members)) this.#output.refuse(this.#tail);
+    if (!members || hasUnknownMembers(members)) this.#output.refuse(this.#tail);
     this.#call.writer.close();
   }
 
@@ -117,8 +122,8 @@ export class JsonCall {
     const { name, arguments: given, parameters, ...others } = parseJsonObject(this.#held) ?? {};
     const values = [given, parameters].filter((each) => each !== undefined && each !== null);
     const hasNone = this.#isAnnounced && values.length === 0;
-    const text = hasNone ? "{}" : spellArguments(values[0], this.#held);
-    const isPlain = values.length <= 1 && !hasStrays(others);
+    const text = hasNone ? "{}" : argumentsText(values[0], this.#held);
+    const isPlain = values.length <= 1 && !hasUnknownMembers(others);
 
     if (typeof name === "string" && this.#takes(name) && isPlain && text) this.#open(name, text);
     else this.#giveUp();
@@ -138,30 +143,33 @@ export class JsonCall {
   #giveUp(): void {
     if (this.#isAnnounced) this.#output.refuse(this.#held);
     this.#isText = true;
-    this.#output.say(this.#held);
+    this.#output.writeText(this.#held);
   }
 }
 
-/** Whether these members, which stand beside a call's arguments, hold what may be more of them. */
-function hasStrays(members: JsonObject): boolean {
+/** Whether a call has unknown members beside its arguments, which may be misplaced arguments. */
+function hasUnknownMembers(members: JsonObject): boolean {
   return Object.keys(members).some((key) => key !== "id" && key !== "type");
 }
 
-/** Undefined unless `value`, which was parsed out of `call`, is an object or the text of one. */
-function spellArguments(value: unknown, call: string): string | undefined {
+/**
+ * Returns the text of a call's arguments. `value` is what was parsed out of `call` for them.
+ * Returns undefined unless it is an object, or a string that holds one.
+ */
+function argumentsText(value: unknown, call: string): string | undefined {
   if (typeof value === "string") {
     const text = value.trim() || "{}";
     return parseJsonObject(text) && text;
   }
   if (!isJsonObject(value)) return undefined;
 
-  // The model's own spelling keeps numbers exact that JavaScript would round.
+  // Use the model's own text, because parsing and serializing would round large numbers.
   for (let rest = call.slice(call.indexOf("{") + 1); rest !== ""; ) {
-    // These members end with the first whose value is an object or a list.
+    // This slice runs through the first member whose value is an object or an array.
     const members = rest.slice(0, new JsonNesting().take(rest));
     const key = ARGUMENTS_KEY.exec(members);
-    const spelling = key && members.slice(key.index + key[0].length);
-    if (spelling && parseJsonObject(spelling)) return spelling;
+    const original = key && members.slice(key.index + key[0].length);
+    if (original && parseJsonObject(original)) return original;
     rest = rest.slice(members.length);
   }
   return undefined;

@@ -62,12 +62,12 @@ class PrefixedNameReader implements CallReader {
     if (state.in === "list" && state.isEmpty) this.#output.refuse("[");
   }
 
-  /** Returns the text that is left for the next state. */
+  /** Consumes text in the current state, and returns what is left for the next state. */
   #read(text: string): string {
     const state = this.#state;
     switch (state.in) {
       case "text":
-        this.#output.say(text);
+        this.#output.writeText(text);
         return "";
       case "list":
         return this.#readList(state.isEmpty, text.replace(/^[\s,]+/, ""));

@@ -22,11 +22,11 @@ function openReader(output: AnswerOutput, { opener, closer }: TaggedJsonTags): C
         rest = call.write(rest);
         continue;
       }
-      // Models put a second call inside the same tags, and leave the closing one out.
+      // Models sometimes put a second call inside the same tags, or omit the closing tag.
       rest = rest.replace(/^[\s,}]+/, "");
       if (rest !== "") call = rest.startsWith("{") ? new JsonCall(output) : undefined;
     }
-    output.say(rest);
+    output.writeText(rest);
   }
 
   return {

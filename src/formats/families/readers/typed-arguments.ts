@@ -7,14 +7,14 @@ import {
 } from "../../../protocol/json-schema/resolve.ts";
 import type { CallWriter } from "../../../turn/backend.ts";
 
-/** Templates write past values as Python prints them, and models follow. */
+/** Templates render past values as Python prints them, and models imitate that. */
 const PYTHON_WORDS = new Map([
   ["True", "true"],
   ["False", "false"],
   ["None", "null"],
 ]);
 
-interface Value {
+interface PendingValue {
   /** The types that its schema allows. Empty when it allows any. */
   types: Set<unknown>;
   /** A string is streamed. Any other value is held until it is whole. */
@@ -29,7 +29,7 @@ export class TypedArguments {
   readonly #resolver: SchemaResolver;
   readonly #properties: Map<string, unknown>;
   readonly #given = new Set<string>();
-  #value: Value | undefined;
+  #value: PendingValue | undefined;
 
   constructor(writer: CallWriter, parameters: JsonObject) {
     this.#writer = writer;
@@ -54,7 +54,7 @@ export class TypedArguments {
     this.#writer.write(`${comma}${JSON.stringify(key)}: ${isString ? '"' : ""}`);
   }
 
-  /** A line break at either end of a value belongs to the tags around it. */
+  /** Appends to the current value. One line break at either end is layout, and is dropped. */
   write(text: string): void {
     const value = this.#value;
     if (!value) return;
@@ -86,8 +86,10 @@ export class TypedArguments {
   }
 }
 
-/** A text that is no value of an allowed type stays a string, for the tool to complain of. */
-function asJson({ held, types }: Value): string {
+/**
+ * Returns a value as JSON. Text that fits no allowed type stays a string, for the tool to reject.
+ */
+function asJson({ held, types }: PendingValue): string {
   const json = PYTHON_WORDS.get(held.trim()) ?? held.trim();
   const value = parseJson(json);
   const type = typeOfValue(value);

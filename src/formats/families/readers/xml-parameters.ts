@@ -30,7 +30,7 @@ class XmlReader implements CallReader {
   #state: XmlState = { in: "text" };
   /** The text of a block that has not yet named a function. */
   #unread: string | undefined;
-  /** The last tag, while only blanks have followed it. */
+  /** The last tag, as long as only whitespace has followed it. */
   #lastTag: string | undefined;
 
   constructor(output: AnswerOutput, tags: XmlTags) {
@@ -47,12 +47,12 @@ class XmlReader implements CallReader {
       state.call.write(text);
     } else if (state.in === "after value") {
       state.held += text;
-      // Nothing is escaped in this format. Only what follows tells a value's end from its text.
+      // Values are not escaped, so a closing tag followed by more text was part of the value.
       if (text.trim() !== "") this.#resumeValue(state);
     } else if (state.in === "function") {
       if (text.trim() !== "") this.#output.refuse(text);
     } else if (this.#unread === undefined) {
-      this.#output.say(text);
+      this.#output.writeText(text);
     } else {
       this.#unread += text;
     }
@@ -69,7 +69,7 @@ class XmlReader implements CallReader {
   end(wasCut: boolean): void {
     const state = this.#state;
     if (state.in === "name" && !state.isAnnounced)
-      this.#output.say(this.#tags.function + state.held);
+      this.#output.writeText(this.#tags.function + state.held);
     if (wasCut) return;
     if (this.#unread !== undefined) this.#output.refuse(this.#unread);
     if (state.in === "after value") state.call.close();
@@ -145,7 +145,7 @@ class XmlReader implements CallReader {
     if (end + 1 < text.length) this.text(text.slice(end + 1));
   }
 
-  /** These models sometimes leave the opening tag out. Then only a tool's name makes a call. */
+  /** Models sometimes omit the block's opening tag. Then only a known tool's name makes a call. */
   #openCall(name: string, isAnnounced: boolean): void {
     const tool = this.#output.findTool(name.trim());
     this.#unread = undefined;
@@ -154,7 +154,7 @@ class XmlReader implements CallReader {
       this.#state = { in: "function", call };
     } else {
       this.#state = { in: "text" };
-      this.#output.say(`${this.#tags.function}${name}>`);
+      this.#output.writeText(`${this.#tags.function}${name}>`);
     }
   }
 }

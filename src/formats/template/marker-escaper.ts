@@ -1,7 +1,7 @@
 import { isJsonObject } from "../../base/json.ts";
 import { anyOf } from "../tag-finder.ts";
 
-/** A noncharacter, which Unicode sets aside for a program's own use. */
+/** Begins an escape sequence. It is a noncharacter, which Unicode reserves for internal use. */
 const ESCAPE = "\ufdd0";
 const FIRST_STAND_IN = 0xe000;
 const ESCAPE_CODE = ESCAPE.charCodeAt(0);
@@ -9,25 +9,28 @@ const ESCAPE_CODE = ESCAPE.charCodeAt(0);
 const BRACKETS = ["<", ">", "[", "]"];
 const ALWAYS_ESCAPED = [ESCAPE, ...BRACKETS];
 
-/** By a character's code, the code of its stand-in, or 0. */
+/** Maps a character's code to the code that follows `ESCAPE` in its place, or to 0 for none. */
 const STAND_INS = new Uint16Array(0x10000);
 for (const [at, character] of ALWAYS_ESCAPED.entries()) {
   STAND_INS[character.charCodeAt(0)] = FIRST_STAND_IN + 1 + at;
 }
 
-/** Templates make tags of the words under these keys, as in `'<' ~ key ~ '>'`. */
+/** Templates build tags from the client's words under these keys, as in `'<' ~ key ~ '>'`. */
 const CLIENT_WORDS = ["name", "parameters", "arguments"];
 
 /**
- * A template returns one string, in which its markers and the users' text look alike. So whatever
- * could be part of a marker in that text is escaped on the way in, and restored once the string has
- * been split at the markers. Brackets are always escaped: a template that trims or joins texts
- * could otherwise complete a marker.
+ * Keeps a client's text from injecting markers into a prompt. A template returns one string, in
+ * which its own markers and the client's text look alike. So whatever could be part of a marker is
+ * escaped before rendering, and restored after the string has been split at the markers. Brackets
+ * are always escaped, because a template that trims or joins texts could otherwise complete a
+ * marker.
  */
-export class Shield {
-  /** What each stand-in stands for. The first stands for nothing, and only breaks a word up. */
+export class MarkerEscaper {
+  /**
+   * The original of each escape sequence. The first is empty, and serves only to break up a word.
+   */
   readonly #originals: string[];
-  /** The first character of a marker that begins with no bracket. */
+  /** Matches the first character of any marker that does not begin with a bracket. */
   readonly #unbracketed: RegExp | undefined;
   readonly #markerWords: Set<string | undefined>;
 
@@ -41,25 +44,25 @@ export class Shield {
   }
 
   /** Copies a JSON value, with every string and key escaped. */
-  cover(value: unknown, mayBecomeTag = false): unknown {
+  escape(value: unknown, mayBecomeTag = false): unknown {
     if (typeof value === "string") {
       const isMarkerWord = mayBecomeTag && this.#markerWords.has(wordIn(value));
-      return (isMarkerWord ? this.#escape("") : "") + this.#coverText(value);
+      return (isMarkerWord ? this.#sequenceFor("") : "") + this.#escapeText(value);
     }
-    if (Array.isArray(value)) return value.map((each) => this.cover(each, mayBecomeTag));
+    if (Array.isArray(value)) return value.map((each) => this.escape(each, mayBecomeTag));
     if (!isJsonObject(value)) return value;
 
     // To a template, a key that is there is defined.
     const entries = Object.entries(value).filter(([, each]) => each !== undefined);
     return Object.fromEntries(
       entries.map(([key, each]) => [
-        this.cover(key, mayBecomeTag),
-        this.cover(each, mayBecomeTag || CLIENT_WORDS.includes(key)),
+        this.escape(key, mayBecomeTag),
+        this.escape(each, mayBecomeTag || CLIENT_WORDS.includes(key)),
       ]),
     );
   }
 
-  uncover(text: string): string {
+  unescape(text: string): string {
     if (!text.includes(ESCAPE)) return text;
 
     const codes = new Uint16Array(text.length);
@@ -78,16 +81,16 @@ export class Shield {
     return textOf(codes, end);
   }
 
-  #coverText(text: string): string {
-    const covered = escapeBrackets(text);
-    return this.#unbracketed ? covered.replace(this.#unbracketed, this.#escape) : covered;
+  #escapeText(text: string): string {
+    const escaped = escapeBrackets(text);
+    return this.#unbracketed ? escaped.replace(this.#unbracketed, this.#sequenceFor) : escaped;
   }
 
-  readonly #escape = (original: string): string =>
+  readonly #sequenceFor = (original: string): string =>
     ESCAPE + String.fromCharCode(FIRST_STAND_IN + this.#originals.indexOf(original));
 }
 
-/** A loop, because `replace` takes a hundred bytes for each of what may be millions of brackets. */
+/** Uses a loop, because `replace` allocates about 100 bytes a match, and there may be millions. */
 function escapeBrackets(text: string): string {
   if (!ALWAYS_ESCAPED.some((character) => text.includes(character))) return text;
 
@@ -106,7 +109,7 @@ function textOf(codes: Uint16Array, length: number): string {
   return Buffer.from(codes.buffer, 0, 2 * length).toString("utf16le");
 }
 
-/** The `im_end` of `|im_end|`, or the `think` of `/think`. */
+/** Extracts the word of a tag: `im_end` from `|im_end|`, or `think` from `/think`. */
 function wordIn(text: string): string | undefined {
   return /^[\s/|｜]*([^\s/|｜]+)[\s/|｜]*$/.exec(text)?.[1];
 }

@@ -1,61 +1,25 @@
-import { type Profile, type Quirks, withQuirks } from "./profile.ts";
-import { isTokenProtocol, type Protocol } from "./upstream.ts";
+import { BOOKKEEPING_FIELDS, type ChatQuirks } from "./chat/quirks.ts";
+import {
+  DEFAULT_PROFILE,
+  fieldRules,
+  type Profile,
+  type Quirks,
+  type SharedQuirks,
+  withQuirks,
+} from "./profile.ts";
+import { PROTOCOLS, type Protocol } from "./registry.ts";
+import type { ResponsesQuirks } from "./responses/quirks.ts";
 
-/** Absorbs whatever can be told from an engine's replies. The rest takes a named profile. */
-const DEFAULT: Profile = {
-  fields: {},
-  api_key_header: "authorization",
-  stream_tools: true,
-  reasoning_replay: "loop",
-  text_files: "inline",
-  efforts: true,
-  service_tiers: true,
-  text_formats: ["json_object", "json_schema"],
-  forced_calls: ["required"],
-  schemas: "any",
-  cumulative_arguments: false,
-  think_tags: "off",
-  think_tag_name: "think",
-  call_ids: "native",
-  reasoning_field: "same",
-  missing_reasoning: false,
-  missing_signature: false,
-  late_system: "user",
-  merge_user_messages: false,
-  assistant_after_tool: false,
-  user_after_assistant: false,
-  empty_text_with_calls: false,
-  no_reasoning: "effort",
-  file_parts: "file",
-  hosted_tools: true,
-  omit_tools_with: [],
-  native_tools: false,
-  native_tool_choice: true,
-  hold_first_token: false,
-};
-
-const rule = (word: string, ...fields: string[]) =>
-  Object.fromEntries(fields.map((field) => [field, word]));
-
-/** These change no answer, and few Chat engines know them. */
-const BOOKKEEPING = ["user", "safety_identifier", "prompt_cache_key"];
-const CHAT_DEFAULT: Quirks = { fields: rule("omit", ...BOOKKEEPING) };
-
-/** These fit the messages to any model's template. */
-const TOKEN_DEFAULT: Quirks = {
-  think_tags: "leading",
-  reasoning_field: "reasoning_content",
-  merge_user_messages: true,
-  user_after_assistant: true,
-};
-
-const NO_ENGINE_OPTIONS = rule(
+const NO_ENGINE_OPTIONS = fieldRules(
   "refuse",
   ...["top_k", "min_p", "repetition_penalty", "chat_template_kwargs"],
 );
-const NO_LOGPROBS = rule("refuse", "logprobs", "top_logprobs");
+const NO_LOGPROBS = fieldRules("refuse", "logprobs", "top_logprobs");
 
+/** A named profile: the quirks of one engine or provider, for each protocol that it speaks. */
 interface Vendor extends Partial<Record<Protocol, Quirks>> {
+  chat?: Partial<SharedQuirks & ChatQuirks>;
+  responses?: Partial<SharedQuirks & ResponsesQuirks>;
   /** An upstream on such a host gets this profile unasked. */
   hosts?: RegExp;
 }
@@ -64,21 +28,25 @@ const OPENAI = {
   chat: {
     fields: {
       ...NO_ENGINE_OPTIONS,
-      ...rule("send", ...BOOKKEEPING),
+      ...fieldRules("send", ...BOOKKEEPING_FIELDS),
       max_tokens: "max_completion_tokens",
     },
     reasoning_replay: "none",
     late_system: "keep",
   },
   responses: {
-    fields: { ...NO_ENGINE_OPTIONS, ...rule("refuse", "seed", "stop") },
+    fields: { ...NO_ENGINE_OPTIONS, ...fieldRules("refuse", "seed", "stop") },
     native_tools: true,
     text_files: "send",
   },
 } satisfies Vendor;
 
 /** It runs whatever model it is given, with that model's template, and perhaps with no parser. */
-function localEngine(both: Quirks = {}, chat: Quirks = {}, responses: Quirks = {}): Vendor {
+function localEngine(
+  both: Partial<SharedQuirks> = {},
+  chat: Vendor["chat"] = {},
+  responses: Vendor["responses"] = {},
+): Vendor {
   return {
     chat: {
       ...both,
@@ -102,7 +70,7 @@ function localEngine(both: Quirks = {}, chat: Quirks = {}, responses: Quirks = {
 const OPENAI_TIERS = ["auto", "default", "flex", "scale", "priority"];
 
 /** No model of Groq's takes more. Its refusal says which of these efforts a model lacks. */
-const GROQ_OPTIONS: Quirks = {
+const GROQ_OPTIONS: Partial<SharedQuirks> = {
   efforts: ["none", "low", "medium", "high"],
   service_tiers: ["auto", "on_demand", "flex", "performance"],
 };
@@ -145,7 +113,7 @@ const VENDORS = {
 
   openrouter: {
     hosts: /(^|\.)openrouter\.ai$/,
-    chat: { fields: rule("send", "user", "prompt_cache_key"), reasoning_field: "reasoning" },
+    chat: { fields: fieldRules("send", "user", "prompt_cache_key"), reasoning_field: "reasoning" },
   },
   deepseek: {
     hosts: /^api\.deepseek\.com$/,
@@ -163,7 +131,7 @@ const VENDORS = {
     chat: {
       fields: {
         ...NO_ENGINE_OPTIONS,
-        ...rule("omit", "verbosity", "parallel_tool_calls", "seed", "frequency_penalty"),
+        ...fieldRules("omit", "verbosity", "parallel_tool_calls", "seed", "frequency_penalty"),
       },
       think_tags: "leading",
       think_tag_name: "thought",
@@ -178,7 +146,7 @@ const VENDORS = {
       fields: {
         ...NO_ENGINE_OPTIONS,
         ...NO_LOGPROBS,
-        ...rule("omit", "verbosity", "stream_options"),
+        ...fieldRules("omit", "verbosity", "stream_options"),
         seed: "random_seed",
         prompt_cache_key: "send",
       },
@@ -211,7 +179,7 @@ const VENDORS = {
       fields: {
         ...NO_ENGINE_OPTIONS,
         ...NO_LOGPROBS,
-        ...rule("omit", "verbosity", "stream_options"),
+        ...fieldRules("omit", "verbosity", "stream_options"),
         max_tokens: "max_completion_tokens",
         user: "send",
       },
@@ -221,7 +189,7 @@ const VENDORS = {
     },
     responses: {
       ...GROQ_OPTIONS,
-      fields: rule(
+      fields: fieldRules(
         "omit",
         "store",
         "include",
@@ -235,7 +203,7 @@ const VENDORS = {
   },
   xai: {
     hosts: /(^|\.)api\.x\.ai$/,
-    chat: { fields: rule("omit", "verbosity") },
+    chat: { fields: fieldRules("omit", "verbosity") },
     // Codex's web search has this flag. xAI refuses it, and without it would search the live web.
     responses: { native_tool_choice: false, omit_tools_with: ["external_web_access"] },
   },
@@ -250,11 +218,6 @@ export function profileNameFor(hostname: string): string {
 }
 
 export function resolveProfile(name: string, protocol: Protocol, overrides: Quirks): Profile {
-  const layers = [
-    protocol === "chat" ? CHAT_DEFAULT : {},
-    isTokenProtocol(protocol) ? TOKEN_DEFAULT : {},
-    BY_NAME.get(name)?.[protocol],
-    overrides,
-  ];
-  return layers.reduce<Profile>((profile, quirks) => withQuirks(profile, quirks), DEFAULT);
+  const layers = [PROTOCOLS[protocol].profile, BY_NAME.get(name)?.[protocol], overrides];
+  return layers.reduce<Profile>((profile, quirks) => withQuirks(profile, quirks), DEFAULT_PROFILE);
 }

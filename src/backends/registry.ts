@@ -1,49 +1,26 @@
-import type { Limits } from "../protocol/limits.ts";
-import type { Backend } from "../turn/backend.ts";
-import type { Observe } from "../turn/observer.ts";
-import { fitBackend } from "./accepted/fit-backend.ts";
-import { chatBackend } from "./chat/chat-backend.ts";
-import { WorkerClient } from "./http/worker-client.ts";
-import { responsesBackends } from "./responses/responses-backend.ts";
-import type { Upstream } from "./upstream.ts";
+import { chat } from "./chat/definition.ts";
+import type { ProtocolDefinition } from "./protocol-definition.ts";
+import { responses } from "./responses/definition.ts";
+import * as tokens from "./tokens/definitions.ts";
 
-/** The way to one worker. */
-export interface Connection {
-  backend: Backend;
-  /** Present if the worker speaks HTTP, so that requests can be relayed to it. */
-  http?: WorkerClient;
-}
+export type { Connection } from "./protocol-definition.ts";
 
-/** Returns the function that connects each of an upstream's workers. It waits for no engine. */
-export async function connector(
-  upstream: Upstream,
-  limits: Limits,
-  observe: Observe,
-): Promise<(url: URL) => Connection> {
-  const connect = await connectorOfProtocol(upstream, limits, observe);
-  return (url) => {
-    const { backend, http } = connect(url);
-    return { backend: fitBackend(backend, upstream), http };
-  };
-}
+/**
+ * Every protocol, by the name that `protocol` takes in the configuration. To add a backend, write
+ * its `ProtocolDefinition` and list it here. test/backends/contract.test.ts then asks for a mock
+ * engine to run it against. An upstream that names no protocol gets the first that fits its URLs.
+ */
+export const PROTOCOLS = {
+  chat,
+  responses,
+  "sglang-grpc": tokens.sglangGrpc,
+  "sglang-generate": tokens.sglangGenerate,
+  "vllm-completions": tokens.vllmCompletions,
+  "llamacpp-completion": tokens.llamacppCompletion,
+} satisfies Record<string, ProtocolDefinition>;
 
-async function connectorOfProtocol(
-  upstream: Upstream,
-  limits: Limits,
-  observe: Observe,
-): Promise<(url: URL) => Connection> {
-  const { protocol } = upstream;
-  if (protocol !== "chat" && protocol !== "responses") {
-    const { tokenConnector } = await import("./tokens/connect.ts");
-    return tokenConnector({ ...upstream, protocol }, limits, observe);
-  }
+export type Protocol = keyof typeof PROTOCOLS;
 
-  const backendOn =
-    protocol === "responses"
-      ? responsesBackends(upstream, observe)
-      : (client: WorkerClient) => chatBackend(client, observe);
-  return (url) => {
-    const http = new WorkerClient(upstream, url, limits);
-    return { backend: backendOn(http), http };
-  };
-}
+export const PROTOCOL_NAMES = Object.keys(PROTOCOLS).filter(
+  (name): name is Protocol => name in PROTOCOLS,
+);

@@ -2,29 +2,16 @@ import { createHash } from "node:crypto";
 import type { JsonObject } from "../base/json.ts";
 import { secretsAmong } from "../base/redact.ts";
 import type { Profile } from "./profile.ts";
-import type { TokenSettings } from "./tokens/settings.ts";
+import type { ProtocolDefinition } from "./protocol-definition.ts";
+import type { Protocol } from "./registry.ts";
 
-/** By these, Callsign renders the prompt and parses the model's tokens itself. */
-export const TOKEN_PROTOCOLS = [
+/** The token-level protocols, as the help text of `--protocol` lists them. */
+export const TOKEN_PROTOCOLS: Protocol[] = [
   "sglang-grpc",
   "sglang-generate",
   "vllm-completions",
   "llamacpp-completion",
-] as const;
-
-export const PROTOCOLS = ["chat", "responses", ...TOKEN_PROTOCOLS] as const;
-
-export type Protocol = (typeof PROTOCOLS)[number];
-export type TokenProtocol = (typeof TOKEN_PROTOCOLS)[number];
-
-export function isTokenProtocol(protocol: Protocol): protocol is TokenProtocol {
-  return TOKEN_PROTOCOLS.some((each) => each === protocol);
-}
-
-/** Whether the protocol's routes lie beside `/v1`, and not under it. */
-export function liesBesideV1(protocol: Protocol): boolean {
-  return protocol === "sglang-generate" || protocol === "llamacpp-completion";
-}
+];
 
 export interface Timeouts {
   connect: number;
@@ -38,6 +25,8 @@ export interface Upstream {
   /** The API's root on each worker, such as `http://127.0.0.1:8000/v1`. */
   urls: URL[];
   protocol: Protocol;
+  /** The registry's entry for `protocol`. */
+  definition: ProtocolDefinition;
   apiKey?: string;
   /** Each client's own key is sent, in place of one of the upstream's. */
   forwardsKey: boolean;
@@ -49,7 +38,8 @@ export interface Upstream {
   timeouts: Timeouts;
   /** In tokens. It outranks what the engine says. */
   contextWindow?: number;
-  tokens: TokenSettings;
+  /** The configured values of the keys in `definition.settings`, already validated. */
+  settings: JsonObject;
 }
 
 export function identityOf({ name, apiKey }: Upstream): string {

@@ -1,17 +1,11 @@
 import * as z from "zod";
 import { quirksSchema } from "../backends/profile.ts";
 import { PROFILE_NAMES, profileNameFor, resolveProfile } from "../backends/profiles.ts";
-import { tokenSettingsSchema } from "../backends/tokens/settings.ts";
-import {
-  isTokenProtocol,
-  PROTOCOLS,
-  type Protocol,
-  type Timeouts,
-  TOKEN_PROTOCOLS,
-} from "../backends/upstream.ts";
+import { PROTOCOL_NAMES, PROTOCOLS, type Protocol } from "../backends/registry.ts";
+import type { Timeouts } from "../backends/upstream.ts";
 import { seconds } from "../base/duration.ts";
 import { HEADER_NAME, headerValue, lowerCased } from "../base/headers.ts";
-import { isJsonObject } from "../base/json.ts";
+import { isJsonObject, type JsonObject } from "../base/json.ts";
 import { dispatch } from "../base/zod-schemas.ts";
 import type { RoutedUpstream } from "../routing/connect-upstreams.ts";
 import { POLICY_NAMES } from "../routing/settings.ts";
@@ -66,10 +60,17 @@ const body = z
     `expected none of the fields that are Callsign's to set (${OWN_FIELDS.join(", ")})`,
   );
 
+/** The keys that belong to some protocols only, such as `tokenizer`. */
+const PROTOCOL_SETTINGS = Object.fromEntries(
+  Object.values(PROTOCOLS).flatMap(({ settings = {} }) => Object.entries(settings)),
+);
+
+const GRPC_PROTOCOLS = PROTOCOL_NAMES.filter((each) => PROTOCOLS[each].routes === "grpc");
+
 export const upstreamSchema = z.strictObject({
   name: name.default("default"),
   urls: z.array(upstreamUrl).min(1),
-  protocol: z.enum(PROTOCOLS).optional(),
+  protocol: z.enum(PROTOCOL_NAMES).optional(),
   profile: z.enum(PROFILE_NAMES).optional(),
   policy: z.enum(POLICY_NAMES).default("cache_aware"),
   api_key: secret.optional(),
@@ -82,33 +83,38 @@ export const upstreamSchema = z.strictObject({
   headers: headers.default({}),
   query: z.record(z.string(), z.string()).default({}),
   body: body.default({}),
-  ...tokenSettingsSchema.shape,
+  ...PROTOCOL_SETTINGS,
+  context_window: z.int().positive().optional(),
   ...quirksSchema.partial().shape,
 });
 
 type UpstreamSettings = z.output<typeof upstreamSchema>;
 
 function protocolOf({ protocol, urls }: UpstreamSettings): Protocol {
-  return protocol ?? (urls.some(isGrpc) ? "sglang-grpc" : "chat");
+  const [implied] = urls.some(isGrpc) ? GRPC_PROTOCOLS : PROTOCOL_NAMES;
+  if (!implied) throw new Error("The registry has no protocol for this kind of URL");
+  return protocol ?? implied;
 }
 
-/** The first of an upstream's settings that does not go with the others, and why. */
-export function findMisfit(settings: UpstreamSettings): [key: string, reason: string] | undefined {
-  const { format, tokenizer, urls } = settings;
-  const protocol = protocolOf(settings);
-  const isOverGrpc = protocol === "sglang-grpc";
-  const given = Object.keys(tokenSettingsSchema.omit({ context_window: true }).parse(settings));
-  const ofTemplates = given.find((key) => key === "chat_template" || key === "tool_parser");
+function protocolSettingsIn(settings: UpstreamSettings): JsonObject {
+  return Object.fromEntries(Object.entries(settings).filter(([key]) => key in PROTOCOL_SETTINGS));
+}
 
-  if (urls.some(isGrpc) && !isOverGrpc) return ["protocol", "a grpc:// URL takes sglang-grpc"];
-  if (given[0] && !isTokenProtocol(protocol)) {
-    return [given[0], `this needs one of the protocols ${TOKEN_PROTOCOLS.join(", ")}`];
+/** Returns the first of an upstream's settings that conflicts with the others, and the reason. */
+export function findMisfit(settings: UpstreamSettings): [key: string, reason: string] | undefined {
+  const protocol = protocolOf(settings);
+  if (settings.urls.some(isGrpc) && !GRPC_PROTOCOLS.includes(protocol)) {
+    return ["protocol", `a grpc:// URL takes ${GRPC_PROTOCOLS.join(" or ")}`];
   }
-  if (ofTemplates && format === "harmony") return [ofTemplates, "the format harmony takes none"];
-  if ((ofTemplates || format === "template") && !tokenizer && !isOverGrpc) {
-    return [ofTemplates ?? "format", "a template needs the model's folder, as 'tokenizer'"];
+
+  const given = protocolSettingsIn(settings);
+  for (const key of Object.keys(given)) {
+    const owners = PROTOCOL_NAMES.filter((each) => PROTOCOLS[each].settings?.[key]);
+    if (!owners.includes(protocol)) {
+      return [key, `this needs one of the protocols ${owners.join(", ")}`];
+    }
   }
-  return undefined;
+  return PROTOCOLS[protocol].checkSettings?.(given);
 }
 
 export function toUpstream(
@@ -121,13 +127,14 @@ export function toUpstream(
 
   return {
     name,
-    urls: urls.map((url) => withQuery(rootFor(protocol, url), query)),
+    urls: urls.map((url) => withQuery(rootFor(PROTOCOLS[protocol], url), query)),
     protocol,
+    definition: PROTOCOLS[protocol],
     apiKey: api_key,
     profileName,
     profile: resolveProfile(profileName, protocol, quirksSchema.partial().parse(settings)),
     contextWindow: settings.context_window,
-    tokens: tokenSettingsSchema.parse(settings),
+    settings: protocolSettingsIn(settings),
     headers: lowerCased(headers),
     body,
     models,

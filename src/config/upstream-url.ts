@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { liesBesideV1, type Protocol } from "../backends/upstream.ts";
+import type { ProtocolDefinition } from "../backends/protocol-definition.ts";
 
 /** A path that already reaches the API: it has a version, or it is a provider's `/openai`. */
 const API_ROOT = /\/(v\d+\w*|openai)(\/|$)/;
@@ -37,10 +37,10 @@ export function isGrpc({ protocol }: URL): boolean {
 }
 
 /** The root that a protocol's routes are under. gRPC has no paths at all. */
-export function rootFor(protocol: Protocol, apiRoot: URL): URL {
+export function rootFor({ routes }: ProtocolDefinition, apiRoot: URL): URL {
   const root = new URL(apiRoot);
-  if (protocol === "sglang-grpc") root.pathname = "";
-  if (liesBesideV1(protocol)) {
+  if (routes === "grpc") root.pathname = "";
+  if (routes === "beside_v1") {
     root.pathname = root.pathname.replace(/(\/generate|\/completions?)?\/v1$/, "");
   }
   return root;

@@ -1,5 +1,5 @@
+import { fitBackend } from "../backends/accepted/fit-backend.ts";
 import { DEMO_MODEL, demoBackend } from "../backends/demo-backend.ts";
-import { connector } from "../backends/registry.ts";
 import { identityOf, labelOf, type Upstream } from "../backends/upstream.ts";
 import type { Limits } from "../protocol/limits.ts";
 import type { Observe } from "../turn/observer.ts";
@@ -36,19 +36,23 @@ export async function connectUpstreams(
   const connectable = await Promise.all(
     upstreams.map(async (upstream) => ({
       upstream,
-      connect: await connector(upstream, limits, observe),
+      connect: await upstream.definition.connect(upstream, limits, observe),
     })),
   );
 
   const plans = connectable.map(({ upstream, connect }): PoolPlan => {
     const { name, policy, models, urls, forwardsKey, profile } = upstream;
+    const connections = urls.map((url) => {
+      const { backend, http } = connect(url);
+      return [labelOf(url), { backend: fitBackend(backend, upstream), http }] as const;
+    });
     return {
       name,
       policy,
       models,
       identity: identityOf(upstream),
       clientKeyHeader: forwardsKey ? profile.api_key_header : undefined,
-      connections: new Map(urls.map((url) => [labelOf(url), connect(url)])),
+      connections: new Map(connections),
     };
   });
   for (const { name } of upstreams) observe({ type: "upstream_connected", upstream: name });

@@ -43,11 +43,11 @@ describe("sgl-router's flags", () => {
     [{ "history-backend": "postgres", "postgres-db-url": POSTGRES }, { db: POSTGRES }],
     [
       { ...GRPC, "tool-call-parser": "qwen", "chat-template": "t.jinja" },
-      { upstreams: [{ tokens: { tool_parser: "hermes", chat_template: "t.jinja" } }] },
+      { upstreams: [{ settings: { tool_parser: "hermes", chat_template: "t.jinja" } }] },
     ],
     [
       { ...GRPC, "tool-call-parser": "gpt-oss" },
-      { upstreams: [{ tokens: { format: "harmony" } }] },
+      { upstreams: [{ settings: { format: "harmony" } }] },
     ],
     [
       { ...GRPC, "reasoning-parser": "deepseek_r1" },
@@ -55,7 +55,7 @@ describe("sgl-router's flags", () => {
     ],
     [
       { ...GRPC, "model-path": "/", "tokenizer-path": "." },
-      { upstreams: [{ tokens: { tokenizer: "." } }] },
+      { upstreams: [{ settings: { tokenizer: "." } }] },
     ],
     [
       { "prometheus-port": "29000", "max-payload-size": "1000" },
@@ -89,7 +89,7 @@ describe("sgl-router's flags", () => {
       (note) => notes.push(note),
     );
     expect(notes).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
-    expect(config.upstreams[0].tokens).toEqual({});
+    expect(config.upstreams[0].settings).toEqual({});
   });
 
   it.each([

@@ -5,7 +5,7 @@ import { type Backend, type ModelCall, type ReplyEnd, RetryableError } from "../
 import type { CountRepair } from "../../turn/repairs.ts";
 import { WorkerFault } from "../failures/worker-fault.ts";
 import { limitsOf } from "../hidden-cuts.ts";
-import { isTokenProtocol, type Upstream } from "../upstream.ts";
+import type { Upstream } from "../upstream.ts";
 import { fitOptions, fitToolChoice } from "./fit-options.ts";
 import { fitSchemas } from "./fit-schemas.ts";
 import { inlineTextFiles } from "./inline-files.ts";
@@ -39,7 +39,7 @@ export function fitBackend(backend: Backend, upstream: Upstream): Backend {
           call,
           accepted,
           limits,
-          isRendered: isTokenProtocol(upstream.protocol),
+          isRendered: upstream.definition.rendersPrompt ?? false,
         });
       }
     },
@@ -69,7 +69,7 @@ function needsCheck(own: TextFormat | undefined, sent: TextFormat | undefined): 
   return own?.type !== "json_schema" || sent?.type !== "json_schema" || own.strict === true;
 }
 
-function fitCall(given: ModelCall, { profile, protocol }: Upstream, repaired: CountRepair) {
+function fitCall(given: ModelCall, { profile, definition }: Upstream, repaired: CountRepair) {
   const { adjustments } = given;
   const accepted: Accepted = adjustments ? { ...profile, ...adjustments } : profile;
 
@@ -80,7 +80,7 @@ function fitCall(given: ModelCall, { profile, protocol }: Upstream, repaired: Co
   if (adjustments?.fields?.verbosity === "omit") {
     request = { ...request, text: { ...request.text, verbosity: undefined } };
   }
-  const files = { repaired, sendsUnreadable: protocol === "responses" };
+  const files = { repaired, sendsUnreadable: definition.acceptsFiles ?? false };
   const steps = profile.text_files === "inline" ? inlineTextFiles(given.steps, files) : given.steps;
   const withOptions = { ...given, request, steps, toolChoice: fitToolChoice(given, accepted) };
 

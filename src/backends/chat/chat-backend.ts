@@ -1,15 +1,24 @@
+import type { Limits } from "../../protocol/limits.ts";
 import { BASIC_CAPABILITIES, type Backend } from "../../turn/backend.ts";
 import type { Observe } from "../../turn/observer.ts";
 import { checkWindow, limitsOf } from "../hidden-cuts.ts";
-import type { WorkerClient } from "../http/worker-client.ts";
+import { WorkerClient } from "../http/worker-client.ts";
+import type { ConnectWorker } from "../protocol-definition.ts";
 import { shapeBody } from "../shape-body.ts";
+import type { Upstream } from "../upstream.ts";
 import { CompletionReader } from "./completion-reader.ts";
 import { countChatTokens } from "./count-tokens.ts";
 import { lengthIfCut } from "./cut-prompt.ts";
 import { renderRequest } from "./render-request.ts";
 
-/** Any engine that speaks Chat Completions. */
-export function chatBackend(client: WorkerClient, observe: Observe): Backend {
+export function chatConnector(upstream: Upstream, limits: Limits, observe: Observe): ConnectWorker {
+  return (url) => {
+    const http = new WorkerClient(upstream, url, limits);
+    return { backend: chatBackend(http, observe), http };
+  };
+}
+
+function chatBackend(client: WorkerClient, observe: Observe): Backend {
   const { upstream, errors, models } = client;
   const { name, profile } = upstream;
 

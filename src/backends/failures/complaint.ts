@@ -7,7 +7,7 @@ const MAX_LENGTH = 2000;
 const MAX_RAW_DEPTH = 32;
 
 /** What an upstream says is wrong. */
-export interface Complaint {
+export interface ReportedError {
   message: string;
   code?: string;
   type?: string;
@@ -17,7 +17,7 @@ export interface Complaint {
 }
 
 /** Errors come nested or flat, as text, as FastAPI's `detail`, and from Gemini in an array. */
-export function readComplaint(body: unknown, depth = 0): Complaint {
+export function readComplaint(body: unknown, depth = 0): ReportedError {
   const outer: unknown = Array.isArray(body) ? body[0] : body;
   if (!isJsonObject(outer)) return { message: textOf(outer ?? "") || "(no message)" };
 
@@ -34,7 +34,7 @@ export function readComplaint(body: unknown, depth = 0): Complaint {
 }
 
 /** OpenRouter says only "Provider returned error", and keeps that provider's body beside it. */
-function causeOf({ metadata }: JsonObject): Complaint | undefined {
+function causeOf({ metadata }: JsonObject): ReportedError | undefined {
   const raw = isJsonObject(metadata) ? metadata.raw : undefined;
   if (!raw) return undefined;
   const isShallow = typeof raw === "string" && new JsonNesting().feed(raw).deepest <= MAX_RAW_DEPTH;

@@ -13,7 +13,7 @@ import { formatPath } from "../../protocol/parse.ts";
 import { RetryableError } from "../../turn/backend.ts";
 import type { Upstream } from "../upstream.ts";
 import { secretsOf } from "../upstream.ts";
-import { type Complaint, readComplaint } from "./complaint.ts";
+import { type ReportedError, readComplaint } from "./complaint.ts";
 import {
   matchesAny,
   OVERFLOW,
@@ -56,24 +56,15 @@ export class UpstreamErrors {
   /** An answer with an error status. `body` is parsed JSON, or else text. */
   fromStatus(status: number, body: unknown, url: URL, retryDelay?: RetryDelay): ApiError {
     const complaint = readComplaint(body);
-    if (status === 404 && matchesAny(REJECTED_MEDIA, complaint.message)) {
-      return this.#classify(status, complaint, "answered 404");
-    }
-    if (status === 404 && /model/i.test(`${complaint.code} ${complaint.message}`)) {
-      const fault = `does not have this model: ${complaint.message}`;
-      return this.#trouble("unfit", "modelNotFound", fault, { param: "model" });
-    }
-    if (status === 404 || status === 405 || status < 400) {
-      const fault = `answered ${status} at ${url.origin}${url.pathname}. Check its URL and protocol.`;
-      return this.#trouble("unfit", "upstreamFailed", fault);
-    }
-    return this.#classify(status, complaint, `answered ${status}`, retryDelay);
+    const general = this.#classifyAnswer(status, complaint, url, retryDelay);
+    return this.#upstream.definition.classifyError?.(complaint, status, general) ?? general;
   }
 
   /** An error under HTTP 200: a frame of a stream, or a whole body. */
   fromFrame(frame: unknown): ApiError {
     const complaint = readComplaint(frame);
-    return this.#classify(complaint.status ?? 500, complaint, "reported an error");
+    const general = this.#classify(complaint.status ?? 500, complaint, "reported an error");
+    return this.#upstream.definition.classifyError?.(complaint, 200, general) ?? general;
   }
 
   fromTransport(cause: unknown, url: URL, hasAnswered: boolean): ApiError {
@@ -141,8 +132,28 @@ export class UpstreamErrors {
     return new RetryableError("repeat", "streamMismatch", message);
   }
 
+  #classifyAnswer(status: number, complaint: ReportedError, url: URL, retryDelay?: RetryDelay) {
+    if (status === 404 && matchesAny(REJECTED_MEDIA, complaint.message)) {
+      return this.#classify(status, complaint, "answered 404");
+    }
+    if (status === 404 && /model/i.test(`${complaint.code} ${complaint.message}`)) {
+      const fault = `does not have this model: ${complaint.message}`;
+      return this.#trouble("unfit", "modelNotFound", fault, { param: "model" });
+    }
+    if (status === 404 || status === 405 || status < 400) {
+      const fault = `answered ${status} at ${url.origin}${url.pathname}. Check its URL and protocol.`;
+      return this.#trouble("unfit", "upstreamFailed", fault);
+    }
+    return this.#classify(status, complaint, `answered ${status}`, retryDelay);
+  }
+
   /** The status decides first. The text is read only where the status leaves the cause open. */
-  #classify(status: number, complaint: Complaint, what: string, retryDelay?: RetryDelay): ApiError {
+  #classify(
+    status: number,
+    complaint: ReportedError,
+    what: string,
+    retryDelay?: RetryDelay,
+  ): ApiError {
     const { message, type } = complaint;
     const [code, param] = [complaint.code, complaint.param].map(
       (each) => each && this.#redact(each),

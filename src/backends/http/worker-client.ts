@@ -3,7 +3,7 @@ import type { JsonObject } from "../../base/json.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import type { ForwardedHeaders, ReplyWriter } from "../../turn/backend.ts";
 import { UpstreamErrors } from "../failures/upstream-errors.ts";
-import { httpHeadersOf, liesBesideV1, type Upstream, urlUnder } from "../upstream.ts";
+import { httpHeadersOf, type Upstream, urlUnder } from "../upstream.ts";
 import { Exchange, type ExchangeOptions } from "./exchange.ts";
 import { ModelList } from "./model-list.ts";
 import { ReplyDecoder, type ReplyReader } from "./reply-decoder.ts";
@@ -66,13 +66,13 @@ export class WorkerClient {
 
   /** Posts to a route under `/v1` as it is, and passes the bytes of a good answer to the sink. */
   async relay(path: string, body: JsonObject, relaying: Relaying): Promise<void> {
-    const prefix = liesBesideV1(this.upstream.protocol) ? "v1/" : "";
+    const prefix = this.upstream.definition.routes === "beside_v1" ? "v1/" : "";
     return this.#send(prefix + path, JSON.stringify(body), relaying).ended;
   }
 
   /** Engines have this route beside `/v1`. A provider that answers it with a 4xx is up too. */
   async checkHealth(): Promise<void> {
-    const path = liesBesideV1(this.upstream.protocol) ? "health" : "../health";
+    const path = this.upstream.definition.routes === "beside_v1" ? "health" : "../health";
     await this.#ask(path, DISCARD, { isAnswer: (status) => status > 0 && status < 500 });
   }
 

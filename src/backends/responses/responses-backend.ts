@@ -1,28 +1,26 @@
 import { ApiError } from "../../protocol/errors.ts";
+import type { Limits } from "../../protocol/limits.ts";
 import { AdjustableError } from "../../turn/adjustments.ts";
 import type { Backend, ModelCall } from "../../turn/backend.ts";
 import type { Observe } from "../../turn/observer.ts";
 import { WorkerFault } from "../failures/worker-fault.ts";
 import { checkWindow, limitsOf } from "../hidden-cuts.ts";
-import type { WorkerClient } from "../http/worker-client.ts";
+import { WorkerClient } from "../http/worker-client.ts";
+import type { ConnectWorker } from "../protocol-definition.ts";
 import { shapeBody } from "../shape-body.ts";
 import type { Upstream } from "../upstream.ts";
+import { NoEncryptedReasoningError } from "./errors.ts";
 import { holdFirstToken } from "./hold-first-token.ts";
 import { renderRequest } from "./render-request.ts";
 import { ResponseReader } from "./response-reader.ts";
 import { ToolStreaming } from "./tool-streaming.ts";
 
-/**
- * How OpenAI answers the request for encrypted reasoning when the model does not reason.
- * It is matched from the start, because other refusals quote whatever a client sent.
- */
-const NO_ENCRYPTED_REASONING = /^Upstream \S+ answered 400: Encrypted content is not supported/;
-
-/**
- * A provider that speaks the Responses API itself: OpenAI, Azure, xAI and the like. Returns the
- * function that makes each worker's backend. What one of them finds out holds for all.
- */
-export function responsesBackends(upstream: Upstream, observe: Observe) {
+/** What one worker finds out about its models or its streams holds for the whole upstream. */
+export function responsesConnector(
+  upstream: Upstream,
+  limits: Limits,
+  observe: Observe,
+): ConnectWorker {
   const { name, profile } = upstream;
   const hosted = profile.hosted_tools;
   const toolStreaming = new ToolStreaming((isStreaming) =>
@@ -30,7 +28,7 @@ export function responsesBackends(upstream: Upstream, observe: Observe) {
   );
   const modelsWithoutReasoning = new Set<string>();
 
-  return (client: WorkerClient): Backend => ({
+  const backendOn = (client: WorkerClient): Backend => ({
     capabilities: {
       runsTool: (tool) =>
         (Array.isArray(hosted) ? hosted.includes(tool.type) : hosted) &&
@@ -82,12 +80,16 @@ export function responsesBackends(upstream: Upstream, observe: Observe) {
           observe({ type: "stream_mismatched", upstream: name });
           if (hasTools) toolStreaming.noteMismatch();
         }
-        // The run loop tries again after this refusal, as after any about encrypted reasoning.
-        if (NO_ENCRYPTED_REASONING.test(error.message)) modelsWithoutReasoning.add(call.model);
+        if (error instanceof NoEncryptedReasoningError) modelsWithoutReasoning.add(call.model);
         throw error;
       }
     },
   });
+
+  return (url) => {
+    const http = new WorkerClient(upstream, url, limits);
+    return { backend: backendOn(http), http };
+  };
 }
 
 /**

@@ -1,11 +1,19 @@
 import type { Constraint } from "../../formats/constraints/constraint.ts";
 import type { Notation, WrittenIds } from "../../formats/encoding/notation.ts";
 import type { Sampling, SamplingDefaults } from "../../formats/sampling.ts";
+import type { Limits } from "../../protocol/limits.ts";
 import type { ForwardedHeaders, ReplyWriter, Tap } from "../../turn/backend.ts";
 import type { EndReason } from "../finish-reasons.ts";
+import type { WorkerClient } from "../http/worker-client.ts";
+import type { Upstream } from "../upstream.ts";
+
+/** Opens the transport to one worker. Each engine's module exports one, as `openEngine`. */
+export type OpenEngine = (upstream: Upstream, url: URL, limits: Limits) => Engine;
 
 /** A transport: token ids in, token ids out. It knows no prompt format. */
 export interface Engine {
+  /** Present if the transport is HTTP. */
+  readonly http?: WorkerClient;
   readonly notation: Notation;
   /** Its grammars see only text, so under one a model may spell a marker in ordinary tokens. */
   readonly constrainsText: boolean;

@@ -3,7 +3,7 @@ import { namesFamily } from "../../formats/families/formats.ts";
 import type { Format } from "../../formats/format.ts";
 import { loadHarmony } from "../../formats/harmony/harmony-format.ts";
 import type { Engine, ServedModel } from "./engine.ts";
-import type { TokenSettings } from "./settings.ts";
+import type { TokenUpstream } from "./settings.ts";
 import type { TemplateShelf } from "./template-shelf.ts";
 
 /** An engine may be restarted with another model or window at any time. */
@@ -13,13 +13,13 @@ const GPT_OSS = /gpt[-_]?oss/i;
 
 /** Knows what an engine serves, and the format in which each model is spoken to. */
 export class ModelCatalog {
-  readonly #settings: TokenSettings;
+  readonly #upstream: TokenUpstream;
   readonly #engine: Engine;
   readonly #shelf: TemplateShelf;
   #description: { models: Promise<ServedModel[]>; at: number } | undefined;
 
-  constructor(settings: TokenSettings, engine: Engine, shelf: TemplateShelf) {
-    this.#settings = settings;
+  constructor(upstream: TokenUpstream, engine: Engine, shelf: TemplateShelf) {
+    this.#upstream = upstream;
     this.#engine = engine;
     this.#shelf = shelf;
   }
@@ -29,11 +29,11 @@ export class ModelCatalog {
   }
 
   async windowOf(name: string): Promise<number | undefined> {
-    return this.#settings.context_window ?? (await this.#served(name).catch(() => {}))?.window;
+    return this.#upstream.contextWindow ?? (await this.#served(name).catch(() => {}))?.window;
   }
 
   async find(name: string): Promise<{ model: ServedModel; format: Format }> {
-    const { format, tokenizer = "" } = this.#settings;
+    const { format, tokenizer = "" } = this.#upstream.tokens;
     const model = await this.#served(name);
 
     // A client may call a model anything, so its word counts only where no other tells.
@@ -51,13 +51,13 @@ export class ModelCatalog {
     // Most engines serve one model, under whatever name they are asked for.
     const described = served.find((each) => each.name === name) ?? served[0] ?? { name };
     const engineWindow = described.window;
-    return { ...described, engineWindow, window: this.#settings.context_window ?? engineWindow };
+    return { ...described, engineWindow, window: this.#upstream.contextWindow ?? engineWindow };
   }
 
   #isGptOss({ architecture }: ServedModel, names: string[]): boolean {
     if (this.#shelf.hasGptOssTokenizer) return true;
     if (architecture) return GPT_OSS.test(architecture);
-    return !this.#settings.tokenizer && names.some((name) => GPT_OSS.test(name));
+    return !this.#upstream.tokens.tokenizer && names.some((name) => GPT_OSS.test(name));
   }
 
   #describe(): Promise<ServedModel[]> {

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { FAMILY_NAMES } from "../../formats/families/formats.ts";
+import type { Upstream } from "../upstream.ts";
 
 /** The values of the `tool_parser` setting. */
 export const CALL_FORMAT_NAMES = FAMILY_NAMES;
@@ -10,7 +11,9 @@ export const tokenSettingsSchema = z.object({
   tokenizer: z.string().min(1).optional(),
   chat_template: z.string().min(1).optional(),
   tool_parser: z.enum(CALL_FORMAT_NAMES).optional(),
-  context_window: z.int().positive().optional(),
 });
 
-export type TokenSettings = z.output<typeof tokenSettingsSchema>;
+/** An upstream of a token-level protocol, with its own settings typed. */
+export interface TokenUpstream extends Upstream {
+  tokens: z.output<typeof tokenSettingsSchema>;
+}

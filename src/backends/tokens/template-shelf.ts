@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { EncoderThread } from "../../formats/encoding/encoder-thread.ts";
 import { findInHubCache } from "../../formats/template/hub-cache.ts";
 import {
@@ -11,8 +12,11 @@ import {
 import { loadTemplate, type Template } from "../../formats/template/template-format.ts";
 import { ApiError, messageOf, quote } from "../../protocol/errors.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
-import type { Upstream } from "../upstream.ts";
 import type { Engine, ServedModel } from "./engine.ts";
+import type { TokenUpstream } from "./settings.ts";
+
+/** Far more tokenizers than the workers of one upstream serve at a time. */
+const MAX_FETCHED_TEMPLATES = 64;
 
 interface Configured {
   /** That of the `chat_template` setting. */
@@ -24,13 +28,16 @@ interface Configured {
 
 /** An upstream's templates, each loaded once for all of its workers. */
 export class TemplateShelf {
-  readonly #upstream: Upstream;
+  readonly #upstream: TokenUpstream;
   readonly #errors: UpstreamErrors;
   readonly #configured: Configured;
-  readonly #fetched = new Map<string, Promise<Template>>();
+  readonly #fetched = new LRUCache<string, Template, { model: ServedModel; engine: Engine }>({
+    max: MAX_FETCHED_TEMPLATES,
+    fetchMethod: (_path, _stale, { context }) => this.#fetch(context.model, context.engine),
+  });
 
   /** Loads the files that the configuration names, so that a fault in them stops the start. */
-  static async open(upstream: Upstream, errors: UpstreamErrors): Promise<TemplateShelf> {
+  static async open(upstream: TokenUpstream, errors: UpstreamErrors): Promise<TemplateShelf> {
     const { tokenizer, format, chat_template } = upstream.tokens;
     const own = chat_template ? await openTemplateFile(chat_template) : undefined;
     const files = tokenizer && format !== "harmony" ? await readModelFolder(tokenizer) : undefined;
@@ -40,7 +47,7 @@ export class TemplateShelf {
     return new TemplateShelf(upstream, errors, { own, template, isGptOss });
   }
 
-  private constructor(upstream: Upstream, errors: UpstreamErrors, configured: Configured) {
+  private constructor(upstream: TokenUpstream, errors: UpstreamErrors, configured: Configured) {
     this.#upstream = upstream;
     this.#errors = errors;
     this.#configured = configured;
@@ -54,12 +61,7 @@ export class TemplateShelf {
     if (this.#configured.template) return this.#configured.template;
 
     const key = model.tokenizerPath || model.path || "";
-    const fetching = this.#fetched.get(key) ?? this.#fetch(model, engine);
-    this.#fetched.set(key, fetching);
-    return fetching.catch((error) => {
-      this.#fetched.delete(key);
-      throw error;
-    });
+    return this.#fetched.forceFetch(key, { context: { model, engine } });
   }
 
   /** The engine's own files come first, since the cache may hold another revision. */

@@ -1,9 +1,8 @@
 import * as z from "zod";
 import { lenient } from "../../../base/zod-schemas.ts";
 import { toGbnf } from "../../../formats/constraints/gbnf.ts";
-import { ApiError } from "../../../protocol/errors.ts";
-import type { WorkerClient } from "../../http/worker-client.ts";
-import type { Engine, Finish, Generation } from "../engine.ts";
+import { WorkerClient } from "../../http/worker-client.ts";
+import type { Finish, Generation, OpenEngine } from "../engine.ts";
 import { count, jsonOf, streamTokens, tokenIds } from "./http-engine.ts";
 import { readFinish } from "./read-finish.ts";
 
@@ -26,8 +25,11 @@ const properties = z.object({
 });
 
 /** llama.cpp's `POST /completion`. */
-export function llamacppCompletion(client: WorkerClient): Engine {
+export const openEngine: OpenEngine = (upstream, url, limits) => {
+  const client = new WorkerClient(upstream, url, limits);
+
   return {
+    http: client,
     notation: "json",
     constrainsText: false,
     checkHealth: () => client.checkHealth(),
@@ -62,17 +64,10 @@ export function llamacppCompletion(client: WorkerClient): Engine {
       }
 
       const request = { path: "completion", body: bodyOf(generation) };
-      return streamTokens(client, request, listener, { schema: event, read }).catch(explain);
+      return streamTokens(client, request, listener, { schema: event, read });
     },
   };
-}
-
-/** Ids that the model does not have come from another model's tokenizer. */
-function explain(error: unknown): never {
-  if (!(error instanceof ApiError) || !/invalid tokens/i.test(error.message)) throw error;
-  const message = `${error.message}; check 'format' and 'tokenizer' on this upstream.`;
-  throw new ApiError(error.kind, message, { cause: error });
-}
+};
 
 /** It takes no stop ids: it stops at those that the model file names, and we at the others. */
 function bodyOf({ model, prompt, maxTokens, sampling, constraint }: Generation) {

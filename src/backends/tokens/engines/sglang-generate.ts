@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { lenient } from "../../../base/zod-schemas.ts";
 import { toStructuralTag } from "../../../formats/constraints/structural-tag.ts";
-import type { WorkerClient } from "../../http/worker-client.ts";
-import type { Engine, Finish, Generation } from "../engine.ts";
+import { WorkerClient } from "../../http/worker-client.ts";
+import type { Finish, Generation, OpenEngine } from "../engine.ts";
 import { count, jsonOf, listServedModels, streamTokens, tokenIds } from "./http-engine.ts";
 import { readFinish } from "./read-finish.ts";
 
@@ -21,10 +21,12 @@ const event = z.object({
 const modelInfo = z.object({ model_path: text, tokenizer_path: text, model_type: text }).catch({});
 
 /** SGLang's `POST /generate`, whether its events are cumulative or incremental. */
-export function sglangGenerate(client: WorkerClient): Engine {
+export const openEngine: OpenEngine = (upstream, url, limits) => {
+  const client = new WorkerClient(upstream, url, limits);
   const { errors } = client;
 
   return {
+    http: client,
     notation: "json",
     constrainsText: true,
     checkHealth: () => client.checkHealth(),
@@ -70,7 +72,7 @@ export function sglangGenerate(client: WorkerClient): Engine {
       return streamTokens(client, request, listener, { schema: event, read, isCumulative: true });
     },
   };
-}
+};
 
 function bodyOf(generation: Generation) {
   const { prompt, maxTokens, isRestOfWindow, stopIds, sampling, constraint } = generation;

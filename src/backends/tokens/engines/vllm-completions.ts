@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { lenient } from "../../../base/zod-schemas.ts";
 import { toStructuralTag } from "../../../formats/constraints/structural-tag.ts";
-import type { WorkerClient } from "../../http/worker-client.ts";
-import type { Engine, Finish, Generation } from "../engine.ts";
+import { WorkerClient } from "../../http/worker-client.ts";
+import type { Finish, Generation, OpenEngine } from "../engine.ts";
 import { count, jsonOf, listServedModels, streamTokens, tokenIds } from "./http-engine.ts";
 import { readFinish } from "./read-finish.ts";
 
@@ -26,10 +26,12 @@ const chunk = z.object({
 });
 
 /** vLLM's `POST /v1/completions`, with ids in place of text. */
-export function vllmCompletions(client: WorkerClient): Engine {
+export const openEngine: OpenEngine = (upstream, url, limits) => {
+  const client = new WorkerClient(upstream, url, limits);
   const { errors } = client;
 
   return {
+    http: client,
     notation: "json",
     constrainsText: true,
     describe: () => listServedModels(client, "models"),
@@ -58,7 +60,7 @@ export function vllmCompletions(client: WorkerClient): Engine {
       return streamTokens(client, request, listener, { schema: chunk, read });
     },
   };
-}
+};
 
 function bodyOf({ model, prompt, maxTokens, stopIds, sampling, constraint }: Generation) {
   return {

@@ -2,10 +2,10 @@ import { createHash } from "node:crypto";
 import * as z from "zod";
 import { ApiError } from "../../../../protocol/errors.ts";
 import { WorkerFault } from "../../../failures/worker-fault.ts";
-import type { Engine } from "../../engine.ts";
+import type { OpenEngine } from "../../engine.ts";
 import { type FoundService, findService } from "./find-service.ts";
 import { generate } from "./generate.ts";
-import type { GrpcClient } from "./grpc-client.ts";
+import { GrpcClient } from "./grpc-client.ts";
 import type { Service } from "./services.ts";
 
 const text = z.string().optional();
@@ -16,7 +16,8 @@ const tokenizerChunk = z.object({ data: z.instanceof(Uint8Array).optional(), sha
 const NO_TOKENIZER_FILES = /no tokenizer files found|tokenizer path is not configured/i;
 
 /** SGLang or vLLM, whichever answers, by the gRPC service that sgl-router defines for it. */
-export function grpcEngine(client: GrpcClient): Engine {
+export const openEngine: OpenEngine = (upstream, url, limits) => {
+  const client = new GrpcClient(upstream, url, limits);
   let lastFound: Service | undefined;
 
   async function find(): Promise<FoundService> {
@@ -45,7 +46,7 @@ export function grpcEngine(client: GrpcClient): Engine {
       }
     },
   };
-}
+};
 
 function checkHealth(client: GrpcClient, service: Service): Promise<void> {
   function onMessage(reply: unknown): void {

@@ -1,5 +1,6 @@
 import { WorkerFault } from "../../../failures/worker-fault.ts";
-import type { Protocol, Upstream } from "../../../upstream.ts";
+import type { Protocol } from "../../../registry.ts";
+import type { Upstream } from "../../../upstream.ts";
 
 /** A gRPC service that Callsign lacks, with the protocol for the same engine's HTTP port. */
 export interface UnspokenService {

@@ -17,10 +17,13 @@ export const DEMO_MODEL = "demo";
 
 const LABEL = "[demo: a script, not a language model]";
 
-/** Slow enough for a newcomer to watch a stream arrive. */
+/** The pause between words, which is long enough for a newcomer to watch a stream arrive. */
 const PACE_MS = 15;
 
-/** A script in place of a model: it calls the first function on offer, then repeats the result. */
+/**
+ * The backend that answers when no upstream is configured. It is a script that calls the first
+ * function on offer, and then repeats that function's result.
+ */
 export const demoBackend: Backend = {
   capabilities: BASIC_CAPABILITIES,
   listModels: async () => [DEMO_MODEL],
@@ -35,14 +38,14 @@ export const demoBackend: Backend = {
     if (tool && (outputs.length === 0 || call.toolChoice === "required")) {
       const writer = reply.openCall({ type: "function_call", name: tool.name });
       const text = JSON.stringify(exampleOf({ ...tool.parameters, type: "object" }));
-      const ending = await recite(text, call, reply, (piece) => writer.write(piece));
+      const ending = await streamWords(text, call, reply, (piece) => writer.write(piece));
       writer.close();
       return ending;
     }
 
     const writer = reply.openText({ type: "message" });
     const write = (piece: string) => writer.write("output_text", piece);
-    return recite(answerTo(call, outputs), call, reply, write);
+    return streamWords(answerTo(call, outputs), call, reply, write);
   },
 };
 
@@ -50,40 +53,41 @@ function answerTo({ request, steps }: ModelCall, outputs: CallOutput[]): string 
   const format = request.text?.format;
   if (format?.type === "json_schema") return JSON.stringify(exampleOf(format.schema));
   if (format?.type === "json_object") return JSON.stringify({ note: LABEL });
-  if (outputs.length > 0) return `${LABEL} Your tool returned: ${outputs.map(show).join("; ")}`;
+  if (outputs.length > 0)
+    return `${LABEL} Your tool returned: ${outputs.map(quoteOutput).join("; ")}`;
 
-  const said = steps.flatMap((step) =>
+  const userTexts = steps.flatMap((step) =>
     step.type === "input" && step.item.type === "message" && step.item.role === "user"
       ? [step.item.content.map((part) => (isMedia(part) ? "" : textOf(part))).join(" ")]
       : [],
   );
   return (
-    `${LABEL} Message ${said.length} from you was ${quote(said.at(-1) ?? "")}. ` +
+    `${LABEL} Message ${userTexts.length} from you was ${quote(userTexts.at(-1) ?? "")}. ` +
     "Offer me a function and I will call it."
   );
 }
 
-function show(output: CallOutput): string {
+function quoteOutput(output: CallOutput): string {
   const text = typeof output.output === "string" ? output.output : JSON.stringify(output.output);
   return quote(text ?? "");
 }
 
-/** Writes a word at a time, and counts each as a token. */
-async function recite(
+/** Writes the text one word at a time, and counts each word as a token. */
+async function streamWords(
   text: string,
   { request, signal }: ModelCall,
   reply: ReplyWriter,
   write: (piece: string) => void,
 ): Promise<ReplyEnd> {
   const pieces = text.split(/(?<=[ :,])/);
-  const spoken = pieces.slice(0, request.max_output_tokens);
+  const allowed = pieces.slice(0, request.max_output_tokens);
 
-  for (const piece of spoken) {
+  for (const piece of allowed) {
     write(piece);
     if (request.stream) await (reply.backlog() ?? pause(PACE_MS, undefined, { signal }));
   }
-  const reason = spoken.length < pieces.length ? "max_output_tokens" : "stop";
-  return { reason, usage: toUsage({ output: spoken.length }) };
+  const reason = allowed.length < pieces.length ? "max_output_tokens" : "stop";
+  return { reason, usage: toUsage({ output: allowed.length }) };
 }
 
 function exampleOf(schema: unknown): unknown {

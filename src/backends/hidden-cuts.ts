@@ -3,20 +3,25 @@ import type { ModelCall, ReplyEnd, ReplyWriter } from "../turn/backend.ts";
 import type { ModelList } from "./http/model-list.ts";
 import type { Profile } from "./profile.ts";
 
-// Engines report some cut replies as finished. Only the token counts then give the cut away.
+// Engines report some truncated replies as finished. This file detects those from the token counts.
 
-/** The names under which a request to an engine holds its limit on output tokens. */
+/** The request fields in which an engine may be sent its limit on output tokens. */
 export const LIMIT_FIELDS = ["max_completion_tokens", "max_tokens", "max_output_tokens"];
 
-/** No window is this small, so the engine is not asked for its window after a shorter exchange. */
+/**
+ * No context window is smaller than this, so a shorter exchange needs no check against the window.
+ */
 const SMALLEST_WINDOW = 32;
 
-/** Those names, and the ones that the profile gives these fields. */
+/** Returns `LIMIT_FIELDS`, and the names to which the profile renames those fields. */
 export function limitFieldsOf({ fields }: Profile): string[] {
   return [...LIMIT_FIELDS, ...LIMIT_FIELDS.flatMap((field) => fields[field] ?? [])];
 }
 
-/** Every limit that may have ended a reply: the request's, then those in the body. */
+/**
+ * Returns every output limit that may have ended a reply: the client's first, then those in the
+ * body.
+ */
 export function limitsOf(
   { request }: ModelCall,
   body: Record<string, unknown>,
@@ -27,14 +32,14 @@ export function limitsOf(
 }
 
 /**
- * Whether a reply is exactly as long as it was allowed to be. A longer one proves nothing: its
- * upstream may ignore the limit, or leave reasoning out of it.
+ * Whether a reply has exactly as many tokens as a limit allowed. A longer reply proves nothing,
+ * because its upstream may ignore the limit, or not count reasoning against it.
  */
 export function endsAtLimit(limits: number[], usage: Usage | undefined): boolean {
   return usage !== undefined && limits.includes(usage.output_tokens);
 }
 
-/** Corrects the ending of a reply that was reported as finished, but filled the window exactly. */
+/** Marks a reply as cut if it was reported as finished, but filled the context window exactly. */
 export async function checkWindow(
   ending: ReplyEnd,
   { model, headers }: ModelCall,

@@ -20,7 +20,7 @@ const NO_LOGPROBS = fieldRules("refuse", "logprobs", "top_logprobs");
 interface Vendor extends Partial<Record<Protocol, Quirks>> {
   chat?: Partial<SharedQuirks & ChatQuirks>;
   responses?: Partial<SharedQuirks & ResponsesQuirks>;
-  /** An upstream on such a host gets this profile unasked. */
+  /** An upstream whose host matches gets this profile unless the configuration names another. */
   hosts?: RegExp;
 }
 
@@ -41,7 +41,10 @@ const OPENAI = {
   },
 } satisfies Vendor;
 
-/** It runs whatever model it is given, with that model's template, and perhaps with no parser. */
+/**
+ * Builds the profile of a self-hosted engine. Such an engine runs any model with that model's own
+ * chat template, and may have been started without a reasoning parser.
+ */
 function localEngine(
   both: Partial<SharedQuirks> = {},
   chat: Vendor["chat"] = {},
@@ -57,7 +60,7 @@ function localEngine(
     },
     responses: {
       ...both,
-      // vLLM would cut the rendered prompt by tokens, through the markers of its template.
+      // vLLM would truncate the rendered prompt by tokens, cutting through its template's markers.
       fields: { ...both.fields, truncation: "omit" },
       hosted_tools: false,
       native_tool_choice: false,
@@ -66,10 +69,12 @@ function localEngine(
   };
 }
 
-/** vLLM and SGLang ignore these, and their Responses routes refuse any other. */
+/** vLLM and SGLang ignore these service tiers, and their Responses routes refuse any other. */
 const OPENAI_TIERS = ["auto", "default", "flex", "scale", "priority"];
 
-/** No model of Groq's takes more. Its refusal says which of these efforts a model lacks. */
+/**
+ * The most that any Groq model accepts. If a model lacks one of these efforts, the refusal says so.
+ */
 const GROQ_OPTIONS: Partial<SharedQuirks> = {
   efforts: ["none", "low", "medium", "high"],
   service_tiers: ["auto", "on_demand", "flex", "performance"],
@@ -87,17 +92,17 @@ const VENDORS = {
   vllm: localEngine({ service_tiers: OPENAI_TIERS }),
   sglang: localEngine(
     { service_tiers: OPENAI_TIERS },
-    // Its Rust server leaves a null content undefined, and Qwen3's template then fails.
+    // SGLang's Rust server turns a null content into undefined, on which Qwen3's template fails.
     { reasoning_field: "reasoning_content", empty_text_with_calls: true },
     { hold_first_token: true },
   ),
   "llama.cpp": localEngine(
     { fields: { repetition_penalty: "repeat_penalty" }, schemas: "portable" },
     { reasoning_field: "reasoning_content" },
-    // Its Responses route takes a `text.format`, and ignores it.
+    // llama.cpp's Responses route accepts a `text.format`, but ignores it.
     { text_formats: [] },
   ),
-  // Ollama drops what it does not know, so such an option would seem to work and do nothing.
+  // Ollama ignores options that it does not know, so they would seem to work and do nothing.
   ollama: localEngine(
     {
       fields: NO_ENGINE_OPTIONS,
@@ -117,7 +122,7 @@ const VENDORS = {
   },
   deepseek: {
     hosts: /^api\.deepseek\.com$/,
-    // While it thinks it refuses a forced call, which is then sent again unforced.
+    // In thinking mode DeepSeek refuses a forced call, which is then sent again unforced.
     chat: {
       text_formats: ["json_object"],
       no_reasoning: "thinking_disabled",
@@ -164,7 +169,7 @@ const VENDORS = {
         max_tokens: "max_completion_tokens",
         prompt_cache_key: "send",
       },
-      // Which of the two it takes depends on the model, and on whether that thinks.
+      // Which form Kimi accepts depends on the model, and on whether thinking is on.
       forced_calls: ["named", "required"],
       no_reasoning: "thinking_disabled",
       call_ids: "numbered",
@@ -204,7 +209,8 @@ const VENDORS = {
   xai: {
     hosts: /(^|\.)api\.x\.ai$/,
     chat: { fields: fieldRules("omit", "verbosity") },
-    // Codex's web search has this flag. xAI refuses it, and without it would search the live web.
+    // Codex's web search tool has `external_web_access`. xAI refuses that field, and would search
+    // the live web if it were removed, so the whole tool is left out.
     responses: { native_tool_choice: false, omit_tools_with: ["external_web_access"] },
   },
 } satisfies Record<string, Vendor>;

@@ -58,10 +58,10 @@ export interface ProtocolDefinition {
 }
 
 /** Opens the connection to one of an upstream's workers, without waiting for it to answer. */
-export type ConnectWorker = (url: URL) => Connection;
+export type ConnectWorker = (url: URL) => WorkerConnection;
 
 /** The connection to one worker. */
-export interface Connection {
+export interface WorkerConnection {
   backend: Backend;
   /** Present if the worker speaks HTTP, so that requests can be relayed to it. */
   http?: WorkerClient;

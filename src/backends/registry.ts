@@ -3,7 +3,7 @@ import type { ProtocolDefinition } from "./protocol-definition.ts";
 import { responses } from "./responses/definition.ts";
 import * as tokens from "./tokens/definitions.ts";
 
-export type { Connection } from "./protocol-definition.ts";
+export type { WorkerConnection as Connection } from "./protocol-definition.ts";
 
 /**
  * Every protocol, by the name that `protocol` takes in the configuration. To add a backend, write

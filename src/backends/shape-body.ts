@@ -5,7 +5,10 @@ import type { ModelCall } from "../turn/backend.ts";
 import { limitFieldsOf } from "./hidden-cuts.ts";
 import type { Upstream } from "./upstream.ts";
 
-/** The options that both protocols spell as the client does. Those of engines are among them. */
+/**
+ * The options that have the same name in the client's request, in Chat Completions and in
+ * Responses. They include engines' extensions, such as `top_k`.
+ */
 export function commonOptions({ request }: ModelCall): JsonObject {
   return {
     temperature: request.temperature,
@@ -26,7 +29,7 @@ export function commonOptions({ request }: ModelCall): JsonObject {
   };
 }
 
-/** The client's names for the Chat fields that it spells differently. */
+/** The name that the client knows for each Chat Completions field, for use in error messages. */
 const CLIENT_NAMES = new Map([
   ["max_tokens", "max_output_tokens"],
   ["logprobs", "top_logprobs"],
@@ -36,8 +39,9 @@ const CLIENT_NAMES = new Map([
 ]);
 
 /**
- * Applies the profile's rule for each field, over the extra fields of the configuration. What the
- * upstream's refusals have taught comes last, and holds for the configured fields too.
+ * Builds the final request body. It starts from the configured `body`, and adds each rendered field
+ * according to the profile's rule for it. Adjustments learnt from the upstream's refusals are
+ * applied last, to the configured fields too.
  */
 export function shapeBody(body: JsonObject, upstream: Upstream, learnt?: Adjustments): JsonObject {
   const shaped = Object.fromEntries(Object.entries(upstream.body));

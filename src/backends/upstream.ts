@@ -13,7 +13,7 @@ export const TOKEN_PROTOCOLS: Protocol[] = [
   "llamacpp-completion",
 ];
 
-export interface Timeouts {
+export interface UpstreamTimeouts {
   connect: number;
   first_byte: number;
   idle: number;
@@ -28,15 +28,15 @@ export interface Upstream {
   /** The registry's entry for `protocol`. */
   definition: ProtocolDefinition;
   apiKey?: string;
-  /** Each client's own key is sent, in place of one of the upstream's. */
+  /** Whether each client's own key is sent to the upstream, in place of `apiKey`. */
   forwardsKey: boolean;
   profile: Profile;
-  /** Added to every request. A client's own options outrank `body`. */
+  /** `headers` and `body` are added to every request. A client's own options override `body`. */
   headers: Record<string, string>;
   body: JsonObject;
-  /** In seconds. */
-  timeouts: Timeouts;
-  /** In tokens. It outranks what the engine says. */
+  /** The time-outs, in seconds. */
+  timeouts: UpstreamTimeouts;
+  /** The configured context window, in tokens. It overrides what the engine reports. */
   contextWindow?: number;
   /** The configured values of the keys in `definition.settings`, already validated. */
   settings: JsonObject;
@@ -47,12 +47,12 @@ export function identityOf({ name, apiKey }: Upstream): string {
   return `${name}/${credential.slice(0, 8)}`;
 }
 
-/** The key and the configured headers. */
+/** Returns the header that carries the upstream's key, and the configured headers. */
 export function headersOf({ apiKey, profile, headers }: Upstream): Record<string, string> {
   return { ...(apiKey && keyHeader(profile.api_key_header, apiKey)), ...headers };
 }
 
-/** What every HTTP request to the upstream carries. */
+/** Returns the headers that every HTTP request to the upstream carries. */
 export function httpHeadersOf(upstream: Upstream): Record<string, string> {
   return { "accept-encoding": "identity", "user-agent": "callsign", ...headersOf(upstream) };
 }
@@ -61,7 +61,7 @@ export function keyHeader(name: string, key: string): Record<string, string> {
   return { [name]: name === "authorization" ? `Bearer ${key}` : key };
 }
 
-/** Names under which a setting of an upstream's `body` is taken for a credential. */
+/** A field of an upstream's `body` with such a name is treated as a credential, and is redacted. */
 const CREDENTIAL_NAME = /key|secret|password|auth|token$/i;
 
 export function secretsOf({ apiKey, headers, urls, body }: Upstream): string[] {
@@ -72,14 +72,14 @@ export function secretsOf({ apiKey, headers, urls, body }: Upstream): string[] {
   return secretsAmong([...Object.values(headers), ...query, ...fields], apiKey);
 }
 
-/** A route under a worker's root, with the root's query. */
+/** Returns the URL of a route under a worker's root. It keeps the root's query. */
 export function urlUnder(root: URL, path: string): URL {
   const url = new URL(root);
   url.pathname = `${url.pathname.replace(/\/$/, "")}/${path}`;
   return url;
 }
 
-/** A worker's URL without the query, which may hold a key. */
+/** Returns a worker's URL for logs and metrics. It omits the query, which may hold a key. */
 export function labelOf({ protocol, host, pathname }: URL): string {
   return `${protocol}//${host}${pathname}`;
 }

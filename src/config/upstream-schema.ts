@@ -2,7 +2,7 @@ import * as z from "zod";
 import { quirksSchema } from "../backends/profile.ts";
 import { PROFILE_NAMES, profileNameFor, resolveProfile } from "../backends/profiles.ts";
 import { PROTOCOL_NAMES, PROTOCOLS, type Protocol } from "../backends/registry.ts";
-import type { Timeouts } from "../backends/upstream.ts";
+import type { UpstreamTimeouts } from "../backends/upstream.ts";
 import { seconds } from "../base/duration.ts";
 import { HEADER_NAME, headerValue, lowerCased } from "../base/headers.ts";
 import { isJsonObject, type JsonObject } from "../base/json.ts";
@@ -30,7 +30,7 @@ const models = dispatch((value) => (isJsonObject(value) ? modelAliases : modelLi
   .refine((pairs) => pairs.length > 0, "expected at least one model")
   .transform((pairs) => new Map(pairs));
 
-/** The HTTP client sets these itself. */
+/** The HTTP client sets these headers itself, so the configuration may not. */
 const FRAMING_HEADERS =
   /^(content-length|transfer-encoding|connection|keep-alive|upgrade|expect)$/i;
 
@@ -42,7 +42,10 @@ const headers = z
     "expected names of headers, other than those that frame the request",
   );
 
-/** With one of these changed, the reply would no longer answer what the client asked. */
+/**
+ * The configured `body` may not set these fields, or the reply would no longer answer the client's
+ * request.
+ */
 const OWN_FIELDS = [
   "model",
   "messages",
@@ -119,7 +122,7 @@ export function findMisfit(settings: UpstreamSettings): [key: string, reason: st
 
 export function toUpstream(
   settings: UpstreamSettings,
-  { connect, first_byte, idle }: Timeouts,
+  { connect, first_byte, idle }: UpstreamTimeouts,
 ): RoutedUpstream {
   const { name, urls, profile, api_key, models, headers, query, body } = settings;
   const protocol = protocolOf(settings);

@@ -1,13 +1,16 @@
 import * as z from "zod";
 import type { ProtocolDefinition } from "../backends/protocol-definition.ts";
 
-/** A path that already reaches the API: it has a version, or it is a provider's `/openai`. */
+/** Matches a path that already reaches the API, by a version or by a provider's `/openai`. */
 const API_ROOT = /\/(v\d+\w*|openai)(\/|$)/;
 
-/** A route's own path. Without a version before them, the last two could be a proxy's prefix. */
+/**
+ * Matches a route at the end of a URL. `/completions` and `/models` count only after a version,
+ * because otherwise they could be a proxy's prefix.
+ */
 const ROUTE = /\/(chat\/completions|responses)$|(?<=\/v\d+)\/(completions|models)$/;
 
-/** An engine's address as people write it, turned into the root of its API. */
+/** Parses an engine's address as people write it, and returns the root of its API. */
 export const upstreamUrl = z.string().transform((text, context) => {
   const refuse = (message: string) => {
     context.addIssue({ code: "custom", message, input: text });
@@ -36,7 +39,7 @@ export function isGrpc({ protocol }: URL): boolean {
   return protocol.startsWith("grpc");
 }
 
-/** The root that a protocol's routes are under. gRPC has no paths at all. */
+/** Returns the URL that a protocol's routes are relative to. gRPC has no paths at all. */
 export function rootFor({ routes }: ProtocolDefinition, apiRoot: URL): URL {
   const root = new URL(apiRoot);
   if (routes === "grpc") root.pathname = "";

@@ -13,7 +13,7 @@ export interface RoutedUpstream extends Upstream {
   models?: Map<string, string>;
 }
 
-interface Fleet {
+interface UpstreamsConfig {
   upstreams: RoutedUpstream[];
   limits: Limits;
   failover: FailoverSettings;
@@ -27,12 +27,15 @@ const DEMO: PoolPlan = {
   connections: new Map([[DEMO_MODEL, { backend: demoBackend }]]),
 };
 
-/** Builds the model table. With no upstream it holds the demo alone. It waits for no engine. */
+/**
+ * Connects every upstream's workers and builds the model table, without waiting for any engine.
+ * With no upstream, the table holds only the demo model.
+ */
 export async function connectUpstreams(
-  { upstreams, limits, failover }: Fleet,
+  { upstreams, limits, failover }: UpstreamsConfig,
   observe: Observe,
 ): Promise<ModelTable> {
-  // Whatever can fail comes first, so that a failure leaves nothing open.
+  // Every step that can fail runs before any connection is opened, so a failure leaks none.
   const connectable = await Promise.all(
     upstreams.map(async (upstream) => ({
       upstream,

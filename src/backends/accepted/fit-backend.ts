@@ -9,12 +9,12 @@ import type { Upstream } from "../upstream.ts";
 import { fitOptions, fitToolChoice } from "./fit-options.ts";
 import { fitSchemas } from "./fit-schemas.ts";
 import { inlineTextFiles } from "./inline-files.ts";
-import { nameRefusedTool, type Refused, readRefusal } from "./read-refusal.ts";
+import { nameRefusedTool, type RefusedCall, readRefusal } from "./read-refusal.ts";
 
 /**
- * Sends a backend only what its engine accepts. A call is fitted to the profile and to what earlier
- * refusals have taught. A refusal that says what would work becomes an `AdjustableError`, for the
- * run loop to try again.
+ * Wraps a backend so that it is sent only what its engine accepts. Each call is fitted to the
+ * profile and to the adjustments from earlier refusals. A refusal that says what would work becomes
+ * an `AdjustableError`, so that the run loop tries again.
  */
 export function fitBackend(backend: Backend, upstream: Upstream): Backend {
   const { countTokens } = backend;
@@ -27,14 +27,14 @@ export function fitBackend(backend: Backend, upstream: Upstream): Backend {
       const { call, accepted } = fitCall(original, upstream, reply.repaired);
       try {
         const ending = withLoosened(await backend.generate(call, reply), original, call);
-        // A response echoes the tier that was asked for, unless it is told another.
+        // A response echoes the requested service tier unless the ending names another.
         const lostTier = call.request.service_tier !== original.request.service_tier;
         return lostTier ? { ...ending, serviceTier: ending.serviceTier ?? "default" } : ending;
       } catch (error) {
         if (!isRefusal(error)) throw error;
         const configured = call.adjustments?.maxOutputTokens ? {} : upstream.body;
         const limits = limitsOf(call, configured, upstream.profile);
-        throw explain({
+        throw toAdjustableError({
           error,
           call,
           accepted,
@@ -63,7 +63,10 @@ function withLoosened(ending: ReplyEnd, original: ModelCall, fitted: ModelCall):
   };
 }
 
-/** A schema that is not strict is left to the engine, if that enforces any form of it. */
+/**
+ * Whether the pipeline must validate the answer, because the engine got a weaker format. A schema
+ * that is not strict is left to the engine, as long as the engine enforces some form of it.
+ */
 function needsCheck(own: TextFormat | undefined, sent: TextFormat | undefined): boolean {
   if (own === sent) return false;
   return own?.type !== "json_schema" || sent?.type !== "json_schema" || own.strict === true;
@@ -96,13 +99,13 @@ function isRefusal(error: unknown): error is ApiError {
   return error.kind === "upstreamRefused" || error.kind === "contextOverflow";
 }
 
-function explain(refused: Refused): ApiError {
+function toAdjustableError(refused: RefusedCall): ApiError {
   const { error } = refused;
   const advice = readRefusal(refused);
-  const naming = nameRefusedTool(refused);
-  if (!advice && !naming) return error;
+  const toolHint = nameRefusedTool(refused);
+  if (!advice && !toolHint) return error;
 
-  const message = naming ? `${error.message} ${naming}` : error.message;
+  const message = toolHint ? `${error.message} ${toolHint}` : error.message;
   const details = { code: error.body.code ?? undefined, param: error.body.param };
   return advice
     ? new AdjustableError(advice, error.kind, message, details)

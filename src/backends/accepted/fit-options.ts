@@ -4,10 +4,14 @@ import type { Accepted } from "../../turn/adjustments.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
 
-type Request = ModelCall["request"];
+type CallRequest = ModelCall["request"];
 
 /** Gives the request the nearest effort, tier and format that the engine has. */
-export function fitOptions(given: Request, accepted: Accepted, repaired: CountRepair): Request {
+export function fitOptions(
+  given: CallRequest,
+  accepted: Accepted,
+  repaired: CountRepair,
+): CallRequest {
   const { efforts, service_tiers: tiers, text_formats: formats } = accepted;
   let request = given;
 
@@ -20,7 +24,7 @@ export function fitOptions(given: Request, accepted: Accepted, repaired: CountRe
 
   const tier = request.service_tier;
   if (tier && tiers !== true && !tiers.includes(tier)) {
-    // These two ask for nothing that an engine would not do unasked.
+    // "auto" and "default" ask for what an engine does anyway, so omitting them is no repair.
     if (tier !== "auto" && tier !== "default") repaired("tier_omitted");
     request = { ...request, service_tier: undefined };
   }
@@ -37,8 +41,10 @@ export function fitOptions(given: Request, accepted: Accepted, repaired: CountRe
   return withFormat(request, nearestFormat(format, formats));
 }
 
-/** Gives the engine a weaker format to enforce, and the model the request's own in its prompt. */
-export function withFormat(request: Request, weaker: TextFormat | undefined): Request {
+/**
+ * Gives the engine a weaker format to enforce, and describes the requested format in the prompt.
+ */
+export function withFormat(request: CallRequest, weaker: TextFormat | undefined): CallRequest {
   const own = request.text?.format;
   return {
     ...request,
@@ -47,7 +53,10 @@ export function withFormat(request: Request, weaker: TextFormat | undefined): Re
   };
 }
 
-/** JSON mode helps, unless the schema's root is something other than an object. */
+/**
+ * Falls back from a schema to JSON mode, unless the schema's root is something other than an
+ * object.
+ */
 function nearestFormat(
   format: TextFormat,
   formats: Accepted["text_formats"],
@@ -65,8 +74,8 @@ function describeFormat(format: TextFormat): string {
 }
 
 /**
- * The `tool_choice` that forces a call in a form that the engine takes. Where it takes none, the
- * model is left to choose, and the run loop still refuses a reply without a call.
+ * Returns a `tool_choice` that forces a call in a form that the engine accepts. If it accepts none,
+ * the model is left to choose, and the run loop still refuses a reply without a call.
  */
 export function fitToolChoice(
   { toolChoice, tools }: ModelCall,

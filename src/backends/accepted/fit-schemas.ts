@@ -8,10 +8,13 @@ import type { Accepted } from "../../turn/adjustments.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import { withFormat } from "./fit-options.ts";
 
-type Level = Accepted["schemas"];
+type SchemaLevel = Accepted["schemas"];
 
-/** Gives the call schemas that such an engine reads. What needs no change stays the same object. */
-export function fitSchemas(call: ModelCall, level: Level): ModelCall {
+/**
+ * Loosens the call's schemas to the level that the engine reads. Anything that needs no change
+ * keeps its identity, which is how callers tell what was loosened.
+ */
+export function fitSchemas(call: ModelCall, level: SchemaLevel): ModelCall {
   if (level === "any") return call;
   const { request } = call;
   const tools = call.tools.map((tool) => fitTool(tool, level));
@@ -22,7 +25,7 @@ export function fitSchemas(call: ModelCall, level: Level): ModelCall {
   return { ...call, tools, request: format === given ? request : withFormat(request, format) };
 }
 
-function fitTool(tool: Tool, level: Exclude<Level, "any">): Tool {
+function fitTool(tool: Tool, level: Exclude<SchemaLevel, "any">): Tool {
   if (tool.type === "function") return fitFunction(tool, level);
   if (tool.type !== "namespace") return tool;
 
@@ -32,18 +35,18 @@ function fitTool(tool: Tool, level: Exclude<Level, "any">): Tool {
   return tools.every((each, at) => each === tool.tools[at]) ? tool : { ...tool, tools };
 }
 
-function fitFunction(tool: FunctionTool, level: Exclude<Level, "any">): FunctionTool {
+function fitFunction(tool: FunctionTool, level: Exclude<SchemaLevel, "any">): FunctionTool {
   if (!tool.parameters) return tool;
   const typed = withTypedRoot(tool.parameters);
   const parameters = level === "typed" ? typed : withTypedRoot(loosenSchema(typed, level));
-  // vLLM compiles only the schemas of strict tools, and OpenAI is particular only about those.
+  // Dropping `strict` helps, because vLLM compiles and OpenAI checks only strict tools' schemas.
   const strict = level === "plain" && tool.strict ? false : tool.strict;
 
   const isSame = strict === tool.strict && isDeepStrictEqual(parameters, tool.parameters);
   return isSame ? tool : { ...tool, parameters, strict };
 }
 
-function fitFormat(format: TextFormat, level: Exclude<Level, "any">): TextFormat {
+function fitFormat(format: TextFormat, level: Exclude<SchemaLevel, "any">): TextFormat {
   if (format.type !== "json_schema" || level === "typed") return format;
   const loose = loosenSchema(format.schema, level, true);
   // llama.cpp takes an empty schema for no format at all.
@@ -54,7 +57,10 @@ function fitFormat(format: TextFormat, level: Exclude<Level, "any">): TextFormat
   return isSame ? format : { ...format, schema, strict };
 }
 
-/** Arguments are always an object. LM Studio demands that the schema says so, and has `properties`. */
+/**
+ * Gives a tool's schema `type: "object"` and `properties`, which LM Studio requires. Arguments are
+ * always an object, so this loses nothing.
+ */
 function withTypedRoot(schema: JsonObject): JsonObject {
   if (schema.type === "object" && schema.properties) return schema;
   if (Object.keys(schema).length === 0) return { type: "object", properties: {} };

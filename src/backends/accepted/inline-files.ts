@@ -10,16 +10,21 @@ import type { CountRepair } from "../../turn/repairs.ts";
 
 const DATA_URL = /^data:([^,]{0,200}),/i;
 
-/** Files that are not worth decoding. Any other type may be wrong: Windows calls a CSV Excel's. */
+/**
+ * Media types that are certainly not text. Any other type may be wrong: Windows labels a CSV file
+ * as Excel.
+ */
 const BINARY_TYPE = /^(application\/(pdf|zip|vnd\.openxml)|image\/(?!svg)|audio\/)/i;
 
 interface InlineOptions {
   repaired: CountRepair;
-  /** Text in an unknown encoding stays a file, for an upstream that may be able to read it. */
+  /**
+   * Whether text in an unknown encoding stays a file, because the upstream may be able to read it.
+   */
   sendsUnreadable: boolean;
 }
 
-/** Puts the text of each text file in its place, since few engines take any file but a PDF. */
+/** Replaces each text file with its text, because few engines accept any file but a PDF. */
 export function inlineTextFiles(steps: Step[], options: InlineOptions): Step[] {
   function inline(parts: ContentPart[]): ContentPart[] {
     return parts.map((part) => {
@@ -27,7 +32,7 @@ export function inlineTextFiles(steps: Step[], options: InlineOptions): Step[] {
       const text = textOfFile(part.file_data, part.filename ?? "", options);
       if (text === undefined) return part;
       options.repaired("file_inlined");
-      return { type: "input_text", text: present(text, part.filename) };
+      return { type: "input_text", text: toFencedText(text, part.filename) };
     });
   }
 
@@ -48,7 +53,7 @@ function hasFile(parts: unknown): boolean {
   return Array.isArray(parts) && parts.some((part) => typeOf(part) === "input_file");
 }
 
-/** `data` is a data URL, or bare base64. Undefined for a file that is not text. */
+/** Decodes a data URL or bare base64. Returns undefined for a file that is not text. */
 function textOfFile(data: string, filename: string, options: InlineOptions): string | undefined {
   const [prefix = "", type = ";base64"] = DATA_URL.exec(data) ?? [];
   if (BINARY_TYPE.test(type) || /\.pdf$/i.test(filename)) return undefined;
@@ -65,8 +70,11 @@ function textOfFile(data: string, filename: string, options: InlineOptions): str
   }
 }
 
-/** The fence is longer than any run of backticks in the text, so that the text cannot close it. */
-function present(text: string, filename: string | undefined): string {
+/**
+ * Puts a file's text in a code fence that is longer than any run of backticks in it, so that the
+ * text cannot close the fence.
+ */
+function toFencedText(text: string, filename: string | undefined): string {
   let fence = "```";
   for (const [run] of text.matchAll(/`{3,}/g)) if (run.length >= fence.length) fence = `${run}\``;
   const heading = filename ? `The file ${JSON.stringify(filename)}:` : "A file:";

@@ -8,23 +8,26 @@ import { LIMIT_FIELDS } from "../hidden-cuts.ts";
 import { fitSchemas } from "./fit-schemas.ts";
 
 /** A request that an engine has refused. */
-export interface Refused {
+export interface RefusedCall {
   error: ApiError;
   /** The call as the engine was sent it. */
   call: ModelCall;
   accepted: Accepted;
-  /** The limits on output tokens that it was sent, with the client's own first. */
+  /** The limits on output tokens that the engine was sent, with the client's own first. */
   limits: number[];
   /** Callsign rendered the prompt, so the engine saw only the limit and the schemas. */
   isRendered: boolean;
 }
 
-type Advice = Pick<AdjustableError, "subject" | "adjustments">;
-type Reader = (text: string, refused: Refused) => Advice | undefined;
+type RetryAdvice = Pick<AdjustableError, "subject" | "adjustments">;
+type RefusalReader = (text: string, refused: RefusedCall) => RetryAdvice | undefined;
 
-/** The limit is above the model's most. Where a pattern captures a number, that is the most. */
+/**
+ * Messages that say the output limit is above the model's maximum, which some capture as `most`.
+ */
 const LIMIT_TOO_HIGH = {
-  // SGLang words it as OpenAI does. Without a limit, all three give as many tokens as they can.
+  // SGLang's message is OpenAI's. OpenAI, SGLang and vLLM give all the tokens they can if sent no
+  // limit.
   openai: /max_(completion_)?tokens is too large/i,
   vllm: /max_\w*tokens=\d+ cannot be greater than/i,
   groq: /max_\w*tokens.? must be less than or equal to \D?(?<most>\d+)/i,
@@ -32,7 +35,10 @@ const LIMIT_TOO_HIGH = {
   anthropic: /max_tokens: \d+ > (?<most>\d+), which is the maximum/i,
 };
 
-/** The window, and the exact length of the prompt, in an overflow that the limit has a part in. */
+/**
+ * These capture the window and the prompt's exact length, from an overflow that the output limit
+ * contributed to.
+ */
 const WINDOW = /maximum context length (?:is|of) (\d+)|\d+ \+ \d+ > (\d+)|must be <= (\d+)/i;
 const PROMPT =
   /(\d+) (?:tokens )?(?:in|from) (?:the|your) (?:input )?(?:messages|prompt)|has (\d+) input tokens|(\d+) \+ \d+ >|given: (\d+)/i;
@@ -43,15 +49,21 @@ const UNSUPPORTED = /unavailable|not support|unsupported|must be|unknown variant
 const UNKNOWN_FIELD =
   /unknown|unrecognized|unsupported|not supported|not permitted|extra_forbidden/i;
 
-/** The answer is the same without these, or Callsign enforces them itself. */
+/**
+ * Fields that can be omitted if refused: they do not change the answer, or Callsign enforces them
+ * itself.
+ */
 const DISPENSABLE_FIELDS =
   /\b(stream_options|parallel_tool_calls|verbosity|safety_identifier|prompt_cache_key|prompt_cache_retention)\b/;
 
-/** Under `truncation: "auto"`, history is dropped rather than leave an answer less room than this. */
+/**
+ * Under `truncation: "auto"`, history is dropped when the answer would otherwise have less room
+ * than the smaller of these two: a share of the window, and a number of tokens.
+ */
 const MIN_ROOM_SHARE = 1 / 8;
 const MIN_ROOM_TOKENS = 4096;
 
-const readLimit: Reader = (text, { error, call, limits }) => {
+const readLimit: RefusalReader = (text, { error, call, limits }) => {
   const [wanted] = limits;
   if (wanted === undefined) return undefined;
   const tooHigh = Object.values(LIMIT_TOO_HIGH)
@@ -73,19 +85,19 @@ const readLimit: Reader = (text, { error, call, limits }) => {
   if (lowered < Math.max(...limits) && call.adjustments?.maxOutputTokens === undefined) {
     return { subject: "limit", adjustments: { maxOutputTokens: lowered } };
   }
-  // Less than the limit fits, so an engine that is given none cannot go past the client's.
+  // The window has less room than the limit, so the reply stays within the limit if none is sent.
   const fields = Object.fromEntries(LIMIT_FIELDS.map((field) => [field, "omit"]));
   return { subject: "no limit", adjustments: { fields } };
 };
 
-const readSchema: Reader = (text, { call, accepted }) => {
+const readSchema: RefusalReader = (text, { call, accepted }) => {
   if (!matchesAny(REJECTED_SCHEMA, text)) return undefined;
   const looser = SCHEMA_LEVELS.slice(SCHEMA_LEVELS.indexOf(accepted.schemas) + 1);
   const schemas = looser.find((level) => fitSchemas(call, level) !== call);
   return schemas && { subject: `schemas ${schemas}`, adjustments: { schemas } };
 };
 
-const readEffort: Reader = (text, { call, accepted }) => {
+const readEffort: RefusalReader = (text, { call, accepted }) => {
   const sent = call.request.reasoning?.effort;
   if (!sent || !ABOUT_EFFORT.test(text)) return undefined;
 
@@ -96,12 +108,12 @@ const readEffort: Reader = (text, { call, accepted }) => {
   return { subject: `effort ${sent}`, adjustments: { efforts } };
 };
 
-const readTier: Reader = (text, { call }) =>
+const readTier: RefusalReader = (text, { call }) =>
   call.request.service_tier && /service[ _]tier/i.test(text)
     ? { subject: "tier", adjustments: { service_tiers: [] } }
     : undefined;
 
-const readToolChoice: Reader = (text, { call: { toolChoice, policy }, accepted }) => {
+const readToolChoice: RefusalReader = (text, { call: { toolChoice, policy }, accepted }) => {
   if (policy.mode !== "required" || toolChoice === "auto" || !/tool_choice/.test(text))
     return undefined;
   const sent = toolChoice === "required" ? "required" : "named";
@@ -110,7 +122,7 @@ const readToolChoice: Reader = (text, { call: { toolChoice, policy }, accepted }
   return { subject: `tool_choice ${sent}`, adjustments: { forced_calls } };
 };
 
-const readFormat: Reader = (text, { call, accepted }) => {
+const readFormat: RefusalReader = (text, { call, accepted }) => {
   const sent = call.request.text?.format?.type ?? "text";
   if (sent === "text" || matchesAny(REJECTED_SCHEMA, text)) return undefined;
   if (!/response.format|text\.format|json.mode/i.test(text) || !UNSUPPORTED.test(text))
@@ -119,7 +131,7 @@ const readFormat: Reader = (text, { call, accepted }) => {
   return { subject: `format ${sent}`, adjustments: { text_formats } };
 };
 
-const readField: Reader = (text, { call }) => {
+const readField: RefusalReader = (text, { call }) => {
   if (/'max_tokens' is not supported.*'max_completion_tokens'/.test(text)) {
     return {
       subject: "max_tokens",
@@ -129,13 +141,13 @@ const readField: Reader = (text, { call }) => {
   const field = UNKNOWN_FIELD.test(text) ? DISPENSABLE_FIELDS.exec(text)?.[1] : undefined;
   if (!field) return undefined;
 
-  // Only the token counts give a cut call away, and an unstreamed reply has them unasked.
+  // Only the token counts reveal a cut call, and an unstreamed reply always includes them.
   const needsCounts = field === "stream_options" && call.tools.length > 0;
   const adjustments = { fields: { [field]: "omit" }, ...(needsCounts && { unstreamed: true }) };
   return { subject: field, adjustments };
 };
 
-/** A refusal of a schema comes first, because it may quote any words from that schema. */
+/** `readSchema` comes first, because a refusal of a schema may quote any words from that schema. */
 const READERS = [
   readSchema,
   readLimit,
@@ -146,21 +158,27 @@ const READERS = [
   readField,
 ];
 
-/** What a refusal says would work, if anything. */
-export function readRefusal(refused: Refused): Advice | undefined {
+/** Returns the adjustment that a refusal's message suggests, if any. */
+export function readRefusal(refused: RefusedCall): RetryAdvice | undefined {
   const text = textOf(refused.error);
   return readersFor(refused)
     .map((read) => read(text, refused))
     .find(Boolean);
 }
 
-function readersFor({ error, isRendered }: Refused): Reader[] {
+function readersFor({ error, isRendered }: RefusedCall): RefusalReader[] {
   if (error.kind === "contextOverflow") return [readLimit];
   return isRendered ? [readSchema] : READERS;
 }
 
-/** A sentence that names the tool whose schema was refused. Engines give its position at best. */
-export function nameRefusedTool({ error, call: { tools, request } }: Refused): string | undefined {
+/**
+ * Returns a sentence that names the tool whose schema was refused. Engines give only its position,
+ * at best.
+ */
+export function nameRefusedTool({
+  error,
+  call: { tools, request },
+}: RefusedCall): string | undefined {
   const text = textOf(error);
   if (!matchesAny(REJECTED_SCHEMA, text)) return undefined;
 

@@ -4,17 +4,20 @@ import type { ReplyWriter } from "../../turn/backend.ts";
 import type { CallFragment } from "./chunk.ts";
 import { TrackedCall } from "./tracked-call.ts";
 
-/** A fragment with its empty fields, which say nothing, taken out. */
-interface Fragment {
+/** A `tool_calls` fragment in which null and empty fields have become undefined. */
+interface NormalizedFragment {
   index: number | undefined;
   id: string | undefined;
   name: string | undefined;
   text: string;
 }
 
-interface TrackerOptions {
+interface CallTrackerOptions {
   reply: ReplyWriter;
-  /** The functions on offer, by which a name sent in pieces is told from a whole one. */
+  /**
+   * The names of the functions on offer. They show whether a name is whole or still arriving in
+   * pieces.
+   */
   toolNames: string[];
   /** Whether a function has required parameters, so that a call without arguments is unfinished. */
   needsArguments(name: string): boolean;
@@ -23,7 +26,7 @@ interface TrackerOptions {
   /** Throws when there are too many calls. */
   checkCount(count: number): void;
   /** Builds the error for fragments that can be read in more than one way. */
-  ambiguous(fault: string): Error;
+  ambiguous(description: string): Error;
 }
 
 /**
@@ -32,16 +35,19 @@ interface TrackerOptions {
  * placed by all of them together, and by whether the arguments so far are whole.
  */
 export class CallTracker {
-  readonly #options: TrackerOptions;
+  readonly #options: CallTrackerOptions;
   readonly #calls: TrackedCall[] = [];
   /** The call that the last fragment went to. */
   #latest: TrackedCall | undefined;
-  /** A whole call whose name came again alone: an echo, or the start of another such call. */
+  /**
+   * A finished call whose name came again without arguments: either an echo, or the start of
+   * another call to that function.
+   */
   #renamed: TrackedCall | undefined;
-  /** A thought signature that came apart from any call. */
+  /** A Gemini thought signature that arrived outside any call. */
   #signature: JsonObject | undefined;
 
-  constructor(options: TrackerOptions) {
+  constructor(options: CallTrackerOptions) {
     this.#options = options;
   }
 
@@ -84,12 +90,18 @@ export class CallTracker {
     this.#send(target);
   }
 
-  /** Gemini may send a turn's signature in a delta of its own. It wants it on the first call. */
+  /**
+   * Keeps a thought signature that Gemini sent in a delta of its own. Gemini expects it back on the
+   * first call.
+   */
   sign(extra: JsonObject): void {
     if (isJsonObject(extra.google) && extra.google.thought_signature) this.#signature ??= extra;
   }
 
-  /** `wasCut` excuses a last call whose name had not arrived. */
+  /**
+   * Closes every call. If the reply `wasCut`, a call whose name had not arrived is dropped and is
+   * no error.
+   */
   close(wasCut: boolean): void {
     const { reply, ambiguous } = this.#options;
     const [first] = this.#calls;
@@ -114,7 +126,7 @@ export class CallTracker {
     }
   }
 
-  #place(fragment: Fragment): TrackedCall {
+  #place(fragment: NormalizedFragment): TrackedCall {
     const header = this.#headerFor(fragment);
     if (header) return header;
 
@@ -145,7 +157,7 @@ export class CallTracker {
   }
 
   /** The call just opened, if this fragment brings its arguments under another id or index. */
-  #headerFor({ index, id, name, text }: Fragment): TrackedCall | undefined {
+  #headerFor({ index, id, name, text }: NormalizedFragment): TrackedCall | undefined {
     const call = this.#latest;
     if (call?.state !== "empty" || name !== call.name || /^\s*(\{\})?$/.test(text))
       return undefined;
@@ -158,21 +170,22 @@ export class CallTracker {
   }
 
   /** The call that a fragment would continue, going by its index and id. */
-  #candidateFor({ index, id, name, text }: Fragment): TrackedCall | undefined {
+  #candidateFor({ index, id, name, text }: NormalizedFragment): TrackedCall | undefined {
     const withId = id === undefined ? [] : this.#calls.filter((call) => call.ids.has(id));
     if (index === undefined) return withId.at(-1) ?? this.#latest;
 
     const exact = withId.findLast((call) => call.indexes.has(index));
     if (exact) return exact;
 
-    // An id that only one call has outweighs the index, unless a name suggests a shared id.
+    // A unique id takes precedence over the index, unless a name suggests that calls share the id.
     if (withId.length === 1 && name === undefined) return withId[0];
 
     const atIndex = this.#calls.findLast((call) => call.indexes.has(index));
     if (atIndex) return this.#latest?.indexes.has(index) ? this.#latest : atIndex;
     if (id !== undefined || name !== undefined) return undefined;
 
-    // Bare arguments at a new index: the index counts fragments, or a name is still to come.
+    // These are bare arguments at a new index. Either the index counts fragments, or a name is
+    // still to come.
     const unfinished = this.#calls.filter((call) => call.state !== "whole");
     if (text === "" || unfinished.length !== 1) return undefined;
     this.#options.reply.repaired("call_index_changed");
@@ -180,7 +193,7 @@ export class CallTracker {
   }
 
   /** Whether a fragment with the call's own name continues it, or calls the function again. */
-  #repeatsName(call: TrackedCall, { id, text }: Fragment, hasNewId: boolean): boolean {
+  #repeatsName(call: TrackedCall, { id, text }: NormalizedFragment, hasNewId: boolean): boolean {
     const startsObject = text.trimStart().startsWith("{");
 
     if (hasNewId) {
@@ -205,7 +218,7 @@ export class CallTracker {
     return false;
   }
 
-  #open({ index, id, name }: Fragment): TrackedCall {
+  #open({ index, id, name }: NormalizedFragment): TrackedCall {
     const { reply } = this.#options;
     if (index === undefined) reply.repaired("call_index_missing");
     else if (this.#calls.some((call) => call.indexes.has(index))) {
@@ -219,7 +232,10 @@ export class CallTracker {
     return call;
   }
 
-  /** The call's name with this piece, if the piece belongs to a name that is still arriving. */
+  /**
+   * Returns the call's name extended by this piece, if the piece belongs to a name that is still
+   * arriving.
+   */
   #extendedName(call: TrackedCall, piece: string): string | undefined {
     if (call.name === "") return piece;
     if (call.isAnnounced || piece === call.name) return undefined;
@@ -246,8 +262,8 @@ export class CallTracker {
       this.#options.reply.repaired("arguments_repeated");
     } else if (text.trim() !== "") {
       if (!call.holdsPlaceholder) {
-        const fault = `${quote(text)} came after the whole arguments of ${quote(call.name)}`;
-        throw this.#options.ambiguous(fault);
+        const description = `${quote(text)} came after the whole arguments of ${quote(call.name)}`;
+        throw this.#options.ambiguous(description);
       }
       this.#options.reply.repaired("arguments_repeated");
       call.dropPlaceholder();

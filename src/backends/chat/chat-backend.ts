@@ -1,4 +1,6 @@
+import type { JsonObject } from "../../base/json.ts";
 import type { Limits } from "../../protocol/limits.ts";
+import type { ModelCall } from "../../turn/backend.ts";
 import { BASIC_CAPABILITIES, type Backend } from "../../turn/backend.ts";
 import type { Observe } from "../../turn/observer.ts";
 import { checkWindow, limitsOf } from "../hidden-cuts.ts";
@@ -7,7 +9,6 @@ import type { ConnectWorker } from "../protocol-definition.ts";
 import { shapeBody } from "../shape-body.ts";
 import type { Upstream } from "../upstream.ts";
 import { CompletionReader } from "./completion-reader.ts";
-import { countChatTokens } from "./count-tokens.ts";
 import { lengthIfCut } from "./cut-prompt.ts";
 import { renderRequest } from "./render-request.ts";
 
@@ -52,4 +53,34 @@ function chatBackend(client: WorkerClient, observe: Observe): Backend {
       return reader.mayHideCut ? checkWindow(ending, call, { models, reply }) : ending;
     },
   };
+}
+
+/**
+ * Counts a prompt's tokens by vLLM's or llama.cpp's own routes, since Chat Completions has none for
+ * that.
+ */
+async function countChatTokens(call: ModelCall, client: WorkerClient) {
+  const body = renderRequest(call, client.upstream, () => {});
+  const post = (path: string, payload: JsonObject) =>
+    client.postOptional(`../${path}`, payload, call);
+  const chat = shapeBody(
+    { ...body, stream: undefined, stream_options: undefined },
+    client.upstream,
+  );
+
+  const { count } = await post("tokenize", chat);
+  if (typeof count === "number") return count;
+
+  // llama.cpp's template renders an image as a short marker, so the count would be too low.
+  if (body.messages.some(({ role, content }) => role === "user" && Array.isArray(content)))
+    return undefined;
+  const { prompt } = await post("apply-template", chat);
+  if (typeof prompt !== "string") return undefined;
+
+  const { tokens } = await post("tokenize", {
+    model: call.model,
+    content: prompt,
+    add_special: true,
+  });
+  return Array.isArray(tokens) ? tokens.length : undefined;
 }

@@ -9,13 +9,15 @@ const TEXT_FIELDS = ["content", "reasoning_content", "reasoning"] as const;
 /** A longer frame has to be checked for its depth before any of it is parsed. */
 const MAX_LENGTH = 2048;
 
-/** Stands in for the token, to show where in a chunk that ends up. */
+/**
+ * A placeholder for the token, which reveals the field of the parsed chunk that holds the token.
+ */
 const MARK = randomUUID();
 
-interface Pattern {
+interface FramePattern {
   before: string;
   after: string;
-  /** The same object each time. */
+  /** Returns the chunk with this token in it. It mutates and returns the same object each time. */
   chunkWith(token: string): Chunk;
 }
 
@@ -24,16 +26,20 @@ interface Pattern {
  * takes a fraction of the time that the whole frame would, and gives the same chunk.
  */
 export class ChunkPattern {
-  #pattern: Pattern | undefined;
+  #pattern: FramePattern | undefined;
   #misses = 0;
 
-  /** The chunk, which holds only until the next call. Undefined if the frame has to be parsed. */
+  /**
+   * Returns the frame's chunk, which is valid only until the next call, or undefined if the frame
+   * must be parsed in full.
+   */
   match(frame: string): Chunk | undefined {
     if (frame.length > MAX_LENGTH) return undefined;
 
     const chunk = this.#pattern && fill(this.#pattern, frame);
     if (chunk) this.#misses = 0;
-    // Ever more rarely, since some engines make each frame differ in more than its token.
+    // The pattern is rebuilt with exponential backoff, since some engines' frames differ in more
+    // than their token.
     else if (++this.#misses > 1 && Number.isInteger(Math.log2(this.#misses))) {
       this.#pattern = patternOf(frame) ?? this.#pattern;
     }
@@ -41,13 +47,13 @@ export class ChunkPattern {
   }
 }
 
-function fill({ before, after, chunkWith }: Pattern, frame: string): Chunk | undefined {
+function fill({ before, after, chunkWith }: FramePattern, frame: string): Chunk | undefined {
   if (frame.slice(0, before.length) !== before || !frame.endsWith(after)) return undefined;
   const token = parseJson(frame.slice(before.length, -after.length));
   return typeof token === "string" ? chunkWith(token) : undefined;
 }
 
-function patternOf(frame: string): Pattern | undefined {
+function patternOf(frame: string): FramePattern | undefined {
   const found = TOKEN.exec(frame);
   if (!found) return undefined;
   const before = frame.slice(0, found.index) + found[1];
@@ -58,7 +64,7 @@ function patternOf(frame: string): Pattern | undefined {
   return chunkWith && { before, after, chunkWith };
 }
 
-function replacingMark(chunk: Chunk): Pattern["chunkWith"] | undefined {
+function replacingMark(chunk: Chunk): FramePattern["chunkWith"] | undefined {
   const delta = chunk.choices?.[0]?.delta;
   const call = delta?.tool_calls?.[0]?.function;
   const field = TEXT_FIELDS.find((name) => delta?.[name] === MARK);

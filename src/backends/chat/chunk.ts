@@ -3,7 +3,8 @@ import { jsonObject, lenient } from "../../base/zod-schemas.ts";
 import { logprob } from "../../protocol/content.ts";
 import { toUsage } from "../../protocol/usage.ts";
 
-// What the model said is parsed strictly, so that nothing is dropped unnoticed. The rest is not.
+// The model's output is parsed strictly, so that none is dropped unnoticed. Metadata is parsed
+// leniently.
 
 const text = z.string().nullish();
 const count = lenient(z.int().nonnegative());
@@ -38,7 +39,7 @@ const delta = z.object({
   reasoning_details: lenient(z.array(jsonObject)),
   annotations: lenient(z.array(jsonObject)),
   tool_calls: z.array(callFragment).nullish(),
-  /** The form from before there were parallel calls. */
+  /** The legacy form of a call, from before there were parallel calls. */
   function_call: target.nullish(),
   extra_content: lenient(jsonObject),
 });
@@ -74,7 +75,7 @@ const choice = z.object({
   /** Where the Completions API puts its text. */
   text: lenient(z.string()),
   finish_reason: text,
-  /** OpenRouter passes on the provider's own word here. */
+  /** OpenRouter passes on the provider's own finish reason here. */
   native_finish_reason: lenient(z.string()),
   /** vLLM and SGLang each name the stop string that ended the reply. A stop token is a number. */
   stop_reason: lenient(z.string()),
@@ -94,6 +95,6 @@ export const chunkSchema = z.object({
 });
 
 export type Chunk = z.output<typeof chunkSchema>;
-export type Choice = z.output<typeof choice>;
+export type ChunkChoice = z.output<typeof choice>;
 export type Delta = z.output<typeof delta>;
 export type CallFragment = z.output<typeof callFragment>;

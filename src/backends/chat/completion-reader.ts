@@ -9,12 +9,12 @@ import { endsAtLimit } from "../hidden-cuts.ts";
 import type { ReplyReader } from "../http/reply-decoder.ts";
 import type { Profile } from "../profile.ts";
 import { CallTracker } from "./call-tracker.ts";
-import { type Choice, type Chunk, chunkSchema, type Delta } from "./chunk.ts";
+import { type Chunk, type ChunkChoice, chunkSchema, type Delta } from "./chunk.ts";
 import { ChunkPattern } from "./chunk-pattern.ts";
 import { FinishTracker } from "./finish-tracker.ts";
 import { ReasoningDetails } from "./reasoning-details.ts";
 
-interface Surroundings {
+interface CompletionReaderOptions {
   reply: ReplyWriter;
   errors: UpstreamErrors;
   profile: Profile;
@@ -24,7 +24,7 @@ interface Surroundings {
   stop?: unknown;
 }
 
-/** Reads a Chat Completions reply, streamed or whole, into the backend vocabulary. */
+/** Reads a Chat Completions reply, streamed or whole, and writes its items to a `ReplyWriter`. */
 export class CompletionReader implements ReplyReader {
   readonly #limits: number[];
   readonly #reply: ReplyWriter;
@@ -40,7 +40,7 @@ export class CompletionReader implements ReplyReader {
   #isWholeBody = false;
   #serviceTier: string | undefined;
 
-  constructor(call: ModelCall, { reply, errors, profile, limits, stop }: Surroundings) {
+  constructor(call: ModelCall, { reply, errors, profile, limits, stop }: CompletionReaderOptions) {
     this.#limits = limits;
     this.#finish = new FinishTracker(errors);
     this.#wantsJson = (call.request.text?.format?.type ?? "text") !== "text";
@@ -63,7 +63,8 @@ export class CompletionReader implements ReplyReader {
         call.tools.some((tool) => tool.name === name && hasRequired(tool.parameters)),
       checkCount: (count) => errors.checkLimit("upstream_reply_items", count),
       isCumulative: profile.cumulative_arguments,
-      ambiguous: (fault) => errors.failure(`sent tool calls that cannot be told apart: ${fault}.`),
+      ambiguous: (description) =>
+        errors.failure(`sent tool calls that cannot be told apart: ${description}.`),
     });
   }
 
@@ -71,7 +72,7 @@ export class CompletionReader implements ReplyReader {
     return this.#finish.hasReason ? "finished" : "reading";
   }
 
-  recognise(text: string): boolean {
+  tryRawFrame(text: string): boolean {
     const chunk = this.#pattern.match(text);
     if (chunk) this.#readStreamed(chunk);
     return chunk !== undefined;
@@ -93,8 +94,9 @@ export class CompletionReader implements ReplyReader {
   }
 
   /**
-   * vLLM reports "tool_calls" even when a limit or the window ended the calls, and a reply with no
-   * reason at all says nothing of either. An answer in JSON that does not parse may be cut too.
+   * Whether the reply may have been cut although its finish reason does not say so. vLLM reports
+   * "tool_calls" even when a limit or the window ended the calls. A reply with no finish reason, or
+   * with a JSON answer that does not parse, may be cut too.
    */
   get mayHideCut(): boolean {
     return this.#calls.hasCalls || !this.#finish.hasReason || this.#hasUnfinishedJson;
@@ -153,7 +155,7 @@ export class CompletionReader implements ReplyReader {
     return parsed.data;
   }
 
-  #readChunk({ choices, usage, x_groq, service_tier }: Chunk): Choice | undefined {
+  #readChunk({ choices, usage, x_groq, service_tier }: Chunk): ChunkChoice | undefined {
     const choice = choices?.[0];
     const counts = usage ?? x_groq?.usage ?? choice?.usage;
     if (counts) this.#finish.noteUsage(counts);
@@ -168,19 +170,19 @@ export class CompletionReader implements ReplyReader {
     this.#readChoice(choice, choice.delta ?? {});
     if (!choice.message) return;
 
-    // After deltas, a whole message repeats them. All that it can add is calls that none had.
+    // A whole message after deltas repeats them. Only its calls are read, if the deltas had none.
     if (!this.#finish.hasOutput) this.#readMessage(choice, choice.message);
     else if (!this.#calls.hasCalls)
       this.#readMessage(choice, { tool_calls: choice.message.tool_calls });
   }
 
-  #readMessage(choice: Choice, message: Delta): void {
+  #readMessage(choice: ChunkChoice, message: Delta): void {
     // Each entry of a whole message is a call of its own, whatever its index says.
     const tool_calls = message.tool_calls?.map((call, index) => ({ ...call, index }));
     this.#readChoice(choice, { ...message, tool_calls });
   }
 
-  #readChoice(choice: Choice, delta: Delta): void {
+  #readChoice(choice: ChunkChoice, delta: Delta): void {
     if (choice.error) throw this.#errors.fromFrame(choice);
     if (choice.text && !choice.delta && !choice.message) {
       throw this.#errors.failure("sent a completion where a chat message belongs. Check its URL.");
@@ -241,11 +243,14 @@ function hasRequired(schema: unknown): boolean {
 }
 
 function hasText({ content, refusal, reasoning, reasoning_content }: Delta): boolean {
-  const said = typeof content === "string" ? content.trim() : content;
-  return Boolean(said?.length || refusal || reasoning || reasoning_content);
+  const text = typeof content === "string" ? content.trim() : content;
+  return Boolean(text?.length || refusal || reasoning || reasoning_content);
 }
 
-/** Chat nests an annotation's fields under its type. Responses does not. */
+/**
+ * Converts an annotation from Chat's form, which nests the fields under the type, to the flat form
+ * of Responses.
+ */
 function flatten(annotation: JsonObject): JsonObject {
   const fields = annotation[String(annotation.type)];
   return isJsonObject(fields) ? { type: annotation.type, ...fields } : annotation;

@@ -1,7 +1,10 @@
 import type { ChatMessage } from "../../formats/messages/chat-message.ts";
 import type { Usage } from "../../protocol/response.ts";
 
-/** Text takes three to five characters to the token, so this is beyond what a tokenizer explains. */
+/**
+ * Text has three to five characters per token, so a higher ratio than this suggests a truncated
+ * prompt.
+ */
 const SUSPECT_CHARACTERS_PER_TOKEN = 7;
 
 /** No engine's window is smaller, so a smaller count is no sign of a cut. */

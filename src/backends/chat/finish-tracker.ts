@@ -1,19 +1,22 @@
 import type { Usage } from "../../protocol/response.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import { type EndReason, isFailure, readFinishReason } from "../finish-reasons.ts";
-import type { Choice } from "./chunk.ts";
+import type { ChunkChoice } from "./chunk.ts";
 
 const CALLED = /^(tool_calls|function_call)$/;
 
-/** Follows what a Chat Completions reply says about its own end, which it may say several times. */
+/**
+ * Tracks the finish reason and the usage of a Chat Completions reply, which may send either several
+ * times.
+ */
 export class FinishTracker {
   usage: Usage | undefined;
   /** Whether the stream has ended in good order: output, then the final counts, then `[DONE]`. */
   isClosed = false;
-  /** The text at which the engine stopped the model, if it says so. */
+  /** The stop string that ended the reply, if the engine names it. */
   stopString: string | undefined;
   readonly #errors: UpstreamErrors;
-  #said: (EndReason & { word: string }) | undefined;
+  #given: (EndReason & { finishReason: string }) | undefined;
   #mayBeReplaced = false;
   #hasOutput = false;
   #hasFinalUsage = false;
@@ -27,10 +30,13 @@ export class FinishTracker {
   }
 
   get hasReason(): boolean {
-    return this.#said !== undefined;
+    return this.#given !== undefined;
   }
 
-  /** Call this before `noteOutput` for the same chunk: counts beside output may be running ones. */
+  /**
+   * Call this before `noteOutput` for the same chunk, because usage beside output may be a running
+   * total.
+   */
   noteUsage(usage: Usage): void {
     this.usage = usage;
     this.#hasFinalUsage = true;
@@ -39,13 +45,16 @@ export class FinishTracker {
   noteOutput(): void {
     this.#hasOutput = true;
     this.#hasFinalUsage = false;
-    // The model had not finished after all, so the end has to be said again. A cut stands.
-    if (this.#said?.reason === "stop") this.#said = undefined;
+    // Output after "stop" means that the model had not finished, so a new reason is needed. A cut
+    // remains a cut.
+    if (this.#given?.reason === "stop") this.#given = undefined;
     // An unknown reason stands until another is given.
-    this.#mayBeReplaced = this.#said?.reason === "other";
+    this.#mayBeReplaced = this.#given?.reason === "other";
   }
 
-  /** White space is no output, but counts beside it are still running ones. */
+  /**
+   * White space does not count as output, but usage that comes with it is still a running total.
+   */
   noteWhiteSpace(): void {
     this.#hasFinalUsage = false;
   }
@@ -54,30 +63,31 @@ export class FinishTracker {
     this.isClosed = this.#hasOutput && this.#hasFinalUsage;
   }
 
-  noteChoice(choice: Choice): void {
-    const { finish_reason: word, native_finish_reason: native } = choice;
+  noteChoice(choice: ChunkChoice): void {
+    const { finish_reason: finishReason, native_finish_reason: native } = choice;
     this.stopString ??= choice.stop_reason ?? choice.matched_stop;
     // Alibaba has sent the word "null" where it meant no reason yet.
-    if (!word || word === "null") return;
-    if (isFailure(word)) throw this.#errors.unfinished(word);
+    if (!finishReason || finishReason === "null") return;
+    if (isFailure(finishReason)) throw this.#errors.unfinished(finishReason);
     if (native && isFailure(native)) throw this.#errors.unfinished(native);
     // A closing chunk may say "stop" again. That does not undo a cut.
-    if (this.#said && this.#said.reason !== "stop" && !this.#mayBeReplaced) return;
+    if (this.#given && this.#given.reason !== "stop" && !this.#mayBeReplaced) return;
     this.#mayBeReplaced = false;
 
-    // Providers have too many words of their own for success, so only their known cuts count.
-    const own = readFinishReason(native || word);
+    // Providers have too many native reasons for success to list, so a native reason counts only if
+    // it is a known cut.
+    const own = readFinishReason(native || finishReason);
     const isKnownCut = own.reason !== "stop" && own.reason !== "other";
-    this.#said = { word, ...(isKnownCut ? own : readFinishReason(word)) };
+    this.#given = { finishReason, ...(isKnownCut ? own : readFinishReason(finishReason)) };
   }
 
-  /** The reason that the reply gave. Some providers, such as Snowflake, never give one. */
+  /** Returns the reply's finish reason. Some providers, such as Snowflake, never give one. */
   reason(hasCalls: boolean): EndReason | undefined {
-    if (!this.#said) return undefined;
+    if (!this.#given) return undefined;
 
-    const { word, ...reason } = this.#said;
-    if (reason.reason === "stop" && CALLED.test(word) && !hasCalls) {
-      throw this.#errors.failure(`finished with '${word}', but sent no call.`);
+    const { finishReason, ...reason } = this.#given;
+    if (reason.reason === "stop" && CALLED.test(finishReason) && !hasCalls) {
+      throw this.#errors.failure(`finished with '${finishReason}', but sent no call.`);
     }
     return reason;
   }

@@ -1,12 +1,14 @@
 import type { JsonObject } from "../../base/json.ts";
 
-/** The fields that arrive in pieces. An entry without one, such as an encrypted one, comes whole. */
+/**
+ * The fields that arrive in pieces. An entry without one, such as an encrypted one, comes whole.
+ */
 const TEXT_FIELDS = ["text", "summary"];
 
 /** Merges OpenRouter's `reasoning_details` fragments into the entries that it wants back. */
 export class ReasoningDetails {
   readonly entries: JsonObject[] = [];
-  /** Whether they hold more than the reasoning's text: a signature, or encrypted data. */
+  /** Whether the entries hold more than the reasoning's text: a signature, or encrypted data. */
   isOpaque = false;
 
   /** Returns the reasoning text that the fragment adds. */

@@ -6,7 +6,7 @@ import { type TextFormat, unsupported, wantsLogprobs } from "../../protocol/requ
 import type { Tool, ToolChoice } from "../../protocol/tools.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
-import { lacking, refuseResponsesOnly } from "../responses-only.ts";
+import { missingFeatureErrors, refuseResponsesOnly } from "../responses-only.ts";
 import { commonOptions } from "../shape-body.ts";
 import type { Upstream } from "../upstream.ts";
 
@@ -17,9 +17,10 @@ export function renderRequest(call: ModelCall, upstream: Upstream, repaired: Cou
   const effort = request.reasoning?.effort;
   const turnsThinkingOff =
     effort === "none" && upstream.profile.no_reasoning === "thinking_disabled";
-  const lacks = lacking(upstream.name, "Chat Completions");
-  refuseResponsesOnly(call, lacks);
-  if (endsWithImageById(call)) throw lacks("input", "image by 'file_id': send 'image_url'");
+  const missingFeature = missingFeatureErrors(upstream.name, "Chat Completions");
+  refuseResponsesOnly(call, missingFeature);
+  if (endsWithImageById(call))
+    throw missingFeature("input", "image by 'file_id': send 'image_url'");
   const messages = renderMessages(call, upstream.profile, repaired);
 
   // Only what the client set is sent, so that the engine's own defaults hold for the rest.

@@ -10,7 +10,9 @@ export class TrackedCall {
   extraContent: JsonObject | undefined;
   wasCumulative = false;
   #text = "";
-  /** The last piece, for as long as each has begun with the one before. */
+  /**
+   * The latest piece of the arguments, or undefined once a piece has not begun with the one before.
+   */
   #growing: string | undefined = "";
   #isBlank = true;
   #unsent = "";
@@ -35,7 +37,10 @@ export class TrackedCall {
     return this.#unsent === "{}" && this.#text.length === 2;
   }
 
-  /** The pieces do not add up to an object, but the last is one and held all the others. */
+  /**
+   * Whether the engine seems to resend all the arguments in each piece: joined, the pieces are not
+   * an object, but the last one is, and each began with the one before.
+   */
   get looksCumulative(): boolean {
     return this.state === "partial" && parseJsonObject(this.#growing ?? "") !== undefined;
   }

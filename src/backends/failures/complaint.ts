@@ -1,12 +1,17 @@
 import { isJsonObject, JsonNesting, type JsonObject, parseJson } from "../../base/json.ts";
 
-/** A message may quote a whole request, and is searched with patterns. Its start says enough. */
+/**
+ * An error message may quote a whole request, so only its start is kept and searched by patterns.
+ */
 const MAX_LENGTH = 2000;
 
-/** Deeper JSON could not be written out again, and is read as text. */
+/**
+ * A nested error body that is deeper than this is read as text, because it could not be serialized
+ * again.
+ */
 const MAX_RAW_DEPTH = 32;
 
-/** What an upstream says is wrong. */
+/** An error as the upstream reported it, before Callsign classifies it. */
 export interface ReportedError {
   message: string;
   code?: string;
@@ -16,16 +21,19 @@ export interface ReportedError {
   status?: number;
 }
 
-/** Errors come nested or flat, as text, as FastAPI's `detail`, and from Gemini in an array. */
+/**
+ * Reads an error body of any shape: nested, flat, plain text, FastAPI's `detail`, or Gemini's
+ * array.
+ */
 export function readComplaint(body: unknown, depth = 0): ReportedError {
   const outer: unknown = Array.isArray(body) ? body[0] : body;
   if (!isJsonObject(outer)) return { message: textOf(outer ?? "") || "(no message)" };
 
   const error = isJsonObject(outer.error) ? outer.error : outer;
-  const said = error.message ?? error.detail ?? error.error ?? error;
+  const message = error.message ?? error.detail ?? error.error ?? error;
   const cause = depth === 0 ? causeOf(error) : undefined;
   return {
-    message: textOf(cause ? `${textOf(said)}: ${cause.message}` : said),
+    message: textOf(cause ? `${textOf(message)}: ${cause.message}` : message),
     code: textField(error, "code") ?? cause?.code,
     type: textField(error, "type") ?? cause?.type,
     param: textField(error, "param") ?? cause?.param,
@@ -33,7 +41,10 @@ export function readComplaint(body: unknown, depth = 0): ReportedError {
   };
 }
 
-/** OpenRouter says only "Provider returned error", and keeps that provider's body beside it. */
+/**
+ * Reads the provider's own error from OpenRouter's, whose message is only "Provider returned
+ * error".
+ */
 function causeOf({ metadata }: JsonObject): ReportedError | undefined {
   const raw = isJsonObject(metadata) ? metadata.raw : undefined;
   if (!raw) return undefined;
@@ -41,8 +52,10 @@ function causeOf({ metadata }: JsonObject): ReportedError | undefined {
   return readComplaint((isShallow && parseJson(raw)) || raw, 1);
 }
 
-function textOf(said: unknown): string {
-  return (typeof said === "string" ? said : JSON.stringify(said)).trim().slice(0, MAX_LENGTH);
+function textOf(message: unknown): string {
+  return (typeof message === "string" ? message : JSON.stringify(message))
+    .trim()
+    .slice(0, MAX_LENGTH);
 }
 
 function textField(object: JsonObject, field: string): string | undefined {

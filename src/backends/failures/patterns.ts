@@ -1,15 +1,15 @@
 // How providers word the errors that Callsign acts on. The status is always looked at first, and
 // test/upstream/wordings.test.ts holds a whole message for each provider that is named here.
 
-/** Each provider's wording of one kind of error. */
-type Wordings = Record<string, RegExp>;
+/** The pattern of each provider's message for one kind of error. */
+type ProviderPatterns = Record<string, RegExp>;
 
-export function matchesAny(wordings: Wordings, text: string): boolean {
-  return Object.values(wordings).some((pattern) => pattern.test(text));
+export function matchesAny(patterns: ProviderPatterns, text: string): boolean {
+  return Object.values(patterns).some((pattern) => pattern.test(text));
 }
 
 /** The context does not fit the model's window. */
-export const OVERFLOW: Wordings = {
+export const OVERFLOW: ProviderPatterns = {
   openai: /context_length_exceeded|maximum context length|exceeds the context window/i,
   vllm: /maximum model length|exceeds the max_model_len|max_tokens must be at least 1, got (0|-)/i,
   sglang: /is longer than the model's context length|exceeds the maximum allowed length/i,
@@ -31,14 +31,14 @@ export const OVERFLOW: Wordings = {
 };
 
 /** The upstream refuses encrypted reasoning or a signature that was sent back to it. */
-export const REJECTED_STATE: Wordings = {
+export const REJECTED_STATE: ProviderPatterns = {
   openai: /encrypted.content|of type 'reasoning'|'reasoning' item/i,
   gemini: /thought.signature/i,
   anthropic: /invalid .?signature/i,
 };
 
 /** The model cannot take an image or a file. */
-export const REJECTED_MEDIA: Wordings = {
+export const REJECTED_MEDIA: ProviderPatterns = {
   openai:
     /\bimage.{0,60}only supported|(invalid|unsupported).{0,40}(image|file_data)|\b(error|timeout) while downloading/i,
   vllm: /is not a multi-?modal model|at most \d+ image|unsupported chat content part type|unsupported multimodal content|input_file parts are not supported|unknown part type/i,
@@ -57,7 +57,7 @@ export const REJECTED_MEDIA: Wordings = {
 };
 
 /** The engine cannot read the schema of a tool or a format. */
-export const REJECTED_SCHEMA: Wordings = {
+export const REJECTED_SCHEMA: ProviderPatterns = {
   openai:
     /invalid schema for (function|response_format)|invalid_function_parameters|invalid_json_schema/i,
   vllm: /invalid [\w ]{0,30}(grammar|structural.tag) specification|grammar error|invalid structured outputs|not supported by xgrammar/i,
@@ -71,14 +71,14 @@ export const REJECTED_SCHEMA: Wordings = {
 };
 
 /** Refusals of the request that come with status 500, and that every other worker would repeat. */
-export const REFUSED_WITH_500: Wordings = {
-  // Its Responses stream calls every failure a server_error.
+export const REFUSED_WITH_500: ProviderPatterns = {
+  // SGLang's Responses stream reports every failure as a server_error.
   sglang: /failed to compile \w+ grammar/i,
   llamacpp: /jinja exception|raise_exception|json schema conversion failed/i,
   ollama: /invalid json schema in format/i,
 };
 
 /** The worker is healthy, and has no room for one more request. */
-export const QUEUE_FULL: Wordings = {
+export const QUEUE_FULL: ProviderPatterns = {
   sglang: /request queue is full|aborted by a higher priority request|waiting timeout reached/i,
 };

@@ -23,17 +23,19 @@ import {
   REJECTED_SCHEMA,
   REJECTED_STATE,
 } from "./patterns.ts";
-import type { RetryDelay } from "./retry-after.ts";
+import type { RetryDelay } from "./worker-fault.ts";
 import { type FailureKind, type FaultDetails, WorkerFault } from "./worker-fault.ts";
 
 const MAX_MESSAGE_LENGTH = 1000;
 
 const RATE_LIMITED = /^(rate_limit_exceeded|insufficient_quota)$/;
 
-/** Too many requests. 498 is Groq's, for a flex tier that is full. */
+/** The statuses that mean too many requests. Groq answers 498 when its flex tier is full. */
 const BUSY_STATUSES = [429, 498];
 
-/** Anthropic's 529 is an overload. Whatever their text says, these are about the worker. */
+/**
+ * These statuses are about the worker, whatever their message says. 529 is Anthropic's overload.
+ */
 const UNAVAILABLE_STATUSES = [503, 529];
 
 const TIMEOUT_SETTINGS = new Map<unknown, keyof Upstream["timeouts"]>([
@@ -41,7 +43,11 @@ const TIMEOUT_SETTINGS = new Map<unknown, keyof Upstream["timeouts"]>([
   ["UND_ERR_BODY_TIMEOUT", "idle"],
 ]);
 
-/** Turns whatever an upstream does wrong into one error, classified by what the client should do. */
+/**
+ * Builds the errors for one upstream, each classified by what the client or the failover should do
+ * next. Every message names the upstream and has its secrets redacted. A `description` parameter
+ * completes the sentence "Upstream 'name' …".
+ */
 export class UpstreamErrors {
   readonly #upstream: Upstream;
   readonly #redact: (text: string) => string;
@@ -53,18 +59,18 @@ export class UpstreamErrors {
     this.#redact = secretHider(secretsOf(upstream));
   }
 
-  /** An answer with an error status. `body` is parsed JSON, or else text. */
+  /** Classifies an answer with an error status. `body` is parsed JSON, or else text. */
   fromStatus(status: number, body: unknown, url: URL, retryDelay?: RetryDelay): ApiError {
-    const complaint = readComplaint(body);
-    const general = this.#classifyAnswer(status, complaint, url, retryDelay);
-    return this.#upstream.definition.classifyError?.(complaint, status, general) ?? general;
+    const reported = readComplaint(body);
+    const general = this.#classifyAnswer(status, reported, url, retryDelay);
+    return this.#upstream.definition.classifyError?.(reported, status, general) ?? general;
   }
 
-  /** An error under HTTP 200: a frame of a stream, or a whole body. */
+  /** Classifies an error that came with HTTP 200, as a frame of a stream or as a whole body. */
   fromFrame(frame: unknown): ApiError {
-    const complaint = readComplaint(frame);
-    const general = this.#classify(complaint.status ?? 500, complaint, "reported an error");
-    return this.#upstream.definition.classifyError?.(complaint, 200, general) ?? general;
+    const reported = readComplaint(frame);
+    const general = this.#classify(reported.status ?? 500, reported, "reported an error");
+    return this.#upstream.definition.classifyError?.(reported, 200, general) ?? general;
   }
 
   fromTransport(cause: unknown, url: URL, hasAnswered: boolean): ApiError {
@@ -73,24 +79,27 @@ export class UpstreamErrors {
 
     const reason = messageOf(cause);
     if (hasAnswered) {
-      return this.#trouble("dropped", "upstreamFailed", `broke off its reply: ${reason}.`);
+      return this.#workerFault("dropped", "upstreamFailed", `broke off its reply: ${reason}.`);
     }
     const place = `${url.protocol}//${url.host}`;
-    const fault = `is unreachable at ${place}: ${reason}. Check that it is running there.`;
-    return this.#trouble("unreachable", "upstreamFailed", fault);
+    const description = `is unreachable at ${place}: ${reason}. Check that it is running there.`;
+    return this.#workerFault("unreachable", "upstreamFailed", description);
   }
 
   timedOut(setting: keyof Upstream["timeouts"]): ApiError {
     const seconds = this.#upstream.timeouts[setting];
-    const fault = `sent nothing for ${seconds} s. Raise timeouts.${setting} if it is just slow.`;
-    return this.slow(fault);
+    const description = `sent nothing for ${seconds} s. Raise timeouts.${setting} if it is just slow.`;
+    return this.slow(description);
   }
 
-  slow(fault: string): ApiError {
-    return this.#trouble("silent", "upstreamTimeout", fault);
+  slow(description: string): ApiError {
+    return this.#workerFault("silent", "upstreamTimeout", description);
   }
 
-  /** A stream has ended with no finish, or with a `reason` that is none of the model's. */
+  /**
+   * The error for a stream that ended with no finish reason, or with one that means the engine gave
+   * up.
+   */
   unfinished(reason?: string): ApiError {
     return this.cutShort(
       reason
@@ -99,18 +108,18 @@ export class UpstreamErrors {
     );
   }
 
-  cutShort(fault: string): ApiError {
-    return this.#trouble("failed", "upstreamFailed", fault);
+  cutShort(description: string): ApiError {
+    return this.#workerFault("failed", "upstreamFailed", description);
   }
 
   overflow(reason: string): ApiError {
-    const fault = `cannot fit this context into the model's window: ${reason}`;
-    return this.#error("contextOverflow", fault, { param: "input" });
+    const description = `cannot fit this context into the model's window: ${reason}`;
+    return this.#error("contextOverflow", description, { param: "input" });
   }
 
-  /** `fault` completes the sentence "Upstream 'name' …". */
-  failure(fault: string): ApiError {
-    return this.#error("upstreamFailed", fault);
+  /** The error for a reply that cannot be used. It does not count against the worker's health. */
+  failure(description: string): ApiError {
+    return this.#error("upstreamFailed", description);
   }
 
   /** Throws when the upstream has sent more than a limit allows. */
@@ -124,99 +133,109 @@ export class UpstreamErrors {
     return this.failure(`sent a reply with an unreadable '${path}'. Check its protocol.`);
   }
 
-  mismatch(fault: string): RetryableError {
-    const message = this.#sentence(
-      `contradicted its own stream: ${fault}. No call was released. Try again, or set ` +
+  mismatch(description: string): RetryableError {
+    const message = this.#toMessage(
+      `contradicted its own stream: ${description}. No call was released. Try again, or set ` +
         "'stream_tools: false' for this upstream.",
     );
     return new RetryableError("repeat", "streamMismatch", message);
   }
 
-  #classifyAnswer(status: number, complaint: ReportedError, url: URL, retryDelay?: RetryDelay) {
-    if (status === 404 && matchesAny(REJECTED_MEDIA, complaint.message)) {
-      return this.#classify(status, complaint, "answered 404");
+  #classifyAnswer(status: number, reported: ReportedError, url: URL, retryDelay?: RetryDelay) {
+    if (status === 404 && matchesAny(REJECTED_MEDIA, reported.message)) {
+      return this.#classify(status, reported, "answered 404");
     }
-    if (status === 404 && /model/i.test(`${complaint.code} ${complaint.message}`)) {
-      const fault = `does not have this model: ${complaint.message}`;
-      return this.#trouble("unfit", "modelNotFound", fault, { param: "model" });
+    if (status === 404 && /model/i.test(`${reported.code} ${reported.message}`)) {
+      const description = `does not have this model: ${reported.message}`;
+      return this.#workerFault("unfit", "modelNotFound", description, { param: "model" });
     }
     if (status === 404 || status === 405 || status < 400) {
-      const fault = `answered ${status} at ${url.origin}${url.pathname}. Check its URL and protocol.`;
-      return this.#trouble("unfit", "upstreamFailed", fault);
+      const description = `answered ${status} at ${url.origin}${url.pathname}. Check its URL and protocol.`;
+      return this.#workerFault("unfit", "upstreamFailed", description);
     }
-    return this.#classify(status, complaint, `answered ${status}`, retryDelay);
+    return this.#classify(status, reported, `answered ${status}`, retryDelay);
   }
 
-  /** The status decides first. The text is read only where the status leaves the cause open. */
+  /**
+   * Classifies by the status first, and reads the message only where the status leaves the cause
+   * open.
+   */
   #classify(
     status: number,
-    complaint: ReportedError,
+    reported: ReportedError,
     what: string,
     retryDelay?: RetryDelay,
   ): ApiError {
-    const { message, type } = complaint;
-    const [code, param] = [complaint.code, complaint.param].map(
-      (each) => each && this.#redact(each),
-    );
-    const fault = `${what}: ${message}`;
-    const failed = () => this.#trouble("failed", "upstreamFailed", fault, { code, retryDelay });
+    const { message, type } = reported;
+    const [code, param] = [reported.code, reported.param].map((each) => each && this.#redact(each));
+    const description = `${what}: ${message}`;
+    const failed = () =>
+      this.#workerFault("failed", "upstreamFailed", description, { code, retryDelay });
 
     if (status === 401) {
       // Providers quote both ends of the key in this message, so it is not passed on.
       if (this.#upstream.forwardsKey) return this.#error("invalidKey", "refused your key (401).");
       const hint = "refused Callsign's credentials (401). Check this upstream's api_key.";
-      return this.#trouble("unfit", "upstreamRefused", hint, { code });
+      return this.#workerFault("unfit", "upstreamRefused", hint, { code });
     }
     if (status === 402) {
-      // OpenAI's clients know an empty account as a 429 with this code.
+      // OpenAI's clients expect an account without credit to be a 429 with this code.
       const details = { code: "insufficient_quota" };
-      if (this.#upstream.forwardsKey) return this.#error("upstreamRateLimit", fault, details);
-      return this.#trouble("unpaid", "upstreamRateLimit", fault, details);
+      if (this.#upstream.forwardsKey) return this.#error("upstreamRateLimit", description, details);
+      return this.#workerFault("unpaid", "upstreamRateLimit", description, details);
     }
     if (status === 413 && RATE_LIMITED.test(code ?? "")) {
-      // Groq answers this to a request that is larger than all of a minute's tokens.
-      return this.#trouble("too_large", "upstreamRefused", fault);
+      // Groq answers this when one request exceeds the account's limit on tokens per minute.
+      return this.#workerFault("too_large", "upstreamRefused", description);
     }
     if (BUSY_STATUSES.includes(status) || RATE_LIMITED.test(code ?? "")) {
-      return this.#trouble("busy", "upstreamRateLimit", fault, { code, retryDelay });
+      return this.#workerFault("busy", "upstreamRateLimit", description, { code, retryDelay });
     }
-    if (status === 408 || status === 504) return this.slow(fault);
+    if (status === 408 || status === 504) return this.slow(description);
     if (status >= 500 && matchesAny(QUEUE_FULL, message)) {
-      return this.#trouble("busy", "upstreamRateLimit", fault, { retryDelay });
+      return this.#workerFault("busy", "upstreamRateLimit", description, { retryDelay });
     }
     if (UNAVAILABLE_STATUSES.includes(status)) return failed();
 
-    // The refusal of a schema may quote it, and a description there can hold any words.
+    // Schemas are tested first: such a refusal may quote descriptions that match any other pattern.
     const isRefusal = status < 500 || matchesAny(REFUSED_WITH_500, message);
     if (isRefusal && matchesAny(REJECTED_SCHEMA, message)) {
-      return this.#error("upstreamRefused", fault, { code, param });
+      return this.#error("upstreamRefused", description, { code, param });
     }
     if (matchesAny(OVERFLOW, `${code} ${type} ${message}`)) return this.overflow(message);
     if (matchesAny(REJECTED_MEDIA, message)) {
-      const sentence = this.#sentence(fault);
-      return new RetryableError("drop_old_media", "upstreamRefused", sentence, { code, param });
+      const fullMessage = this.#toMessage(description);
+      return new RetryableError("drop_old_media", "upstreamRefused", fullMessage, { code, param });
     }
     if (!isRefusal) return failed();
 
     if (matchesAny(REJECTED_STATE, `${code} ${message}`)) {
-      const sentence = this.#sentence(fault);
-      return new RetryableError("drop_native_state", "upstreamRefused", sentence, { code, param });
+      const fullMessage = this.#toMessage(description);
+      return new RetryableError("drop_native_state", "upstreamRefused", fullMessage, {
+        code,
+        param,
+      });
     }
-    // Clients retry every 5xx, Codex thirty times. A 400 tells them that it would be in vain.
-    return this.#error("upstreamRefused", fault, { code, param });
+    // Clients retry every 5xx, Codex thirty times. A 400 tells them that a retry cannot succeed.
+    return this.#error("upstreamRefused", description, { code, param });
   }
 
-  #trouble(trouble: FailureKind, kind: ErrorKind, fault: string, details?: FaultDetails): ApiError {
-    return new WorkerFault(trouble, kind, this.#sentence(fault), details);
+  #workerFault(
+    failure: FailureKind,
+    kind: ErrorKind,
+    description: string,
+    details?: FaultDetails,
+  ): ApiError {
+    return new WorkerFault(failure, kind, this.#toMessage(description), details);
   }
 
-  #error(kind: ErrorKind, fault: string, details?: ErrorDetails): ApiError {
-    return new ApiError(kind, this.#sentence(fault), details);
+  #error(kind: ErrorKind, description: string, details?: ErrorDetails): ApiError {
+    return new ApiError(kind, this.#toMessage(description), details);
   }
 
-  #sentence(fault: string): string {
+  #toMessage(description: string): string {
     const { name } = this.#upstream;
-    const safe = this.#redact(fault);
+    const safe = this.#redact(description);
     const cut = safe.length > MAX_MESSAGE_LENGTH ? `${safe.slice(0, MAX_MESSAGE_LENGTH)}…` : safe;
     return `Upstream '${name}' ${cut}`;
   }

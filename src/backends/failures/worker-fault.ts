@@ -1,11 +1,10 @@
 import { ApiError, type ErrorDetails, type ErrorKind } from "../../protocol/errors.ts";
-import type { RetryDelay } from "./retry-after.ts";
 
 /**
- * - `unreachable`: it could not be connected to, or hung up without a word.
+ * - `unreachable`: it could not be connected to, or closed the connection without answering.
  * - `dropped`: its connection broke after it had taken the request.
  * - `failed`: it answered with a 5xx, or ended its reply too soon.
- * - `silent`: it let a time-out pass.
+ * - `silent`: it sent nothing within a time-out.
  * - `busy`: it has too many requests.
  * - `unpaid`: the account behind the key has no credit left.
  * - `too_large`: the request alone is more than the account may send in a minute.
@@ -18,7 +17,7 @@ export interface FaultDetails extends ErrorDetails {
   retryDelay?: RetryDelay;
 }
 
-/** A failure that lies with a worker and not with the request, so that another may do better. */
+/** A failure of the worker and not of the request, so the request may succeed on another worker. */
 export class WorkerFault extends ApiError {
   readonly trouble: FailureKind;
   readonly retryMs: number;
@@ -28,4 +27,32 @@ export class WorkerFault extends ApiError {
     this.retryMs = details.retryDelay?.ms ?? 0;
     this.trouble = trouble;
   }
+}
+
+export type ResponseHeaders = Record<string, string | string[] | undefined>;
+
+/** How long an upstream asks Callsign to wait before the next request. */
+export interface RetryDelay {
+  ms: number;
+  /** The `Retry-After` header to pass on to the client. */
+  header: string;
+}
+
+/**
+ * Reads `Retry-After`, which is seconds or a date, or `retry-after-ms`, which OpenAI and Azure may
+ * send alone.
+ */
+export function retryDelayIn(headers: ResponseHeaders): RetryDelay | undefined {
+  const given = headers["retry-after"]?.toString() ?? "";
+  const delays = [numberIn(headers["retry-after-ms"]?.toString() ?? ""), numberIn(given) * 1000];
+  const ms = delays.find(Number.isFinite);
+  if (ms !== undefined) return { ms, header: String(Math.ceil(ms / 1000)) };
+
+  const date = new Date(given);
+  if (Number.isNaN(date.getTime())) return undefined;
+  return { ms: Math.max(0, date.getTime() - Date.now()), header: date.toUTCString() };
+}
+
+function numberIn(text: string): number {
+  return /^[\d.]{1,12}$/.test(text) ? Number(text) : Number.NaN;
 }

@@ -1,15 +1,15 @@
 import type { Dispatcher } from "undici";
 import { parseJson } from "../../base/json.ts";
 import type { ReplyWriter, Tap } from "../../turn/backend.ts";
-import { type RetryDelay, retryDelayIn } from "../failures/retry-after.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
+import { type ResponseHeaders, type RetryDelay, retryDelayIn } from "../failures/worker-fault.ts";
 
 const MAX_ERROR_BYTES = 64 * 1024;
 
-/** How long a connection may stay open after its reply has ended, to be used again. */
+/** How long a connection may take to finish after its reply has ended, so that it can be reused. */
 const LINGER_MS = 1000;
 
-/** Takes the bytes of a good answer. What it throws ends the exchange. */
+/** Receives the body of a 2xx answer. An error that it throws ends the exchange. */
 export interface ByteSink {
   write(chunk: Buffer): void;
   end(): void;
@@ -22,16 +22,14 @@ export interface ByteSink {
 export interface ExchangeOptions {
   url: URL;
   signal: AbortSignal;
-  reply: Pick<ReplyWriter, "backlog"> & { accepted(headers: Headers): void };
+  reply: Pick<ReplyWriter, "backlog"> & { accepted(headers: ResponseHeaders): void };
   sink: ByteSink;
   errors: UpstreamErrors;
   tap?: Tap;
 }
 
-type Headers = Record<string, string | string[] | undefined>;
-
 /** One request to an upstream. Bytes are pushed to the sink as they arrive, with no queue. */
-export class Exchange implements Dispatcher.DispatchHandler {
+export class HttpExchange implements Dispatcher.DispatchHandler {
   readonly ended: Promise<void>;
   readonly #options: ExchangeOptions;
   #resolve = () => {};
@@ -54,10 +52,14 @@ export class Exchange implements Dispatcher.DispatchHandler {
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
     this.#controller = controller;
-    if (this.#isSettled) this.#hangUp();
+    if (this.#isSettled) this.#disconnect();
   }
 
-  onResponseStart(_: Dispatcher.DispatchController, status: number, headers: Headers): void {
+  onResponseStart(
+    _: Dispatcher.DispatchController,
+    status: number,
+    headers: ResponseHeaders,
+  ): void {
     if (status < 200) return;
     this.#status = status;
     this.#options.tap?.answered(status);
@@ -83,7 +85,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
     }
 
     if (sink.isDone) {
-      this.#linger = setTimeout(() => this.#hangUp(), LINGER_MS).unref();
+      this.#linger = setTimeout(() => this.#disconnect(), LINGER_MS).unref();
       this.#succeed();
       return;
     }
@@ -118,7 +120,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
     else this.#fail(errors.fromTransport(cause, url, this.#isAccepted));
   }
 
-  /** Zero until the worker has answered. */
+  /** The HTTP status, or zero until the worker has answered. */
   get status(): number {
     return this.#status;
   }
@@ -142,7 +144,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   #fail(error: unknown): void {
     this.#settle();
     this.#reject(error);
-    this.#hangUp();
+    this.#disconnect();
   }
 
   #settle(): void {
@@ -151,7 +153,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   /** Closing the connection is what makes an engine stop generating. */
-  #hangUp(): void {
+  #disconnect(): void {
     this.#controller?.abort(new Error("The reply is no longer wanted"));
   }
 }

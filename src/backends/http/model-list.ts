@@ -4,13 +4,17 @@ import { lenient } from "../../base/zod-schemas.ts";
 import type { ForwardedHeaders } from "../../turn/backend.ts";
 import type { WorkerClient } from "./worker-client.ts";
 
-/** An engine may be restarted with another window at any time. */
-const WINDOW_LIFE_MS = 30_000;
+/**
+ * How long a known window is trusted. An engine may be restarted with another window at any time.
+ */
+const WINDOW_TTL_MS = 30_000;
 
-/** How long a turn or a listing waits to hear a window. After that, the last known one counts. */
+/** How long a turn or a listing waits for `/models`, before it uses the last known window. */
 const WINDOW_WAIT_MS = 2000;
 
-/** How long the first reply waits, since there is no last known window to judge it by. */
+/**
+ * How long the first reply waits for `/models`. It waits longer, as it has no known window to use.
+ */
 const FIRST_WINDOW_WAIT_MS = 10_000;
 
 const tokens = lenient(z.int().positive());
@@ -28,7 +32,9 @@ const modelList = z.object({
         context_window: tokens,
         /** Mistral. */
         max_context_length: tokens,
-        /** llama.cpp. Its `n_ctx_train` is the model's limit, and not the server's. */
+        /**
+         * llama.cpp. Its `n_ctx_train` is not used, being the model's limit and not the server's.
+         */
         meta: lenient(z.object({ n_ctx: tokens })),
       })
       .transform((model) => ({
@@ -43,68 +49,88 @@ const modelList = z.object({
   ),
 });
 
-interface LastAsked {
+interface ModelListFetch {
   at: number;
   done: Promise<unknown>;
-  /** The worker had just served a reply for the same key, so a failure is likely to recur. */
+  /**
+   * Whether the worker had just served a reply for the same key. If so, a failure is likely to
+   * recur.
+   */
   followedReply: boolean;
   hasFailed: boolean;
 }
 
-/** What one worker says at `/models`: the names of its models, and their context windows. */
+/**
+ * Fetches and caches one worker's `/models`: the names of its models, and their context windows.
+ */
 export class ModelList {
   readonly #client: WorkerClient;
   #windows = new Map<string, number | undefined>();
-  #lastAsked: LastAsked | undefined;
+  #lastFetch: ModelListFetch | undefined;
 
   constructor(client: WorkerClient) {
     this.#client = client;
   }
 
-  /** Asks the worker now. */
+  /** Fetches the models' names, bypassing the cache, and refreshes the cached windows. */
   names(headers?: ForwardedHeaders, followedReply = false): Promise<string[]> {
-    const names = this.#ask(headers);
+    const names = this.#query(headers);
     const answered = names.catch(() => {
-      asked.hasFailed = true;
+      started.hasFailed = true;
     });
-    const waitMs = followedReply && !this.#lastAsked ? FIRST_WINDOW_WAIT_MS : WINDOW_WAIT_MS;
+    const waitMs = followedReply && !this.#lastFetch ? FIRST_WINDOW_WAIT_MS : WINDOW_WAIT_MS;
     const done = Promise.race([answered, pause(waitMs, 0, { ref: false })]);
-    const asked: LastAsked = { at: performance.now(), done, followedReply, hasFailed: false };
-    this.#lastAsked = asked;
+    const started: ModelListFetch = {
+      at: performance.now(),
+      done,
+      followedReply,
+      hasFailed: false,
+    };
+    this.#lastFetch = started;
     return names;
   }
 
-  /** Like `windowOf`, but asks again if the last try came too early, or with another's bad key. */
+  /**
+   * Like `windowOf`, but repeats a fetch that failed. A worker that has just replied is up and
+   * accepts this key, whereas the last fetch may have come before it was up, or with another
+   * client's bad key.
+   */
   async windowAfterReply(model: string, headers?: ForwardedHeaders): Promise<number | undefined> {
-    await this.#lastAsked?.done;
-    const last = this.#lastAsked;
-    const mustAsk = !last || this.#isStale || (last.hasFailed && !last.followedReply);
-    if (mustAsk && !this.#client.upstream.contextWindow) this.names(headers, true).catch(() => {});
+    await this.#lastFetch?.done;
+    const last = this.#lastFetch;
+    const mustFetch = !last || this.#isStale || (last.hasFailed && !last.followedReply);
+    if (mustFetch && !this.#client.upstream.contextWindow)
+      this.names(headers, true).catch(() => {});
     return this.windowOf(model, headers);
   }
 
-  /** The configured window, or else the one that the worker has told lately. It never rejects. */
+  /**
+   * Returns the configured window, or else the one that the worker last reported. It never rejects.
+   */
   async windowOf(model: string, headers?: ForwardedHeaders): Promise<number | undefined> {
     const { contextWindow } = this.#client.upstream;
     if (contextWindow) return contextWindow;
 
-    if (!this.#lastAsked || this.#isStale) this.names(headers).catch(() => {});
-    await this.#lastAsked?.done;
+    if (!this.#lastFetch || this.#isStale) this.names(headers).catch(() => {});
+    await this.#lastFetch?.done;
     if (this.#windows.has(model)) return this.#windows.get(model);
     // An engine with a single model serves it under whatever name it is asked for.
     return this.#windows.size === 1 ? [...this.#windows.values()][0] : undefined;
   }
 
-  /** Renews old windows while a reply is generated, so that its end need not wait for them. */
+  /**
+   * Refreshes stale windows while a reply is generated, so that the reply's end need not wait for
+   * them.
+   */
   prefetch(model: string, headers?: ForwardedHeaders): void {
     if (this.#isStale) void this.windowOf(model, headers);
   }
 
   get #isStale(): boolean {
-    return this.#lastAsked !== undefined && performance.now() - this.#lastAsked.at > WINDOW_LIFE_MS;
+    return this.#lastFetch !== undefined && performance.now() - this.#lastFetch.at > WINDOW_TTL_MS;
   }
 
-  async #ask(headers: ForwardedHeaders | undefined): Promise<string[]> {
+  async #query(headers: ForwardedHeaders | undefined): Promise<string[]> {
     const list = modelList.safeParse(await this.#client.get("models", { headers }));
     if (!list.success)
       throw this.#client.errors.failure("answered /models with no list of models.");

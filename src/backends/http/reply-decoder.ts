@@ -6,19 +6,24 @@ import type { Limits } from "../../protocol/limits.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import type { ByteSink } from "./exchange.ts";
 
-/** A protocol's side of an exchange. What it throws ends the exchange. */
+/** Reads the frames of one reply for a protocol. An error that it throws ends the exchange. */
 export interface ReplyReader {
-  /** One event of a stream. */
+  /** Reads one event of a stream. */
   frame(frame: JsonObject): void;
-  /** Gets each event first, as text. True if it has taken it without needing it parsed. */
-  recognise?(text: string): boolean;
-  /** The stream has ended with `[DONE]`. */
+  /**
+   * Sees each event's text before it is parsed. Returns true if it has handled the event itself.
+   */
+  tryRawFrame?(text: string): boolean;
+  /** Called when the stream ends with `[DONE]`. */
   done?(): void;
-  /** The body of a reply that was not streamed. */
+  /** Reads the body of a reply that was not streamed. */
   whole(body: JsonObject): void;
   /** "finished" once the model is known to have ended, "closed" once nothing more can follow. */
   readonly progress: "reading" | "finished" | "closed";
-  /** Each frame may repeat all before it, so their sum is no measure of the reply. */
+  /**
+   * Whether each frame may repeat all earlier ones. If so, the limit on a reply's total bytes is
+   * not applied.
+   */
   readonly isCumulative?: boolean;
 }
 
@@ -101,7 +106,7 @@ export class ReplyDecoder implements ByteSink {
       this.#sawDone = true;
       this.#reader.done?.();
     } else if (event === "error") throw this.#errors.fromFrame(parseJsonObject(data) ?? data);
-    else if (event !== "ping" && !this.#reader.recognise?.(data))
+    else if (event !== "ping" && !this.#reader.tryRawFrame?.(data))
       this.#reader.frame(this.#parse(data));
   }
 

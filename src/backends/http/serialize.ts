@@ -1,8 +1,10 @@
 import type { JsonObject } from "../../base/json.ts";
 import { wellFormed } from "../../base/well-formed.ts";
 
-/** A value that is JSON already, in pieces. A body may have one, as a field of its own. */
-export class WrittenJson {
+/**
+ * A value that is already serialized as JSON, in pieces. A body may have one, as a top-level field.
+ */
+export class SerializedJson {
   readonly pieces: Uint8Array[];
 
   constructor(pieces: Uint8Array[]) {
@@ -10,15 +12,15 @@ export class WrittenJson {
   }
 }
 
-export function serialize(body: JsonObject, onMended: () => void): string | Buffer {
-  const field = Object.keys(body).find((name) => body[name] instanceof WrittenJson);
+export function serialize(body: JsonObject, onRepaired: () => void): string | Buffer {
+  const field = Object.keys(body).find((name) => body[name] instanceof SerializedJson);
   const written = field && body[field];
 
   const json = JSON.stringify(field ? { ...body, [field]: undefined } : body);
-  const mended = wellFormed(json);
-  if (mended !== json) onMended();
-  if (!(written instanceof WrittenJson)) return mended;
+  const repaired = wellFormed(json);
+  if (repaired !== json) onRepaired();
+  if (!(written instanceof SerializedJson)) return repaired;
 
-  const head = `${mended.slice(0, -1)},${JSON.stringify(field)}:`;
+  const head = `${repaired.slice(0, -1)},${JSON.stringify(field)}:`;
   return Buffer.concat([Buffer.from(head), ...written.pieces, Buffer.from("}")]);
 }

@@ -4,25 +4,28 @@ import type { Limits } from "../../protocol/limits.ts";
 import type { ForwardedHeaders, ReplyWriter } from "../../turn/backend.ts";
 import { UpstreamErrors } from "../failures/upstream-errors.ts";
 import { httpHeadersOf, type Upstream, urlUnder } from "../upstream.ts";
-import { Exchange, type ExchangeOptions } from "./exchange.ts";
+import { type ExchangeOptions, HttpExchange } from "./exchange.ts";
 import { ModelList } from "./model-list.ts";
 import { ReplyDecoder, type ReplyReader } from "./reply-decoder.ts";
 import { serialize } from "./serialize.ts";
 
 const DISCARD: ExchangeOptions["sink"] = { write() {}, end() {}, isDone: false, isWhole: false };
 
-interface Sending extends Pick<ExchangeOptions, "signal" | "reply" | "tap"> {
+interface SendOptions extends Pick<ExchangeOptions, "signal" | "reply" | "tap"> {
   headers?: ForwardedHeaders;
 }
 
-interface Asking {
-  /** Whether an exchange that failed with this status, or 0 for none, has told enough. */
+interface QueryOptions {
+  /**
+   * Whether a failure with this HTTP status counts as an answer, and is not thrown. 0 means no
+   * status.
+   */
   isAnswer(status: number): boolean;
   headers?: ForwardedHeaders;
   body?: string | Buffer;
 }
 
-export type Relaying = Sending & Pick<ExchangeOptions, "sink">;
+export type Relaying = SendOptions & Pick<ExchangeOptions, "sink">;
 
 /** The HTTP side of one worker: its connections, credentials, time-outs and errors. */
 export class WorkerClient {
@@ -51,50 +54,60 @@ export class WorkerClient {
     this.#headers = { "content-type": "application/json", ...httpHeadersOf(upstream) };
   }
 
-  /** Settles when the reply has ended. It is for the reader to say whether it ended well. */
+  /**
+   * Posts a generation, and settles when its reply has ended. The reader judges whether it ended
+   * well.
+   */
   async post(
     path: string,
     body: JsonObject,
-    { reader, ...sending }: Sending & { reader: ReplyReader; reply: Pick<ReplyWriter, "repaired"> },
+    {
+      reader,
+      ...options
+    }: SendOptions & { reader: ReplyReader; reply: Pick<ReplyWriter, "repaired"> },
   ): Promise<void> {
-    const onMended = () => sending.reply.repaired("history_text_invalid");
-    const json = serialize(body, onMended);
+    const onRepaired = () => options.reply.repaired("history_text_invalid");
+    const json = serialize(body, onRepaired);
     const sink = new ReplyDecoder(reader, this.#limits, this.errors);
-    sending.tap?.sent({ protocol: this.upstream.protocol, path, body: json });
-    return this.#send(path, json, { sink, ...sending }).ended;
+    options.tap?.sent({ protocol: this.upstream.protocol, path, body: json });
+    return this.#send(path, json, { sink, ...options }).ended;
   }
 
   /** Posts to a route under `/v1` as it is, and passes the bytes of a good answer to the sink. */
-  async relay(path: string, body: JsonObject, relaying: Relaying): Promise<void> {
+  async relay(path: string, body: JsonObject, options: Relaying): Promise<void> {
     const prefix = this.upstream.definition.routes === "beside_v1" ? "v1/" : "";
-    return this.#send(prefix + path, JSON.stringify(body), relaying).ended;
+    return this.#send(prefix + path, JSON.stringify(body), options).ended;
   }
 
-  /** Engines have this route beside `/v1`. A provider that answers it with a 4xx is up too. */
+  /**
+   * Requests `/health`, which engines serve beside `/v1`. A provider that answers with a 4xx is up
+   * too.
+   */
   async checkHealth(): Promise<void> {
     const path = this.upstream.definition.routes === "beside_v1" ? "health" : "../health";
-    await this.#ask(path, DISCARD, { isAnswer: (status) => status > 0 && status < 500 });
+    await this.#query(path, DISCARD, { isAnswer: (status) => status > 0 && status < 500 });
   }
 
-  /** Asks for something that an engine answers at once. With `mayLack`, a 404 is no answer. */
-  get(path: string, { mayLack, headers }: { mayLack?: boolean; headers?: ForwardedHeaders } = {}) {
-    const isAnswer = (status: number) => Boolean(mayLack) && [404, 405].includes(status);
-    return this.#askForJson(path, { isAnswer, headers });
+  /** Gets JSON that an engine answers at once. With `isOptional`, a 404 or 405 gives undefined. */
+  get(
+    path: string,
+    { isOptional, headers }: { isOptional?: boolean; headers?: ForwardedHeaders } = {},
+  ) {
+    const isAnswer = (status: number) => Boolean(isOptional) && [404, 405].includes(status);
+    return this.#queryJson(path, { isAnswer, headers });
   }
 
-  /** Posts a question to a route that the engine may not have. Any refusal is an empty answer. */
-  async consult(path: string, question: JsonObject, { headers }: Pick<Sending, "headers">) {
-    const body = serialize(question, () => {});
-    return (
-      (await this.#askForJson(path, { isAnswer: (status) => status > 0, headers, body })) ?? {}
-    );
+  /** Posts to a route that the engine may not have. Any error status gives an empty object. */
+  async postOptional(path: string, payload: JsonObject, { headers }: Pick<SendOptions, "headers">) {
+    const body = serialize(payload, () => {});
+    return (await this.#queryJson(path, { isAnswer: (status) => status > 0, headers, body })) ?? {};
   }
 
   close(): Promise<void> {
     return this.#agent.destroy();
   }
 
-  async #askForJson(path: string, asking: Asking): Promise<JsonObject | undefined> {
+  async #queryJson(path: string, options: QueryOptions): Promise<JsonObject | undefined> {
     let body: JsonObject | undefined;
     const reader: ReplyReader = {
       progress: "reading",
@@ -103,11 +116,11 @@ export class WorkerClient {
         body = object;
       },
     };
-    await this.#ask(path, new ReplyDecoder(reader, this.#limits, this.errors), asking);
+    await this.#query(path, new ReplyDecoder(reader, this.#limits, this.errors), options);
     return body;
   }
 
-  async #ask(path: string, sink: Relaying["sink"], { isAnswer, headers, body }: Asking) {
+  async #query(path: string, sink: Relaying["sink"], { isAnswer, headers, body }: QueryOptions) {
     // By default this is 25 s. SGLang's health check waits up to 20 s for a token.
     const signal = AbortSignal.timeout(Math.ceil(this.upstream.timeouts.connect * 2500));
     const reply = { accepted() {}, backlog: () => undefined };
@@ -119,7 +132,7 @@ export class WorkerClient {
     });
   }
 
-  /** Every path is one of a few that Callsign names itself. */
+  /** Caches each route's URL. The map stays small, because no path comes from a client. */
   #urlOf(path: string): URL {
     let url = this.#urls.get(path);
     if (!url) {
@@ -129,11 +142,15 @@ export class WorkerClient {
     return url;
   }
 
-  #send(path: string, body: string | Buffer | undefined, { headers, ...rest }: Relaying): Exchange {
+  #send(
+    path: string,
+    body: string | Buffer | undefined,
+    { headers, ...rest }: Relaying,
+  ): HttpExchange {
     rest.signal.throwIfAborted();
 
     const url = this.#urlOf(path);
-    const exchange = new Exchange({ url, errors: this.errors, ...rest });
+    const exchange = new HttpExchange({ url, errors: this.errors, ...rest });
 
     this.#agent.dispatch(
       {

@@ -1,27 +1,27 @@
 import { quote } from "../../protocol/errors.ts";
 import { isCallType } from "../../protocol/item-kinds.ts";
 import type { StreamedCall } from "./streamed-call.ts";
-import type { Surroundings } from "./streamed-item.ts";
+import type { StreamContext } from "./streamed-item.ts";
 import {
+  type AnyStreamedItem,
   complete,
   isCallItem,
   isTextItem,
-  type Streamed,
   type StreamedItems,
 } from "./streamed-items.ts";
 import { StreamedOther } from "./streamed-other.ts";
-import { StreamedText, sameWords, textOf } from "./streamed-text.ts";
+import { equalsIgnoringSpaces, StreamedText, textOf } from "./streamed-text.ts";
 import type { UpstreamCall, UpstreamItem } from "./upstream-events.ts";
 
 /**
- * Holds what was streamed to the terminal response's output. What the stream lacks is sent as
- * proper events. A contradiction throws, because what was sent cannot be taken back.
+ * Checks the streamed items against the terminal response's output. Whatever the stream lacked is
+ * written to the reply now. A contradiction throws, because what was sent cannot be taken back.
  */
 export function reconcile(
   items: StreamedItems,
   output: UpstreamItem[],
   ending: { wasCut: boolean; wasStreamed: boolean },
-  { reply, errors }: Surroundings,
+  { reply, errors }: StreamContext,
 ): void {
   const streamedCalls = items.calls;
   const listedCalls = output.filter(isCallItem);
@@ -29,7 +29,10 @@ export function reconcile(
   const matched = [...calls.values()];
 
   const rest = withoutRegroupedText(items.all, output).filter((item) => !isCallItem(item));
-  const pairs = new Map<UpstreamItem, Streamed>([...calls, ...matchInOrder(items.all, rest)]);
+  const pairs = new Map<UpstreamItem, AnyStreamedItem>([
+    ...calls,
+    ...matchInOrder(items.all, rest),
+  ]);
 
   if (output.some(({ type }) => isCallType(type))) {
     const missing = findUnlisted(items, new Set(pairs.values()), ending.wasCut);
@@ -46,7 +49,7 @@ export function reconcile(
     reply.repaired("calls_reordered");
   }
 
-  // Streamed items first: opening a new item ends the last of them.
+  // Streamed items are completed first, because opening a new item closes the last of them.
   for (const [item, streamed] of pairs) complete(streamed, item);
   for (const item of output) {
     if (pairs.has(item) || (isCallItem(item) ? isListedTwice(item, items) : !rest.includes(item))) {
@@ -66,7 +69,7 @@ export function reconcile(
 }
 
 /** Names a call that a client would run, but that the terminal response has dropped. */
-function findUnlisted(items: StreamedItems, listed: Set<Streamed>, wasCut: boolean) {
+function findUnlisted(items: StreamedItems, listed: Set<AnyStreamedItem>, wasCut: boolean) {
   const call = items.calls.find((each) => !listed.has(each) && (!wasCut || each.looksWhole));
   if (call) return `a call to ${call.label}`;
 
@@ -76,15 +79,20 @@ function findUnlisted(items: StreamedItems, listed: Set<Streamed>, wasCut: boole
   return other && `a ${quote(other.type)}`;
 }
 
-type Test = (call: StreamedCall, item: UpstreamCall) => boolean;
+type CallMatcher = (call: StreamedCall, item: UpstreamCall) => boolean;
 
-/** From the surest sign of identity to the weakest. Position is never one. */
-const CALL_TESTS: { test: Test; allowsTies?: true }[] = [
-  { test: (call, item) => call.hasCallId(item.call_id) && call.saysSameAs(item), allowsTies: true },
+/**
+ * The ways to match a streamed call with a listed one, most reliable first. Position is never used.
+ */
+const CALL_MATCHERS: { test: CallMatcher; allowsTies?: true }[] = [
+  {
+    test: (call, item) => call.hasCallId(item.call_id) && call.hasSameContent(item),
+    allowsTies: true,
+  },
   { test: (call, item) => call.hasCallId(item.call_id) },
   { test: (call, item) => call.hasId(item.id) },
   // Calls with the same name and arguments are interchangeable, so a tie does no harm.
-  { test: (call, item) => call.saysSameAs(item), allowsTies: true },
+  { test: (call, item) => call.hasSameContent(item), allowsTies: true },
   { test: (call, item) => call.isStartOf(item) },
 ];
 
@@ -93,14 +101,15 @@ function matchCalls(streamed: StreamedCall[], listed: UpstreamCall[]) {
   const freeCalls = new Set(streamed);
   const freeItems = new Set(listed);
 
-  for (const { test, allowsTies } of CALL_TESTS) {
+  for (const { test, allowsTies } of CALL_MATCHERS) {
     for (const call of freeCalls) {
       const fits = (each: StreamedCall, item: UpstreamCall) =>
         each.type === item.type && test(each, item);
-      const [item, ...rivals] = [...freeItems].filter((each) => fits(call, each));
+      const [item, ...otherMatches] = [...freeItems].filter((each) => fits(call, each));
       if (!item) continue;
 
-      const isTie = rivals.length > 0 || [...freeCalls].some((c) => c !== call && fits(c, item));
+      const isTie =
+        otherMatches.length > 0 || [...freeCalls].some((c) => c !== call && fits(c, item));
       if (isTie && !allowsTies) continue;
 
       pairs.set(item, call);
@@ -112,24 +121,24 @@ function matchCalls(streamed: StreamedCall[], listed: UpstreamCall[]) {
 }
 
 function isListedTwice(item: UpstreamCall, items: StreamedItems): boolean {
-  return items.calls.some((call) => call.hasCallId(item.call_id) && call.saysSameAs(item));
+  return items.calls.some((call) => call.hasCallId(item.call_id) && call.hasSameContent(item));
 }
 
-/** Other items are matched by id, then by what they say, and last by their order within a type. */
-const ITEM_TESTS: ((streamed: Streamed, item: UpstreamItem) => boolean)[] = [
+/** Other items are matched by id, then by content, and last by their order within a type. */
+const ITEM_MATCHERS: ((streamed: AnyStreamedItem, item: UpstreamItem) => boolean)[] = [
   (streamed, item) => streamed.hasId(item.id),
   (streamed, item) =>
     isTextItem(item)
-      ? streamed instanceof StreamedText && streamed.saysSameAs(item)
-      : streamed instanceof StreamedOther && streamed.saysSameAs(item),
+      ? streamed instanceof StreamedText && streamed.hasSameContent(item)
+      : streamed instanceof StreamedOther && streamed.hasSameContent(item),
   () => true,
 ];
 
-function matchInOrder(streamed: Streamed[], listed: UpstreamItem[]) {
-  const pairs = new Map<UpstreamItem, Streamed>();
+function matchInOrder(streamed: AnyStreamedItem[], listed: UpstreamItem[]) {
+  const pairs = new Map<UpstreamItem, AnyStreamedItem>();
   const free = new Set(streamed);
 
-  for (const test of ITEM_TESTS) {
+  for (const test of ITEM_MATCHERS) {
     for (const item of listed) {
       if (pairs.has(item)) continue;
       const match = [...free].find((each) => each.type === item.type && test(each, item));
@@ -142,14 +151,16 @@ function matchInOrder(streamed: Streamed[], listed: UpstreamItem[]) {
 }
 
 /** Leaves out the terminal's messages where they only split or join the streamed ones. */
-function withoutRegroupedText(streamed: Streamed[], output: UpstreamItem[]): UpstreamItem[] {
-  const said = streamed
+function withoutRegroupedText(streamed: AnyStreamedItem[], output: UpstreamItem[]): UpstreamItem[] {
+  const streamedTexts = streamed
     .filter((item) => item instanceof StreamedText)
     .flatMap((item) => (item.type === "message" ? [item.text] : []));
   const listed = output
     .filter(isTextItem)
     .flatMap((item) => (item.type === "message" ? [item.content?.map(textOf).join("")] : []));
 
-  const isRegrouped = said.length !== listed.length && sameWords(said.join(""), listed.join(""));
+  const isRegrouped =
+    streamedTexts.length !== listed.length &&
+    equalsIgnoringSpaces(streamedTexts.join(""), listed.join(""));
   return isRegrouped ? output.filter((item) => item.type !== "message") : output;
 }

@@ -32,7 +32,7 @@ import type { Profile } from "../profile.ts";
 const ID_IS_OPTIONAL = /^(web_search|tool_search|apply_patch|shell)_call$/;
 
 /** What the steps of one request share while they are rendered. */
-interface Rendering {
+interface InputRenderState {
   namer: CallNamer;
   /** The id under which the upstream has seen each call so far, by its public `call_id`. */
   callIds: Map<string, string>;
@@ -40,17 +40,20 @@ interface Rendering {
 }
 
 export function renderInput(call: ModelCall, profile: Profile, repaired: CountRepair) {
-  const rendering: Rendering = { namer: new CallNamer("native"), callIds: new Map(), repaired };
+  const state: InputRenderState = { namer: new CallNamer("native"), callIds: new Map(), repaired };
   const replays = replayTest(call, profile);
 
   return call.steps.flatMap((step) => {
-    if (step.type === "input") return [renderInputStep(step, rendering)];
+    if (step.type === "input") return [renderInputStep(step, state)];
     const known = profile.hosted_tools ? step : withoutHostedItems(step, repaired);
-    return renderTurn(known, replays(step), rendering);
+    return renderTurn(known, replays(step), state);
   });
 }
 
-function renderInputStep({ item, call }: InputStep, { callIds, repaired }: Rendering): JsonObject {
+function renderInputStep(
+  { item, call }: InputStep,
+  { callIds, repaired }: InputRenderState,
+): JsonObject {
   if (!call || !isCallOutput(item)) return renderItem(item, repaired);
 
   const call_id = callIds.get(call.call_id);
@@ -59,7 +62,10 @@ function renderInputStep({ item, call }: InputStep, { callIds, repaired }: Rende
   return renderMessage(lateOutputNotice(call, String(call.name), item));
 }
 
-/** An engine that runs no tools itself refuses the items of one that did, and has no callers. */
+/**
+ * Removes hosted tools' items and `caller` fields, which an engine that runs no tools itself
+ * refuses.
+ */
 function withoutHostedItems(step: ModelStep, repaired: CountRepair): ModelStep {
   const entries = step.entries.filter(({ item }) => {
     const isKnown = item.type === "message" || item.type === "reasoning" || isCall(item);
@@ -80,16 +86,16 @@ function withoutCaller<Kind extends Item>(item: Kind): Kind {
 function renderTurn(
   step: ModelStep,
   withText: boolean,
-  { namer, callIds, repaired }: Rendering,
+  { namer, callIds, repaired }: InputRenderState,
 ): JsonObject[] {
   // OpenAI refuses a reasoning item without the item after it, and that item's id without the
   // reasoning. So trailing reasoning is dropped, and ids are sent for a whole turn or not at all.
-  const lastSaid = step.entries.findLastIndex(({ item }) => item.type !== "reasoning");
-  const said = step.entries.slice(0, lastSaid + 1);
-  const entries = said.filter(
-    (entry) => entry.item.type !== "reasoning" || isWantedBack(entry, withText),
+  const lastOutput = step.entries.findLastIndex(({ item }) => item.type !== "reasoning");
+  const trimmed = step.entries.slice(0, lastOutput + 1);
+  const entries = trimmed.filter(
+    (entry) => entry.item.type !== "reasoning" || isReplayed(entry, withText),
   );
-  const isIntact = entries.length === said.length && entries.every(hasUsableId);
+  const isIntact = entries.length === trimmed.length && entries.every(hasUsableId);
   const sendsIds = isIntact && entries.some(({ item }) => item.type === "reasoning");
 
   const items: JsonObject[] = [];
@@ -112,8 +118,11 @@ function renderTurn(
   return [...items, ...outputs];
 }
 
-/** Encrypted reasoning always goes back. Plain text does where the profile says so. */
-function isWantedBack({ item, native }: Entry, withText: boolean): boolean {
+/**
+ * Whether a reasoning item is replayed. Encrypted reasoning always is, and plain text is if
+ * `withText`.
+ */
+function isReplayed({ item, native }: Entry, withText: boolean): boolean {
   if (!native || item.type !== "reasoning") return false;
   return native.opaque !== undefined || (withText && Boolean(item.content?.length));
 }
@@ -122,7 +131,7 @@ function hasUsableId({ native }: Entry): boolean {
   return fitsUpstream(native?.id);
 }
 
-/** Some providers issue longer ids than they accept. */
+/** Whether an id is short enough to send back. Some providers issue longer ids than they accept. */
 function fitsUpstream(id: string | undefined): boolean {
   return id !== undefined && id.length <= MAX_ID_LENGTH;
 }

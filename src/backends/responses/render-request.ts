@@ -8,29 +8,32 @@ import { renderInput } from "./render-input.ts";
 
 const ENCRYPTED_REASONING = "reasoning.encrypted_content";
 
-interface Manner {
+interface RequestRenderOptions {
   stream: boolean;
   asksForEncryptedReasoning: boolean;
 }
 
-/** Callsign owns the state: the upstream gets the whole context, and is told to keep nothing. */
+/**
+ * Renders a Responses request. Callsign owns the state, so the upstream gets the whole context and
+ * is told to store nothing.
+ */
 export function renderRequest(
   call: ModelCall,
-  manner: Manner,
+  options: RequestRenderOptions,
   profile: Profile,
   repaired: CountRepair,
 ) {
   const { request, tools, toolChoice } = call;
   const hasTools = tools.length > 0;
   const include = (request.include ?? []).filter((name) => name !== ENCRYPTED_REASONING);
-  if (manner.asksForEncryptedReasoning) include.push(ENCRYPTED_REASONING);
+  if (options.asksForEncryptedReasoning) include.push(ENCRYPTED_REASONING);
 
   return {
     model: call.model,
     instructions: request.instructions,
     input: renderInput(call, profile, repaired),
     store: false,
-    stream: manner.stream,
+    stream: options.stream,
     include: include.length > 0 ? include : undefined,
 
     tools: hasTools ? tools.map(withoutNulls) : undefined,

@@ -10,21 +10,24 @@ import { endsAtLimit } from "../hidden-cuts.ts";
 import type { ReplyReader } from "../http/reply-decoder.ts";
 import { reconcile } from "./reconcile.ts";
 import { StreamedCall } from "./streamed-call.ts";
-import type { Surroundings } from "./streamed-item.ts";
-import { complete, isCallItem, type Streamed, StreamedItems } from "./streamed-items.ts";
+import type { StreamContext } from "./streamed-item.ts";
+import { type AnyStreamedItem, complete, isCallItem, StreamedItems } from "./streamed-items.ts";
 import { StreamedOther } from "./streamed-other.ts";
 import { StreamedText } from "./streamed-text.ts";
 import {
-  type ItemEvent,
   itemEvent,
   type TerminalResponse,
   terminalResponse,
   type UpstreamItem,
+  type UpstreamItemEvent,
 } from "./upstream-events.ts";
 
 const TERMINAL_EVENT = /^response\.(completed|done|incomplete|failed|cancelled)$/;
 
-/** The events that build an item. Any other may have fields of any shape, and is passed over. */
+/**
+ * Matches the events that build an item. Any other event may have fields of any shape, and is
+ * ignored.
+ */
 const ITEM_EVENT =
   /^response\.(output_|content_part|refusal|reasoning|function_call_|custom_tool_call_)/;
 
@@ -36,20 +39,22 @@ const TEXT_KINDS = new Map<string, PartKind>([
   ["response.reasoning_summary_text", "summary_text"],
 ]);
 
-/** Reads a Responses upstream's reply, streamed or whole, into the backend vocabulary. */
+/**
+ * Reads a Responses upstream's reply, streamed or whole, and writes its items to a `ReplyWriter`.
+ */
 export class ResponseReader implements ReplyReader {
   readonly #limits: number[];
-  readonly #surroundings: Surroundings;
+  readonly #context: StreamContext;
   readonly #items: StreamedItems;
   #isStream = false;
   #hasStrayArguments = false;
   #ending: ReplyEnd | undefined;
 
-  /** `limits` are those on output tokens which the upstream was sent. */
-  constructor(limits: number[], surroundings: Surroundings) {
+  /** `limits` are the limits on output tokens that the upstream was sent. */
+  constructor(limits: number[], context: StreamContext) {
     this.#limits = limits;
-    this.#surroundings = surroundings;
-    this.#items = new StreamedItems(surroundings);
+    this.#context = context;
+    this.#items = new StreamedItems(context);
   }
 
   get progress() {
@@ -63,7 +68,7 @@ export class ResponseReader implements ReplyReader {
 
   frame(frame: JsonObject): void {
     this.#isStream = true;
-    const { errors } = this.#surroundings;
+    const { errors } = this.#context;
     const type = String(frame.type);
     if (type === "error" || type === "response.error" || frame.error) throw errors.fromFrame(frame);
 
@@ -89,26 +94,26 @@ export class ResponseReader implements ReplyReader {
   }
 
   whole(body: JsonObject): void {
-    if (body.error) throw this.#surroundings.errors.fromFrame(body);
-    if (!body.output) throw this.#surroundings.errors.failure("answered with no output.");
+    if (body.error) throw this.#context.errors.fromFrame(body);
+    if (!body.output) throw this.#context.errors.failure("answered with no output.");
     this.#finish(body);
   }
 
   end(): ReplyEnd {
     if (this.#ending) return this.#ending;
-    throw this.#surroundings.errors.cutShort("ended its stream without a terminal event.");
+    throw this.#context.errors.cutShort("ended its stream without a terminal event.");
   }
 
-  #read(subject: string, stage: string, event: ItemEvent): void {
+  #read(subject: string, stage: string, event: UpstreamItemEvent): void {
     // A delta at a done item's index, under another id, begins an item that was not announced.
-    const fitsStage = (each: Streamed) =>
+    const fitsStage = (each: AnyStreamedItem) =>
       stage !== "delta" || !each.isDone || each.hasId(event.item_id);
 
     const kind = TEXT_KINDS.get(subject);
     if (kind) {
       const item = this.#textFor(event, kind, fitsStage);
       if (stage === "delta") item.append(kind, event.delta ?? "", event.logprobs);
-      else item.absorbPart(kind, event);
+      else item.applyPart(kind, event);
       return;
     }
 
@@ -127,7 +132,7 @@ export class ResponseReader implements ReplyReader {
         } else if (!call.isDone || call.hasId(event.item_id)) {
           call.hadDoneEvent = true;
           call.checkName(event);
-          call.absorbText(event.arguments ?? event.input ?? "");
+          call.applyText(event.arguments ?? event.input ?? "");
         }
         break;
       }
@@ -135,7 +140,7 @@ export class ResponseReader implements ReplyReader {
         const item = this.#find(event, (each) => each instanceof StreamedText);
         if (!(item instanceof StreamedText)) break;
         if (stage === "added") item.nextPart("content");
-        else if (event.part) item.absorbPart(item.kindOf(event.part), event.part);
+        else if (event.part) item.applyPart(item.kindOf(event.part), event.part);
         break;
       }
       case "response.reasoning_summary_part":
@@ -153,12 +158,12 @@ export class ResponseReader implements ReplyReader {
       return;
     }
 
-    const isSameCall = (each: Streamed) =>
+    const isSameCall = (each: AnyStreamedItem) =>
       isCallItem(item) && each instanceof StreamedCall && each.hasCallId(item.call_id);
-    const fits = (each: Streamed) =>
+    const fits = (each: AnyStreamedItem) =>
       each.type === item.type && (!each.isDone || each.hasId(item.id) || isSameCall(each));
 
-    // Ids and indexes are each wrong in some provider, so a call_id that one call has goes first.
+    // Some providers get ids wrong and others indexes, so a unique `call_id` is tried first.
     const sameCalls = this.#items.all.filter((each) => isSameCall(each) && !each.isDone);
     const known =
       sameCalls.length === 1 ? sameCalls[0] : this.#items.find({ index, id: item.id }, fits);
@@ -167,7 +172,11 @@ export class ResponseReader implements ReplyReader {
     complete(streamed, item);
   }
 
-  #textFor(event: ItemEvent, kind: PartKind, fits = (_: Streamed) => true): StreamedText {
+  #textFor(
+    event: UpstreamItemEvent,
+    kind: PartKind,
+    fits = (_: AnyStreamedItem) => true,
+  ): StreamedText {
     const type = kind === "output_text" || kind === "refusal" ? "message" : "reasoning";
     const item =
       this.#find(event, (each) => each.type === type && fits(each)) ??
@@ -178,18 +187,24 @@ export class ResponseReader implements ReplyReader {
     return item;
   }
 
-  #find(event: ItemEvent, fits: (item: Streamed) => boolean): Streamed | undefined {
+  #find(
+    event: UpstreamItemEvent,
+    fits: (item: AnyStreamedItem) => boolean,
+  ): AnyStreamedItem | undefined {
     return this.#items.find({ index: event.output_index, id: event.item_id }, fits);
   }
 
-  #openUnannounced(item: UpstreamItem, index: number | undefined): Streamed {
-    this.#surroundings.reply.repaired("item_unannounced");
+  #openUnannounced(item: UpstreamItem, index: number | undefined): AnyStreamedItem {
+    this.#context.reply.repaired("item_unannounced");
     return this.#items.open(item, index);
   }
 
-  /** `eventStatus` is the terminal event's own word, and absent for a reply that came whole. */
+  /**
+   * `eventStatus` is the status in the terminal event's type. It is absent if the reply was not
+   * streamed.
+   */
   #finish(body: unknown, eventStatus?: string): void {
-    const { errors } = this.#surroundings;
+    const { errors } = this.#context;
     const parsed = terminalResponse.safeParse(body);
     if (!parsed.success) throw errors.malformed(parsed.error);
 
@@ -202,14 +217,14 @@ export class ResponseReader implements ReplyReader {
     const output = response.output ?? [];
     errors.checkLimit("upstream_reply_items", output.length);
 
-    const saysCut =
+    const reportsCut =
       [...statuses, output.at(-1)?.status].includes("incomplete") ||
       response.incomplete_details?.reason;
-    let { reason, otherReason } = saysCut
+    let { reason, otherReason } = reportsCut
       ? readIncompleteReason(response.incomplete_details?.reason ?? "max_output_tokens")
       : this.#hiddenCut(response);
     const facts = { wasCut: reason !== "stop", wasStreamed: eventStatus !== undefined };
-    reconcile(this.#items, output, facts, this.#surroundings);
+    reconcile(this.#items, output, facts, this.#context);
 
     const { calls } = this.#items;
     if (this.#hasStrayArguments && calls.length === 0 && reason === "stop") {
@@ -234,7 +249,7 @@ export class ResponseReader implements ReplyReader {
   /** llama.cpp and Ollama report a reply that the token limit cut as completed. */
   #hiddenCut({ usage }: TerminalResponse): EndReason {
     if (!endsAtLimit(this.#limits, usage)) return { reason: "stop" };
-    this.#surroundings.reply.repaired("cut_unreported");
+    this.#context.reply.repaired("cut_unreported");
     return { reason: "max_output_tokens" };
   }
 }

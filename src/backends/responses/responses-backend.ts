@@ -44,11 +44,11 @@ export function responsesConnector(
     close: () => client.close(),
 
     async countTokens(call) {
-      const manner = { stream: false, asksForEncryptedReasoning: false };
-      const body = renderRequest(call, manner, profile, () => {});
+      const options = { stream: false, asksForEncryptedReasoning: false };
+      const body = renderRequest(call, options, profile, () => {});
       const { model, instructions, input, tools, tool_choice, text, reasoning } = body;
-      const question = { model, instructions, input, tools, tool_choice, text, reasoning };
-      const { input_tokens } = await client.consult("responses/input_tokens", question, call);
+      const payload = { model, instructions, input, tools, tool_choice, text, reasoning };
+      const { input_tokens } = await client.postOptional("responses/input_tokens", payload, call);
       return typeof input_tokens === "number" ? input_tokens : undefined;
     },
 
@@ -56,12 +56,12 @@ export function responsesConnector(
       const { signal, headers, tap } = call;
       const hasTools = call.tools.length > 0;
       const mayStream = !hasTools || (profile.stream_tools && toolStreaming.isOn);
-      const manner = {
+      const options = {
         stream: mayStream && !call.adjustments?.unstreamed,
         asksForEncryptedReasoning: !modelsWithoutReasoning.has(call.model),
       };
       const { errors, models } = client;
-      const rendered = renderRequest(call, manner, profile, reply.repaired);
+      const rendered = renderRequest(call, options, profile, reply.repaired);
       const body = shapeBody(rendered, upstream, call.adjustments);
       const reader = new ResponseReader(limitsOf(call, body, profile), { reply, errors });
       const sink = profile.hold_first_token && hasGrammar(call) ? holdFirstToken(reader) : reader;
@@ -72,7 +72,7 @@ export function responsesConnector(
         return await checkWindow(reader.end(), call, { models, reply });
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
-        if (manner.stream && reader.awaitsFirstItem && mayHideRefusal(error, call)) {
+        if (options.stream && reader.awaitsFirstItem && mayHideRefusal(error, call)) {
           const advice = { subject: "stream", adjustments: { unstreamed: true } } as const;
           throw new AdjustableError(advice, error.kind, error.message);
         }
@@ -93,9 +93,9 @@ export function responsesConnector(
 }
 
 /**
- * vLLM compiles a schema only after it has begun a stream. If that fails, it drops the connection,
- * or reports a failure without a cause. Unstreamed, it says why, and so the worker is not blamed
- * for a client's schema.
+ * Whether a stream's failure may really be the refusal of a schema. vLLM compiles a schema only
+ * after it has begun a stream, and on failure drops the connection or gives no cause. An unstreamed
+ * retry gets the cause, so that the worker is not blamed for a client's schema.
  */
 function mayHideRefusal(error: ApiError, call: ModelCall): boolean {
   if (!(error instanceof WorkerFault)) return false;

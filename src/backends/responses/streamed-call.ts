@@ -3,11 +3,11 @@ import { type JsonObject, parseJsonObject } from "../../base/json.ts";
 import type { CallAttributes } from "../../protocol/call-attributes.ts";
 import { quote } from "../../protocol/errors.ts";
 import type { CallWriter } from "../../turn/backend.ts";
-import { type Address, StreamedItem, type Surroundings } from "./streamed-item.ts";
+import { type StreamAddress, type StreamContext, StreamedItem } from "./streamed-item.ts";
 import type { UpstreamCall } from "./upstream-events.ts";
 
-type Naming = Partial<Pick<UpstreamCall, "name" | "namespace">>;
-type Account = Pick<UpstreamCall, "text">;
+type CallName = Partial<Pick<UpstreamCall, "name" | "namespace">>;
+type ArgumentsSnapshot = Pick<UpstreamCall, "text">;
 
 export class StreamedCall extends StreamedItem {
   readonly #start: UpstreamCall;
@@ -18,13 +18,15 @@ export class StreamedCall extends StreamedItem {
   #attributes: CallAttributes = {};
   hadDoneEvent = false;
   #text = "";
-  /** vLLM opens a call with `{}` and then sends the real arguments, so a first `{}` is held back. */
+  /**
+   * vLLM opens a call with `{}` and then sends the real arguments, so a first `{}` is held back.
+   */
   #holdsPlaceholder = false;
-  #account: Account = { text: "" };
+  #snapshot: ArgumentsSnapshot = { text: "" };
   #writer: CallWriter | undefined;
 
-  constructor(item: UpstreamCall, address: Address, surroundings: Surroundings) {
-    super(item.type, address, surroundings);
+  constructor(item: UpstreamCall, address: StreamAddress, context: StreamContext) {
+    super(item.type, address, context);
     this.#start = item;
     this.#callId = item.call_id;
     this.#announce(item);
@@ -52,12 +54,12 @@ export class StreamedCall extends StreamedItem {
     return id !== undefined && id === this.#callId;
   }
 
-  saysSameAs(item: UpstreamCall): boolean {
-    return this.#goesBy(item) && (item.text === this.#text || this.#meansSameAs(item));
+  hasSameContent(item: UpstreamCall): boolean {
+    return this.#hasName(item) && (item.text === this.#text || this.#hasEqualJson(item));
   }
 
   isStartOf(item: UpstreamCall): boolean {
-    return (this.#goesBy(item) || !this.#name) && item.text.startsWith(this.#text);
+    return (this.#hasName(item) || !this.#name) && item.text.startsWith(this.#text);
   }
 
   append(delta: string): void {
@@ -71,31 +73,34 @@ export class StreamedCall extends StreamedItem {
     this.#write(isRepeated ? delta : opening + delta);
   }
 
-  /** Holds the stream to a later account of the call, from a done event or the terminal response. */
-  absorb(item: UpstreamCall): void {
+  /**
+   * Checks what was streamed against a later snapshot of the call, from a done event or the
+   * terminal response, and writes whatever the stream lacked.
+   */
+  applySnapshot(item: UpstreamCall): void {
     this.checkName(item);
     this.noteId(item.id);
     if (item.call_id && this.#callId && item.call_id !== this.#callId) this.noteChangedIds();
     this.#callId = item.call_id ?? this.#callId;
     this.#status = item.status ?? this.#status;
     this.#announce(item);
-    this.absorbText(item.text);
+    this.applyText(item.text);
   }
 
-  checkName({ name = this.#name, namespace }: Naming): void {
-    if (!this.#writer || this.#goesBy({ name, namespace })) return;
+  checkName({ name = this.#name, namespace }: CallName): void {
+    if (!this.#writer || this.#hasName({ name, namespace })) return;
     const given = [namespace, name].filter(Boolean).join(".");
     throw this.errors.mismatch(`it streamed a call to ${this.label}, then named ${quote(given)}`);
   }
 
-  absorbText(text: string): void {
+  applyText(text: string): void {
     if (text === "" || text === this.#text) return;
-    if (this.#holdsPlaceholder && !this.#meansSameAs({ text })) this.#dropPlaceholder();
+    if (this.#holdsPlaceholder && !this.#hasEqualJson({ text })) this.#dropPlaceholder();
 
     if (text.startsWith(this.#text)) {
       if (this.#text !== "") this.reply.repaired("arguments_extended");
       this.#write(text.slice(this.#text.length));
-    } else if (this.type === "function_call" && this.#meansSameAs({ text })) {
+    } else if (this.type === "function_call" && this.#hasEqualJson({ text })) {
       this.reply.repaired("arguments_respelt");
     } else {
       throw this.errors.mismatch(
@@ -109,7 +114,8 @@ export class StreamedCall extends StreamedItem {
     if (!this.#writer && wasCut) return;
     if (!this.#writer) throw this.errors.failure("sent a call without a name.");
 
-    // Some engines never update a status, so whole arguments speak for a call still "in progress".
+    // Some engines never update a status, so whole arguments also confirm a call that is
+    // "in_progress".
     const isConfirmed = this.hadDoneEvent || (this.isDone && this.#status !== "in_progress");
     const hasFailed = this.#status === "failed" || this.#status === "cancelled";
     if (hasFailed || !(wasCut || isConfirmed || this.looksWhole)) {
@@ -120,8 +126,11 @@ export class StreamedCall extends StreamedItem {
     if (!this.isCut && (!wasCut || this.looksWhole)) this.#writer.close(this.#attributes);
   }
 
-  /** Providers that know nothing of namespaces leave them out of later accounts. */
-  #goesBy({ name, namespace = this.#namespace }: Naming): boolean {
+  /**
+   * A missing namespace matches, because providers that lack namespaces omit them from later
+   * snapshots.
+   */
+  #hasName({ name, namespace = this.#namespace }: CallName): boolean {
     return name === this.#name && namespace === this.#namespace;
   }
 
@@ -139,9 +148,9 @@ export class StreamedCall extends StreamedItem {
   }
 
   /** Whether the arguments are the same JSON, however each is written. */
-  #meansSameAs(other: Account): boolean {
-    if (this.#account.text !== this.#text) this.#account = { text: this.#text };
-    const own = parsed(this.#account);
+  #hasEqualJson(other: ArgumentsSnapshot): boolean {
+    if (this.#snapshot.text !== this.#text) this.#snapshot = { text: this.#text };
+    const own = parsed(this.#snapshot);
     return own !== undefined && isDeepStrictEqual(own, parsed(other));
   }
 
@@ -161,10 +170,12 @@ export class StreamedCall extends StreamedItem {
   }
 }
 
-/** Every call may be compared with every other, so each account's arguments are parsed once. */
-const PARSED = new WeakMap<Account, JsonObject | undefined>();
+/**
+ * Every call may be compared with every other, so each snapshot's arguments are parsed only once.
+ */
+const PARSED = new WeakMap<ArgumentsSnapshot, JsonObject | undefined>();
 
-function parsed(account: Account): JsonObject | undefined {
-  if (!PARSED.has(account)) PARSED.set(account, parseJsonObject(account.text));
-  return PARSED.get(account);
+function parsed(snapshot: ArgumentsSnapshot): JsonObject | undefined {
+  if (!PARSED.has(snapshot)) PARSED.set(snapshot, parseJsonObject(snapshot.text));
+  return PARSED.get(snapshot);
 }

@@ -1,13 +1,13 @@
 import type { ReplyWriter } from "../../turn/backend.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 
-export interface Surroundings {
+export interface StreamContext {
   reply: ReplyWriter;
   errors: UpstreamErrors;
 }
 
 /** How an event points at an item. Providers leave out either, and some change ids as they go. */
-export interface Address {
+export interface StreamAddress {
   index?: number;
   id?: string;
 }
@@ -22,7 +22,7 @@ export abstract class StreamedItem {
   #hasChangedIds = false;
   isDone = false;
 
-  constructor(type: string, { index, id }: Address, { reply, errors }: Surroundings) {
+  constructor(type: string, { index, id }: StreamAddress, { reply, errors }: StreamContext) {
     this.type = type;
     this.index = index;
     this.reply = reply;

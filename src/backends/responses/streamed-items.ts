@@ -1,10 +1,10 @@
 import { StreamedCall } from "./streamed-call.ts";
-import type { Address, Surroundings } from "./streamed-item.ts";
+import type { StreamAddress, StreamContext } from "./streamed-item.ts";
 import { StreamedOther } from "./streamed-other.ts";
 import { StreamedText } from "./streamed-text.ts";
 import type { UpstreamCall, UpstreamItem, UpstreamText } from "./upstream-events.ts";
 
-export type Streamed = StreamedText | StreamedCall | StreamedOther;
+export type AnyStreamedItem = StreamedText | StreamedCall | StreamedOther;
 
 export function isCallItem(item: UpstreamItem): item is UpstreamCall {
   return item.type === "function_call" || item.type === "custom_tool_call";
@@ -16,11 +16,11 @@ export function isTextItem(item: UpstreamItem): item is UpstreamText {
 
 /** The items of an upstream's stream, in the order of their arrival. */
 export class StreamedItems {
-  readonly all: Streamed[] = [];
-  readonly #surroundings: Surroundings;
+  readonly all: AnyStreamedItem[] = [];
+  readonly #context: StreamContext;
 
-  constructor(surroundings: Surroundings) {
-    this.#surroundings = surroundings;
+  constructor(context: StreamContext) {
+    this.#context = context;
   }
 
   get calls(): StreamedCall[] {
@@ -38,24 +38,27 @@ export class StreamedItems {
     );
   }
 
-  open(item: UpstreamItem, index?: number): Streamed {
+  open(item: UpstreamItem, index?: number): AnyStreamedItem {
     const address = { index, id: item.id };
-    let streamed: Streamed;
-    if (isTextItem(item)) streamed = new StreamedText(item, address, this.#surroundings);
-    else if (isCallItem(item)) streamed = new StreamedCall(item, address, this.#surroundings);
-    else streamed = new StreamedOther(item, address, this.#surroundings);
+    let streamed: AnyStreamedItem;
+    if (isTextItem(item)) streamed = new StreamedText(item, address, this.#context);
+    else if (isCallItem(item)) streamed = new StreamedCall(item, address, this.#context);
+    else streamed = new StreamedOther(item, address, this.#context);
 
-    this.#surroundings.errors.checkLimit("upstream_reply_items", this.all.push(streamed));
+    this.#context.errors.checkLimit("upstream_reply_items", this.all.push(streamed));
     return streamed;
   }
 
   /**
-   * The item that an event is about. A known id comes first, because some providers give every
-   * item index 0. Then the index, because others give every event a new id.
+   * Finds the item that an event is about. A known id is tried first, because some providers give
+   * every item index 0. The index is tried next, because others give every event a new id.
    */
-  find({ index, id }: Address, fits: (item: Streamed) => boolean): Streamed | undefined {
-    const atIndex = (item: Streamed) => index !== undefined && item.index === index;
-    const last = (test: (item: Streamed) => boolean) =>
+  find(
+    { index, id }: StreamAddress,
+    fits: (item: AnyStreamedItem) => boolean,
+  ): AnyStreamedItem | undefined {
+    const atIndex = (item: AnyStreamedItem) => index !== undefined && item.index === index;
+    const last = (test: (item: AnyStreamedItem) => boolean) =>
       this.all.findLast((item) => fits(item) && test(item));
 
     return (
@@ -68,16 +71,16 @@ export class StreamedItems {
   }
 }
 
-/** Gives an item a later account of itself, after which its stream has nothing to add. */
-export function complete(streamed: Streamed, item: UpstreamItem): void {
+/** Applies a final snapshot to a streamed item, and marks the item as done. */
+export function complete(streamed: AnyStreamedItem, item: UpstreamItem): void {
   if (isTextItem(item)) {
     if (!(streamed instanceof StreamedText)) return;
-    streamed.absorb(item);
+    streamed.applySnapshot(item);
     streamed.close();
   } else if (isCallItem(item)) {
-    if (streamed instanceof StreamedCall) streamed.absorb(item);
+    if (streamed instanceof StreamedCall) streamed.applySnapshot(item);
   } else if (streamed instanceof StreamedOther) {
-    streamed.absorb(item);
+    streamed.applySnapshot(item);
   }
   streamed.isDone = true;
 }

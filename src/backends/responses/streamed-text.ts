@@ -3,20 +3,23 @@ import type { Logprob } from "../../protocol/content.ts";
 import { quote } from "../../protocol/errors.ts";
 import type { PartKind } from "../../protocol/events.ts";
 import type { TextWriter } from "../../turn/backend.ts";
-import { type Address, StreamedItem, type Surroundings } from "./streamed-item.ts";
+import { type StreamAddress, type StreamContext, StreamedItem } from "./streamed-item.ts";
 import type { UpstreamPart, UpstreamText } from "./upstream-events.ts";
 
 /** What has been sent of an item's content, or of its summary. */
-interface Sent {
+interface SentText {
   all: string;
   /** The text of the last part. */
   part: string;
-  /** A part starts with its first text, so that an upstream's empty parts leave no trace. */
+  /**
+   * Whether the next text opens a new part. Parts open lazily, so an upstream's empty parts are
+   * dropped.
+   */
   startsPart: boolean;
   partHasLogprobs: boolean;
 }
 
-function nothingSent(): Sent {
+function nothingSent(): SentText {
   return { all: "", part: "", startsPart: false, partHasLogprobs: false };
 }
 
@@ -31,8 +34,8 @@ export class StreamedText extends StreamedItem {
   #annotations = 0;
   #annotationsBeforePart = 0;
 
-  constructor(item: UpstreamText, address: Address, surroundings: Surroundings) {
-    super(item.type, address, surroundings);
+  constructor(item: UpstreamText, address: StreamAddress, context: StreamContext) {
+    super(item.type, address, context);
     this.#writer = this.reply.openText({ type: item.type, phase: item.phase });
     this.#writer.native.id = item.id;
   }
@@ -41,8 +44,8 @@ export class StreamedText extends StreamedItem {
     return this.#content.all;
   }
 
-  saysSameAs({ content = [] }: UpstreamText): boolean {
-    return this.text !== "" && sameWords(content.map(textOf).join(""), this.text);
+  hasSameContent({ content = [] }: UpstreamText): boolean {
+    return this.text !== "" && equalsIgnoringSpaces(content.map(textOf).join(""), this.text);
   }
 
   nextPart(list: "content" | "summary"): void {
@@ -89,8 +92,10 @@ export class StreamedText extends StreamedItem {
     for (const annotation of this.#early.splice(0)) this.#writer.annotate(annotation);
   }
 
-  /** Sends what a part's done event has beyond its deltas. The item's done event checks the rest. */
-  absorbPart(kind: PartKind, part: UpstreamPart): void {
+  /**
+   * Sends what a part's done event has beyond its deltas. The item's done event checks the rest.
+   */
+  applyPart(kind: PartKind, part: UpstreamPart): void {
     const text = textOf(part);
     const { part: sent, partHasLogprobs } = this.#sentOf(kind);
     if (!text.startsWith(sent)) {
@@ -111,20 +116,24 @@ export class StreamedText extends StreamedItem {
     for (const annotation of part.annotations?.slice(known) ?? []) this.annotate(annotation);
   }
 
-  /** Holds the stream to a later account of the item, from a done event or the terminal response. */
-  absorb(item: UpstreamText): void {
+  /**
+   * Checks what was streamed against a later snapshot of the item, from a done event or the
+   * terminal response, and writes whatever the stream lacked.
+   */
+  applySnapshot(item: UpstreamText): void {
     const { native } = this.#writer;
     this.noteId(item.id);
     if (this.#writer.isOpen) this.#writer.phase ??= item.phase;
 
-    // OpenAI encrypts anew for each account, and binds the result to the id given with it.
+    // OpenAI encrypts each snapshot anew and binds it to that snapshot's id, so the first pair is
+    // kept.
     if (!native.opaque) {
       native.id = item.id ?? native.id;
       if (item.encrypted_content) native.opaque = { encrypted_content: item.encrypted_content };
     }
 
-    this.#absorbParts("content", item.content ?? []);
-    this.#absorbParts("summary", item.summary ?? []);
+    this.#applyParts("content", item.content ?? []);
+    this.#applyParts("summary", item.summary ?? []);
 
     const last = item.content?.at(-1);
     if (last && textOf(last) === this.#content.part && !this.#content.partHasLogprobs) {
@@ -142,13 +151,18 @@ export class StreamedText extends StreamedItem {
     return part.type === "refusal" ? "refusal" : "output_text";
   }
 
-  #absorbParts(list: "content" | "summary", parts: UpstreamPart[]): void {
+  #applyParts(list: "content" | "summary", parts: UpstreamPart[]): void {
     const streamed = (list === "summary" ? this.#summary : this.#content).all;
     const final = parts.map(textOf).join("");
     const isExtension = final.startsWith(streamed) && final.trimEnd() !== streamed.trimEnd();
 
     if (isExtension && streamed !== "") this.reply.repaired("text_extended");
-    if (!isExtension && this.type === "message" && final !== "" && !sameWords(final, streamed)) {
+    if (
+      !isExtension &&
+      this.type === "message" &&
+      final !== "" &&
+      !equalsIgnoringSpaces(final, streamed)
+    ) {
       throw this.errors.mismatch(`it streamed ${quote(streamed)}, then gave ${quote(final)}`);
     }
 
@@ -170,7 +184,7 @@ export class StreamedText extends StreamedItem {
     }
   }
 
-  #sentOf(kind: PartKind): Sent {
+  #sentOf(kind: PartKind): SentText {
     return kind === "summary_text" ? this.#summary : this.#content;
   }
 }
@@ -179,8 +193,11 @@ export function textOf(part: UpstreamPart): string {
   return part.text ?? part.refusal ?? "";
 }
 
-/** Engines that parse their output a second time for the terminal response trim it differently. */
-export function sameWords(one: string, other: string): boolean {
+/**
+ * Compares texts without their white space. Engines that parse their output a second time for the
+ * terminal response trim it differently.
+ */
+export function equalsIgnoringSpaces(one: string, other: string): boolean {
   return one === other || withoutSpaces(one) === withoutSpaces(other);
 }
 

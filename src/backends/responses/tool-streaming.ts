@@ -1,10 +1,11 @@
 const MISMATCH_LIMIT = 3;
 const WINDOW_MS = 10 * 60_000;
-const REST_MS = 60 * 60_000;
+const COOLDOWN_MS = 60 * 60_000;
 
 /**
- * Stops streaming requests with tools from an upstream whose streams keep contradicting their
- * terminal responses. A reply that comes whole has only one account of each call.
+ * Turns streaming off for an hour, for requests with tools, when an upstream's streams keep
+ * contradicting their terminal responses. An unstreamed reply states each call only once, so it
+ * cannot contradict itself.
  */
 export class ToolStreaming {
   readonly #changed: (isStreaming: boolean) => void;
@@ -25,7 +26,7 @@ export class ToolStreaming {
     if (!this.#isOn || this.#mismatches.length < MISMATCH_LIMIT) return;
 
     this.#set(false);
-    setTimeout(() => this.#set(true), REST_MS).unref();
+    setTimeout(() => this.#set(true), COOLDOWN_MS).unref();
   }
 
   #set(isOn: boolean): void {

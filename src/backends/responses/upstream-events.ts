@@ -6,7 +6,8 @@ import { otherItemType } from "../../protocol/items.ts";
 import { reportedFields } from "../../protocol/reported-fields.ts";
 import { toUsage } from "../../protocol/usage.ts";
 
-// Few providers' streams are valid by either specification, so nearly every field is optional.
+// Few providers' streams follow OpenAI's or the Open Responses specification, so nearly every field
+// is optional.
 
 const text = optional(z.string());
 const name = lenient(z.string().min(1));
@@ -58,7 +59,10 @@ const agentPart = contentPart.or(
   })),
 );
 
-/** Callsign reads such an item when it comes back, so it must have the shape of a client's. */
+/**
+ * Callsign parses an agent message when a client sends it back, so it is coerced to a valid shape
+ * here.
+ */
 const agentMessage = otherItem.extend({
   author: z.string().catch(""),
   recipient: z.string().catch(""),
@@ -132,4 +136,4 @@ export type UpstreamCall = z.output<typeof callItem>;
 export type UpstreamOther = z.output<typeof otherItem>;
 export type UpstreamItem = z.output<typeof item>;
 export type TerminalResponse = z.output<typeof terminalResponse>;
-export type ItemEvent = z.output<typeof itemEvent>;
+export type UpstreamItemEvent = z.output<typeof itemEvent>;

@@ -7,7 +7,7 @@ import type { Upstream } from "../upstream.ts";
 import type { Engine, OpenEngine } from "./engine.ts";
 import { ModelCatalog } from "./model-catalog.ts";
 import { tokenSettingsSchema } from "./settings.ts";
-import { TemplateShelf } from "./template-shelf.ts";
+import { TemplateCache } from "./template-cache.ts";
 import { tokenBackend } from "./token-backend.ts";
 
 /** Rejects if a configured file is unusable. An engine that is not up yet is only reported. */
@@ -19,13 +19,13 @@ export async function tokenConnector(
 ): Promise<ConnectWorker> {
   const upstream = { ...configured, tokens: tokenSettingsSchema.parse(configured.settings) };
   const errors = new UpstreamErrors(upstream, limits);
-  const shelf = await TemplateShelf.open(upstream, errors).catch((cause) => {
+  const templates = await TemplateCache.open(upstream, errors).catch((cause) => {
     throw new Error(`Upstream '${upstream.name}': ${messageOf(cause)}`, { cause });
   });
 
   return (url) => {
     const engine = openEngine(upstream, url, limits);
-    const catalog = new ModelCatalog(upstream, engine, shelf);
+    const catalog = new ModelCatalog(upstream, engine, templates);
     warmUp(engine, catalog).catch((error) =>
       observe({ type: "upstream_unready", upstream: upstream.name, reason: messageOf(error) }),
     );
@@ -33,7 +33,10 @@ export async function tokenConnector(
   };
 }
 
-/** The first client need not wait for a tokenizer, nor be the one to find a wrong set-up. */
+/**
+ * Loads the tokenizer and checks the engine early, so that the first client neither waits for that
+ * nor is the one to discover a wrong set-up.
+ */
 async function warmUp(engine: Engine, catalog: ModelCatalog): Promise<void> {
   const [name] = await catalog.listNames();
   if (name !== undefined) await catalog.find(name);

@@ -1,27 +1,35 @@
 import { basename } from "node:path";
+import { LRUCache } from "lru-cache";
 import { namesFamily } from "../../formats/families/formats.ts";
 import type { Format } from "../../formats/format.ts";
 import { loadHarmony } from "../../formats/harmony/harmony-format.ts";
 import type { Engine, ServedModel } from "./engine.ts";
 import type { TokenUpstream } from "./settings.ts";
-import type { TemplateShelf } from "./template-shelf.ts";
+import type { TemplateCache } from "./template-cache.ts";
 
-/** An engine may be restarted with another model or window at any time. */
-const DESCRIPTION_LIFE_MS = 30_000;
+/**
+ * How long a description is cached. An engine may be restarted with another model or window at any
+ * time.
+ */
+const DESCRIPTION_TTL_MS = 30_000;
 
 const GPT_OSS = /gpt[-_]?oss/i;
 
-/** Knows what an engine serves, and the format in which each model is spoken to. */
+/** Finds out which models one engine serves, and which prompt format each of them uses. */
 export class ModelCatalog {
   readonly #upstream: TokenUpstream;
   readonly #engine: Engine;
-  readonly #shelf: TemplateShelf;
-  #description: { models: Promise<ServedModel[]>; at: number } | undefined;
+  readonly #templates: TemplateCache;
+  readonly #description = new LRUCache<"models", ServedModel[]>({
+    max: 1,
+    ttl: DESCRIPTION_TTL_MS,
+    fetchMethod: () => this.#engine.describe(),
+  });
 
-  constructor(upstream: TokenUpstream, engine: Engine, shelf: TemplateShelf) {
+  constructor(upstream: TokenUpstream, engine: Engine, templates: TemplateCache) {
     this.#upstream = upstream;
     this.#engine = engine;
-    this.#shelf = shelf;
+    this.#templates = templates;
   }
 
   async listNames(): Promise<string[]> {
@@ -36,14 +44,19 @@ export class ModelCatalog {
     const { format, tokenizer = "" } = this.#upstream.tokens;
     const model = await this.#served(name);
 
-    // A client may call a model anything, so its word counts only where no other tells.
+    // A client may call a model anything, so its name is used only if no other name identifies a
+    // family.
     const own = [model.name, model.path ?? "", basename(tokenizer)];
     const names = own.some((each) => namesFamily(basename(each))) ? own : [name, ...own];
     if (format ? format === "harmony" : this.#isGptOss(model, names)) {
-      // Harmony knows where to stop, and a stop id too many would end a reply at its reasoning.
+      // Harmony has its own stop ids. One more from the engine could end a reply after its
+      // reasoning.
       return { model: { ...model, stopIds: [] }, format: await loadHarmony() };
     }
-    return { model, format: (await this.#shelf.templateOf(model, this.#engine)).formatFor(names) };
+    return {
+      model,
+      format: (await this.#templates.templateOf(model, this.#engine)).formatFor(names),
+    };
   }
 
   async #served(name: string): Promise<ServedModel> {
@@ -55,20 +68,12 @@ export class ModelCatalog {
   }
 
   #isGptOss({ architecture }: ServedModel, names: string[]): boolean {
-    if (this.#shelf.hasGptOssTokenizer) return true;
+    if (this.#templates.hasGptOssTokenizer) return true;
     if (architecture) return GPT_OSS.test(architecture);
     return !this.#upstream.tokens.tokenizer && names.some((name) => GPT_OSS.test(name));
   }
 
   #describe(): Promise<ServedModel[]> {
-    const at = performance.now();
-    if (!this.#description || at - this.#description.at > DESCRIPTION_LIFE_MS) {
-      const models = this.#engine.describe().catch((error) => {
-        this.#description = undefined;
-        throw error;
-      });
-      this.#description = { models, at };
-    }
-    return this.#description.models;
+    return this.#description.forceFetch("models");
   }
 }

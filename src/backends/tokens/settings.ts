@@ -5,7 +5,7 @@ import type { Upstream } from "../upstream.ts";
 /** The values of the `tool_parser` setting. */
 export const CALL_FORMAT_NAMES = FAMILY_NAMES;
 
-/** What an upstream of a token-level protocol can be told in the configuration. */
+/** The configuration keys that only the token-level protocols have. */
 export const tokenSettingsSchema = z.object({
   format: z.enum(["harmony", "template"]).optional(),
   tokenizer: z.string().min(1).optional(),

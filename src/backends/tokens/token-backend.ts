@@ -2,6 +2,9 @@ import { functionsOf } from "../../formats/constraints/constraint.ts";
 import { Output } from "../../formats/output.ts";
 import { resolveSampling, samplingIn } from "../../formats/sampling.ts";
 import { TokenReader } from "../../formats/token-reader.ts";
+import { isMedia } from "../../protocol/content.ts";
+import { partsOf } from "../../protocol/items.ts";
+import { unsupported, wantsLogprobs } from "../../protocol/request.ts";
 import { toUsage } from "../../protocol/usage.ts";
 import {
   BASIC_CAPABILITIES,
@@ -9,42 +12,51 @@ import {
   type ModelCall,
   type ReplyEnd,
   type ReplyWriter,
+  RetryableError,
 } from "../../turn/backend.ts";
 import { withoutOldMedia } from "../../turn/history/old-media.ts";
+import type { Step } from "../../turn/history/steps.ts";
+import { outputsOf } from "../../turn/history/steps.ts";
 import { invalidReply } from "../../turn/pipeline/stage.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
+import { missingFeatureErrors, refuseResponsesOnly } from "../responses-only.ts";
 import type { Upstream } from "../upstream.ts";
-import type { Engine, Finish, Generation } from "./engine.ts";
+import type { Engine, Generation, GenerationEnd } from "./engine.ts";
 import type { ModelCatalog } from "./model-catalog.ts";
-import { refuseUntokenizable, stopStringsOf } from "./refusals.ts";
 
 /** A prompt is counted up to this many tokens, or twice the window. A longer one is estimated. */
 const COUNTED_TOKENS = 1_000_000;
 
-interface Parts {
+interface TokenBackendDependencies {
   upstream: Upstream;
   engine: Engine;
   catalog: ModelCatalog;
   errors: UpstreamErrors;
 }
 
-/** An engine that takes and gives token ids. Any format goes with any transport. */
-export function tokenBackend(parts: Parts): Backend {
-  const { engine, catalog } = parts;
+/**
+ * The backend for an engine that takes and returns token ids. Any prompt format works with any
+ * transport.
+ */
+export function tokenBackend(dependencies: TokenBackendDependencies): Backend {
+  const { engine, catalog } = dependencies;
 
   return {
     capabilities: BASIC_CAPABILITIES,
     listModels: () => catalog.listNames(),
     windowOf: (model) => catalog.windowOf(model),
-    generate: (call, reply) => generate(call, reply, parts),
-    countTokens: (call) => countTokens(call, parts),
+    generate: (call, reply) => generate(call, reply, dependencies),
+    countTokens: (call) => countTokens(call, dependencies),
     checkHealth: () => engine.checkHealth(),
     close: () => engine.close(),
   };
 }
 
-async function countTokens(call: ModelCall, { upstream, engine, catalog }: Parts) {
-  // The turn itself would show a notice for an old image.
+async function countTokens(
+  call: ModelCall,
+  { upstream, engine, catalog }: TokenBackendDependencies,
+) {
+  // A real turn would replace old images with notices, so the count does the same.
   const shown = { ...call, steps: withoutOldMedia(call.steps) ?? call.steps };
   refuseUntokenizable(shown, upstream.name);
 
@@ -54,16 +66,20 @@ async function countTokens(call: ModelCall, { upstream, engine, catalog }: Parts
   return ids.count > maxTokens ? undefined : ids.count;
 }
 
-async function generate(call: ModelCall, reply: ReplyWriter, parts: Parts): Promise<ReplyEnd> {
-  const { upstream, engine, catalog, errors } = parts;
+async function generate(
+  call: ModelCall,
+  reply: ReplyWriter,
+  dependencies: TokenBackendDependencies,
+): Promise<ReplyEnd> {
+  const { upstream, engine, catalog, errors } = dependencies;
   const { request } = call;
   refuseUntokenizable(call, upstream.name);
   const output = new Output(reply, stopStringsOf(call), errors);
 
   const { model, format } = await catalog.find(call.model);
   const { window = Number.POSITIVE_INFINITY, engineWindow = Number.POSITIVE_INFINITY } = model;
-  const order = { maxTokens: window, notation: engine.notation };
-  const prompt = await format.render(call, order, reply.repaired);
+  const renderOptions = { maxTokens: window, notation: engine.notation };
+  const prompt = await format.render(call, renderOptions, reply.repaired);
   const room = window - prompt.ids.count;
   if (room < 1) {
     throw errors.overflow(`the prompt leaves no room in its ${window} tokens. Shorten the input.`);
@@ -119,27 +135,27 @@ async function readAll(
   generation: Generation,
   reader: TokenReader,
   { call, reply, output }: { call: ModelCall; reply: ReplyWriter; output: Output },
-): Promise<Finish> {
-  const stopper = new AbortController();
-  const passAbort = () => stopper.abort(call.signal.reason);
+): Promise<GenerationEnd> {
+  const controller = new AbortController();
+  const passAbort = () => controller.abort(call.signal.reason);
 
-  function hear(read: () => void): void {
+  function receive(read: () => void): void {
     // Engines refuse inside a stream too, so only a token shows that the request was taken.
     reply.accepted();
     read();
-    if (reader.hasOverrun || output.isStopped) stopper.abort();
+    if (reader.hasOverrun || output.isStopped) controller.abort();
   }
 
   call.signal.throwIfAborted();
   call.signal.addEventListener("abort", passAbort);
   try {
     return await engine.generate(generation, {
-      signal: stopper.signal,
+      signal: controller.signal,
       headers: call.headers,
       tap: call.tap,
       backlog: reply.backlog,
-      tokens: (ids) => hear(() => reader.tokens(ids)),
-      spelt: (text, count, lastId) => hear(() => reader.spelt(text, count, lastId)),
+      tokens: (ids) => receive(() => reader.tokens(ids)),
+      text: (text, count, lastId) => receive(() => reader.spelt(text, count, lastId)),
     });
   } catch (error) {
     // Once the model has finished, a broken stream costs only the engine's own counts.
@@ -149,4 +165,34 @@ async function readAll(
     call.signal.removeEventListener("abort", passAbort);
     if (reader.hasOverrun) reply.repaired("output_overran");
   }
+}
+
+const MAX_STOP_STRINGS = 16;
+const MAX_STOP_LENGTH = 256;
+
+/** Throws if the call needs something that a token-level protocol cannot carry. */
+function refuseUntokenizable(call: ModelCall, upstream: string): void {
+  const missingFeature = missingFeatureErrors(upstream, "a token-level protocol");
+  refuseResponsesOnly(call, missingFeature);
+  if (wantsLogprobs(call.request))
+    throw missingFeature("top_logprobs", "log probabilities in Callsign");
+
+  if (call.steps.some(hasMedia)) {
+    const { kind, message, body } = missingFeature("input", "images or files");
+    throw new RetryableError("drop_old_media", kind, message, { param: body.param });
+  }
+}
+
+function hasMedia(step: Step): boolean {
+  if (step.type === "model") return outputsOf(step).some((output) => partsOf(output).some(isMedia));
+  return step.item.type === "message" && step.item.content.some(isMedia);
+}
+
+function stopStringsOf({ request }: ModelCall): string[] {
+  const stops = [request.stop ?? []].flat().filter(Boolean);
+  if (stops.length > MAX_STOP_STRINGS || stops.some(({ length }) => length > MAX_STOP_LENGTH)) {
+    const advice = `Send at most ${MAX_STOP_STRINGS} strings of ${MAX_STOP_LENGTH} characters.`;
+    throw unsupported("stop", advice);
+  }
+  return stops;
 }

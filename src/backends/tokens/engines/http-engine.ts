@@ -2,20 +2,20 @@ import * as z from "zod";
 import type { JsonObject } from "../../../base/json.ts";
 import { lenient, listOf } from "../../../base/zod-schemas.ts";
 import { asJsonArray, type WrittenIds } from "../../../formats/encoding/notation.ts";
-import { WrittenJson } from "../../http/serialize.ts";
+import { SerializedJson } from "../../http/serialize.ts";
 import type { WorkerClient } from "../../http/worker-client.ts";
 import { shapeBody } from "../../shape-body.ts";
-import type { Finish, Listener, ServedModel } from "../engine.ts";
+import type { GenerationEnd, ServedModel, TokenSink } from "../engine.ts";
 
 export const tokenIds = listOf(z.int().min(0));
 export const count = lenient(z.int().min(0));
 
-export const jsonOf = (prompt: WrittenIds) => new WrittenJson(asJsonArray(prompt));
+export const jsonOf = (prompt: WrittenIds) => new SerializedJson(asJsonArray(prompt));
 
 interface FrameReader<Frame> {
   schema: z.ZodType<Frame>;
   /** Passes on a frame's tokens. Returns the finish, once the engine has stated it. */
-  read(frame: Frame): Finish | undefined;
+  read(frame: Frame): GenerationEnd | undefined;
   isCumulative?: boolean;
 }
 
@@ -23,11 +23,11 @@ interface FrameReader<Frame> {
 export async function streamTokens<Frame>(
   client: WorkerClient,
   { path, body }: { path: string; body: JsonObject },
-  { signal, headers, tap, backlog }: Listener,
+  { signal, headers, tap, backlog }: TokenSink,
   { schema, read, isCumulative }: FrameReader<Frame>,
-): Promise<Finish> {
+): Promise<GenerationEnd> {
   const { errors } = client;
-  let finish: Finish | undefined;
+  let finish: GenerationEnd | undefined;
 
   function frame(object: JsonObject): void {
     if (object.error || object.object === "error") throw errors.fromFrame(object);
@@ -60,7 +60,7 @@ const modelList = z.object({
 
 /** Reads the list of models as vLLM and SGLang extend it. */
 export async function listServedModels(client: WorkerClient, path: string): Promise<ServedModel[]> {
-  const list = modelList.safeParse(await client.get(path, { mayLack: true })).data;
+  const list = modelList.safeParse(await client.get(path, { isOptional: true })).data;
   return (list?.data ?? []).map(({ id, root, max_model_len }) => ({
     name: id,
     path: root,

@@ -2,9 +2,9 @@ import * as z from "zod";
 import { lenient } from "../../../base/zod-schemas.ts";
 import { toGbnf } from "../../../formats/constraints/gbnf.ts";
 import { WorkerClient } from "../../http/worker-client.ts";
-import type { Finish, Generation, OpenEngine } from "../engine.ts";
+import type { Generation, GenerationEnd, OpenEngine } from "../engine.ts";
+import { readFinish } from "../engine.ts";
 import { count, jsonOf, streamTokens, tokenIds } from "./http-engine.ts";
-import { readFinish } from "./read-finish.ts";
 
 const event = z.object({
   content: z.string(),
@@ -15,7 +15,10 @@ const event = z.object({
   timings: lenient(z.object({ cache_n: count })),
 });
 
-/** The model's end token, a stop string, and the token limit. */
+/**
+ * Maps llama.cpp's `stop_type`, which names the end token, a stop string or the token limit, to a
+ * finish reason.
+ */
 const FINISH_REASONS = new Map(Object.entries({ eos: "stop", word: "stop", limit: "length" }));
 
 const properties = z.object({
@@ -36,21 +39,21 @@ export const openEngine: OpenEngine = (upstream, url, limits) => {
     close: () => client.close(),
 
     async describe() {
-      const told = properties.safeParse(await client.get("props", { mayLack: true })).data;
-      if (!told) return [];
-      const { model_alias, model_path: path, default_generation_settings: settings } = told;
+      const props = properties.safeParse(await client.get("props", { isOptional: true })).data;
+      if (!props) return [];
+      const { model_alias, model_path: path, default_generation_settings: settings } = props;
       return [{ name: model_alias || path, path, window: settings?.n_ctx || undefined }];
     },
 
-    generate(generation, listener) {
+    generate(generation, sink) {
       let seen = 0;
 
       // A token that ends inside a character gets no event, and its id is lost. The next event's
       // content has the whole character, so text comes from there, and only markers from the ids.
-      function read(frame: z.output<typeof event>): Finish | undefined {
+      function read(frame: z.output<typeof event>): GenerationEnd | undefined {
         const { content, tokens, tokens_predicted: predicted } = frame;
-        if (tokens.length > 1) listener.tokens(tokens);
-        else if (content || tokens.length > 0) listener.spelt(content, predicted - seen, tokens[0]);
+        if (tokens.length > 1) sink.tokens(tokens);
+        else if (content || tokens.length > 0) sink.text(content, predicted - seen, tokens[0]);
         seen = predicted;
 
         if (!frame.stop) return undefined;
@@ -64,12 +67,15 @@ export const openEngine: OpenEngine = (upstream, url, limits) => {
       }
 
       const request = { path: "completion", body: bodyOf(generation) };
-      return streamTokens(client, request, listener, { schema: event, read });
+      return streamTokens(client, request, sink, { schema: event, read });
     },
   };
 };
 
-/** It takes no stop ids: it stops at those that the model file names, and we at the others. */
+/**
+ * llama.cpp takes no stop ids. It stops at those that the model file names, and Callsign stops it
+ * at the others.
+ */
 function bodyOf({ model, prompt, maxTokens, sampling, constraint }: Generation) {
   const { repetition_penalty, top_k, ...options } = sampling;
   return {

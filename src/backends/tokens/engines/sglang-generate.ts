@@ -2,9 +2,9 @@ import * as z from "zod";
 import { lenient } from "../../../base/zod-schemas.ts";
 import { toStructuralTag } from "../../../formats/constraints/structural-tag.ts";
 import { WorkerClient } from "../../http/worker-client.ts";
-import type { Finish, Generation, OpenEngine } from "../engine.ts";
+import type { Generation, GenerationEnd, OpenEngine } from "../engine.ts";
+import { readFinish } from "../engine.ts";
 import { count, jsonOf, listServedModels, streamTokens, tokenIds } from "./http-engine.ts";
-import { readFinish } from "./read-finish.ts";
 
 const text = lenient(z.string());
 
@@ -35,8 +35,8 @@ export const openEngine: OpenEngine = (upstream, url, limits) => {
     async describe() {
       const models = await listServedModels(client, "v1/models");
       const { model_path, tokenizer_path, model_type } = modelInfo.parse(
-        (await client.get("model_info", { mayLack: true })) ??
-          (await client.get("get_model_info", { mayLack: true })),
+        (await client.get("model_info", { isOptional: true })) ??
+          (await client.get("get_model_info", { isOptional: true })),
       );
       return models.map(({ name, window }) => ({
         name,
@@ -47,10 +47,10 @@ export const openEngine: OpenEngine = (upstream, url, limits) => {
       }));
     },
 
-    generate(generation, listener) {
+    generate(generation, sink) {
       let seen = 0;
 
-      function read({ output_ids, meta_info }: z.output<typeof event>): Finish | undefined {
+      function read({ output_ids, meta_info }: z.output<typeof event>): GenerationEnd | undefined {
         const { completion_tokens, cached_tokens, finish_reason } = meta_info;
         if (finish_reason?.type === "abort") throw errors.fromFrame(finish_reason);
 
@@ -61,7 +61,7 @@ export const openEngine: OpenEngine = (upstream, url, limits) => {
           const ids = tokenIds.safeParse(output_ids.slice(-fresh));
           if (!ids.success) throw errors.malformed(ids.error);
           seen = completion_tokens;
-          listener.tokens(ids.data);
+          sink.tokens(ids.data);
         }
 
         if (!finish_reason) return undefined;
@@ -69,7 +69,7 @@ export const openEngine: OpenEngine = (upstream, url, limits) => {
       }
 
       const request = { path: "generate", body: bodyOf(generation) };
-      return streamTokens(client, request, listener, { schema: event, read, isCumulative: true });
+      return streamTokens(client, request, sink, { schema: event, read, isCumulative: true });
     },
   };
 };
@@ -83,8 +83,8 @@ function bodyOf(generation: Generation) {
     sampling_params: {
       ...options,
       sampling_seed: seed,
-      // Left out, it would be 128. Null lets SGLang work out the room, which is less than the rest
-      // of the window when EAGLE reserves slots or the KV cache is small.
+      // SGLang's default is 128. Null lets SGLang work out the room, which is less than the rest of
+      // the window when EAGLE reserves slots or the KV cache is small.
       max_new_tokens: isRestOfWindow ? null : (maxTokens ?? null),
       stop_token_ids: stopIds,
       skip_special_tokens: false,

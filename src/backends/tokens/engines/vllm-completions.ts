@@ -2,11 +2,13 @@ import * as z from "zod";
 import { lenient } from "../../../base/zod-schemas.ts";
 import { toStructuralTag } from "../../../formats/constraints/structural-tag.ts";
 import { WorkerClient } from "../../http/worker-client.ts";
-import type { Finish, Generation, OpenEngine } from "../engine.ts";
+import type { Generation, GenerationEnd, OpenEngine } from "../engine.ts";
+import { readFinish } from "../engine.ts";
 import { count, jsonOf, listServedModels, streamTokens, tokenIds } from "./http-engine.ts";
-import { readFinish } from "./read-finish.ts";
 
-/** For an engine whose window is unknown. Told nothing, or null, vLLM stops after 16 tokens. */
+/**
+ * The output limit when the window is unknown. With no limit, or null, vLLM stops after 16 tokens.
+ */
 const FALLBACK_MAX_TOKENS = 8192;
 
 const chunk = z.object({
@@ -38,14 +40,17 @@ export const openEngine: OpenEngine = (upstream, url, limits) => {
     checkHealth: () => client.checkHealth(),
     close: () => client.close(),
 
-    generate(generation, listener) {
+    generate(generation, sink) {
       let reason: string | undefined;
 
-      function read({ choices: [choice], usage }: z.output<typeof chunk>): Finish | undefined {
+      function read({
+        choices: [choice],
+        usage,
+      }: z.output<typeof chunk>): GenerationEnd | undefined {
         if (choice?.text && !choice.token_ids) {
           throw errors.failure("sent no token ids. It needs a vLLM with 'return_token_ids'.");
         }
-        if (choice?.token_ids?.length) listener.tokens(choice.token_ids);
+        if (choice?.token_ids?.length) sink.tokens(choice.token_ids);
 
         reason ??= choice?.finish_reason ?? undefined;
         if (reason === undefined) return undefined;
@@ -57,7 +62,7 @@ export const openEngine: OpenEngine = (upstream, url, limits) => {
       }
 
       const request = { path: "completions", body: bodyOf(generation) };
-      return streamTokens(client, request, listener, { schema: chunk, read });
+      return streamTokens(client, request, sink, { schema: chunk, read });
     },
   };
 };

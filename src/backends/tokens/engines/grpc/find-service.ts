@@ -1,14 +1,17 @@
 import * as z from "zod";
 import { parseJson } from "../../../../base/json.ts";
 import { samplingIn } from "../../../../formats/sampling.ts";
-import type { Timeouts } from "../../../upstream.ts";
+import type { UpstreamTimeouts } from "../../../upstream.ts";
 import type { ServedModel } from "../../engine.ts";
-import type { GrpcClient, Method } from "./grpc-client.ts";
-import { SERVICES, type Service } from "./services.ts";
-import { type UnspokenService, wrongService } from "./wrong-service.ts";
+import type { GrpcClient, GrpcMethod } from "./grpc-client.ts";
+import { type UnsupportedService, wrongService } from "./grpc-errors.ts";
+import { type GrpcService, SERVICES } from "./services.ts";
 
-/** The engines' own services. Each is served beside HTTP, where Callsign has a protocol for it. */
-const UNSPOKEN_SERVICES: UnspokenService[] = [
+/**
+ * The engines' native gRPC services, which Callsign does not speak. Each engine also serves HTTP,
+ * so the error suggests the protocol for that.
+ */
+const UNSUPPORTED_SERVICES: UnsupportedService[] = [
   { name: "sglang.api.v1.SglangService", protocol: "sglang-generate" },
   { name: "sglang.runtime.v1.SglangService", protocol: "sglang-generate" },
   { name: "vllm.Control", protocol: "vllm-completions" },
@@ -43,39 +46,46 @@ const modelInfo = z
   );
 
 export interface FoundService {
-  service: Service;
+  service: GrpcService;
   models: ServedModel[];
 }
 
 /** Asks each known service for its model. Rejects if none that Callsign speaks answers. */
 export async function findService(client: GrpcClient): Promise<FoundService> {
   for (const service of SERVICES) {
-    const [info] = await ask(client, service.method("GetModelInfo"));
+    const [info] = await callEmpty(client, service.method("GetModelInfo"));
     if (info) return { service, models: [modelInfo.parse(info)] };
   }
 
-  for (const unspoken of UNSPOKEN_SERVICES) {
-    const [info] = await ask(client, opaqueMethod(`/${unspoken.name}/GetModelInfo`));
-    if (info) throw wrongService(client.upstream, unspoken);
+  for (const unsupported of UNSUPPORTED_SERVICES) {
+    const [info] = await callEmpty(client, opaqueMethod(`/${unsupported.name}/GetModelInfo`));
+    if (info) throw wrongService(client.upstream, unsupported);
   }
 
   // An engine that tells nothing of its model may still generate.
   for (const service of SERVICES) {
-    const [health] = await ask(client, service.method("HealthCheck"), "first_byte");
+    const [health] = await callEmpty(client, service.method("HealthCheck"), "first_byte");
     if (health) return { service, models: [] };
   }
   throw wrongService(client.upstream);
 }
 
-/** The reply to an empty request. It has no message if the server lacks the method. */
-async function ask(client: GrpcClient, method: Method, patience: keyof Timeouts = "connect") {
+/**
+ * Sends an empty request, and returns the reply's messages. There are none if the server lacks the
+ * method.
+ */
+async function callEmpty(
+  client: GrpcClient,
+  method: GrpcMethod,
+  timeout: keyof UpstreamTimeouts = "connect",
+) {
   const messages: unknown[] = [];
   const onMessage = (message: unknown) => messages.push(message);
-  await client.call(method, {}, { onMessage, patience, mayLack: true });
+  await client.call(method, {}, { onMessage, timeout, isOptional: true });
   return messages;
 }
 
 /** A method whose request is empty, and whose reply is not read. */
-function opaqueMethod(path: string): Method {
+function opaqueMethod(path: string): GrpcMethod {
   return { path, requestSerialize: () => Buffer.alloc(0), responseDeserialize: () => ({}) };
 }

@@ -1,13 +1,17 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { asProtobufField, readVarints } from "../../../../formats/encoding/notation.ts";
-import type { Finish, Generation, Listener } from "../../engine.ts";
-import { readFinish } from "../read-finish.ts";
-import { checkRanges, MAX_INT32 } from "./check-ranges.ts";
+import type { Sampling } from "../../../../formats/sampling.ts";
+import { ApiError } from "../../../../protocol/errors.ts";
+import type { Generation, GenerationEnd, TokenSink } from "../../engine.ts";
+import { readFinish } from "../../engine.ts";
 import type { GrpcClient } from "./grpc-client.ts";
-import type { Service } from "./services.ts";
+import type { GrpcService } from "./services.ts";
 
-/** The numbers of `GenerateRequest.tokenized` and of its `input_ids`, in both services. */
+/**
+ * The protobuf field numbers of `GenerateRequest.tokenized` and of its `input_ids`, in both
+ * services.
+ */
 const [TOKENIZED, INPUT_IDS] = [2, 2];
 
 const ids = z.array(z.number()).default([]);
@@ -27,22 +31,22 @@ const generateResponse = z.object({
 /** Runs one generation over gRPC, and reads its messages to the end. */
 export async function generate(
   client: GrpcClient,
-  service: Service,
+  service: GrpcService,
   generation: Generation,
-  listener: Listener,
-): Promise<Finish> {
+  sink: TokenSink,
+): Promise<GenerationEnd> {
   const { errors, upstream } = client;
   const { prompt, sampling, constraint } = generation;
   let hasStreamed = false;
-  let finish: Finish | undefined;
+  let finish: GenerationEnd | undefined;
 
   function onMessage(message: unknown): void {
-    listener.tap?.received(Buffer.from(`${JSON.stringify(message)}\n`));
+    sink.tap?.received(Buffer.from(`${JSON.stringify(message)}\n`));
     const { chunk, complete } = generateResponse.parse(message);
     // After chunks, the last message only repeats the ids of the last one.
     const fresh = chunk?.token_ids ?? (hasStreamed ? [] : (complete?.output_ids ?? []));
     hasStreamed ||= fresh.length > 0;
-    if (fresh.length > 0) listener.tokens(fresh);
+    if (fresh.length > 0) sink.tokens(fresh);
     if (!complete) return;
 
     const { finish_reason: reason, cached_tokens } = complete;
@@ -62,14 +66,14 @@ export async function generate(
     request_id,
     ...service.generateRequest({ ...generation, maxTokens }, upstream.name),
   };
-  listener.tap?.sent({
+  sink.tap?.sent({
     protocol: upstream.protocol,
     path: "Generate",
     body: JSON.stringify({ ...request, tokenized: { input_ids: readVarints(prompt) } }),
   });
 
   const moreFields = asProtobufField(TOKENIZED, asProtobufField(INPUT_IDS, prompt.bytes));
-  const options = { ...listener, onMessage, moreFields, patience: "first_byte" } as const;
+  const options = { ...sink, onMessage, moreFields, timeout: "first_byte" } as const;
   try {
     await client.call(service.method("Generate"), request, options);
   } catch (error) {
@@ -81,8 +85,45 @@ export async function generate(
   return finish;
 }
 
-/** Cancelling the call should be enough, so whether this arrives does not matter. */
-function abort(client: GrpcClient, service: Service, requestId: string): void {
-  const options = { onMessage() {}, patience: "connect" } as const;
+/** Sends `Abort` as a precaution. Cancelling the call should be enough, so a failure is ignored. */
+function abort(client: GrpcClient, service: GrpcService, requestId: string): void {
+  const options = { onMessage() {}, timeout: "connect" } as const;
   client.call(service.method("Abort"), service.abortRequest(requestId), options).catch(() => {});
+}
+
+const MAX_INT32 = 2 ** 31 - 1;
+
+interface OptionRange {
+  option: keyof Sampling;
+  min: number;
+  max: number;
+  isInteger?: boolean;
+}
+
+/** The values that protobuf's 32-bit fields can hold, and that a sampler can compute with. */
+const RANGES: OptionRange[] = [
+  { option: "temperature", min: 0, max: 1e6 },
+  { option: "top_p", min: 0, max: 1 },
+  { option: "top_k", min: -1, max: MAX_INT32, isInteger: true },
+  { option: "min_p", min: 0, max: 1 },
+  { option: "frequency_penalty", min: -2, max: 2 },
+  { option: "presence_penalty", min: -2, max: 2 },
+  { option: "repetition_penalty", min: 1e-6, max: 1e6 },
+  { option: "seed", min: -MAX_INT32 - 1, max: MAX_INT32, isInteger: true },
+];
+
+/**
+ * Refuses an option that is out of range, wherever it was set. Protobuf would wrap or round it in
+ * silence, and over gRPC SGLang passes it to its sampler unchecked.
+ */
+function checkRanges(sampling: Sampling, upstream: string): void {
+  for (const { option, min, max, isInteger } of RANGES) {
+    const value = sampling[option];
+    if (value === undefined) continue;
+    if (value >= min && value <= max && (!isInteger || Number.isInteger(value))) continue;
+
+    const range = `${isInteger ? "an integer" : "a number"} from ${min} to ${max}`;
+    const message = `Invalid '${option}': upstream '${upstream}' takes ${range}, and not ${value}.`;
+    throw new ApiError("invalidValue", message, { param: option });
+  }
 }

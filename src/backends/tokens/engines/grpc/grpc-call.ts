@@ -1,22 +1,22 @@
 import { type ClientReadableStream, type ServiceError, status } from "@grpc/grpc-js";
 import type { UpstreamErrors } from "../../../failures/upstream-errors.ts";
-import type { Timeouts, Upstream } from "../../../upstream.ts";
-import type { Listener } from "../../engine.ts";
-import { httpStatusOf } from "./grpc-status.ts";
-import { wrongService } from "./wrong-service.ts";
+import type { Upstream, UpstreamTimeouts } from "../../../upstream.ts";
+import type { TokenSink } from "../../engine.ts";
+import { httpStatusOf, wrongService } from "./grpc-errors.ts";
 
-export interface CallOptions extends Partial<Pick<Listener, "signal" | "headers" | "backlog">> {
-  /** Takes each message of the reply. What it throws ends the call. */
+export interface GrpcCallOptions
+  extends Partial<Pick<TokenSink, "signal" | "headers" | "backlog">> {
+  /** Receives each message of the reply. An error that it throws ends the call. */
   onMessage(message: unknown): void;
-  /** Fields of the request that are written already. */
+  /** Fields that are already encoded as protobuf, and are appended to the request. */
   moreFields?: Buffer;
-  /** The time-out that the first message is held to. */
-  patience: keyof Timeouts;
-  /** An engine that lacks the method then gives no messages, instead of a failure. */
-  mayLack?: boolean;
+  /** The time-out that applies until the first message. */
+  timeout: keyof UpstreamTimeouts;
+  /** If set, an engine that lacks the method gives no messages instead of an error. */
+  isOptional?: boolean;
 }
 
-interface Surroundings extends CallOptions {
+interface GrpcCallContext extends GrpcCallOptions {
   signal: AbortSignal;
   url: URL;
   errors: UpstreamErrors;
@@ -27,16 +27,16 @@ interface Surroundings extends CallOptions {
 export class GrpcCall {
   readonly ended: Promise<void>;
   readonly #stream: ClientReadableStream<unknown>;
-  readonly #surroundings: Surroundings;
+  readonly #context: GrpcCallContext;
   #resolve = () => {};
   #reject: (error: unknown) => void = () => {};
   #timer: NodeJS.Timeout | undefined;
   #hasAnswered = false;
   #isSettled = false;
 
-  constructor(stream: ClientReadableStream<unknown>, surroundings: Surroundings) {
+  constructor(stream: ClientReadableStream<unknown>, context: GrpcCallContext) {
     this.#stream = stream;
-    this.#surroundings = surroundings;
+    this.#context = context;
     this.ended = new Promise((resolve, reject) => {
       this.#resolve = resolve;
       this.#reject = reject;
@@ -45,8 +45,8 @@ export class GrpcCall {
     stream.on("data", (message) => this.#onMessage(message));
     stream.on("error", (error: ServiceError) => this.#onError(error));
     stream.on("end", () => this.#succeed());
-    surroundings.signal.addEventListener("abort", this.#onAbort);
-    this.#expectWithin(surroundings.patience);
+    context.signal.addEventListener("abort", this.#onAbort);
+    this.#expectWithin(context.timeout);
   }
 
   #onMessage(message: unknown): void {
@@ -54,13 +54,13 @@ export class GrpcCall {
     this.#hasAnswered = true;
     clearTimeout(this.#timer);
     try {
-      this.#surroundings.onMessage(message);
+      this.#context.onMessage(message);
     } catch (error) {
       this.#fail(error);
     }
 
     // The engine is not idle while it is kept waiting for a slow client.
-    const backlog = this.#surroundings.backlog?.();
+    const backlog = this.#context.backlog?.();
     if (!backlog) {
       this.#expectWithin("idle");
       return;
@@ -73,9 +73,9 @@ export class GrpcCall {
   }
 
   #onError(error: ServiceError): void {
-    const { errors, upstream, url, mayLack } = this.#surroundings;
+    const { errors, upstream, url, isOptional } = this.#context;
     if (error.code === status.UNIMPLEMENTED) {
-      if (mayLack) this.#succeed();
+      if (isOptional) this.#succeed();
       else this.#fail(wrongService(upstream));
       return;
     }
@@ -88,14 +88,14 @@ export class GrpcCall {
     );
   }
 
-  #expectWithin(setting: keyof Timeouts): void {
+  #expectWithin(setting: keyof UpstreamTimeouts): void {
     if (this.#isSettled) return;
-    const { errors, upstream } = this.#surroundings;
+    const { errors, upstream } = this.#context;
     const milliseconds = upstream.timeouts[setting] * 1000;
     this.#timer = setTimeout(() => this.#fail(errors.timedOut(setting)), milliseconds);
   }
 
-  readonly #onAbort = () => this.#fail(this.#surroundings.signal.reason);
+  readonly #onAbort = () => this.#fail(this.#context.signal.reason);
 
   #succeed(): void {
     this.#settle();
@@ -111,6 +111,6 @@ export class GrpcCall {
   #settle(): void {
     this.#isSettled = true;
     clearTimeout(this.#timer);
-    this.#surroundings.signal.removeEventListener("abort", this.#onAbort);
+    this.#context.signal.removeEventListener("abort", this.#onAbort);
   }
 }

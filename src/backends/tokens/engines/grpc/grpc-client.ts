@@ -5,9 +5,9 @@ import type { JsonObject } from "../../../../base/json.ts";
 import type { Limits } from "../../../../protocol/limits.ts";
 import { UpstreamErrors } from "../../../failures/upstream-errors.ts";
 import { headersOf, type Upstream } from "../../../upstream.ts";
-import { type CallOptions, GrpcCall } from "./grpc-call.ts";
+import { GrpcCall, type GrpcCallOptions } from "./grpc-call.ts";
 
-export type Method = Pick<
+export type GrpcMethod = Pick<
   MethodDefinition<object, object>,
   "path" | "requestSerialize" | "responseDeserialize"
 >;
@@ -28,8 +28,8 @@ export class GrpcClient {
     setMaxListeners(0, this.#closing.signal);
   }
 
-  /** On the wire, a unary reply is a stream of one message, so this serves for both. */
-  async call(method: Method, request: JsonObject, options: CallOptions): Promise<void> {
+  /** Calls a unary or a streaming method. On the wire, a unary reply is a stream of one message. */
+  async call(method: GrpcMethod, request: JsonObject, options: GrpcCallOptions): Promise<void> {
     const { signal = this.#closing.signal } = options;
     signal.throwIfAborted();
 
@@ -43,8 +43,8 @@ export class GrpcClient {
     const encode = (message: object) =>
       Buffer.concat([requestSerialize(message), options.moreFields ?? Buffer.alloc(0)]);
     const stream = this.#channel.makeServerStreamRequest(path, encode, decode, request, metadata);
-    const surroundings = { signal, errors, url: this.#url, upstream };
-    await new GrpcCall(stream, { ...options, ...surroundings }).ended;
+    const context = { signal, errors, url: this.#url, upstream };
+    await new GrpcCall(stream, { ...options, ...context }).ended;
   }
 
   async close(): Promise<void> {
@@ -65,7 +65,8 @@ function openChannel({ protocol, host }: URL, limits: Limits): Client {
       "grpc.max_reconnect_backoff_ms": 1000,
       // Finds a dead connection during a call. SGLang drops a client that pings every 10 s or less.
       "grpc.keepalive_time_ms": 30_000,
-      // Nothing is contacted that was not configured.
+      // These two keep gRPC from contacting a proxy or DNS records that the configuration does not
+      // name.
       "grpc.enable_http_proxy": 0,
       "grpc.service_config_disable_resolution": 1,
     },

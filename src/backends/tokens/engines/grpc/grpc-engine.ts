@@ -6,19 +6,25 @@ import type { OpenEngine } from "../../engine.ts";
 import { type FoundService, findService } from "./find-service.ts";
 import { generate } from "./generate.ts";
 import { GrpcClient } from "./grpc-client.ts";
-import type { Service } from "./services.ts";
+import type { GrpcService } from "./services.ts";
 
 const text = z.string().optional();
 const health = z.object({ healthy: z.boolean().optional(), message: text });
 const tokenizerChunk = z.object({ data: z.instanceof(Uint8Array).optional(), sha256: text });
 
-/** The engines zip only a local folder, and say this of a model that was named on Hugging Face. */
+/**
+ * How the engines refuse `GetTokenizer` for a model that was loaded by its Hugging Face name. They
+ * can zip only a local folder.
+ */
 const NO_TOKENIZER_FILES = /no tokenizer files found|tokenizer path is not configured/i;
 
-/** SGLang or vLLM, whichever answers, by the gRPC service that sgl-router defines for it. */
+/**
+ * Connects to SGLang or vLLM, whichever answers, by the gRPC service that sgl-router defines for
+ * it.
+ */
 export const openEngine: OpenEngine = (upstream, url, limits) => {
   const client = new GrpcClient(upstream, url, limits);
-  let lastFound: Service | undefined;
+  let lastFound: GrpcService | undefined;
 
   async function find(): Promise<FoundService> {
     const found = await findService(client);
@@ -31,14 +37,15 @@ export const openEngine: OpenEngine = (upstream, url, limits) => {
     notation: "protobuf",
     constrainsText: true,
     describe: async () => (await find()).models,
-    // Finding the service takes a live process no time, so a frozen one is noticed early.
+    // A live process answers `find` at once, so a frozen one is noticed before the slow health
+    // check.
     checkHealth: async () => checkHealth(client, (await find()).service),
     fetchTokenizer: async () => fetchTokenizer(client, await service()),
     close: () => client.close(),
 
-    async generate(generation, listener) {
+    async generate(generation, sink) {
       try {
-        return await generate(client, await service(), generation, listener);
+        return await generate(client, await service(), generation, sink);
       } catch (error) {
         // Another engine may have taken this one's address.
         if (error instanceof WorkerFault && error.trouble !== "busy") lastFound = undefined;
@@ -48,16 +55,16 @@ export const openEngine: OpenEngine = (upstream, url, limits) => {
   };
 };
 
-function checkHealth(client: GrpcClient, service: Service): Promise<void> {
+function checkHealth(client: GrpcClient, service: GrpcService): Promise<void> {
   function onMessage(reply: unknown): void {
     const { healthy, message = "(no reason)" } = health.parse(reply);
     if (!healthy) throw client.errors.failure(`says that it is unhealthy: ${message}`);
   }
   // SGLang waits for its scheduler's next output, and itself gives up after 20 s.
-  return client.call(service.method("HealthCheck"), {}, { onMessage, patience: "first_byte" });
+  return client.call(service.method("HealthCheck"), {}, { onMessage, timeout: "first_byte" });
 }
 
-async function fetchTokenizer(client: GrpcClient, service: Service) {
+async function fetchTokenizer(client: GrpcClient, service: GrpcService) {
   const { errors } = client;
   const pieces: Uint8Array[] = [];
   let size = 0;
@@ -71,7 +78,7 @@ async function fetchTokenizer(client: GrpcClient, service: Service) {
     digest ||= sha256;
   }
 
-  const options = { onMessage, patience: "first_byte", mayLack: true } as const;
+  const options = { onMessage, timeout: "first_byte", isOptional: true } as const;
   try {
     await client.call(service.method("GetTokenizer"), {}, options);
   } catch (error) {

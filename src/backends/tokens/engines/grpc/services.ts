@@ -5,14 +5,14 @@ import { PACKAGE_ROOT } from "../../../../base/package-root.ts";
 import { toStructuralTag } from "../../../../formats/constraints/structural-tag.ts";
 import { unsupported } from "../../../../protocol/request.ts";
 import type { Generation } from "../../engine.ts";
-import type { Method } from "./grpc-client.ts";
+import type { GrpcMethod } from "./grpc-client.ts";
 
 type MethodName = "Generate" | "Abort" | "HealthCheck" | "GetModelInfo" | "GetTokenizer";
 
 /** One of the services that sgl-router defines. Their replies have the same fields. */
-export interface Service {
-  method(name: MethodName): Method;
-  /** The fields of a `GenerateRequest`, other than its id and its prompt. */
+export interface GrpcService {
+  method(name: MethodName): GrpcMethod;
+  /** Builds the fields of a `GenerateRequest`, other than its id and its prompt. */
   generateRequest(generation: Generation, upstream: string): JsonObject;
   abortRequest(requestId: string): JsonObject;
   /** Older releases report a grammar that does not compile as a bare `abort`. */
@@ -20,7 +20,7 @@ export interface Service {
 }
 
 /** SGLang's scheduler, as `--smg-grpc-mode` serves it. */
-const SGLANG: Service = {
+const SGLANG: GrpcService = {
   method: loadMethods("sglang-scheduler.proto", "sglang.grpc.scheduler.SglangScheduler"),
   mayAbortOverGrammar: true,
   abortRequest: (request_id) => ({ request_id, reason: "The reply is no longer wanted" }),
@@ -44,7 +44,7 @@ const SGLANG: Service = {
 };
 
 /** vLLM's engine, as `vllm serve --grpc` serves it. */
-const VLLM: Service = {
+const VLLM: GrpcService = {
   method: loadMethods("vllm-engine.proto", "vllm.grpc.engine.VllmEngine"),
   abortRequest: (id) => ({ request_ids: [id] }),
 
@@ -62,7 +62,7 @@ const VLLM: Service = {
 
 export const SERVICES = [SGLANG, VLLM];
 
-function loadMethods(file: string, service: string): Service["method"] {
+function loadMethods(file: string, service: string): GrpcService["method"] {
   const path = fileURLToPath(new URL(`proto/${file}`, PACKAGE_ROOT));
   const definition = loadSync(path, { keepCase: true })[service];
   const methods = new Map<string, MethodDefinition<object, object>>(

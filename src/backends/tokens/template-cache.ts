@@ -18,36 +18,40 @@ import type { TokenUpstream } from "./settings.ts";
 /** Far more tokenizers than the workers of one upstream serve at a time. */
 const MAX_FETCHED_TEMPLATES = 64;
 
-interface Configured {
-  /** That of the `chat_template` setting. */
+interface ConfiguredTemplates {
+  /** The templates from the file that the `chat_template` setting names. */
   own: Templates | undefined;
-  /** That of the `tokenizer` setting, unless the tokenizer is gpt-oss's. */
+  /** The template from the folder that the `tokenizer` setting names, unless that is gpt-oss's. */
   template: Template | undefined;
   isGptOss: boolean;
 }
 
 /** An upstream's templates, each loaded once for all of its workers. */
-export class TemplateShelf {
+export class TemplateCache {
   readonly #upstream: TokenUpstream;
   readonly #errors: UpstreamErrors;
-  readonly #configured: Configured;
+  readonly #configured: ConfiguredTemplates;
   readonly #fetched = new LRUCache<string, Template, { model: ServedModel; engine: Engine }>({
     max: MAX_FETCHED_TEMPLATES,
     fetchMethod: (_path, _stale, { context }) => this.#fetch(context.model, context.engine),
   });
 
-  /** Loads the files that the configuration names, so that a fault in them stops the start. */
-  static async open(upstream: TokenUpstream, errors: UpstreamErrors): Promise<TemplateShelf> {
+  /** Loads the files that the configuration names, so that an error in them stops the start. */
+  static async open(upstream: TokenUpstream, errors: UpstreamErrors): Promise<TemplateCache> {
     const { tokenizer, format, chat_template } = upstream.tokens;
     const own = chat_template ? await openTemplateFile(chat_template) : undefined;
     const files = tokenizer && format !== "harmony" ? await readModelFolder(tokenizer) : undefined;
 
     const isGptOss = files !== undefined && !format && isGptOssTokenizer(files);
     const template = files && !isGptOss ? await loadTemplate(files, upstream, own) : undefined;
-    return new TemplateShelf(upstream, errors, { own, template, isGptOss });
+    return new TemplateCache(upstream, errors, { own, template, isGptOss });
   }
 
-  private constructor(upstream: TokenUpstream, errors: UpstreamErrors, configured: Configured) {
+  private constructor(
+    upstream: TokenUpstream,
+    errors: UpstreamErrors,
+    configured: ConfiguredTemplates,
+  ) {
     this.#upstream = upstream;
     this.#errors = errors;
     this.#configured = configured;
@@ -64,7 +68,7 @@ export class TemplateShelf {
     return this.#fetched.forceFetch(key, { context: { model, engine } });
   }
 
-  /** The engine's own files come first, since the cache may hold another revision. */
+  /** Tries the engine's own files first, since the Hugging Face cache may hold another revision. */
   async #fetch(model: ServedModel, engine: Engine): Promise<Template> {
     const zip = await engine.fetchTokenizer?.();
     if (zip) return this.#load(unzipModelFiles(zip), "sent a tokenizer");

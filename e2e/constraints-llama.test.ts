@@ -1,7 +1,7 @@
 import { Validator } from "@cfworker/json-schema";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { toGbnf } from "../src/formats/constraints/gbnf.ts";
-import { familyNamed } from "../src/formats/families/formats.ts";
+import { familyNamed } from "../src/formats/families/registry.ts";
 import { constraintFor } from "../src/formats/template/constraint.ts";
 import { Tags } from "../src/formats/template/tags.ts";
 import { startLlamaServer } from "./support/llama-server.ts";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
 import { toGbnf } from "../src/formats/constraints/gbnf.ts";
 import { toStructuralTag } from "../src/formats/constraints/structural-tag.ts";
-import { familyNamed } from "../src/formats/families/formats.ts";
+import { familyNamed } from "../src/formats/families/registry.ts";
 import { constraintFor } from "../src/formats/template/constraint.ts";
 import { Tags } from "../src/formats/template/tags.ts";
 import { analysis, callTo, final } from "../test/support/tokens/harmony.ts";

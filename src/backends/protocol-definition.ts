@@ -4,7 +4,7 @@ import type { ApiError } from "../protocol/errors.ts";
 import type { Limits } from "../protocol/limits.ts";
 import type { Backend } from "../turn/backend.ts";
 import type { Observe } from "../turn/observer.ts";
-import type { ReportedError } from "./failures/complaint.ts";
+import type { ReportedError } from "./failures/reported-error.ts";
 import type { WorkerClient } from "./http/worker-client.ts";
 import type { Quirks } from "./profile.ts";
 import type { Upstream } from "./upstream.ts";

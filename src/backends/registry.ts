@@ -3,8 +3,6 @@ import type { ProtocolDefinition } from "./protocol-definition.ts";
 import { responses } from "./responses/definition.ts";
 import * as tokens from "./tokens/definitions.ts";
 
-export type { WorkerConnection as Connection } from "./protocol-definition.ts";
-
 /**
  * Every protocol, by the name that `protocol` takes in the configuration. To add a backend, write
  * its `ProtocolDefinition` and list it here. test/backends/contract.test.ts then asks for a mock
@@ -24,3 +22,8 @@ export type Protocol = keyof typeof PROTOCOLS;
 export const PROTOCOL_NAMES = Object.keys(PROTOCOLS).filter(
   (name): name is Protocol => name in PROTOCOLS,
 );
+
+export function findProtocol(name: unknown): ProtocolDefinition | undefined {
+  const known = PROTOCOL_NAMES.find((each) => each === name);
+  return known && PROTOCOLS[known];
+}

@@ -1,17 +1,9 @@
 import { createHash } from "node:crypto";
 import type { JsonObject } from "../base/json.ts";
-import { secretsAmong } from "../base/redact.ts";
+import { secretsToRedact } from "../base/redact.ts";
 import type { Profile } from "./profile.ts";
 import type { ProtocolDefinition } from "./protocol-definition.ts";
 import type { Protocol } from "./registry.ts";
-
-/** The token-level protocols, as the help text of `--protocol` lists them. */
-export const TOKEN_PROTOCOLS: Protocol[] = [
-  "sglang-grpc",
-  "sglang-generate",
-  "vllm-completions",
-  "llamacpp-completion",
-];
 
 export interface UpstreamTimeouts {
   connect: number;
@@ -69,7 +61,7 @@ export function secretsOf({ apiKey, headers, urls, body }: Upstream): string[] {
   const fields = Object.entries(body).flatMap(([name, value]) =>
     typeof value === "string" && CREDENTIAL_NAME.test(name) ? [value] : [],
   );
-  return secretsAmong([...Object.values(headers), ...query, ...fields], apiKey);
+  return secretsToRedact([...Object.values(headers), ...query, ...fields], apiKey);
 }
 
 /** Returns the URL of a route under a worker's root. It keeps the root's query. */

@@ -6,7 +6,7 @@ export const headerValue = z.string().regex(/^[ -~]*$/, "expected one line of AS
 export const HEADER_NAME = /^[\w-]+$/;
 
 /** Lower-cases header names, so that merging two sets of headers overrides instead of repeating. */
-export function lowerCased(headers: Record<string, string>): Record<string, string> {
+export function lowerCaseNames(headers: Record<string, string>): Record<string, string> {
   return Object.fromEntries(
     Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]),
   );

@@ -2,7 +2,7 @@ import { labelOf } from "../backends/upstream.ts";
 import { isLoopback } from "../base/loopback.ts";
 import type { Settings } from "./schema.ts";
 import { DEFAULT_TENANT } from "./tenants.ts";
-import { findMisfit } from "./upstream-schema.ts";
+import { findSettingsConflict } from "./upstream-schema.ts";
 
 /** What is wrong with the setting at `path`. */
 export interface SettingProblem {
@@ -36,7 +36,7 @@ function* conflictsIn({ host, keys, tenants, allow_anonymous, upstreams }: Setti
     yield at(["upstreams", index, "name"], "another upstream has this name. Give each its own");
   }
   for (const [index, upstream] of upstreams.entries()) {
-    const [misfit, reason] = findMisfit(upstream) ?? [];
+    const [misfit, reason] = findSettingsConflict(upstream) ?? [];
     if (misfit && reason) yield at(["upstreams", index, misfit], reason);
 
     for (const place of repeatsIn(upstream.urls.map(labelOf))) {

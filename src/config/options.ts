@@ -1,5 +1,5 @@
-import { CALL_FORMAT_NAMES } from "../backends/tokens/settings.ts";
-import { TOKEN_PROTOCOLS } from "../backends/upstream.ts";
+import { PROTOCOL_NAMES } from "../backends/registry.ts";
+import { TOOL_PARSERS } from "../backends/tokens/settings.ts";
 import { limitsSchema } from "../protocol/limits.ts";
 import { failoverSchema, POLICY_NAMES } from "../routing/settings.ts";
 import { tracesSchema } from "../telemetry/traces/settings.ts";
@@ -29,7 +29,7 @@ export const OPTIONS: SettingOption[] = [
   {
     name: "protocol",
     value: "<name>",
-    help: `what the upstream speaks: chat (default), responses, ${TOKEN_PROTOCOLS.join(", ")}`,
+    help: `what the upstream speaks: chat (default), ${PROTOCOL_NAMES.slice(1).join(", ")}`,
     path: onUpstream("protocol"),
   },
   {
@@ -53,7 +53,7 @@ export const OPTIONS: SettingOption[] = [
   {
     name: "tool-parser",
     value: "<name>",
-    help: `at token level: ${CALL_FORMAT_NAMES.join(", ")} (default: by the model's name)`,
+    help: `at token level: ${TOOL_PARSERS.join(", ")} (default: by the model's name)`,
     path: onUpstream("tool_parser"),
   },
   {

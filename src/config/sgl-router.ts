@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { findProtocol } from "../backends/registry.ts";
 import type { JsonObject } from "../base/json.ts";
 import { type Flags, type Override, soleUpstream } from "./overrides.ts";
 
@@ -157,8 +158,7 @@ function lookUp(flag: string, flags: Flags, table: Map<string, JsonObject>): Jso
 }
 
 function dropUnused(flags: Flags, isGrpc: boolean, note: (text: string) => void): void {
-  const isTokenLevel =
-    isGrpc || !/^(chat|responses|undefined)$/.test(String(flags.get("protocol")));
+  const isTokenLevel = isGrpc || findProtocol(flags.get("protocol"))?.rendersPrompt;
 
   for (const flag of TOKEN_LEVEL_FLAGS.filter((each) => flags.get(each) !== undefined)) {
     const isHubName = isGrpc && flag.endsWith("-path") && !existsSync(String(flags.get(flag)));

@@ -4,7 +4,7 @@ import { PROFILE_NAMES, profileNameFor, resolveProfile } from "../backends/profi
 import { PROTOCOL_NAMES, PROTOCOLS, type Protocol } from "../backends/registry.ts";
 import type { UpstreamTimeouts } from "../backends/upstream.ts";
 import { seconds } from "../base/duration.ts";
-import { HEADER_NAME, headerValue, lowerCased } from "../base/headers.ts";
+import { HEADER_NAME, headerValue, lowerCaseNames } from "../base/headers.ts";
 import { isJsonObject, type JsonObject } from "../base/json.ts";
 import { dispatch } from "../base/zod-schemas.ts";
 import type { RoutedUpstream } from "../routing/connect-upstreams.ts";
@@ -104,7 +104,9 @@ function protocolSettingsIn(settings: UpstreamSettings): JsonObject {
 }
 
 /** Returns the first of an upstream's settings that conflicts with the others, and the reason. */
-export function findMisfit(settings: UpstreamSettings): [key: string, reason: string] | undefined {
+export function findSettingsConflict(
+  settings: UpstreamSettings,
+): [key: string, reason: string] | undefined {
   const protocol = protocolOf(settings);
   if (settings.urls.some(isGrpc) && !GRPC_PROTOCOLS.includes(protocol)) {
     return ["protocol", `a grpc:// URL takes ${GRPC_PROTOCOLS.join(" or ")}`];
@@ -138,7 +140,7 @@ export function toUpstream(
     profile: resolveProfile(profileName, protocol, quirksSchema.partial().parse(settings)),
     contextWindow: settings.context_window,
     settings: protocolSettingsIn(settings),
-    headers: lowerCased(headers),
+    headers: lowerCaseNames(headers),
     body,
     models,
     policy: settings.policy,

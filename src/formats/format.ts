@@ -1,7 +1,7 @@
 import type { ModelCall } from "../turn/backend.ts";
 import type { CountRepair } from "../turn/repairs.ts";
 import type { Constraint } from "./constraints/constraint.ts";
-import type { WrittenIds } from "./encoding/notation.ts";
+import type { SerializedIds } from "./encoding/notation.ts";
 import type { EncodeOptions } from "./encoding/prompt-encoder.ts";
 import type { Marker, Vocabulary } from "./encoding/vocabulary.ts";
 import type { Output } from "./output.ts";
@@ -17,7 +17,7 @@ export interface Format {
 
 /** An encoded prompt, with what is needed to generate and parse its reply. */
 interface Prompt {
-  ids: WrittenIds;
+  ids: SerializedIds;
   stopIds: number[];
   constraint: Constraint | undefined;
   /**

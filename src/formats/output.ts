@@ -26,9 +26,9 @@ export class Output {
    * The error to report if the reply has neither an answer nor a call. It completes the sentence
    * "The model …".
    */
-  fault: string | undefined;
+  failureReason: string | undefined;
   /** The model signalled a call, so `fault` is reported even if the reply has an answer. */
-  owesCall = false;
+  signalledCall = false;
   readonly #reply: ReplyWriter;
   readonly #flow: TextFlow;
   readonly #stops: TagFinder;
@@ -74,7 +74,7 @@ export class Output {
 
   writeReasoning(text: string): void {
     this.reasoningLength += text.length;
-    if (!this.#isStopped) this.#flow.think(text);
+    if (!this.#isStopped) this.#flow.writeReasoning(text);
   }
 
   writeText(text: string): void {
@@ -96,6 +96,6 @@ export class Output {
   #emitText(text: string): void {
     if (this.#isStopped) return;
     if (this.#flow.phase !== "commentary") this.answer += text;
-    this.#flow.say(text);
+    this.#flow.writeText(text);
   }
 }

@@ -25,7 +25,7 @@ export type SamplingDefaults = z.output<typeof defaultsSchema>;
 export type Sampling = Required<Omit<SamplingDefaults, "seed">> & { seed?: number };
 
 /** Picks the sampling options out of a request, a `generation_config.json` or the like. */
-export function samplingIn(source: unknown): SamplingDefaults {
+export function parseSampling(source: unknown): SamplingDefaults {
   return defaultsSchema.parse(source);
 }
 

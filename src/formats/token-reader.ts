@@ -48,7 +48,7 @@ export class TokenReader {
   }
 
   /** Takes output from an engine that decodes tokens itself: the text of `count` tokens. */
-  spelt(text: string, count: number, lastId: number | undefined): void {
+  decodedText(text: string, count: number, lastId: number | undefined): void {
     if (lastId !== undefined && this.#takeSpecial(lastId, count)) return;
     this.#addText(text, count);
     this.#passText();

@@ -143,7 +143,7 @@ export interface WorkerRow {
   upstream: string;
   url: string;
   state: string;
-  complaint: string;
+  last_error: string;
   load: number;
   /** The samples, oldest first. The last interval has not ended yet. */
   samples: ActivitySample[];

@@ -1,5 +1,5 @@
 import { keyHeader } from "../backends/upstream.ts";
-import { hideSecret } from "../base/redact.ts";
+import { redactSecret } from "../base/redact.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { ForwardedHeaders } from "../turn/backend.ts";
 import type { Pool } from "./pool.ts";
@@ -21,7 +21,7 @@ export function headersFor({ plan }: Pool, { trace, key }: Caller): ForwardedHea
 
 /** Redacts the client's key. An upstream may quote it in an error, which is logged and stored. */
 export function redactKey({ key }: Caller, text: string): string {
-  return key ? hideSecret(text, key) : text;
+  return key ? redactSecret(text, key) : text;
 }
 
 /** Redacts the client's key from any `ApiError` that `work` rejects with. */

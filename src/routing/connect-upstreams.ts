@@ -4,7 +4,7 @@ import { identityOf, labelOf, type Upstream } from "../backends/upstream.ts";
 import type { Limits } from "../protocol/limits.ts";
 import type { Observe } from "../turn/observer.ts";
 import { ModelTable } from "./model-table.ts";
-import { Pool, type PoolPlan } from "./pool.ts";
+import { Pool, type PoolOptions } from "./pool.ts";
 import type { FailoverSettings, PolicyName } from "./settings.ts";
 
 export interface RoutedUpstream extends Upstream {
@@ -19,7 +19,7 @@ interface UpstreamsConfig {
   failover: FailoverSettings;
 }
 
-const DEMO: PoolPlan = {
+const DEMO: PoolOptions = {
   name: DEMO_MODEL,
   identity: DEMO_MODEL,
   policy: "round_robin",
@@ -43,7 +43,7 @@ export async function connectUpstreams(
     })),
   );
 
-  const plans = connectable.map(({ upstream, connect }): PoolPlan => {
+  const plans = connectable.map(({ upstream, connect }): PoolOptions => {
     const { name, policy, models, urls, forwardsKey, profile } = upstream;
     const connections = urls.map((url) => {
       const { backend, http } = connect(url);

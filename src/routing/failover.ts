@@ -1,6 +1,6 @@
 import { setTimeout as pause } from "node:timers/promises";
-import { type FailureKind, WorkerFault } from "../backends/failures/worker-fault.ts";
-import type { Connection } from "../backends/registry.ts";
+import { type FailureKind, WorkerError } from "../backends/failures/worker-error.ts";
+import type { WorkerConnection } from "../backends/protocol-definition.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { Attempt, Failover, FailoverTask, Route } from "../turn/failover.ts";
 import type { Observe } from "../turn/observer.ts";
@@ -19,7 +19,7 @@ interface FailoverOptions {
 
 /** An attempt with the worker's HTTP client, for requests that are relayed as they are. */
 export interface WorkerAttempt extends Attempt {
-  http: Connection["http"];
+  http: WorkerConnection["http"];
 }
 
 /** One upstream that a request may use, with the request's retry state there. */
@@ -109,7 +109,7 @@ export class WorkerFailover implements Failover {
       } catch (error) {
         if (signal.aborted || !(error instanceof ApiError)) throw error;
         const mayRetry =
-          error instanceof WorkerFault
+          error instanceof WorkerError
             ? this.#recordFailure(error, target, worker, hasOutput)
             : this.#recordRefusal(error, target);
         if (!mayRetry || !task.canRetry()) throw error;
@@ -139,13 +139,13 @@ export class WorkerFailover implements Failover {
 
   /** Records that a worker failed. Returns whether another attempt could succeed. */
   #recordFailure(
-    failure: WorkerFault,
+    failure: WorkerError,
     target: TargetState,
     worker: Worker,
     hadOutput: boolean,
   ): boolean {
     const { caller, observe } = this.#options;
-    const kind = failure.trouble;
+    const kind = failure.failureKind;
     observe({
       type: "attempt_failed",
       upstream: target.route.name,
@@ -171,7 +171,7 @@ export class WorkerFailover implements Failover {
    * or the client would give up on a request that the first worker may yet serve.
    */
   #keepError(error: ApiError, target: TargetState): void {
-    const isOwnRefusal = target === this.#targets[0] && !(error instanceof WorkerFault);
+    const isOwnRefusal = target === this.#targets[0] && !(error instanceof WorkerError);
     if (isOwnRefusal || error.status >= 429 || !this.#error) this.#error = error;
   }
 

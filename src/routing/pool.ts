@@ -1,5 +1,5 @@
 import { setTimeout as pause } from "node:timers/promises";
-import type { Connection } from "../backends/registry.ts";
+import type { WorkerConnection } from "../backends/protocol-definition.ts";
 import type { ForwardedHeaders } from "../turn/backend.ts";
 import type { Route } from "../turn/failover.ts";
 import type { Observe, WorkerStatus } from "../turn/observer.ts";
@@ -7,7 +7,7 @@ import { createPolicy, type Policy } from "./policies/policy.ts";
 import type { FailoverSettings, PolicyName } from "./settings.ts";
 import { Worker } from "./worker.ts";
 
-export interface PoolPlan {
+export interface PoolOptions {
   name: string;
   /** Identifies this upstream and its credential, and stays the same across restarts. */
   identity: string;
@@ -17,7 +17,7 @@ export interface PoolPlan {
   /** The header that carries each client's own key, if this upstream is to receive it. */
   clientKeyHeader?: string;
   /** The connection to each worker, by the worker's label. */
-  connections: Map<string, Connection>;
+  connections: Map<string, WorkerConnection>;
 }
 
 /** How long a request waits for the workers' model lists or context windows. */
@@ -25,14 +25,14 @@ const DISCOVERY_WAIT_MS = 2000;
 
 /** An upstream's workers: their health, the models that they list, and the choice among them. */
 export class Pool {
-  readonly plan: PoolPlan;
+  readonly plan: PoolOptions;
   readonly workers: Worker[];
   readonly policy: Policy;
   readonly #timer: NodeJS.Timeout;
   #discovery: { done: Promise<unknown>; at: number } | undefined;
   #isClosed = false;
 
-  constructor(plan: PoolPlan, failover: FailoverSettings, observe: Observe) {
+  constructor(plan: PoolOptions, failover: FailoverSettings, observe: Observe) {
     const onChange = (worker: Worker) => {
       if (!this.#isClosed) observe({ type: "worker_changed", worker: this.statusOf(worker) });
     };

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { type FailureKind, WorkerFault } from "../backends/failures/worker-fault.ts";
-import type { Connection } from "../backends/registry.ts";
+import { type FailureKind, WorkerError } from "../backends/failures/worker-error.ts";
+import type { WorkerConnection } from "../backends/protocol-definition.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { WorkerStatus } from "../turn/observer.ts";
 import { Breaker } from "./breaker.ts";
@@ -13,7 +13,7 @@ export class Worker {
   readonly id: string;
   /** The worker's URL without its query, which may hold a key. */
   readonly label: string;
-  readonly connection: Connection;
+  readonly connection: WorkerConnection;
   /** How many requests this replica has running on the worker. */
   load = 0;
   /** The worker's latest failure, which explains a state other than `up`. */
@@ -33,7 +33,7 @@ export class Worker {
 
   constructor(
     label: string,
-    connection: Connection,
+    connection: WorkerConnection,
     failover: FailoverSettings,
     onChange: (worker: Worker) => void,
   ) {
@@ -134,9 +134,9 @@ export class Worker {
     // A machine that has frozen or lost power closes no connection, so its attempts must be
     // aborted. One that answers its checks with an error is alive, and may still finish them.
     const isUnresponsive =
-      error instanceof WorkerFault && /^(silent|unreachable)$/.test(error.trouble);
+      error instanceof WorkerError && /^(silent|unreachable)$/.test(error.failureKind);
     if (this.state !== "down" || !isUnresponsive) return;
-    const death = new WorkerFault("unreachable", "upstreamFailed", this.lastError);
+    const death = new WorkerError("unreachable", "upstreamFailed", this.lastError);
     for (const attempt of this.waiting) attempt.abort(death);
   }
 

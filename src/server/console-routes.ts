@@ -122,7 +122,7 @@ function fleetOf(models: ModelTable, activity: Activity): Fleet {
     upstream,
     url: label,
     state,
-    complaint: state === "up" ? "" : lastError,
+    last_error: state === "up" ? "" : lastError,
     load,
     samples: activity.samplesOf(id),
   }));

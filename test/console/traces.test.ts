@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { hideSecret } from "../../src/base/redact.ts";
+import { redactSecret } from "../../src/base/redact.ts";
 import { unixTime } from "../../src/protocol/response.ts";
 import { openStore } from "../../src/store/open.ts";
 import { describeOnBoth } from "../background/replicas.ts";
@@ -285,7 +285,7 @@ describeOnBoth("kept traces", (freshDatabase) => {
 describe("a key that an upstream quotes", () => {
   it("is hidden alike, however much of it a client has guessed", () => {
     const guesses = ["sk-proj-xxxx", "sk-proj-axxx", "sk-proj-abcd", "sk-proj-abcd1234"];
-    const shown = guesses.map((guess) => hideSecret(`Bad value '${guess}'.`, "sk-proj-abcd1234"));
+    const shown = guesses.map((guess) => redactSecret(`Bad value '${guess}'.`, "sk-proj-abcd1234"));
     expect(new Set(shown)).toEqual(new Set(["Bad value '[redacted]'."]));
   });
 });

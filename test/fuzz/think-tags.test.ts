@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { TextFlow } from "../../src/formats/messages/text-flow.ts";
-import { ThinkTags } from "../../src/formats/messages/think-tags.ts";
+import { ThinkTagSplitter } from "../../src/formats/messages/think-tags.ts";
 import { chunking, cut, runs, textFrom } from "./arbitraries.ts";
 
 function read(profile, pieces) {
@@ -16,7 +16,7 @@ function read(profile, pieces) {
     }),
   });
 
-  const tags = new ThinkTags(profile, flow, () => {});
+  const tags = new ThinkTagSplitter(profile, flow, () => {});
   for (const piece of pieces) tags.write(piece);
   tags.flush();
   flow.end(false);

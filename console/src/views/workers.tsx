@@ -29,7 +29,7 @@ export function Workers() {
 }
 
 function WorkerCard({ worker, seconds }: { worker: WorkerRow; seconds: number }) {
-  const { id, upstream, url, state, complaint, load, samples } = worker;
+  const { id, upstream, url, state, last_error, load, samples } = worker;
   const minutes = (samples.length * seconds) / 60;
 
   return (
@@ -43,7 +43,7 @@ function WorkerCard({ worker, seconds }: { worker: WorkerRow; seconds: number })
         </code>
         <span class="last">{plural(load, "request")} running</span>
       </div>
-      {complaint && <p class="notice bad">{complaint}</p>}
+      {last_error && <p class="notice bad">{last_error}</p>}
       <div class="plots">
         <Plot
           name="Requests a minute"

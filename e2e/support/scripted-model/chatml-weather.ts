@@ -48,7 +48,7 @@ const sun = Buffer.from(" 🌞");
 const sunHalves = [sun.subarray(0, 3), sun.subarray(3)];
 
 const flags = {
-  hasThought: closeThought,
+  hasReasoning: closeThought,
   // The template shows how to write a call whenever it lists tools.
   hasTools: openCall,
   hasResult: openResult,
@@ -93,9 +93,9 @@ const script: Script<keyof typeof flags> = {
   ],
 
   leanings: new Map([
-    [openThought, { hasThought: -3 }],
-    [answerStart, { hasThought: 1 }],
-    [openCall, { hasThought: 1.2, hasTools: 1.2, hasResult: -3 }],
+    [openThought, { hasReasoning: -3 }],
+    [answerStart, { hasReasoning: 1 }],
+    [openCall, { hasReasoning: 1.2, hasTools: 1.2, hasResult: -3 }],
     [tokyo, { calledParis: 1 }],
     [newline, { wantsTwoCalls: 1, calledTokyo: -2 }],
   ]),

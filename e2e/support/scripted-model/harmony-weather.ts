@@ -58,7 +58,7 @@ function writeScript(vocabulary: HarmonyVocabulary): Script {
   const sunHalves = [sun.subarray(0, 4), sun.subarray(4)];
 
   const flags = {
-    hasThought: ponder,
+    hasReasoning: ponder,
     // Tools are declared in `namespace functions`, at the start of a line.
     hasTools: vocabulary.word("namespace"),
     hasResult: call,
@@ -113,8 +113,8 @@ function writeScript(vocabulary: HarmonyVocabulary): Script {
     ],
 
     leanings: new Map([
-      [analysis, { hasThought: -3, hasResult: -3 }],
-      [reasoningStart, { hasThought: -3, hasResult: -3 }],
+      [analysis, { hasReasoning: -3, hasResult: -3 }],
+      [reasoningStart, { hasReasoning: -3, hasResult: -3 }],
       [commentary.head, { hasTools: 0.8, hasResult: -1.2 }],
       [argumentsStart, { isCalling: 2 }],
       [tokyo.head, { calledParis: 1 }],

@@ -3,7 +3,7 @@ import type { TextFormat } from "../../protocol/request.ts";
 import { type Accepted, AdjustableError } from "../../turn/adjustments.ts";
 import { type Backend, type ModelCall, type ReplyEnd, RetryableError } from "../../turn/backend.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
-import { WorkerFault } from "../failures/worker-fault.ts";
+import { WorkerError } from "../failures/worker-error.ts";
 import { limitsOf } from "../hidden-cuts.ts";
 import type { Upstream } from "../upstream.ts";
 import { fitOptions, fitToolChoice } from "./fit-options.ts";
@@ -95,7 +95,7 @@ function fitCall(given: ModelCall, { profile, definition }: Upstream, repaired: 
 function isRefusal(error: unknown): error is ApiError {
   if (!(error instanceof ApiError)) return false;
   // The run loop already knows what to do about these two.
-  if (error instanceof WorkerFault || error instanceof RetryableError) return false;
+  if (error instanceof WorkerError || error instanceof RetryableError) return false;
   return error.kind === "upstreamRefused" || error.kind === "contextOverflow";
 }
 

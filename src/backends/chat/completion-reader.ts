@@ -1,7 +1,7 @@
 import { isJsonObject, type JsonObject, parseJson } from "../../base/json.ts";
 import { parseFast } from "../../base/zod-schemas.ts";
 import { TextFlow } from "../../formats/messages/text-flow.ts";
-import { ThinkTags } from "../../formats/messages/think-tags.ts";
+import { ThinkTagSplitter } from "../../formats/messages/think-tags.ts";
 import type { ModelCall, ReplyEnd, ReplyWriter } from "../../turn/backend.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import type { EndReason } from "../finish-reasons.ts";
@@ -30,7 +30,7 @@ export class CompletionReader implements ReplyReader {
   readonly #reply: ReplyWriter;
   readonly #errors: UpstreamErrors;
   readonly #text: TextFlow;
-  readonly #tags: ThinkTags;
+  readonly #tags: ThinkTagSplitter;
   readonly #details = new ReasoningDetails();
   readonly #pattern = new ChunkPattern();
   readonly #calls: CallTracker;
@@ -48,7 +48,9 @@ export class CompletionReader implements ReplyReader {
     this.#reply = reply;
     this.#errors = errors;
     this.#text = new TextFlow(reply);
-    this.#tags = new ThinkTags(profile, this.#text, () => reply.repaired("reasoning_in_tags"));
+    this.#tags = new ThinkTagSplitter(profile, this.#text, () =>
+      reply.repaired("reasoning_in_tags"),
+    );
     this.#calls = new CallTracker({
       reply: {
         ...reply,
@@ -114,7 +116,7 @@ export class CompletionReader implements ReplyReader {
     this.#calls.close(!isWhole);
     this.#tags.flush();
     // Signed reasoning without any text gets an item only now, so that it splits no message.
-    if (!this.#text.hasThought && isWhole) this.#keepDetails();
+    if (!this.#text.hasReasoning && isWhole) this.#keepDetails();
     this.#text.end(this.#calls.hasCalls);
     return { usage: this.#finish.usage, serviceTier: this.#serviceTier, ...ended };
   }
@@ -136,11 +138,11 @@ export class CompletionReader implements ReplyReader {
 
     // With no reason given, a missing answer and unfinished JSON are the other signs of a cut.
     this.#tags.flush();
-    const { answer, hasThought } = this.#text;
+    const { answer, hasReasoning } = this.#text;
     const { hasCalls, hasUnfinished } = this.#calls;
     if (this.#hasUnfinishedJson) throw this.#errors.unfinished();
     if (this.#isWholeBody) return { reason: "stop" };
-    if (hasCalls ? hasUnfinished : hasThought && answer.trim() === "") {
+    if (hasCalls ? hasUnfinished : hasReasoning && answer.trim() === "") {
       throw this.#errors.unfinished();
     }
     this.#reply.repaired("finish_reason_missing");
@@ -217,10 +219,10 @@ export class CompletionReader implements ReplyReader {
     // Some engines mirror the same text into several of these fields.
     const text = reasoning_content || reasoning || detailed;
     if (text) {
-      this.#tags.standDown();
-      this.#text.think(text, reasoning_content ? "reasoning_content" : "reasoning");
+      this.#tags.stopLooking();
+      this.#text.writeReasoning(text, reasoning_content ? "reasoning_content" : "reasoning");
     }
-    if ((text || reasoning_details?.length) && this.#text.hasThought) this.#keepDetails();
+    if ((text || reasoning_details?.length) && this.#text.hasReasoning) this.#keepDetails();
   }
 
   #keepDetails(): void {
@@ -230,8 +232,8 @@ export class CompletionReader implements ReplyReader {
   #readParts(parts: Extract<Delta["content"], unknown[]>): void {
     for (const { text, thinking, signature } of parts) {
       const thoughts = typeof thinking === "string" ? [{ text: thinking }] : (thinking ?? []);
-      for (const thought of thoughts) this.#text.think(thought.text ?? "", "parts");
-      if (thinking) this.#tags.standDown();
+      for (const thought of thoughts) this.#text.writeReasoning(thought.text ?? "", "parts");
+      if (thinking) this.#tags.stopLooking();
       if (signature) this.#text.sign({ signature });
       if (text) this.#tags.write(text);
     }

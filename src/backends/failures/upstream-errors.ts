@@ -1,6 +1,6 @@
 import type { ZodError } from "zod";
 import { isJsonObject } from "../../base/json.ts";
-import { secretHider } from "../../base/redact.ts";
+import { prefixRedactor } from "../../base/redact.ts";
 import {
   ApiError,
   type ErrorDetails,
@@ -13,7 +13,6 @@ import { formatPath } from "../../protocol/parse.ts";
 import { RetryableError } from "../../turn/backend.ts";
 import type { Upstream } from "../upstream.ts";
 import { secretsOf } from "../upstream.ts";
-import { type ReportedError, readComplaint } from "./complaint.ts";
 import {
   matchesAny,
   OVERFLOW,
@@ -23,8 +22,9 @@ import {
   REJECTED_SCHEMA,
   REJECTED_STATE,
 } from "./patterns.ts";
-import type { RetryDelay } from "./worker-fault.ts";
-import { type FailureKind, type FaultDetails, WorkerFault } from "./worker-fault.ts";
+import { type ReportedError, readReportedError } from "./reported-error.ts";
+import type { RetryDelay } from "./worker-error.ts";
+import { type FailureKind, WorkerError, type WorkerErrorDetails } from "./worker-error.ts";
 
 const MAX_MESSAGE_LENGTH = 1000;
 
@@ -56,19 +56,19 @@ export class UpstreamErrors {
   constructor(upstream: Upstream, limits: Limits) {
     this.#limits = limits;
     this.#upstream = upstream;
-    this.#redact = secretHider(secretsOf(upstream));
+    this.#redact = prefixRedactor(secretsOf(upstream));
   }
 
   /** Classifies an answer with an error status. `body` is parsed JSON, or else text. */
   fromStatus(status: number, body: unknown, url: URL, retryDelay?: RetryDelay): ApiError {
-    const reported = readComplaint(body);
+    const reported = readReportedError(body);
     const general = this.#classifyAnswer(status, reported, url, retryDelay);
     return this.#upstream.definition.classifyError?.(reported, status, general) ?? general;
   }
 
   /** Classifies an error that came with HTTP 200, as a frame of a stream or as a whole body. */
   fromFrame(frame: unknown): ApiError {
-    const reported = readComplaint(frame);
+    const reported = readReportedError(frame);
     const general = this.#classify(reported.status ?? 500, reported, "reported an error");
     return this.#upstream.definition.classifyError?.(reported, 200, general) ?? general;
   }
@@ -224,9 +224,9 @@ export class UpstreamErrors {
     failure: FailureKind,
     kind: ErrorKind,
     description: string,
-    details?: FaultDetails,
+    details?: WorkerErrorDetails,
   ): ApiError {
-    return new WorkerFault(failure, kind, this.#toMessage(description), details);
+    return new WorkerError(failure, kind, this.#toMessage(description), details);
   }
 
   #error(kind: ErrorKind, description: string, details?: ErrorDetails): ApiError {

@@ -2,7 +2,7 @@ import type { Dispatcher } from "undici";
 import { parseJson } from "../../base/json.ts";
 import type { ReplyWriter, Tap } from "../../turn/backend.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
-import { type ResponseHeaders, type RetryDelay, retryDelayIn } from "../failures/worker-fault.ts";
+import { type ResponseHeaders, type RetryDelay, retryDelayIn } from "../failures/worker-error.ts";
 
 const MAX_ERROR_BYTES = 64 * 1024;
 

@@ -25,7 +25,7 @@ interface QueryOptions {
   body?: string | Buffer;
 }
 
-export type Relaying = SendOptions & Pick<ExchangeOptions, "sink">;
+export type RelayOptions = SendOptions & Pick<ExchangeOptions, "sink">;
 
 /** The HTTP side of one worker: its connections, credentials, time-outs and errors. */
 export class WorkerClient {
@@ -74,7 +74,7 @@ export class WorkerClient {
   }
 
   /** Posts to a route under `/v1` as it is, and passes the bytes of a good answer to the sink. */
-  async relay(path: string, body: JsonObject, options: Relaying): Promise<void> {
+  async relay(path: string, body: JsonObject, options: RelayOptions): Promise<void> {
     const prefix = this.upstream.definition.routes === "beside_v1" ? "v1/" : "";
     return this.#send(prefix + path, JSON.stringify(body), options).ended;
   }
@@ -120,7 +120,11 @@ export class WorkerClient {
     return body;
   }
 
-  async #query(path: string, sink: Relaying["sink"], { isAnswer, headers, body }: QueryOptions) {
+  async #query(
+    path: string,
+    sink: RelayOptions["sink"],
+    { isAnswer, headers, body }: QueryOptions,
+  ) {
     // By default this is 25 s. SGLang's health check waits up to 20 s for a token.
     const signal = AbortSignal.timeout(Math.ceil(this.upstream.timeouts.connect * 2500));
     const reply = { accepted() {}, backlog: () => undefined };
@@ -145,7 +149,7 @@ export class WorkerClient {
   #send(
     path: string,
     body: string | Buffer | undefined,
-    { headers, ...rest }: Relaying,
+    { headers, ...rest }: RelayOptions,
   ): HttpExchange {
     rest.signal.throwIfAborted();
 

@@ -1,6 +1,6 @@
 import type { ApiError } from "../../protocol/errors.ts";
 import { RetryableError } from "../../turn/backend.ts";
-import type { ReportedError } from "../failures/complaint.ts";
+import type { ReportedError } from "../failures/reported-error.ts";
 
 /**
  * How OpenAI answers a request for encrypted reasoning when the model does not reason. It is

@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../base/json.ts";
-import { CallNamer } from "../../formats/messages/call-ids.ts";
+import { CallIdAssigner } from "../../formats/messages/call-ids.ts";
 import { renderArguments } from "../../formats/messages/history-arguments.ts";
-import { replayTest } from "../../formats/messages/reasoning-replay.ts";
+import { reasoningReplayFilter } from "../../formats/messages/reasoning-replay.ts";
 import { attributesOf } from "../../protocol/call-attributes.ts";
 import { type ContentPart, isCiphertext, textOf } from "../../protocol/content.ts";
 import { MAX_ID_LENGTH } from "../../protocol/ids.ts";
@@ -33,15 +33,19 @@ const ID_IS_OPTIONAL = /^(web_search|tool_search|apply_patch|shell)_call$/;
 
 /** What the steps of one request share while they are rendered. */
 interface InputRenderState {
-  namer: CallNamer;
+  namer: CallIdAssigner;
   /** The id under which the upstream has seen each call so far, by its public `call_id`. */
   callIds: Map<string, string>;
   repaired: CountRepair;
 }
 
 export function renderInput(call: ModelCall, profile: Profile, repaired: CountRepair) {
-  const state: InputRenderState = { namer: new CallNamer("native"), callIds: new Map(), repaired };
-  const replays = replayTest(call, profile);
+  const state: InputRenderState = {
+    namer: new CallIdAssigner("native"),
+    callIds: new Map(),
+    repaired,
+  };
+  const replays = reasoningReplayFilter(call, profile);
 
   return call.steps.flatMap((step) => {
     if (step.type === "input") return [renderInputStep(step, state)];

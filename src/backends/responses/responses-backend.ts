@@ -3,7 +3,7 @@ import type { Limits } from "../../protocol/limits.ts";
 import { AdjustableError } from "../../turn/adjustments.ts";
 import type { Backend, ModelCall } from "../../turn/backend.ts";
 import type { Observe } from "../../turn/observer.ts";
-import { WorkerFault } from "../failures/worker-fault.ts";
+import { WorkerError } from "../failures/worker-error.ts";
 import { checkWindow, limitsOf } from "../hidden-cuts.ts";
 import { WorkerClient } from "../http/worker-client.ts";
 import type { ConnectWorker } from "../protocol-definition.ts";
@@ -98,8 +98,8 @@ export function responsesConnector(
  * retry gets the cause, so that the worker is not blamed for a client's schema.
  */
 function mayHideRefusal(error: ApiError, call: ModelCall): boolean {
-  if (!(error instanceof WorkerFault)) return false;
-  return (error.trouble === "dropped" || error.trouble === "failed") && hasGrammar(call);
+  if (!(error instanceof WorkerError)) return false;
+  return (error.failureKind === "dropped" || error.failureKind === "failed") && hasGrammar(call);
 }
 
 /** Whether an engine has to compile a schema for this call. */

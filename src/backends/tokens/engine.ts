@@ -1,5 +1,5 @@
 import type { Constraint } from "../../formats/constraints/constraint.ts";
-import type { Notation, WrittenIds } from "../../formats/encoding/notation.ts";
+import type { Notation, SerializedIds } from "../../formats/encoding/notation.ts";
 import type { Sampling, SamplingDefaults } from "../../formats/sampling.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import type { ForwardedHeaders, ReplyWriter, Tap } from "../../turn/backend.ts";
@@ -56,7 +56,7 @@ export interface ServedModel {
 
 export interface Generation {
   model: string;
-  prompt: WrittenIds;
+  prompt: SerializedIds;
   /** Undefined when neither the client nor a known window sets a limit. */
   maxTokens: number | undefined;
   /**

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { LRUCache } from "lru-cache";
-import { namesFamily } from "../../formats/families/formats.ts";
+import { identifiesFamily } from "../../formats/families/registry.ts";
 import type { Format } from "../../formats/format.ts";
 import { loadHarmony } from "../../formats/harmony/harmony-format.ts";
 import type { Engine, ServedModel } from "./engine.ts";
@@ -47,7 +47,7 @@ export class ModelCatalog {
     // A client may call a model anything, so its name is used only if no other name identifies a
     // family.
     const own = [model.name, model.path ?? "", basename(tokenizer)];
-    const names = own.some((each) => namesFamily(basename(each))) ? own : [name, ...own];
+    const names = own.some((each) => identifiesFamily(basename(each))) ? own : [name, ...own];
     if (format ? format === "harmony" : this.#isGptOss(model, names)) {
       // Harmony has its own stop ids. One more from the engine could end a reply after its
       // reasoning.

@@ -1,6 +1,6 @@
 import { functionsOf } from "../../formats/constraints/constraint.ts";
 import { Output } from "../../formats/output.ts";
-import { resolveSampling, samplingIn } from "../../formats/sampling.ts";
+import { parseSampling, resolveSampling } from "../../formats/sampling.ts";
 import { TokenReader } from "../../formats/token-reader.ts";
 import { isMedia } from "../../protocol/content.ts";
 import { partsOf } from "../../protocol/items.ts";
@@ -96,7 +96,12 @@ async function generate(
     isRestOfWindow: isLimitOmitted || prompt.ids.count + maxTokens >= engineWindow,
     stopIds,
     constraint: prompt.constraint,
-    sampling: resolveSampling(request, samplingIn(upstream.body), model.sampling, format.sampling),
+    sampling: resolveSampling(
+      request,
+      parseSampling(upstream.body),
+      model.sampling,
+      format.sampling,
+    ),
   };
 
   const { vocabulary } = format;
@@ -109,9 +114,9 @@ async function generate(
 
   const wasCut = finish.wasCut && !reader.isDone;
   reader.end(wasCut);
-  const { answer, fault, owesCall, hasCalls } = output;
-  if (fault && !wasCut && !hasCalls && (owesCall || answer.trim() === ""))
-    throw invalidReply(fault);
+  const { answer, failureReason, signalledCall, hasCalls } = output;
+  if (failureReason && !wasCut && !hasCalls && (signalledCall || answer.trim() === ""))
+    throw invalidReply(failureReason);
 
   return {
     ...(wasCut ? (finish.cause ?? { reason: "max_output_tokens" }) : { reason: "stop" }),
@@ -155,7 +160,7 @@ async function readAll(
       tap: call.tap,
       backlog: reply.backlog,
       tokens: (ids) => receive(() => reader.tokens(ids)),
-      text: (text, count, lastId) => receive(() => reader.spelt(text, count, lastId)),
+      text: (text, count, lastId) => receive(() => reader.decodedText(text, count, lastId)),
     });
   } catch (error) {
     // Once the model has finished, a broken stream costs only the engine's own counts.

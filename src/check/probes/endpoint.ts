@@ -1,7 +1,7 @@
 import { Agent } from "undici";
 import { httpHeadersOf, labelOf, secretsOf, urlUnder } from "../../backends/upstream.ts";
 import type { JsonObject } from "../../base/json.ts";
-import { exactHider, secretHider, TELLING_LENGTH } from "../../base/redact.ts";
+import { exactRedactor, MIN_SECRET_LENGTH, prefixRedactor } from "../../base/redact.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { ProbeTarget } from "./parse-target.ts";
 
@@ -40,10 +40,12 @@ export class Endpoint {
 
   constructor(target: ProbeTarget) {
     const secrets = secretsOf(target.upstream);
-    const redactPrefixes = secretHider(secrets.filter(({ length }) => length >= TELLING_LENGTH));
+    const redactPrefixes = prefixRedactor(
+      secrets.filter(({ length }) => length >= MIN_SECRET_LENGTH),
+    );
 
     this.target = target;
-    this.redactExactly = exactHider(secrets);
+    this.redactExactly = exactRedactor(secrets);
     this.redact = (text) => redactPrefixes(this.redactExactly(text));
   }
 

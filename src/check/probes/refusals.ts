@@ -1,4 +1,4 @@
-import { readComplaint } from "../../backends/failures/complaint.ts";
+import { readReportedError } from "../../backends/failures/reported-error.ts";
 import { parseJson } from "../../base/json.ts";
 import { quote } from "../../protocol/errors.ts";
 import { fitsDepth } from "../json.ts";
@@ -15,7 +15,7 @@ export function errorBodyOf({ text }: ProbeReply): unknown {
 export function describeRefusal(reply: ProbeReply): string {
   // Providers quote both ends of the key in the message of a 401, so the message is dropped.
   if (reply.status === 401) return "401";
-  return `${reply.status} ${quote(readComplaint(errorBodyOf(reply)).message, 200)}`;
+  return `${reply.status} ${quote(readReportedError(errorBodyOf(reply)).message, 200)}`;
 }
 
 /**

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../base/json.ts";
-import { HIDDEN } from "../../base/redact.ts";
+import { REDACTED } from "../../base/redact.ts";
 import type { StreamEnding } from "../check-sse.ts";
 import { isTerminal } from "../events/check-lifecycle.ts";
 import {
@@ -94,7 +94,7 @@ function describeTurn({ error, repairs }: JsonObject, showsItsEnd: boolean): str
  */
 function withoutRedactions(outcome: CheckOutcome): CheckOutcome {
   const findings = outcome.findings.filter(
-    ({ rule, message }) => rule !== "deltas-add-up" || !message.includes(HIDDEN),
+    ({ rule, message }) => rule !== "deltas-add-up" || !message.includes(REDACTED),
   );
   return { ...outcome, findings };
 }

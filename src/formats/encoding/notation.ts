@@ -5,7 +5,7 @@ export type Notation = "json" | "protobuf";
  * Token ids that are already serialized, so that a prompt is assembled by copying bytes.
  * Serializing every id again would be half of the cost of a turn with a long context.
  */
-export interface WrittenIds {
+export interface SerializedIds {
   count: number;
   /** In JSON, each id is preceded by a comma. In protobuf, each id is a varint. */
   bytes: Uint8Array;
@@ -13,7 +13,7 @@ export interface WrittenIds {
 
 const TEXT_ENCODER = new TextEncoder();
 
-export function writeIds(ids: number[], notation: Notation): WrittenIds {
+export function writeIds(ids: number[], notation: Notation): SerializedIds {
   const bytes =
     notation === "json"
       ? TEXT_ENCODER.encode(["", ...ids].join(","))
@@ -25,7 +25,7 @@ export function writeIds(ids: number[], notation: Notation): WrittenIds {
  * Concatenates lists of ids. The result is not allocated from `Buffer`'s shared pool, because
  * posting it to another thread would copy the whole pool.
  */
-export function joinIds(runs: WrittenIds[]): WrittenIds {
+export function joinIds(runs: SerializedIds[]): SerializedIds {
   const bytes = Buffer.allocUnsafeSlow(runs.reduce((sum, run) => sum + run.bytes.length, 0));
   let [count, end] = [0, 0];
   for (const run of runs) {
@@ -36,7 +36,7 @@ export function joinIds(runs: WrittenIds[]): WrittenIds {
   return { count, bytes };
 }
 
-export function asJsonArray({ bytes }: WrittenIds): Uint8Array[] {
+export function asJsonArray({ bytes }: SerializedIds): Uint8Array[] {
   return [TEXT_ENCODER.encode("["), bytes.subarray(1), TEXT_ENCODER.encode("]")];
 }
 
@@ -51,7 +51,7 @@ function varint(value: number): number[] {
   return value < 0x80 ? [value] : [(value & 0x7f) | 0x80, ...varint(value >>> 7)];
 }
 
-export function readVarints({ bytes }: WrittenIds): number[] {
+export function readVarints({ bytes }: SerializedIds): number[] {
   const ids: number[] = [];
   let [id, shift] = [0, 0];
   for (const byte of bytes) {

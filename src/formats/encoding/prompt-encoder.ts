@@ -1,6 +1,6 @@
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
-import { joinIds, type Notation, type WrittenIds, writeIds } from "./notation.ts";
+import { joinIds, type Notation, type SerializedIds, writeIds } from "./notation.ts";
 import type { Piece } from "./vocabulary.ts";
 
 /** Enough for some forty contexts of 100,000 tokens. */
@@ -39,8 +39,8 @@ export class PromptEncoder {
     this.#encodeText = encodeText;
   }
 
-  async encode(pieces: Piece[], { maxTokens, notation }: EncodeOptions): Promise<WrittenIds> {
-    const runs: WrittenIds[] = [];
+  async encode(pieces: Piece[], { maxTokens, notation }: EncodeOptions): Promise<SerializedIds> {
+    const runs: SerializedIds[] = [];
     let count = 0;
 
     for (const piece of sliced(pieces)) {
@@ -53,7 +53,7 @@ export class PromptEncoder {
     return joinIds(runs);
   }
 
-  async #encodeAndCache(piece: Piece, notation: Notation): Promise<WrittenIds> {
+  async #encodeAndCache(piece: Piece, notation: Notation): Promise<SerializedIds> {
     await yieldToEventLoop();
 
     // V8 keeps a whole string alive while a slice of it is in use, so the cache key is a copy.
@@ -67,7 +67,7 @@ export class PromptEncoder {
 }
 
 function newCache() {
-  return new LRUCache<string | number, WrittenIds>({
+  return new LRUCache<string | number, SerializedIds>({
     maxSize: CACHE_BYTES,
     sizeCalculation: ({ bytes }, key) => bytes.length + 2 * String(key).length + ENTRY_OVERHEAD,
   });

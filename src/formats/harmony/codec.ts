@@ -1,6 +1,6 @@
 import ranks from "gpt-tokenizer/bpeRanks/o200k_base";
 import { encode } from "gpt-tokenizer/encoding/o200k_harmony";
-import { joinIds, type WrittenIds } from "../encoding/notation.ts";
+import { joinIds, type SerializedIds } from "../encoding/notation.ts";
 import { type EncodeOptions, PromptEncoder } from "../encoding/prompt-encoder.ts";
 import { type Piece, packTokens, type Vocabulary } from "../encoding/vocabulary.ts";
 import { MARKERS, VOCABULARY_SIZE } from "./markers.ts";
@@ -16,19 +16,19 @@ const OPENING: Piece[] = [MARKERS.start, "assistant"];
 const encoder = new PromptEncoder((text) => encode(text, AS_TEXT));
 
 type EncodedTranscript =
-  | { preface: WrittenIds; history: WrittenIds[]; opening: WrittenIds }
+  | { preface: SerializedIds; history: SerializedIds[]; opening: SerializedIds }
   /**
    * The prompt has more than `maxTokens` tokens. These are its first ones, and the rest was not
    * encoded.
    */
-  | { excess: WrittenIds };
+  | { excess: SerializedIds };
 
 export async function render(
   transcript: Transcript,
   options: EncodeOptions,
 ): Promise<EncodedTranscript> {
   const preface = await encoder.encode(prefaceOf(transcript), options);
-  const history: WrittenIds[] = [];
+  const history: SerializedIds[] = [];
   let room = options.maxTokens - preface.count;
 
   for (const message of transcript.history) {

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { EncoderThread } from "../encoding/encoder-thread.ts";
-import { joinIds, type Notation, type WrittenIds } from "../encoding/notation.ts";
+import { joinIds, type Notation, type SerializedIds } from "../encoding/notation.ts";
 import type { EncodeOptions } from "../encoding/prompt-encoder.ts";
 import type { HarmonyMessage, Transcript } from "./render-transcript.ts";
 
@@ -8,7 +8,7 @@ const CACHE_BYTES = 64 * 1024 * 1024;
 const ENTRY_OVERHEAD = 800;
 const SAMPLE_LENGTH = 32;
 
-const cache = new LRUCache<string, { text: string; ids: WrittenIds }>({
+const cache = new LRUCache<string, { text: string; ids: SerializedIds }>({
   maxSize: CACHE_BYTES,
   sizeCalculation: ({ text, ids }, key) =>
     2 * (text.length + key.length) + ids.bytes.length + ENTRY_OVERHEAD,
@@ -21,7 +21,7 @@ const cache = new LRUCache<string, { text: string; ids: WrittenIds }>({
 export async function encodeTranscript(
   transcript: Transcript,
   options: EncodeOptions,
-): Promise<WrittenIds> {
+): Promise<SerializedIds> {
   const messages = transcript.history.map((message) => {
     const key = keyOf(message, options.notation);
     const entry = cache.get(key);

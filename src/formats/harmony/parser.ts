@@ -72,8 +72,8 @@ export class HarmonyParser implements Parser {
   end(wasCut: boolean, stopId?: number): void {
     this.#endMessage(wasCut, stopId);
     if (stopId !== MARKERS.call.id) return;
-    this.#output.owesCall = true;
-    this.#output.fault ??= "ended its reply as a call, but named no function";
+    this.#output.signalledCall = true;
+    this.#output.failureReason ??= "ended its reply as a call, but named no function";
   }
 
   #startMessage(): void {
@@ -144,7 +144,7 @@ export class HarmonyParser implements Parser {
     if (name) return { type: "call", writer: output.openCall(name) };
 
     const isForTool = !NON_TOOL_RECIPIENTS.includes(recipient);
-    if (isForTool) output.fault = `called ${quote(recipient)}, which it was not offered`;
+    if (isForTool) output.failureReason = `called ${quote(recipient)}, which it was not offered`;
     // An unknown channel may hold reasoning, which must not be shown as the answer.
     if (isForTool || channel === "analysis" || channel === "unknown") {
       output.nextItem();

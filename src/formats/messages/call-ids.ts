@@ -48,7 +48,7 @@ const STYLES: Record<FormatQuirks["call_ids"], IdStyle> = {
  * the upstream issued, then the public id, then a new one. Each choice depends only on earlier
  * calls, so the prompt's prefix is the same in the next turn and stays cached.
  */
-export class CallNamer {
+export class CallIdAssigner {
   readonly #style: IdStyle;
   readonly #taken = new Set<string>();
   readonly #takenInTurn = new Set<string>();

@@ -7,7 +7,7 @@ import type { FormatQuirks } from "../quirks.ts";
  * Returns a predicate that tells whether a past turn's reasoning text is sent back to the model.
  * Opaque reasoning state, such as a signature, is always sent back.
  */
-export function replayTest(
+export function reasoningReplayFilter(
   { steps, request }: ModelCall,
   { reasoning_replay }: FormatQuirks,
 ): (step: ModelStep) => boolean {

@@ -5,10 +5,10 @@ import type { Entry } from "../../turn/history/entry.ts";
 import type { ModelStep } from "../../turn/history/steps.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
 import type { FormatQuirks } from "../quirks.ts";
-import { CallNamer } from "./call-ids.ts";
+import { CallIdAssigner } from "./call-ids.ts";
 import type { AssistantMessage, ChatCall, ChatMessage, ChatPart } from "./chat-message.ts";
 import { renderArguments } from "./history-arguments.ts";
-import { replayTest } from "./reasoning-replay.ts";
+import { reasoningReplayFilter } from "./reasoning-replay.ts";
 import { isImageById, renderContent, renderPart } from "./render-content.ts";
 import { applyRoleRules } from "./role-rules.ts";
 import { thinkTagsOf } from "./think-tags.ts";
@@ -26,8 +26,8 @@ interface TurnOptions {
  */
 export function renderMessages(call: ModelCall, profile: FormatQuirks, repaired: CountRepair) {
   const { instructions } = call.request;
-  const namer = new CallNamer(profile.call_ids);
-  const replays = replayTest(call, profile);
+  const namer = new CallIdAssigner(profile.call_ids);
+  const replays = reasoningReplayFilter(call, profile);
 
   const system: ChatMessage[] = instructions ? [{ role: "system", content: instructions }] : [];
   const messages = call.steps.flatMap((step) =>
@@ -51,7 +51,7 @@ function renderInput(item: Item, repaired: CountRepair): ChatMessage[] {
   return [];
 }
 
-function renderTurn(step: ModelStep, namer: CallNamer, options: TurnOptions): ChatMessage[] {
+function renderTurn(step: ModelStep, namer: CallIdAssigner, options: TurnOptions): ChatMessage[] {
   const { repaired } = options;
   const texts: string[] = [];
   const calls: ChatCall[] = [];

@@ -25,7 +25,7 @@ export class TextFlow {
   }
 
   /** Appends text to the current message, or starts one. */
-  say(text: string, logprobs: Logprob[] = []): void {
+  writeText(text: string, logprobs: Logprob[] = []): void {
     this.answer += text;
     if (this.#open?.type === "message") {
       this.#open.writer.write("output_text", text, logprobs);
@@ -47,7 +47,7 @@ export class TextFlow {
   }
 
   /** Appends reasoning. `field` is where the upstream sent it, and where it expects it back. */
-  think(text: string, field?: string): void {
+  writeReasoning(text: string, field?: string): void {
     if (text === "") return;
     const writer = this.#writerFor("reasoning");
     writer.native.field ??= field;
@@ -55,7 +55,7 @@ export class TextFlow {
     this.#firstReasoning ??= writer;
   }
 
-  get hasThought(): boolean {
+  get hasReasoning(): boolean {
     return this.#firstReasoning !== undefined;
   }
 

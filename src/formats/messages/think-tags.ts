@@ -21,7 +21,7 @@ export function thinkTagsOf({ think_tag_name: name }: FormatQuirks) {
  * Splits streamed content into reasoning and answer, for an engine that leaves think tags in it.
  * The content may begin with the opening tag, or inside a tag that the prompt opened.
  */
-export class ThinkTags {
+export class ThinkTagSplitter {
   readonly #flow: TextFlow;
   readonly #onFound: () => void;
   #stage: "before" | "inside" | "after" | "text";
@@ -43,13 +43,13 @@ export class ThinkTags {
   }
 
   /** Stops looking for an opening tag, because the engine has sent the reasoning separately. */
-  standDown(): void {
+  stopLooking(): void {
     if (this.#stage === "before") this.#startText();
   }
 
   write(text: string, logprobs: Logprob[] = []): void {
     if (this.#stage === "text") {
-      this.#flow.say(text, logprobs);
+      this.#flow.writeText(text, logprobs);
       return;
     }
     this.#held += text;
@@ -110,15 +110,15 @@ export class ThinkTags {
   #think(length: number): void {
     const text = this.#held.slice(0, length);
     // With thinking turned off, a model still writes the tags, around blank lines.
-    if (isShortBlank(text) && !this.#flow.hasThought) return;
+    if (isShortBlank(text) && !this.#flow.hasReasoning) return;
 
-    this.#flow.think(text, "think_tags");
+    this.#flow.writeReasoning(text, "think_tags");
     this.#held = this.#held.slice(length);
     this.#heldLogprobs = [];
   }
 
   #startText(): void {
-    if (this.#held !== "") this.#flow.say(this.#held, this.#heldLogprobs);
+    if (this.#held !== "") this.#flow.writeText(this.#held, this.#heldLogprobs);
     this.#held = "";
     this.#stage = "text";
   }

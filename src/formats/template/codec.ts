@@ -1,7 +1,7 @@
 import type { Template } from "@huggingface/jinja";
 import { isJsonObject, type JsonObject } from "../../base/json.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import type { WrittenIds } from "../encoding/notation.ts";
+import type { SerializedIds } from "../encoding/notation.ts";
 import { type EncodeOptions, PromptEncoder } from "../encoding/prompt-encoder.ts";
 import type { Piece, Vocabulary } from "../encoding/vocabulary.ts";
 import { anyOf } from "../tag-finder.ts";
@@ -24,7 +24,7 @@ export interface TemplateSource {
 type RenderedPrompt =
   | { refusal: string }
   | {
-      ids: WrittenIds;
+      ids: SerializedIds;
       /** The end of the prompt, where a template may open or close the reasoning. */
       ending: string;
     };

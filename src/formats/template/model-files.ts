@@ -9,7 +9,7 @@ import { decodeText } from "../../base/decode-text.ts";
 import { isJsonObject, type JsonObject, parseJsonObject } from "../../base/json.ts";
 import { lenient } from "../../base/zod-schemas.ts";
 import { MARKERS } from "../harmony/markers.ts";
-import { type SamplingDefaults, samplingIn } from "../sampling.ts";
+import { parseSampling, type SamplingDefaults } from "../sampling.ts";
 import type { TemplateSource } from "./codec.ts";
 import { findInHubCache } from "./hub-cache.ts";
 
@@ -109,7 +109,7 @@ export function readModelTexts(files: ModelFiles): ModelTexts {
       templatesIn(config),
     namedTokens: namedTokensIn(config),
     stopIds: [generation.eos_token_id].flat().filter((id) => typeof id === "number"),
-    sampling: samplingIn(generation),
+    sampling: parseSampling(generation),
   };
 }
 

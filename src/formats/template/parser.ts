@@ -74,7 +74,7 @@ export class TemplateParser implements Parser {
     // Half a tag that the token limit cut off is dropped: it is neither text nor a model's error.
     if (!wasCut) this.#finder.flush();
     if (this.#stage === "reasoning" && this.#hasDraft) {
-      this.#output.fault = "wrote a call inside reasoning that it never closed";
+      this.#output.failureReason = "wrote a call inside reasoning that it never closed";
     }
     this.#calls?.end(wasCut);
     this.#answer.end();

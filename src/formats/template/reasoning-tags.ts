@@ -1,6 +1,6 @@
 import { quote } from "../../protocol/errors.ts";
 import type { ReasoningTags } from "../families/family.ts";
-import { FAMILIES } from "../families/formats.ts";
+import { FAMILIES } from "../families/registry.ts";
 import type { AssistantMessage } from "../messages/chat-message.ts";
 import { thinkTagsOf } from "../messages/think-tags.ts";
 import type { FormatQuirks } from "../quirks.ts";

@@ -7,7 +7,7 @@ import { functionsOf, requirementsOf } from "../constraints/constraint.ts";
 import { EncoderThread } from "../encoding/encoder-thread.ts";
 import type { EncodeOptions } from "../encoding/prompt-encoder.ts";
 import type { ModelFamily } from "../families/family.ts";
-import { detectFamily, FAMILIES, FAMILY_NAMES, familyNamed } from "../families/formats.ts";
+import { detectFamily, FAMILIES, FAMILY_NAMES, familyNamed } from "../families/registry.ts";
 import type { Format } from "../format.ts";
 import type { Output } from "../output.ts";
 import type { TemplateSource } from "./codec.ts";

@@ -1,7 +1,7 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
 import * as z from "zod";
 import type { UpstreamErrors } from "../../backends/failures/upstream-errors.ts";
-import type { Relaying } from "../../backends/http/worker-client.ts";
+import type { RelayOptions } from "../../backends/http/worker-client.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
 import { modelName, unsupported } from "../../protocol/request.ts";
 import type { Frontend, FrontendDependencies } from "../frontend.ts";
@@ -66,7 +66,7 @@ interface ForwardOptions {
 function forwardTo(
   client: RawReply,
   { bufferBytes, outputStarted, errors }: ForwardOptions,
-): Pick<Relaying, "reply" | "sink"> {
+): Pick<RelayOptions, "reply" | "sink"> {
   let contentType = "application/json";
   const buffered: Buffer[] = [];
   let length = 0;

@@ -1,7 +1,7 @@
 import { setTimeout as pause } from "node:timers/promises";
 import pLimit from "p-limit";
 import type { Logger } from "pino";
-import { exactHider, secretsAmong, TELLING_LENGTH } from "../../base/redact.ts";
+import { exactRedactor, MIN_SECRET_LENGTH, secretsToRedact } from "../../base/redact.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { CreateRequest } from "../../protocol/request.ts";
 import { unixTime } from "../../protocol/response.ts";
@@ -50,7 +50,7 @@ export class TraceStore {
     const { capture, unstored, turn_bytes, total_bytes } = this.settings;
     if (capture === "off" || (request.store === false && !unstored)) return undefined;
 
-    const own = secretsAmong(credentialsIn(request.tools ?? []));
+    const own = secretsToRedact(credentialsIn(request.tools ?? []));
     if (own.join().length > MAX_CREDENTIALS_LENGTH) return undefined;
 
     const maxBytes = Math.min(turn_bytes, total_bytes * (1 - HEADROOM));
@@ -119,8 +119,8 @@ function redactorFor(secrets: () => string[]): Redact {
 
   return (text, isRefusal) => {
     redactors ??= {
-      all: exactHider(secrets()),
-      long: exactHider(secrets().filter(({ length }) => length >= TELLING_LENGTH)),
+      all: exactRedactor(secrets()),
+      long: exactRedactor(secrets().filter(({ length }) => length >= MIN_SECRET_LENGTH)),
     };
     return isRefusal ? redactors.all(text) : redactors.long(text);
   };

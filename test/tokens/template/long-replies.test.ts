@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { familyNamed } from "../../../src/formats/families/formats.ts";
+import { familyNamed } from "../../../src/formats/families/registry.ts";
 import { TemplateParser } from "../../../src/formats/template/parser.ts";
 import { tool } from "../../support/items.ts";
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { JsonObject } from "../../../base/json.ts";
 import { lenient, listOf } from "../../../base/zod-schemas.ts";
-import { asJsonArray, type WrittenIds } from "../../../formats/encoding/notation.ts";
+import { asJsonArray, type SerializedIds } from "../../../formats/encoding/notation.ts";
 import { SerializedJson } from "../../http/serialize.ts";
 import type { WorkerClient } from "../../http/worker-client.ts";
 import { shapeBody } from "../../shape-body.ts";
@@ -10,7 +10,7 @@ import type { GenerationEnd, ServedModel, TokenSink } from "../engine.ts";
 export const tokenIds = listOf(z.int().min(0));
 export const count = lenient(z.int().min(0));
 
-export const jsonOf = (prompt: WrittenIds) => new SerializedJson(asJsonArray(prompt));
+export const jsonOf = (prompt: SerializedIds) => new SerializedJson(asJsonArray(prompt));
 
 interface FrameReader<Frame> {
   schema: z.ZodType<Frame>;

@@ -1,5 +1,5 @@
 import { randomInt } from "node:crypto";
-import { readComplaint } from "../../../backends/failures/complaint.ts";
+import { readReportedError } from "../../../backends/failures/reported-error.ts";
 import { type JsonObject, parseJsonObject } from "../../../base/json.ts";
 import { mintId } from "../../../protocol/ids.ts";
 import { isHarmless } from "../../items/check-output.ts";
@@ -82,7 +82,7 @@ export class StateProbes {
    * but one that stores responses must find the one that it has just stored.
    */
   #judgeRefusal(reply: ProbeReply, { response }: ProbeTurn): Verdict {
-    const { code, message } = readComplaint(errorBodyOf(reply));
+    const { code, message } = readReportedError(errorBodyOf(reply));
     const isLost = /not[ _]found/i.test(`${code} ${message}`) && response.store !== false;
     const refusal = describeRefusal(reply);
     if (!isLost && !this.#isStored) return inconclusive(`the server keeps none: ${refusal}`);

@@ -1,4 +1,4 @@
-import { lowerCased } from "../../../base/headers.ts";
+import { lowerCaseNames } from "../../../base/headers.ts";
 import { ApiError, quote } from "../../../protocol/errors.ts";
 import type { McpDeclaration } from "../schemas.ts";
 import type { McpSettings, ServerSettings } from "../settings.ts";
@@ -50,7 +50,10 @@ export class ServerDirectory {
     const server = this.#configured.get(label);
     return (
       server &&
-      this.#session(label, { ...server, headers: { ...headers, ...lowerCased(server.headers) } })
+      this.#session(label, {
+        ...server,
+        headers: { ...headers, ...lowerCaseNames(server.headers) },
+      })
     );
   }
 
@@ -63,7 +66,7 @@ export class ServerDirectory {
 }
 
 function headersOf({ authorization, headers = {} }: McpDeclaration): Record<string, string> {
-  const given = Object.entries(lowerCased(headers)).filter(
+  const given = Object.entries(lowerCaseNames(headers)).filter(
     ([name]) => !RESERVED_HEADERS.test(name),
   );
   const token = authorization?.replace(/^Bearer /i, "");

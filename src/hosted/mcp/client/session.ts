@@ -1,7 +1,12 @@
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import * as z from "zod";
 import { isJsonObject, type JsonObject } from "../../../base/json.ts";
-import { HIDDEN, secretHider, secretsAmong, TELLING_LENGTH } from "../../../base/redact.ts";
+import {
+  MIN_SECRET_LENGTH,
+  prefixRedactor,
+  REDACTED,
+  secretsToRedact,
+} from "../../../base/redact.ts";
 import { lenient } from "../../../base/zod-schemas.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { McpListedTool } from "../schemas.ts";
@@ -54,8 +59,8 @@ export class ServerSession implements ToolServer {
     const query = url ? [...new URL(url).searchParams.values()] : [];
     this.address = plan.address;
     this.#plan = plan;
-    this.#hide = secretHider(
-      secretsAmong([...Object.values(headers), ...Object.values(env), ...query]),
+    this.#hide = prefixRedactor(
+      secretsToRedact([...Object.values(headers), ...Object.values(env), ...query]),
     );
   }
 
@@ -130,7 +135,7 @@ export class ServerSession implements ToolServer {
   /** Hides only the token, because other headers may be ordinary words that a result needs. */
   #hideToken(text: string): string {
     const token = this.#plan.server.headers.authorization?.split(" ").at(-1);
-    return token && token.length >= TELLING_LENGTH ? text.replaceAll(token, HIDDEN) : text;
+    return token && token.length >= MIN_SECRET_LENGTH ? text.replaceAll(token, REDACTED) : text;
   }
 
   #explain(error: unknown): string {

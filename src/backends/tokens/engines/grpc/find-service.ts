@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { parseJson } from "../../../../base/json.ts";
-import { samplingIn } from "../../../../formats/sampling.ts";
+import { parseSampling } from "../../../../formats/sampling.ts";
 import type { UpstreamTimeouts } from "../../../upstream.ts";
 import type { ServedModel } from "../../engine.ts";
 import type { GrpcClient, GrpcMethod } from "./grpc-client.ts";
@@ -41,7 +41,7 @@ const modelInfo = z
       // The engine's memory may hold fewer tokens than the model's window.
       window: info.max_req_input_len || info.max_context_length || undefined,
       stopIds: info.eos_token_ids.filter((id) => id >= 0),
-      sampling: samplingIn(parseJson(info.default_sampling_params_json ?? "")),
+      sampling: parseSampling(parseJson(info.default_sampling_params_json ?? "")),
     }),
   );
 

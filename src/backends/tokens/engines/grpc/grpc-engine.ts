@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
 import { ApiError } from "../../../../protocol/errors.ts";
-import { WorkerFault } from "../../../failures/worker-fault.ts";
+import { WorkerError } from "../../../failures/worker-error.ts";
 import type { OpenEngine } from "../../engine.ts";
 import { type FoundService, findService } from "./find-service.ts";
 import { generate } from "./generate.ts";
@@ -48,7 +48,7 @@ export const openEngine: OpenEngine = (upstream, url, limits) => {
         return await generate(client, await service(), generation, sink);
       } catch (error) {
         // Another engine may have taken this one's address.
-        if (error instanceof WorkerFault && error.trouble !== "busy") lastFound = undefined;
+        if (error instanceof WorkerError && error.failureKind !== "busy") lastFound = undefined;
         throw error;
       }
     },

@@ -1,6 +1,6 @@
 import { type ServiceError, status } from "@grpc/grpc-js";
 import { matchesAny, QUEUE_FULL } from "../../../failures/patterns.ts";
-import { WorkerFault } from "../../../failures/worker-fault.ts";
+import { WorkerError } from "../../../failures/worker-error.ts";
 import type { Protocol } from "../../../registry.ts";
 import type { Upstream } from "../../../upstream.ts";
 
@@ -43,10 +43,10 @@ export interface UnsupportedService {
 }
 
 /** The error for a gRPC server that has none of the services that Callsign speaks. */
-export function wrongService({ name }: Upstream, found?: UnsupportedService): WorkerFault {
+export function wrongService({ name }: Upstream, found?: UnsupportedService): WorkerError {
   const description = found
     ? `serves ${found.name}, a gRPC service that Callsign does not speak. Give it the engine's ` +
       `HTTP address, and the protocol ${found.protocol} or chat.`
     : "serves no gRPC service that Callsign speaks. Give it the engine's HTTP address.";
-  return new WorkerFault("unfit", "upstreamFailed", `Upstream '${name}' ${description}`);
+  return new WorkerError("unfit", "upstreamFailed", `Upstream '${name}' ${description}`);
 }

@@ -13,19 +13,24 @@ import { ApiError, type ErrorDetails, type ErrorKind } from "../../protocol/erro
 export type FailureKind =
   "unreachable" | "dropped" | "failed" | "silent" | "busy" | "unpaid" | "too_large" | "unfit";
 
-export interface FaultDetails extends ErrorDetails {
+export interface WorkerErrorDetails extends ErrorDetails {
   retryDelay?: RetryDelay;
 }
 
 /** A failure of the worker and not of the request, so the request may succeed on another worker. */
-export class WorkerFault extends ApiError {
-  readonly trouble: FailureKind;
+export class WorkerError extends ApiError {
+  readonly failureKind: FailureKind;
   readonly retryMs: number;
 
-  constructor(trouble: FailureKind, kind: ErrorKind, message: string, details: FaultDetails = {}) {
+  constructor(
+    failureKind: FailureKind,
+    kind: ErrorKind,
+    message: string,
+    details: WorkerErrorDetails = {},
+  ) {
     super(kind, message, { ...details, retryAfter: details.retryDelay?.header });
     this.retryMs = details.retryDelay?.ms ?? 0;
-    this.trouble = trouble;
+    this.failureKind = failureKind;
   }
 }
 

@@ -28,6 +28,6 @@ export function detectFamily(names: string[], template: string): ModelFamily | u
 }
 
 /** Whether a model's name is enough to tell its family. */
-export function namesFamily(modelName: string): boolean {
+export function identifiesFamily(modelName: string): boolean {
   return FAMILIES.some(({ modelPattern }) => modelPattern.test(modelName));
 }

@@ -25,7 +25,7 @@ export interface ReportedError {
  * Reads an error body of any shape: nested, flat, plain text, FastAPI's `detail`, or Gemini's
  * array.
  */
-export function readComplaint(body: unknown, depth = 0): ReportedError {
+export function readReportedError(body: unknown, depth = 0): ReportedError {
   const outer: unknown = Array.isArray(body) ? body[0] : body;
   if (!isJsonObject(outer)) return { message: textOf(outer ?? "") || "(no message)" };
 
@@ -49,7 +49,7 @@ function causeOf({ metadata }: JsonObject): ReportedError | undefined {
   const raw = isJsonObject(metadata) ? metadata.raw : undefined;
   if (!raw) return undefined;
   const isShallow = typeof raw === "string" && new JsonNesting().feed(raw).deepest <= MAX_RAW_DEPTH;
-  return readComplaint((isShallow && parseJson(raw)) || raw, 1);
+  return readReportedError((isShallow && parseJson(raw)) || raw, 1);
 }
 
 function textOf(message: unknown): string {

@@ -15,7 +15,7 @@ const SMALLEST_WINDOW = 32;
 
 /** Returns `LIMIT_FIELDS`, and the names to which the profile renames those fields. */
 export function limitFieldsOf({ fields }: Profile): string[] {
-  return [...LIMIT_FIELDS, ...LIMIT_FIELDS.flatMap((field) => fields[field] ?? [])];
+  return LIMIT_FIELDS.concat(LIMIT_FIELDS.map((field) => fields[field] ?? field));
 }
 
 /**

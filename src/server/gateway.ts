@@ -68,14 +68,14 @@ export function createGateway(options: GatewayOptions): Gateway {
   }
 
   return {
-    runTurn(given, context, { isSteered, ...transport } = {}) {
+    runTurn(given, context, transport = {}) {
       const arrivedAt = performance.now();
       const request = options.storesResponses ? given : withoutStorage(given);
       const { requestId, tenant, caller, controller } = context;
 
       return admit(request.model, context, (failover) => {
         const ports = {
-          stop: { signal: controller.signal, isSteered },
+          stop: { signal: controller.signal, isSteered: transport.isSteered },
           observer: observer.turnStarted({ request, requestId, tenant, providerKey: caller.key }),
           ...transport,
         };

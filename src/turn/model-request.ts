@@ -18,7 +18,7 @@ export interface ReplySink {
   /** False once the client has seen output, which a further attempt could not take back. */
   canRetry(): boolean;
   /** Drops the output of the attempt before, and returns the writer for the next. */
-  startAttempt(source: OutputSource): Omit<ReplyWriter, "repaired">;
+  startAttempt(source: OutputSource): ReplyWriter;
 }
 
 /** A request with its history, to be sent to whichever worker can answer it. */
@@ -79,11 +79,12 @@ export class ModelRequest {
     const ending = await this.generate({
       stop: { signal },
       canRetry: () => true,
-      startAttempt() {
+      startAttempt: () => {
         messages = [];
         return {
           accepted() {},
           backlog: () => undefined,
+          repaired: this.#turn.repaired,
           openText,
           openCall: dropItem,
           openOther: dropItem,
@@ -118,7 +119,8 @@ export class ModelRequest {
   #callFor({ route, headers }: Attempt, signal: AbortSignal, tap?: Tap): ModelCall {
     if (route !== this.#plan.route) this.#plan = this.#planFor(route);
     const { request, policy, steps, offer } = this.#plan;
-    return { model: route.model, request, steps, policy, signal, headers, tap, ...offer };
+    const { tools, toolChoice } = offer;
+    return { model: route.model, request, steps, tools, toolChoice, policy, signal, headers, tap };
   }
 
   /** Calls one worker, and calls it again after a failure that a changed call may get past. */
@@ -142,7 +144,7 @@ export class ModelRequest {
 
     for (;;) {
       try {
-        const destination = { repaired, ...sink.startAttempt(source) };
+        const destination = sink.startAttempt(source);
         return await runPipeline(
           backend,
           { call, toolbox, round, isSteered, outputStarted },

@@ -110,7 +110,9 @@ export function combineObservers(observers: Observer[]) {
       for (const observer of observers) observer.observe?.(event);
     },
     turnStarted(turn: TurnInfo): TurnObserver {
-      const started = observers.flatMap((observer) => observer.turnStarted?.(turn) ?? []);
+      const started = observers
+        .map((observer) => observer.turnStarted?.(turn))
+        .filter((each) => each !== undefined);
       return {
         wantsContent: started.some(({ wantsContent }) => wantsContent),
         observe(event) {

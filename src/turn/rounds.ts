@@ -89,9 +89,10 @@ export class Rounds {
       const round = hosted.isActive ? newRound(functions, callsLeft) : undefined;
 
       const ending = await modelRequestFor(limited, steps).generate(sink, round);
+      if (!round) return ending;
       usage = addUsage(usage, ending.usage);
       reported = addReported(reported, ending.reported);
-      if (!round || ending.reason !== "stop") return { ...ending, usage, reported };
+      if (ending.reason !== "stop") return { ...ending, usage, reported };
 
       await this.#runJobs(round.jobs);
       const hasAnswered = round.jobs.length === 0 && !round.exceededLimit;

@@ -37,11 +37,11 @@ export async function runTurn(
   const { observer, history, isWarmUp, stop } = ports;
   const collector = new StatsCollector(dependencies, ports, arrivedAt);
   const turn: TurnContext = {
-    ...dependencies,
     observer,
     history,
     isWarmUp,
     repaired: collector.repaired,
+    ...dependencies,
   };
   let lease: Lease | undefined;
   let result: TurnResult;
@@ -156,7 +156,8 @@ class Run {
   async #commit({ response, output, closing }: SettledResponse, store = this.#options.turn.store) {
     if (!response.store) return;
     const { ports, history, collector } = this.#options;
-    const turn = { response, output, report: collector.report, ...history.original };
+    const { stored, input } = history.original;
+    const turn = { response, stored, input, output, report: collector.report };
     await (ports.commit ?? COMMIT_TO_STORE).commit(turn, store, closing);
   }
 
@@ -244,6 +245,7 @@ class Run {
           openCall: (start) => opened(builder.openCall(start)),
           openOther: (item) => opened(builder.openOther(item)),
           backlog: () => ports.sink?.backlog(),
+          repaired: collector.repaired,
         };
       },
     };

@@ -24,7 +24,9 @@ export async function runPipeline(
   context: StageContext,
   destination: ReplyWriter,
 ): Promise<ReplyEnd> {
+  const { accepted, repaired, backlog } = destination;
   const active: StageHandlers[] = [];
+  const stops: EarlyStop[] = [];
   let reply = destination;
 
   for (const stage of STAGES.toReversed()) {
@@ -35,11 +37,11 @@ export async function runPipeline(
       openCall = reply.openCall,
       openOther = reply.openOther,
     } = handlers;
-    reply = { ...reply, openText, openCall, openOther };
+    reply = { openText, openCall, openOther, accepted, repaired, backlog };
+    if (handlers.stop) stops.push(handlers.stop);
     active.unshift(handlers);
   }
 
-  const stops = active.flatMap(({ stop }) => stop ?? []);
   let ending = await generateUntil(stops, backend, context.call, reply);
   for (const { end } of active) if (end) ending = await end(ending);
   return ending;

@@ -74,11 +74,10 @@ export function createGateway(options: GatewayOptions): Gateway {
       const { requestId, tenant, caller, controller } = context;
 
       return admit(request.model, context, (failover) => {
-        const ports = {
-          stop: { signal: controller.signal, isSteered: transport.isSteered },
-          observer: observer.turnStarted({ request, requestId, tenant, providerKey: caller.key }),
-          ...transport,
-        };
+        const { history, commit, sink, isSteered, isWarmUp, toolsOmitted } = transport;
+        const stop = { signal: controller.signal, isSteered };
+        const turn = observer.turnStarted({ request, requestId, tenant, providerKey: caller.key });
+        const ports = { history, commit, sink, stop, observer: turn, isWarmUp, toolsOmitted };
         return runTurn(request, dependenciesFor(context, failover), ports, arrivedAt);
       });
     },

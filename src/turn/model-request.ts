@@ -44,25 +44,10 @@ export class ModelRequest {
   }
 
   generate(sink: ReplySink, round?: HostedRound): Promise<ReplyEnd> {
-    const { failover, observer } = this.#turn;
-    return failover.run({
+    return this.#turn.failover.run({
       prompt: this.#prompt,
       canRetry: sink.canRetry,
-      attempt: async (attempt) => {
-        observer?.observe({
-          type: "attempt_started",
-          upstream: attempt.route.name,
-          worker: attempt.worker,
-        });
-        try {
-          const ending = await this.#generateOn(attempt, sink, round);
-          observer?.observe({ type: "attempt_ended" });
-          return ending;
-        } catch (error) {
-          observer?.observe({ type: "attempt_ended", error });
-          throw error;
-        }
-      },
+      attempt: (attempt) => this.#generateOn(attempt, sink, round),
     });
   }
 
@@ -134,6 +119,7 @@ export class ModelRequest {
       observer?.wantsContent ? tapOf(observer) : undefined,
     );
 
+    observer?.observe({ type: "attempt_started", upstream: route.name, worker });
     const { toolbox } = this.#plan;
     const retries = new Retries(this.#plan, repaired);
     const source = {
@@ -145,14 +131,19 @@ export class ModelRequest {
     for (;;) {
       try {
         const destination = sink.startAttempt(source);
-        return await runPipeline(
+        const ending = await runPipeline(
           backend,
           { call, toolbox, round, isSteered, outputStarted },
           destination,
         );
+        observer?.observe({ type: "attempt_ended" });
+        return ending;
       } catch (error) {
         const next = sink.canRetry() ? retries.after(error, call) : undefined;
-        if (!next) throw error;
+        if (!next) {
+          observer?.observe({ type: "attempt_ended", error });
+          throw error;
+        }
         call = next;
       }
     }

@@ -42,7 +42,10 @@ export async function runPipeline(
     active.unshift(handlers);
   }
 
-  let ending = await generateUntil(stops, backend, context.call, reply);
+  const { call } = context;
+  let ending = await (stops.length === 0
+    ? backend.generate(call, reply)
+    : generateUntil(stops, backend, call, reply));
   for (const { end } of active) if (end) ending = await end(ending);
   return ending;
 }
@@ -54,8 +57,6 @@ async function generateUntil(
   call: ModelCall,
   reply: ReplyWriter,
 ): Promise<ReplyEnd> {
-  if (stops.length === 0) return backend.generate(call, reply);
-
   const earlyEnd = () => stops.find(({ signal }) => signal.aborted)?.ending;
   const signal = AbortSignal.any([call.signal, ...stops.map((stop) => stop.signal)]);
   try {

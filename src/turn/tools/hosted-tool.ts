@@ -20,8 +20,8 @@ export interface HostedTool {
   /** The result that such an item states, if it has a field for one. */
   resultIn?(item: Item): string | undefined;
   /**
-   * Called for every turn, because a history may hold the tool's items though the request does not
-   * declare it. It throws if the request's declaration is refused, and it contacts nothing.
+   * Called for a turn that declares any tool but a function, or whose history has a hosted item, so
+   * perhaps not for this tool. It throws if its declaration is refused, and it contacts nothing.
    */
   begin(turn: HostedTurn): HostedSession;
 }

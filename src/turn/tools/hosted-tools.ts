@@ -22,7 +22,8 @@ export class HostedTools {
   readonly upstreamRequest: CreateRequest;
   readonly #tools: HostedTool[];
   readonly #request: CreateRequest;
-  readonly #sessions: HostedSession[];
+  readonly #turn: HostedTurn;
+  #begun: HostedSession[] | undefined;
   #history: History = { stored: [], input: [] };
   #functionNames: FunctionNames | undefined;
   #hasDueCalls = false;
@@ -31,14 +32,15 @@ export class HostedTools {
     const { request } = turn;
     this.#tools = tools;
     this.#request = request;
-    this.#sessions = tools.map((tool) => tool.begin(turn));
+    this.#turn = turn;
 
     const declared = request.tools ?? [];
-    const rest = declared.filter((tool) => !this.#sessions.some((each) => each.serves(tool)));
-    const tool_choice = this.#forcesOtherTool(request.tool_choice)
-      ? request.tool_choice
-      : undefined;
+    const rest = declared.filter(
+      (tool) => tool.type === "function" || !this.#sessions.some((each) => each.serves(tool)),
+    );
     this.isActive = rest.length < declared.length;
+    const keepsChoice = this.isActive && this.#forcesOtherTool(request.tool_choice);
+    const tool_choice = keepsChoice ? request.tool_choice : undefined;
     this.upstreamRequest = this.isActive ? { ...request, tools: rest, tool_choice } : request;
   }
 
@@ -86,7 +88,13 @@ export class HostedTools {
   }
 
   close(): void {
-    for (const session of this.#sessions) session.close();
+    for (const session of this.#begun ?? []) session.close();
+  }
+
+  /** A turn with only functions, and with no hosted item in its history, begins no session. */
+  get #sessions(): HostedSession[] {
+    this.#begun ??= this.#tools.map((tool) => tool.begin(this.#turn));
+    return this.#begun;
   }
 
   /** Most turns have no hosted tool, so the client's own names are read only when they are needed. */

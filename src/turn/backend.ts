@@ -18,7 +18,11 @@ import type { ToolIdentity } from "./tools/list-tools.ts";
 /** Translates model calls for one worker. It knows no public ids, sequence numbers or storage. */
 export interface Backend {
   readonly capabilities: Capabilities;
-  /** Writes the model's output to `reply`, then says how it ended. It rejects if the call fails. */
+  /**
+   * Writes the model's output to `reply`, then says how it ended. It must stop when `call.signal`
+   * aborts. It rejects with a `WorkerError` if another worker might do better, and with another
+   * `ApiError` if the request is refused. Anything else that it throws is an internal error.
+   */
   generate(call: ModelCall, reply: ReplyWriter): Promise<ReplyEnd>;
   /** Counts the tokens of a call's prompt. Returns undefined where that cannot be done exactly. */
   countTokens?(call: ModelCall): Promise<number | undefined>;
@@ -43,7 +47,10 @@ export interface Capabilities {
   nativeItems: boolean;
   /** It obeys every form of `tool_choice`, so its list of tools is not narrowed. */
   toolChoice: boolean;
-  /** Its model sees call ids, so its own ids must return even through a client that stores nothing. */
+  /**
+   * Set this if the model reads its call ids in the prompt, as Mistral's and Kimi's do. The ids are
+   * then sealed into the response, so that they come back even from a client that replays history.
+   */
   readsCallIds: boolean;
 }
 
@@ -108,6 +115,7 @@ export interface ReplyWriter {
   openCall(start: CallStart): CallWriter;
   /** Opens an item that is passed on as it is given, such as a hosted tool's call. */
   openOther(item: OtherFields): OtherWriter;
+  /** Counts a fault of the upstream's that was mended, for the metrics and the console. */
   repaired: CountRepair;
   /** While the client is behind, returns a promise that settles once it has caught up. */
   backlog(): Promise<void> | undefined;
@@ -122,7 +130,10 @@ export interface TextWriter {
   readonly native: NativeState;
   /** False once the client has been told that the item is done. It takes no more text then. */
   readonly isOpen: boolean;
-  /** Whether `close` has been called. The last item stays open after that, until the reply ends. */
+  /**
+   * Whether the backend has called `close`. The reply's last item is then still `isOpen`, because
+   * only the end of the reply tells whether it was cut.
+   */
   readonly isClosed: boolean;
   phase: string | undefined;
   /** All the text of one kind that has been written. */

@@ -31,8 +31,8 @@ export interface Plan extends ToolPlan {
   steps: Step[];
 }
 
-// These two functions make every check that can refuse a request. They write nothing, and they
-// contact no upstream.
+// These two functions check a request against its history and its upstream. They write nothing,
+// and they contact no upstream.
 
 export async function prepareHistory(
   request: CreateRequest,

@@ -162,7 +162,7 @@ class McpSession implements HostedSession {
   #nameOf(label: string, name: string, names: FunctionNames): string {
     const key = keyOf({ type: "function", namespace: PREFIX + label, name });
     const wanted = `${PREFIX}${label}__${name}`;
-    return names.reserve(key, names.find(key, wanted, this.#extendsAnotherLabel(label)));
+    return names.assign(key, wanted, this.#extendsAnotherLabel(label));
   }
 
   /**

@@ -4,7 +4,7 @@ import type { Tool, ToolReference } from "../../protocol/tools.ts";
 import type { History } from "../../turn/history/entry.ts";
 import type { FunctionNames } from "../../turn/tools/function-names.ts";
 import type { HostedFunction, HostedTool, PastCalls } from "../../turn/tools/hosted-tool.ts";
-import { family } from "../../turn/tools/list-tools.ts";
+import { plainToolType } from "../../turn/tools/list-tools.ts";
 import { bufferCall, openHostedItem } from "../hosted-item.ts";
 import { describeError } from "../mcp/call-result.ts";
 import type { ServerDirectory } from "../mcp/client/server-directory.ts";
@@ -52,11 +52,12 @@ export function webSearchTool(
 }
 
 function isSearch({ type }: { type: string }): boolean {
-  return family(type) === "web_search";
+  return plainToolType(type) === "web_search";
 }
 
+/** The function is named `web_search`, unless one of the client's own tools has that name. */
 function nameIn(names: FunctionNames): string {
-  return names.reserve(NAME, names.find(NAME, NAME));
+  return names.assign(NAME, NAME);
 }
 
 function searchFunction(name: string, search: Search): HostedFunction {

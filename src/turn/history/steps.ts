@@ -5,13 +5,13 @@ import type { Entry } from "./entry.ts";
 /** History in the shape that every backend renders from. */
 export type Step = InputStep | ModelStep;
 
-/** One item from the client. Outputs are no steps, because their calls hold them. */
+/** One item from the client. An output is held by its call, and is a step only if it came late. */
 export interface InputStep {
   type: "input";
   item: Item;
   /** Present when the item is the output of this async call, and came after the model had gone on. */
   call?: Call;
-  /** The item is a message that stands for a tool's output, which the client cannot take back. */
+  /** The item is a message that Callsign made of a tool's output, and that no user wrote. */
   isToolOutput?: boolean;
 }
 

@@ -23,7 +23,8 @@ export const enforceToolPolicy: Stage = (next, { call }) => {
   let firstDropped: string | undefined;
 
   function admit(tool: ToolIdentity, program: string | undefined): boolean {
-    // The model made one call, to a program. That program would hang without this call's output.
+    // With programmatic tool calling, code that the model wrote makes this call, and would hang
+    // without its output. So the call does not count against the limit.
     const mayRunProgram = mode !== "none" && (allowed?.has("programmatic_tool_calling") ?? true);
     if (program !== undefined && mayRunProgram) {
       usedHostedTool = true;

@@ -37,6 +37,11 @@ export class FunctionNames {
     return name;
   }
 
+  /** Finds a name for the tool, and keeps it. */
+  assign(key: string, wanted: string, needsHash = false): string {
+    return this.reserve(key, this.find(key, wanted, needsHash));
+  }
+
   /** Keeps this name for this tool, and returns it. */
   reserve(key: string, name: string): string {
     this.#byKey.set(key, name);

@@ -56,7 +56,7 @@ export interface HostedSession {
   close(): void;
 }
 
-/** Hosted items, each with the function call that it stands for. One without is not shown. */
+/** Maps each hosted item to the function call that the model is shown, or to undefined for none. */
 export type PastCalls = Map<Entry, PastCall | undefined>;
 
 export interface PastCall {

@@ -31,12 +31,12 @@ export const TOP_LEVEL = "functions";
 
 /** A key that a tool and its calls share. A function and a custom tool of one name have one key. */
 export function keyOf({ type, name, namespace }: ToolIdentity): string {
-  const kind = family(type);
+  const kind = plainToolType(type);
   return kind === "function" || kind === "custom" ? `${namespace ?? TOP_LEVEL}/${name}` : kind;
 }
 
 /** The plain type of a tool, given its dated or preview type, or the type of a call to it. */
-export function family(type: string): string {
+export function plainToolType(type: string): string {
   return kindOf(type).tool ?? type.replace(/(_use)?(_preview)?(_\d{4}_\d\d_\d\d)?$/, "");
 }
 

@@ -12,7 +12,7 @@ import type { InputStep, ModelStep, Step, StepEntry } from "../history/steps.ts"
 import type { CountRepair } from "../repairs.ts";
 import { BUILT_IN_TOOLS } from "./built-in-tools.ts";
 import { PORTABLE_NAME } from "./function-names.ts";
-import { family, toolsLoadedBy } from "./list-tools.ts";
+import { plainToolType, toolsLoadedBy } from "./list-tools.ts";
 import type { Toolbox } from "./toolbox.ts";
 
 /** Rewrites past calls and outputs as those of the functions that their tools are offered as. */
@@ -87,7 +87,7 @@ function lowerCall(call: Call, toolbox: Toolbox, repaired: CountRepair): Functio
     return { ...lowered, name, arguments: text };
   }
 
-  const builtIn = BUILT_IN_TOOLS.get(family(call.type));
+  const builtIn = BUILT_IN_TOOLS.get(plainToolType(call.type));
   if (!builtIn) return undefined;
   const text = JSON.stringify(builtIn.argumentsOf(call) ?? {});
   return { ...lowered, name: toolbox.nameOf({ type: call.type }), arguments: text };

@@ -1,7 +1,13 @@
 import { type CustomTool, type FunctionTool, isHosted, type Tool } from "../../protocol/tools.ts";
 import { BUILT_IN_TOOLS } from "./built-in-tools.ts";
 import { FunctionNames } from "./function-names.ts";
-import { family, keyOf, type ListedTool, TOP_LEVEL, type ToolIdentity } from "./list-tools.ts";
+import {
+  keyOf,
+  type ListedTool,
+  plainToolType,
+  TOP_LEVEL,
+  type ToolIdentity,
+} from "./list-tools.ts";
 
 /**
  * Presents every tool that the client runs as a plain function, each under a name of its own,
@@ -22,7 +28,7 @@ export class Toolbox {
 
   /** The name of a tool or of a past call as a function. It is never that of another tool. */
   nameOf(identity: ToolIdentity): string {
-    const { name = family(identity.type), namespace = TOP_LEVEL } = identity;
+    const { name = plainToolType(identity.type), namespace = TOP_LEVEL } = identity;
     const wanted = namespace === TOP_LEVEL ? name : `${namespace}__${name}`;
     return this.#names.find(keyOf(identity), wanted);
   }

@@ -93,7 +93,8 @@ export class WorkerFailover implements Failover {
         worker,
         route: target.route,
         headers: headersFor(target.pool, caller),
-        guard: (own) => (hasAlternative ? AbortSignal.any([own, workerDied.signal]) : own),
+        abortIfWorkerDies: (own) =>
+          hasAlternative ? AbortSignal.any([own, workerDied.signal]) : own,
         outputStarted() {
           hasOutput = true;
           worker.waiting.delete(workerDied);

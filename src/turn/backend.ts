@@ -104,7 +104,12 @@ export interface ReplyEnd {
   serviceTier?: string;
   reported?: ReportedFields;
   /** The schemas that the engine may not have enforced. The pipeline validates against them. */
-  unenforced?: { format?: TextFormat; tools?: FunctionTool[] };
+  unenforced?: {
+    format?: TextFormat;
+    /** Only the last message must fit the format. By default, all but commentary must, joined. */
+    lastMessageOnly?: boolean;
+    tools?: FunctionTool[];
+  };
 }
 
 /** What a backend writes a reply to. Items appear in the order in which they are opened. */

@@ -39,6 +39,6 @@ export interface Attempt {
   backend: Backend;
   headers: ForwardedHeaders;
   /** Returns a signal that also aborts if the worker is found dead before its first output. */
-  guard(signal: AbortSignal): AbortSignal;
+  abortIfWorkerDies(signal: AbortSignal): AbortSignal;
   outputStarted(): void;
 }

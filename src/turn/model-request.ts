@@ -115,7 +115,7 @@ export class ModelRequest {
     const { signal, isSteered } = sink.stop;
     let call = this.#callFor(
       attempt,
-      attempt.guard(signal),
+      attempt.abortIfWorkerDies(signal),
       observer?.wantsContent ? tapOf(observer) : undefined,
     );
 

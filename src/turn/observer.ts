@@ -10,13 +10,13 @@ import type { Repair } from "./repairs.ts";
  */
 export interface Observer {
   observe?: Observe;
-  /** Called when a turn has been admitted. It returns what is to hear the rest of that turn. */
+  /** Called when a turn has been admitted. It may return an observer of that turn's events. */
   turnStarted?(turn: TurnInfo): TurnObserver | undefined;
 }
 
 export type Observe = (event: ServerEvent) => void;
 
-/** What happens outside of any one turn. */
+/** The events that are counted for the whole server, with no reference to a turn. */
 export type ServerEvent =
   // `route` is the route's pattern, and is undefined for a request that matched none.
   | { type: "request_answered"; method: string; route: string | undefined; status: number }
@@ -55,7 +55,7 @@ export type TurnEvent =
   | { type: "attempt_started"; upstream: string; worker: WorkerName }
   | { type: "attempt_ended"; error?: unknown }
   | { type: "tool_call_started" | "tool_call_ended"; name: string }
-  // Each kind of repair is told once for a turn.
+  // A turn reports only its first repair of each kind.
   | { type: "repaired"; repair: Repair }
   // The turn failed before its response began, so the client got an HTTP error.
   | { type: "turn_refused"; error: ApiError; stats: TurnStats }

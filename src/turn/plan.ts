@@ -20,7 +20,7 @@ export interface PreparedHistory {
   /** The same history as a model is to see it. */
   steps: Step[];
   hosted: HostedTools;
-  /** The steps again, once these hosted calls that were due have been run. */
+  /** Rebuilds the steps with the results of hosted calls that were resumed in this turn. */
   stepsWith(calls: Entry[]): Step[];
 }
 

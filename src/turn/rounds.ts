@@ -50,7 +50,7 @@ export class Rounds {
     }
   }
 
-  /** Lets the hosted tools get ready, and runs the calls that are due. Returns the steps after that. */
+  /** Lets the hosted tools get ready, and runs the calls that earlier turns left to resume. Returns the steps after that. */
   async #prepare(steps: Step[]): Promise<Step[]> {
     const { history, builder, sink, modelRequestFor } = this.#options;
     const { hosted } = history;
@@ -58,13 +58,13 @@ export class Rounds {
     const jobs: HostedJob[] = [];
 
     await hosted.prepare(openItem, sink.stop.signal);
-    if (hosted.hasDueCalls) {
+    if (hosted.hasCallsToResume) {
       // An approval can be used only once, so any refusal of the request must come before that.
       modelRequestFor(hosted.offer(hosted.functions(), false), steps);
       await hosted.resumeCalls({ openItem, enqueue: (job) => jobs.push(job) });
     }
     await this.#runJobs(jobs);
-    return hosted.hasDueCalls ? history.stepsWith(builder.entries()) : steps;
+    return hosted.hasCallsToResume ? history.stepsWith(builder.entries()) : steps;
   }
 
   async #repeat(initialSteps: Step[]): Promise<ReplyEnd> {
@@ -77,15 +77,18 @@ export class Rounds {
     let reported: ReportedFields | undefined;
 
     for (;;) {
-      const room =
+      const tokensLeft =
         request.max_output_tokens && request.max_output_tokens - (usage?.output_tokens ?? 0);
-      if (room !== undefined && room < 1) return { reason: "max_output_tokens", usage, reported };
+      if (tokensLeft !== undefined && tokensLeft < 1)
+        return { reason: "max_output_tokens", usage, reported };
 
       // Past the limit on calls, the model is offered no hosted function, so that it answers.
       const callsLeft = this.#maxCalls - this.#callCount;
       const offer = hosted.offer(callsLeft > 0 ? functions : [], this.#callCount > 0);
       const limited =
-        room === offer.max_output_tokens ? offer : { ...offer, max_output_tokens: room };
+        tokensLeft === offer.max_output_tokens
+          ? offer
+          : { ...offer, max_output_tokens: tokensLeft };
       const round = hosted.isActive ? newRound(functions, callsLeft) : undefined;
 
       const ending = await modelRequestFor(limited, steps).generate(sink, round);

@@ -157,8 +157,8 @@ class Run {
     if (!response.store) return;
     const { ports, history, collector } = this.#options;
     const { stored, input } = history.original;
-    const turn = { response, stored, input, output, report: collector.report };
-    await (ports.commit ?? COMMIT_TO_STORE).commit(turn, store, closing);
+    const finished = { response, stored, input, output, report: collector.report };
+    await (ports.commit ?? COMMIT_TO_STORE).commit(finished, store, closing);
   }
 
   /** Ends without output. A `prewarm` is first sent to an upstream that knows it, to fill its cache. */
@@ -177,9 +177,9 @@ class Run {
   /** Compacts the history if that is due, and then runs the rounds. */
   async #generate(): Promise<ReplyEnd> {
     const { turn, ports, history } = this.#options;
-    const { upstreamRequest: request, hasDueCalls } = history.hosted;
-    // A summary written before the calls that are due would lack their results.
-    const compaction = hasDueCalls
+    const { upstreamRequest: request, hasCallsToResume } = history.hosted;
+    // A summary written before the calls are resumed would lack their results.
+    const compaction = hasCallsToResume
       ? undefined
       : await compactIfDue(history.steps, { request, turn, signal: ports.stop.signal });
     if (!compaction) return this.#rounds.run(history.steps);
@@ -193,7 +193,7 @@ class Run {
     return { ...ending, usage: addUsage(usage, ending.usage) };
   }
 
-  /** The last one is kept, so that a plain turn is planned, and its repairs are counted, only once. */
+  /** Reuses the latest model request, so that a plain turn is planned and counted only once. */
   #modelRequestFor(request: CreateRequest, steps: Step[]): ModelRequest {
     const { turn, collector } = this.#options;
     if (this.#modelRequest?.request !== request || this.#modelRequest.steps !== steps) {

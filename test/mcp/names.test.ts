@@ -129,3 +129,21 @@ it("the model is asked again after a tool search that the upstream ran beside an
   });
   expect(typesOf(response.output).slice(-2)).toEqual(["mcp_call", "message"]);
 });
+
+it("a search that the upstream runs is no longer forced once an approved call has run", async () => {
+  const first = replyOf(weatherCall("a", { name: "mcp__a__find", arguments: "{}" }));
+  const { callsign } = await startWithEngine([first, replyOf(message("Found."))], {
+    upstream: { protocol: "responses", context_window: 8192 },
+    mcp: { servers: { a: await startServer("find") } },
+  });
+  const tools = [{ type: "mcp", server_label: "a" }, SEARCH];
+  const asked = await callsign.create({ input: "Go", tools });
+
+  const approval = {
+    type: "mcp_approval_response",
+    approval_request_id: asked.output.at(-1).id,
+    approve: true,
+  };
+  const request = { previous_response_id: asked.id, input: [approval], tools, tool_choice: SEARCH };
+  expect((await callsign.create(request)).status).toBe("completed");
+});

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { startWithEngine } from "../support/callsign.ts";
-import { callsReply, finish, fragment, say, textReply } from "../support/chat-frames.ts";
+import { callsReply, finish, fragment, say, textReply, think } from "../support/chat-frames.ts";
 import { raw, status, toSse } from "../support/engine.ts";
 import { assistant, call, output, textOf, tool, user, WEATHER } from "../support/items.ts";
 import {
@@ -363,6 +363,11 @@ describe("a format that the engine lacks", () => {
   );
 
   it.each([
+    [
+      "words before the answer",
+      [say("Let me see."), think("Hm."), ...textReply('{"n":1}')],
+      "completed",
+    ],
     ["a call", callsReply(["get_weather", {}]), "completed"],
     ["a cut answer", [say('{"n'), ...finish("length")], "incomplete"],
   ])("is not held against %s", async (_, reply, expected) => {

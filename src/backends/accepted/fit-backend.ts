@@ -59,7 +59,12 @@ function withLoosened(ending: ReplyEnd, original: ModelCall, fitted: ModelCall):
   const format = needsCheck(own, fitted.request.text?.format) ? own : ending.unenforced?.format;
   return {
     ...ending,
-    unenforced: { format, tools: [...(ending.unenforced?.tools ?? []), ...loosened] },
+    unenforced: {
+      format,
+      // A model that is only asked for a format may say something else before its answer.
+      lastMessageOnly: ending.unenforced?.format === undefined,
+      tools: [...(ending.unenforced?.tools ?? []), ...loosened],
+    },
   };
 }
 

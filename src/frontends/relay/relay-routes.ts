@@ -42,10 +42,10 @@ function relay(
     gateway.relay(body.model, context, {
       prompt: { relayedBody: body },
       canRetry: () => !client.hasBegun,
-      async attempt({ http, route: { name, model }, headers, guard, outputStarted }) {
+      async attempt({ http, route: { name, model }, headers, abortIfWorkerDies, outputStarted }) {
         if (!http) throw unsupported("model", `Upstream '${name}' serves only /v1/responses.`);
 
-        const signal = guard(context.controller.signal);
+        const signal = abortIfWorkerDies(context.controller.signal);
         const bufferBytes = body.stream === true ? 0 : limits.upstream_frame_bytes;
         const forwarding = forwardTo(client, { bufferBytes, outputStarted, errors: http.errors });
         await http.relay(path, { ...body, model }, { signal, headers, ...forwarding });

@@ -1,4 +1,5 @@
 import { parseJsonObject } from "../../base/json.ts";
+import { quote } from "../../protocol/errors.ts";
 import type { Tool, ToolReference } from "../../protocol/tools.ts";
 import type { CallWriter } from "../../turn/backend.ts";
 import type { History } from "../../turn/history/entry.ts";
@@ -72,7 +73,11 @@ class McpSession implements HostedSession {
     return type === "mcp";
   }
 
-  readHistory(history: History): boolean {
+  ownerOf({ server_label }: ToolReference): string {
+    return `MCP server ${quote(`${server_label}`)}`;
+  }
+
+  checkHistory(history: History): boolean {
     const { request, seal } = this.#turn;
     const items = ownItems(history, request);
     const { approved } = readApprovals(items, new Set(history.stored), this.#turn);
@@ -84,7 +89,7 @@ class McpSession implements HostedSession {
   replay(history: History, names: FunctionNames): PastCalls {
     const { request, unansweredCalls } = this.#turn;
     const items = ownItems(history, request);
-    // `readHistory` has already counted the repairs.
+    // `checkHistory` has already counted the repairs.
     const options = { unansweredCalls, repaired() {} };
     const { denials } = readApprovals(items, new Set(history.stored), options);
     return pastCalls(items, denials, (label, name) => this.#nameOf(label, name, names));

@@ -1,6 +1,5 @@
 import { isJsonObject, parseJsonObject } from "../../base/json.ts";
 import { mintId } from "../../protocol/ids.ts";
-import type { Tool, ToolReference } from "../../protocol/tools.ts";
 import type { History } from "../../turn/history/entry.ts";
 import type { FunctionNames } from "../../turn/tools/function-names.ts";
 import type { HostedFunction, HostedTool, PastCalls } from "../../turn/tools/hosted-tool.ts";
@@ -38,11 +37,10 @@ export function webSearchTool(
         binding &&
         server &&
         ((query, signal) => server.call(binding.tool, { [binding.argument]: query }, signal));
-      const isServed = (tool: Tool | ToolReference) => search !== undefined && isSearch(tool);
 
       return {
-        serves: isServed,
-        isReferencedBy: isServed,
+        serves: (tool) => search !== undefined && isSearch(tool),
+        isReferencedBy: isSearch,
         replay,
         functions: (names) => (search ? [searchFunction(nameIn(names), search)] : []),
         close: () => void server?.close(),

@@ -10,7 +10,7 @@ import type { Entry } from "../history/entry.ts";
 import { estimateTokens } from "../history/estimate.ts";
 import { pairCalls } from "../history/pair-calls.ts";
 import type { Step } from "../history/steps.ts";
-import { isStanding } from "../history/steps.ts";
+import { isInstructionOrSetting } from "../history/steps.ts";
 import type { SummaryOptions } from "./summarise.ts";
 import { summarise } from "./summarise.ts";
 
@@ -44,7 +44,7 @@ export async function compactIfDue(
   if (!isAskedFor && !older.some(({ type }) => type === "model")) return undefined;
 
   const { text: summary, usage } = await summarise(older, options);
-  const standing = withUpdatesMerged(older.filter(isStanding).map(({ item }) => item));
+  const standing = withUpdatesMerged(older.filter(isInstructionOrSetting).map(({ item }) => item));
   const open = callsLeftOpen(older, latest);
   const kept = isAskedFor ? undefined : latest.flatMap(entriesOf);
   const item = compactionItem({ summary, standing, open, latest: kept }, turn.seal);

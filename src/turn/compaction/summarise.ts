@@ -4,7 +4,7 @@ import { addUsage, type Usage } from "../../protocol/response.ts";
 import { summaryMessage, userMessage } from "../history/compaction.ts";
 import { updatesConfiguration } from "../history/configuration-updates.ts";
 import type { InputStep, Step } from "../history/steps.ts";
-import { isStanding } from "../history/steps.ts";
+import { isInstructionOrSetting } from "../history/steps.ts";
 import { ModelRequest } from "../model-request.ts";
 import type { TurnContext } from "../ports.ts";
 import { isOverflow } from "../retries.ts";
@@ -29,7 +29,7 @@ export interface SummaryOptions {
 
 /** Has the model summarise the steps. Steps that overflow its window are summarised in halves. */
 export function summarise(steps: Step[], options: SummaryOptions): Promise<Summary> {
-  const standing = steps.filter(isStanding);
+  const standing = steps.filter(isInstructionOrSetting);
 
   async function read(part: Step[], before?: Summary): Promise<Summary> {
     const known: InputStep[] = before ? [{ type: "input", item: summaryMessage(before.text) }] : [];
@@ -38,7 +38,7 @@ export function summarise(steps: Step[], options: SummaryOptions): Promise<Summa
       const { text, usage } = await askForSummary(shown, options);
       return { text, usage: addUsage(before?.usage, usage) };
     } catch (error) {
-      const rest = part.filter((step) => !isStanding(step));
+      const rest = part.filter((step) => !isInstructionOrSetting(step));
       if (!isOverflow(error) || rest.length < 2) throw error;
       const half = Math.ceil(rest.length / 2);
       return read(rest.slice(half), await read(rest.slice(0, half), before));

@@ -22,7 +22,8 @@ export interface NativeState {
   /** What a hosted tool returned, if its item has no field for that. */
   result?: string;
   /**
-   * For a hosted call, the id of the last item of the reply that made it. The result follows that.
+   * For a hosted call, the id of the last item of the reply that made it. In a later prompt, the
+   * call's result is placed after that item.
    */
   replyEnd?: string;
   /** For a list of MCP tools, a digest of the server's address and of the request's filter. */

@@ -23,7 +23,7 @@ interface CallState {
   call: Call;
   isStored: boolean;
   /** The number of the model's reply that made the call. */
-  turn: number;
+  reply: number;
   isAnswered: boolean;
   /** Absent if the call has no output, or only one that came after the model had gone on. */
   output?: CallOutput;
@@ -55,7 +55,7 @@ export function pairCalls(
   const lastUserAt = entries.findLastIndex(({ item }) => isShownAsUser(item));
 
   const steps: Step[] = [];
-  let turn: ModelStep | undefined;
+  let reply: ModelStep | undefined;
 
   for (const [position, entry] of entries.entries()) {
     const { item } = entry;
@@ -63,28 +63,28 @@ export function pairCalls(
       if (late.has(entry)) steps.push({ type: "input", item, call: late.get(entry) });
       else if (!isCallOutput(item))
         steps.push({ type: "input", item: asNotice(item), isToolOutput: isStandaloneOutput(item) });
-      turn = undefined;
+      reply = undefined;
       continue;
     }
 
     const state = states.get(entry);
     if (state && !state.isAnswered && needsNoOutput(state.call)) continue;
 
-    if (!turn) {
-      turn = { type: "model", entries: [], inLoop: false };
-      steps.push(turn);
+    if (!reply) {
+      reply = { type: "model", entries: [], inLoop: false };
+      steps.push(reply);
     }
     if (!state) {
-      turn.entries.push(entry);
+      reply.entries.push(entry);
     } else if (state.output || !isAsync(state.call)) {
       const output = state.output ?? interruptedOutput(state, unanswered, repaired);
-      turn.entries.push({ item: state.call, native: entry.native, output });
-      turn.inLoop ||= (state.answeredAt ?? -1) > lastUserAt;
+      reply.entries.push({ item: state.call, native: entry.native, output });
+      reply.inLoop ||= (state.answeredAt ?? -1) > lastUserAt;
     } else {
       const call = { ...state.call, async: true };
       const output = pendingOutput(call);
-      turn.entries.push({ item: call, native: entry.native, output, isPending: true });
-      turn.inLoop ||= position > lastUserAt;
+      reply.entries.push({ item: call, native: entry.native, output, isPending: true });
+      reply.inLoop ||= position > lastUserAt;
     }
   }
   return steps;
@@ -105,27 +105,27 @@ function matchOutputs(
   const states = new Map<Entry, CallState>();
   const late = new Map<Entry, Call>();
   const latest = new Map<string, CallState>();
-  let turn = 0;
-  let isInTurn = false;
+  let reply = 0;
+  let isInReply = false;
 
   for (const [position, entry] of [...stored, ...input].entries()) {
     const { item } = entry;
     const isStored = position < stored.length;
     const isModels = isFromModel(item);
-    if (isModels && !isInTurn) turn++;
-    isInTurn = isModels;
+    if (isModels && !isInReply) reply++;
+    isInReply = isModels;
 
     if (isCall(item)) {
       const earlier = latest.get(item.call_id);
       if (earlier && !earlier.isAnswered && !needsNoOutput(earlier.call) && !isStored) {
         throw inconsistent(param, DUPLICATE_CALL, item.call_id);
       }
-      const state = { call: item, isStored, turn, isAnswered: false };
+      const state = { call: item, isStored, reply, isAnswered: false };
       states.set(entry, state);
       latest.set(item.call_id, state);
     } else if (isCallOutput(item)) {
       const state = latest.get(item.call_id);
-      if (state && (state.isAnswered || state.turn < turn) && isAsync(state.call)) {
+      if (state && (state.isAnswered || state.reply < reply) && isAsync(state.call)) {
         // As at OpenAI, an async call may have several outputs, and the model sees them all.
         state.isAnswered = true;
         late.set(entry, state.call);

@@ -58,7 +58,7 @@ export function mapOutputParts(
 }
 
 /** Instructions, tools and settings hold until they are replaced, so no shortening drops them. */
-export function isStanding(step: Step): step is InputStep {
+export function isInstructionOrSetting(step: Step): step is InputStep {
   if (step.type !== "input") return false;
   const { item } = step;
   if (item.type === "message") return item.role !== "user";

@@ -1,6 +1,6 @@
 import { estimateStep } from "./estimate.ts";
 import type { Step } from "./steps.ts";
-import { isStanding } from "./steps.ts";
+import { isInstructionOrSetting } from "./steps.ts";
 
 /** An engine does not say by how much a history is too long, so each try drops about this share. */
 const SHARE = 0.25;
@@ -10,7 +10,7 @@ const SHARE = 0.25;
  * together with their outputs, so they are never separated.
  */
 export function withoutOldest(steps: Step[]): Step[] | undefined {
-  const turns = turnsOf(steps.filter((step) => !isStanding(step)));
+  const turns = turnsOf(steps.filter((step) => !isInstructionOrSetting(step)));
   const current = turns.pop() ?? [];
   // Once only the last turn is left, the earlier rounds of its tool loop are dropped.
   const rounds = current.slice(0, -1).filter(({ type }) => type === "model");

@@ -27,7 +27,9 @@ export const checkAnswer: Stage = (next, { call }) => {
       const hasRefusal = messages.some((message) => message.textOf("refusal") !== "");
       if (!format || ending.reason !== "stop" || hasCalls || hasRefusal) return ending;
 
-      const answers = messages.filter(({ phase }) => phase !== "commentary");
+      const answers = ending.unenforced?.lastMessageOnly
+        ? messages.slice(-1)
+        : messages.filter(({ phase }) => phase !== "commentary");
       const { validateAnswer } = await import("./validator.ts");
       validateAnswer(answers.map((message) => message.textOf("output_text")).join(""), format);
       return ending;

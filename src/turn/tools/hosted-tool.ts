@@ -44,14 +44,16 @@ export interface HostedSession {
   serves(tool: Tool): boolean;
   /** Whether an entry of `tool_choice` is about this kind of tool. */
   isReferencedBy(reference: ToolReference): boolean;
-  /** Checks its items in the history. Returns whether they hold calls that are due to run now. */
-  readHistory?(history: History): boolean;
+  /** Names what such an entry expects to offer its tool, for the error if that does not. */
+  ownerOf?(reference: ToolReference): string;
+  /** Checks its items in the history. Returns whether they hold calls to resume, as approved ones. */
+  checkHistory?(history: History): boolean;
   /** Says which entries are its own, and what the model is to be shown of each. */
   replay(history: History, names: FunctionNames): PastCalls;
   /** Does what must come before the model is called, such as listing a server's tools. */
   prepare?(openItem: OpenItem, signal: AbortSignal): Promise<void>;
   functions(names: FunctionNames): HostedFunction[];
-  /** Opens and enqueues the calls that `readHistory` has found to be due. */
+  /** Opens and enqueues the calls that `checkHistory` has found. */
   resumeCalls?(target: HostedCallTarget): Promise<void>;
   close(): void;
 }

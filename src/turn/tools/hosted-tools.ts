@@ -1,4 +1,3 @@
-import { quote } from "../../protocol/errors.ts";
 import type { CreateRequest } from "../../protocol/request.ts";
 import type { ToolChoice, ToolReference } from "../../protocol/tools.ts";
 import type { Entry, History } from "../history/entry.ts";
@@ -26,7 +25,7 @@ export class HostedTools {
   #begun: HostedSession[] | undefined;
   #history: History = { stored: [], input: [] };
   #functionNames: FunctionNames | undefined;
-  #hasDueCalls = false;
+  #hasCallsToResume = false;
 
   constructor(tools: HostedTool[], turn: HostedTurn) {
     const { request } = turn;
@@ -45,15 +44,16 @@ export class HostedTools {
   }
 
   /** Whether the history holds calls that must run before the model is called, as approved ones do. */
-  get hasDueCalls(): boolean {
-    return this.#hasDueCalls;
+  get hasCallsToResume(): boolean {
+    return this.#hasCallsToResume;
   }
 
   /** Checks the hosted items of the turn's history, and returns it as the model is to see it. */
   readHistory(history: History): History {
     this.#history = history;
     if (!this.#hasItemsIn(history)) return history;
-    this.#hasDueCalls = this.#sessions.filter((each) => each.readHistory?.(history)).length > 0;
+    this.#hasCallsToResume =
+      this.#sessions.filter((each) => each.checkHistory?.(history)).length > 0;
     return this.replay(history);
   }
 
@@ -113,19 +113,24 @@ export class HostedTools {
     return stored.some(isHosted) || input.some(isHosted);
   }
 
-  #isHosted(reference: ToolReference): boolean {
-    return this.#sessions.some((each) => each.isReferencedBy(reference));
+  #sessionFor(reference: ToolReference): HostedSession | undefined {
+    return this.#sessions.find((each) => each.isReferencedBy(reference));
   }
 
   #forcesOtherTool(choice: ToolChoice | undefined): boolean {
-    return typeof choice === "object" && choice.type !== "allowed_tools" && !this.#isHosted(choice);
+    return (
+      typeof choice === "object" && choice.type !== "allowed_tools" && !this.#sessionFor(choice)
+    );
   }
 
   #lowerChoice(functions: HostedFunction[], hasCalled: boolean): ToolChoice {
     const choice = this.#request.tool_choice ?? "auto";
     const relax = <Mode>(mode: Mode) => (hasCalled && mode === "required" ? "auto" : mode);
     const lower = (reference: ToolReference): ToolReference[] => {
-      if (!this.#isHosted(reference)) return [reference];
+      const session = this.#sessionFor(reference);
+      // A tool of that kind which no session serves is left to the upstream.
+      if (!session || !this.#request.tools?.some((tool) => session.serves(tool)))
+        return [reference];
       const meant = functions.filter((each) => each.matches(reference));
       return meant.map(({ declaration }) => ({ type: "function", name: declaration.name }));
     };
@@ -134,14 +139,15 @@ export class HostedTools {
     if (choice.type === "allowed_tools") {
       return { ...choice, mode: relax(choice.mode), tools: choice.tools.flatMap(lower) };
     }
-    if (!this.#isHosted(choice)) return choice;
+    const session = this.#sessionFor(choice);
+    if (!session) return choice;
     if (hasCalled) return "auto";
 
     const tools = lower(choice);
     const [first] = tools;
     if (!first) {
       throw badChoice(
-        `names a tool that MCP server ${quote(`${choice.server_label}`)} does not offer`,
+        `names a tool that ${session.ownerOf?.(choice) ?? "this server"} does not offer`,
       );
     }
     return tools.length === 1 ? first : { type: "allowed_tools", mode: "required", tools };

@@ -23,7 +23,10 @@ const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 2 };
 export class WriterDriver implements Driver {
   readonly #path: string;
   readonly #acquire = createMutex();
-  /** The resolvers of the batches in flight. The thread replies in order. */
+  /**
+   * The resolvers of the batches in flight. The thread takes one kind of message and replies in
+   * order, so it needs none of the call ids or methods of an RPC library.
+   */
   readonly #pending: ((reply: WriterReply<never>) => void)[] = [];
   #thread: Worker | undefined;
   #commands: WriterCommand[] = [];

@@ -20,10 +20,8 @@ export async function countInputTokens(
 
   if (hosted.isActive) {
     // Counting contacts no tool's server, so it knows only the functions that the history lists.
-    const { upstreamRequest } = hosted;
-    const functions = hosted.functions().map(({ declaration }) => declaration);
-    const tools = [...(upstreamRequest.tools ?? []), ...functions];
-    return { count: estimateTokens({ ...upstreamRequest, tools }, steps), isExact: false };
+    // An estimate does not read `tool_choice`, so that is relaxed as it is after a call.
+    return { count: estimateTokens(hosted.offer(hosted.functions(), true), steps), isExact: false };
   }
 
   const exact = await new ModelRequest(request, steps, turn).countTokens(signal).catch((error) => {

@@ -65,7 +65,7 @@ export interface StopPort {
   isSteered?(): boolean;
 }
 
-/** What the parts of a run share. Counting tokens has no ports, so it leaves out the last three. */
+/** What the parts of a run share. The ports are optional, because counting tokens has none. */
 export interface TurnContext
   extends TurnDependencies,
     Partial<Pick<TurnPorts, "history" | "observer" | "isWarmUp">> {

@@ -25,10 +25,10 @@ export const routeHostedCalls: Stage = (next, { call, round }) => {
   Object.assign(round, { jobs: [], exceededLimit: false, awaitsClient: false });
   let callCount = 0;
 
-  function openOther(item: OtherFields): OtherWriter {
-    if (round && awaitsClient(item, call.tools)) round.awaitsClient = true;
+  const openOther = (item: OtherFields): OtherWriter => {
+    round.awaitsClient ||= awaitsClient(item, call.tools);
     return next.openOther(item);
-  }
+  };
 
   return {
     openOther,

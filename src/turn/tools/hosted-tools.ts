@@ -20,7 +20,6 @@ export class HostedTools {
   /** The request without those tools, whose credentials no upstream may see. */
   readonly upstreamRequest: CreateRequest;
   readonly #tools: HostedTool[];
-  readonly #request: CreateRequest;
   readonly #turn: HostedTurn;
   #begun: HostedSession[] | undefined;
   #history: History = { stored: [], input: [] };
@@ -30,7 +29,6 @@ export class HostedTools {
   constructor(tools: HostedTool[], turn: HostedTurn) {
     const { request } = turn;
     this.#tools = tools;
-    this.#request = request;
     this.#turn = turn;
 
     const declared = request.tools ?? [];
@@ -100,7 +98,7 @@ export class HostedTools {
   /** Most turns have no hosted tool, so the client's own names are read only when they are needed. */
   get #names(): FunctionNames {
     this.#functionNames ??= new FunctionNames(
-      toolsKnownTo(this.#request.tools ?? [], this.#history)
+      toolsKnownTo(this.#turn.request.tools ?? [], this.#history)
         .filter(({ namespace = TOP_LEVEL }) => namespace === TOP_LEVEL)
         .map(({ name }) => name),
     );
@@ -124,12 +122,12 @@ export class HostedTools {
   }
 
   #lowerChoice(functions: HostedFunction[], hasCalled: boolean): ToolChoice {
-    const choice = this.#request.tool_choice ?? "auto";
+    const choice = this.#turn.request.tool_choice ?? "auto";
     const relax = <Mode>(mode: Mode) => (hasCalled && mode === "required" ? "auto" : mode);
     const lower = (reference: ToolReference): ToolReference[] => {
       const session = this.#sessionFor(reference);
       // A tool of that kind which no session serves is left to the upstream.
-      if (!session || !this.#request.tools?.some((tool) => session.serves(tool)))
+      if (!session || !this.#turn.request.tools?.some((tool) => session.serves(tool)))
         return [reference];
       const meant = functions.filter((each) => each.matches(reference));
       return meant.map(({ declaration }) => ({ type: "function", name: declaration.name }));

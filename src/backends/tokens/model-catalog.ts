@@ -53,10 +53,8 @@ export class ModelCatalog {
       // reasoning.
       return { model: { ...model, stopIds: [] }, format: await loadHarmony() };
     }
-    return {
-      model,
-      format: (await this.#templates.templateOf(model, this.#engine)).formatFor(names),
-    };
+    const template = await this.#templates.templateOf(model, this.#engine);
+    return { model, format: await template.formatFor(names) };
   }
 
   async #served(name: string): Promise<ServedModel> {

@@ -8,6 +8,12 @@ import type { EncodeOptions } from "./prompt-encoder.ts";
 const harmony = () => import("../harmony/codec.ts");
 const templates = new Map<string, TemplateCodec>();
 
+function codecOf(key: string): TemplateCodec {
+  const codec = templates.get(key);
+  if (!codec) throw new Error("The template has not been loaded");
+  return codec;
+}
+
 /** The functions that the main thread can call. Each tokenizer is imported on first use. */
 const jobs = {
   async loadHarmony() {
@@ -31,9 +37,11 @@ const jobs = {
   },
 
   async renderTemplate(key: string, variables: JsonObject, options: EncodeOptions) {
-    const codec = templates.get(key);
-    if (!codec) throw new Error("The template has not been loaded");
-    return codec.render(variables, options);
+    return codecOf(key).render(variables, options);
+  },
+
+  async findUnmarked(key: string, tags: string[]) {
+    return codecOf(key).findUnmarked(tags);
   },
 };
 

@@ -1,11 +1,10 @@
-import type { Template } from "@huggingface/jinja";
 import { isJsonObject, type JsonObject } from "../../base/json.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { SerializedIds } from "../encoding/notation.ts";
 import { type EncodeOptions, PromptEncoder } from "../encoding/prompt-encoder.ts";
 import type { Piece, Vocabulary } from "../encoding/vocabulary.ts";
 import { anyOf } from "../tag-finder.ts";
-import { parseTemplate } from "./jinja.ts";
+import { type ChatTemplate, parseTemplate } from "./jinja.ts";
 import { MarkerEscaper } from "./marker-escaper.ts";
 import { type AddedToken, openTokenizer, type TextTokenizer } from "./tokenizer.ts";
 
@@ -15,10 +14,10 @@ export interface TemplateSource {
   /** The template for a context without tools, if the model has a separate one. */
   plainTemplate: string | undefined;
   namedTokens: Record<string, string>;
-  /**
-   * The tags that parsers look for. Their tokens are markers even if the template never uses them.
-   */
+  /** The model's own tags. Their tokens are markers even if the template never uses them. */
   tags: string[];
+  /** The call tags of each family. They are markers only in a tokenizer that has them all. */
+  tagSets: string[][];
 }
 
 type RenderedPrompt =
@@ -48,8 +47,8 @@ const PLACEHOLDER = /@(\d+)_+@/g;
 /** Renders a model's chat template and tokenizes the result. It runs on the encoder thread. */
 export class TemplateCodec {
   readonly vocabulary: Vocabulary;
-  readonly #template: Template;
-  readonly #plainTemplate: Template;
+  readonly #template: ChatTemplate;
+  readonly #plainTemplate: ChatTemplate;
   readonly #namedTokens: Record<string, string>;
   readonly #tokenizer: TextTokenizer;
   readonly #markers: Map<string, AddedToken>;
@@ -57,24 +56,22 @@ export class TemplateCodec {
   readonly #escaper: MarkerEscaper;
   readonly #encoder: PromptEncoder;
 
-  constructor({ tokenizer, template, plainTemplate, namedTokens, tags }: TemplateSource) {
-    // `special` alone misses tags in some tokenizers, such as Qwen's. But not every added token is
-    // a marker either: some tokenizers add plain words and runs of whitespace.
-    const isMarker = ({ content, special }: AddedToken) =>
-      special === true ||
-      tags.includes(content) ||
-      /^<[|｜]/.test(content) ||
-      (/^[<[].+[>\]]$/.test(content) && (template + (plainTemplate ?? "")).includes(content));
-
+  constructor(source: TemplateSource) {
+    const { tokenizer, template, plainTemplate, namedTokens } = source;
     this.#template = parseTemplate(template);
     this.#plainTemplate = plainTemplate ? parseTemplate(plainTemplate) : this.#template;
     this.#namedTokens = namedTokens;
-    this.#tokenizer = openTokenizer(tokenizer, isMarker);
+    this.#tokenizer = openTokenizer(tokenizer, (added) => pickMarkers(added, source));
     this.vocabulary = this.#tokenizer.vocabulary;
     this.#markers = new Map(this.#tokenizer.markers.map((token) => [token.content, token]));
     this.#markerPattern = new RegExp(`(${anyOf([...this.#markers.keys()])})`);
     this.#escaper = new MarkerEscaper([...this.#markers.keys()]);
     this.#encoder = new PromptEncoder(this.#tokenizer.encode);
+  }
+
+  /** Returns those of the tags that have an added token which is not a marker. */
+  findUnmarked(tags: string[]): string[] {
+    return this.#tokenizer.unmarked.filter((token) => tags.includes(token));
   }
 
   async render(variables: JsonObject, options: EncodeOptions): Promise<RenderedPrompt> {
@@ -137,6 +134,28 @@ export class TemplateCodec {
       return text && this.#tokenizer.prefixed(text, index === 0);
     });
   }
+}
+
+/** Matches control tokens such as `<|im_end|>`, `<｜User｜>` and DeepSeek's `｜DSML｜`. */
+const CONTROL_TOKEN = /^<[|｜]|^｜.+｜$/;
+
+/**
+ * `special` alone misses tags in some tokenizers, such as Qwen's. But not every added token is a
+ * marker either: some tokenizers add plain words, HTML tags and runs of whitespace.
+ */
+function pickMarkers(added: AddedToken[], source: TemplateSource): AddedToken[] {
+  const contents = new Set(added.map(({ content }) => content));
+  const wholeSets = source.tagSets.filter((set) => set.every((tag) => contents.has(tag)));
+  const tags = new Set([...source.tags, ...wholeSets.flat()]);
+  const templates = source.template + (source.plainTemplate ?? "");
+
+  return added.filter(
+    ({ content, special }) =>
+      special === true ||
+      tags.has(content) ||
+      CONTROL_TOKEN.test(content) ||
+      (/^[<[].+[>\]]$/.test(content) && templates.includes(content)),
+  );
 }
 
 function involvesTools({ tools, messages }: JsonObject): boolean {

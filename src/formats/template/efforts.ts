@@ -13,7 +13,7 @@ export function findRefusedEfforts(probe: TemplateProbe): Effort[] {
 
   if (!renders({})) return [];
   return EFFORTS.filter(
-    (effort) => !renders({ reasoning_effort: effort, enable_thinking: effort !== "none" }),
+    (effort) => !renders({ reasoning_effort: effort, ...thinkingSwitches(effort) }),
   );
 }
 
@@ -27,5 +27,10 @@ export function effortVariables(
 ): JsonObject {
   const effort = effortsNearest(wanted).find((each) => !refused.includes(each));
   if (effort !== wanted) repaired("effort_changed");
-  return { ...(effort && { reasoning_effort: effort }), enable_thinking: wanted !== "none" };
+  return { ...(effort && { reasoning_effort: effort }), ...thinkingSwitches(wanted) };
+}
+
+/** Most templates read `enable_thinking`. Those of Kimi, DeepSeek and Granite read `thinking`. */
+function thinkingSwitches(effort: Effort): JsonObject {
+  return { enable_thinking: effort !== "none", thinking: effort !== "none" };
 }

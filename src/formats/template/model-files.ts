@@ -31,7 +31,7 @@ export type ModelFiles = Map<string, Uint8Array>;
 
 export type Templates = Pick<TemplateSource, "template" | "plainTemplate">;
 
-interface ModelTexts {
+export interface ModelTexts {
   /** The bytes of `tokenizer.json`, which is too large to parse on the main thread. */
   tokenizer: Uint8Array;
   templates: Templates | undefined;
@@ -89,7 +89,12 @@ export async function readTemplateFile(path: string): Promise<Templates> {
 
 export function readModelTexts(files: ModelFiles): ModelTexts {
   const tokenizer = files.get(TOKENIZER);
-  if (!tokenizer) throw new Error(`there is no ${TOKENIZER} among the model's files.`);
+  if (!tokenizer) {
+    throw new Error(
+      `there is no ${TOKENIZER} among the model's files, and Callsign reads no tiktoken or ` +
+        "SentencePiece file. Set 'tokenizer' to a folder that has one, or 'protocol' to chat.",
+    );
+  }
 
   function jsonIn(name: string): JsonObject {
     const bytes = files.get(name);

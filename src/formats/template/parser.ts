@@ -66,6 +66,14 @@ export class TemplateParser implements Parser {
   }
 
   marker({ text }: Marker): void {
+    // A marker may be only a part of a tag, as `｜DSML｜` is of `<｜DSML｜invoke`.
+    if (
+      this.#callTags.some((tag) => tag !== text && tag.includes(text)) &&
+      !this.#callTags.includes(text)
+    ) {
+      this.#finder.write(text);
+      return;
+    }
     this.#finder.flush();
     this.#onTag(text, true);
   }

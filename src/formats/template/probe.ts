@@ -9,6 +9,9 @@ export type TemplateProbe = (variables: JsonObject) => string | undefined;
 
 export const PROBE_QUESTION = { role: "user", content: "Hello" };
 
+/** The fields in which templates look for the reasoning of an assistant message. */
+export const REASONING_FIELDS = ["reasoning_content", "reasoning", "thinking", "tool_plan"];
+
 export function probeFor(source: string, namedTokens: Record<string, string>): TemplateProbe {
   const template = parseTemplate(source);
   return (variables) => {

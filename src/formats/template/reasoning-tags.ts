@@ -1,10 +1,10 @@
 import { quote } from "../../protocol/errors.ts";
-import type { ReasoningTags } from "../families/family.ts";
+import type { ModelFamily, ReasoningTags } from "../families/family.ts";
 import { FAMILIES } from "../families/registry.ts";
 import type { AssistantMessage } from "../messages/chat-message.ts";
 import { thinkTagsOf } from "../messages/think-tags.ts";
 import type { FormatQuirks } from "../quirks.ts";
-import { PROBE_QUESTION, type TemplateProbe } from "./probe.ts";
+import { PROBE_QUESTION, REASONING_FIELDS, type TemplateProbe } from "./probe.ts";
 
 /** The reasoning that a reply may begin with. */
 export interface ExpectedReasoning extends ReasoningTags {
@@ -22,9 +22,6 @@ const CLOSING = new RegExp(String.raw`^\s*(${TAG})\s*$`);
 const REASONING = "ProbeReasoning";
 const ANSWER = "ProbeAnswer";
 
-/** The fields in which templates look for the reasoning of an assistant message. */
-const REASONING_FIELDS = ["reasoning_content", "reasoning", "thinking"];
-
 /**
  * Finds a model's reasoning tags from its template. Throws if the template shows reasoning in a
  * form that the parser cannot read, because that reasoning would reach the client as the answer.
@@ -33,17 +30,24 @@ export function findReasoningTags(
   profile: FormatQuirks,
   template: string,
   probe: TemplateProbe,
+  ownFamilies: ModelFamily[],
 ): ReasoningTags | undefined {
   if (profile.think_tags === "off") return undefined;
-  for (const { reasoning } of FAMILIES) {
-    if (reasoning && template.includes(reasoning.opener)) return reasoning;
-  }
+  const tagsAmong = (families: ModelFamily[]) =>
+    families.find(({ reasoning }) => reasoning && template.includes(reasoning.opener))?.reasoning;
+
+  const own = tagsAmong(ownFamilies);
+  if (own) return own;
 
   const configured = thinkTagsOf(profile);
   const isRenamed = profile.think_tag_name !== "think";
   if (isRenamed || Object.values(configured).some((tag) => template.includes(tag))) {
     return configured;
   }
+
+  // A template without tools is of no family, but may still use the reasoning tags of one.
+  const borrowed = tagsAmong(FAMILIES);
+  if (borrowed) return borrowed;
 
   const name = NAMED_CLOSER.exec(template)?.[1];
   if (name) return { opener: `<${name}>`, closer: `</${name}>` };

@@ -10,6 +10,7 @@ import { renderMessages } from "../messages/render-messages.ts";
 import type { FormatQuirks } from "../quirks.ts";
 import { effortVariables } from "./efforts.ts";
 import { withPastReasoning } from "./reasoning-tags.ts";
+import type { ToolLoopTraits } from "./tool-loop.ts";
 
 /**
  * Limits the nesting of past arguments, which templates render recursively. They arrive as a
@@ -28,7 +29,8 @@ export interface TemplateSettings {
   tokens: { tool_parser?: string };
 }
 
-interface TemplateTraits {
+/** What a model's template and family ask of the variables. */
+export interface TemplateTraits extends ToolLoopTraits {
   family: ModelFamily | undefined;
   reasoningTags: ReasoningTags | undefined;
   refusedEfforts: Effort[];
@@ -38,9 +40,10 @@ interface TemplateTraits {
 export function renderVariables(
   call: ModelCall,
   { profile, body }: TemplateSettings,
-  { family, reasoningTags, refusedEfforts }: TemplateTraits,
+  traits: TemplateTraits,
   repaired: CountRepair,
 ): JsonObject {
+  const { family, refusedEfforts } = traits;
   const { reasoning, chat_template_kwargs } = call.request;
   const effort = reasoning?.effort;
   const messages = renderMessages(call, { ...profile, ...family?.quirks }, repaired);
@@ -54,22 +57,31 @@ export function renderVariables(
     ...Object(body.chat_template_kwargs),
     ...(effort && effortVariables(effort, refusedEfforts, repaired)),
     ...chat_template_kwargs,
-    messages: turns.map((message) => forTemplate(message, reasoningTags)),
+    messages: turns.map((message) => forTemplate(message, traits)),
     tools: tools.length > 0 ? tools : undefined,
     add_generation_prompt: true,
   };
 }
 
-function forTemplate(message: ChatMessage, reasoningTags: ReasoningTags | undefined): object {
+function forTemplate(message: ChatMessage, traits: TemplateTraits): object {
   if (message.role !== "assistant") return message;
 
+  const { reasoningTags, reasoningField = "reasoning_content", takesArgumentsAsText } = traits;
   const withReasoning = reasoningTags ? withPastReasoning(message, reasoningTags) : message;
   const tool_calls = message.tool_calls?.map(({ id, type, function: target }) => ({
     id,
     type,
-    function: { name: target.name, arguments: parseArguments(target.arguments) },
+    function: {
+      name: target.name,
+      arguments: takesArgumentsAsText ? target.arguments : parseArguments(target.arguments),
+    },
   }));
-  return { ...withReasoning, content: withReasoning.content ?? "", tool_calls };
+  return {
+    ...withReasoning,
+    [reasoningField]: withReasoning.reasoning_content,
+    content: withReasoning.content ?? "",
+    tool_calls,
+  };
 }
 
 function parseArguments(text: string): unknown {

@@ -27,6 +27,8 @@ export type AddedToken = z.output<typeof addedToken>;
 export interface TextTokenizer {
   vocabulary: Vocabulary;
   markers: AddedToken[];
+  /** The added tokens that are not markers, and so can be spelt by any text. */
+  unmarked: string[];
   /** Encodes plain text. It never returns a marker's id, and adds no leading space. */
   encode(text: string): number[];
   /**
@@ -39,14 +41,15 @@ export interface TextTokenizer {
 /** Opens a `tokenizer.json`, and removes its markers so that no text can be encoded as one. */
 export function openTokenizer(
   json: Uint8Array,
-  isMarker: (token: AddedToken) => boolean,
+  pickMarkers: (added: AddedToken[]) => AddedToken[],
 ): TextTokenizer {
   const parsed = parseJson(decodeText(json, { name: "tokenizer.json" }));
   if (parsed === undefined) throw new Error("tokenizer.json is not JSON. Download it again.");
   const file = tokenizerFile.safeParse(parsed).data;
-  if (!file) throw new Error("tokenizer.json is not the file of a BPE tokenizer.");
+  if (!file)
+    throw new Error("tokenizer.json is not the file of a BPE tokenizer. Set 'protocol' to chat.");
 
-  const markers = file.added_tokens.filter(isMarker);
+  const markers = pickMarkers(file.added_tokens);
   const tokens = listTokens(file);
   for (const { content } of markers) delete file.model.vocab[content];
 
@@ -58,10 +61,12 @@ export function openTokenizer(
   if (prepend) prepend.prepend = "";
   if (metaspace) metaspace.prepend_scheme = "never";
 
-  const added_tokens = file.added_tokens.filter((token) => !isMarker(token));
+  const markerSet = new Set(markers);
+  const added_tokens = file.added_tokens.filter((token) => !markerSet.has(token));
   const tokenizer = buildTokenizer({ ...file, added_tokens, post_processor: null });
   return {
     markers,
+    unmarked: added_tokens.map(({ content }) => content),
     vocabulary: {
       ...packTokens(tokens),
       markers: new Map(markers.map(({ id, content }) => [id, content])),

@@ -4,7 +4,7 @@ import type { Tags } from "./tags.ts";
 
 /** Control tokens contain a bar, as `<|start|>`, `<tool_call|>` and `<｜User｜>` do. */
 const CONTROL_TOKEN = /[|｜]/;
-const NAMES_REASONING = /reasoningTags|thought|reasoning/i;
+const NAMES_REASONING = /think|thought|reasoning/i;
 
 interface UnreadMarkerOptions {
   tags: Tags;

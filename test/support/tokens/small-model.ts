@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { anyOf } from "../../../src/formats/tag-finder.ts";
 import { temporaryFolder } from "../callsign.ts";
 import { templateFor } from "./small-model-templates.ts";
 import { startWithTokens } from "./token-engine.ts";
@@ -28,8 +29,8 @@ export const plainIds = (text) => [...Buffer.from(text)];
  */
 export function smallTokenizer(hasTags = true, markers = []) {
   const special = [...SPECIAL, ...markers];
-  const added = [...SPECIAL, ...(hasTags ? TAGS : []), ...markers];
-  const pattern = new RegExp(`(${added.map((tag) => tag.replace(/[|[\]]/g, "\\$&")).join("|")})`);
+  const added = [...new Set([...SPECIAL, ...(hasTags ? TAGS : []), ...markers])];
+  const pattern = new RegExp(`(${anyOf(added)})`);
   const idOf = (marker) => BYTES.length + added.indexOf(marker);
   const byteLevel = { type: "ByteLevel", add_prefix_space: false, use_regex: true };
 

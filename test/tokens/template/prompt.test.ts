@@ -109,7 +109,7 @@ describe("a template's variables", () => {
     { note: { a: [] } },
     { note: null },
   ])("are the client's fault when the template fails over %j", async (chat_template_kwargs) => {
-    const template = "{{ messages[0].content + (note | default('')) | upper }}";
+    const template = "{{ messages[0].content ~ (note | default(0) | abs) }}";
     const { callsign, engine } = await startSmallModel(["Yes."], { template });
     const { status, error } = await callsign.attempt({ input: "Hi", chat_template_kwargs });
 

@@ -5,7 +5,17 @@
 import { readFileSync } from "node:fs";
 import { build } from "esbuild";
 
-const BUNDLED = ["commander", "fastify", "kysely", "pino", "prom-client", "undici", "yaml", "zod"];
+const BUNDLED = [
+  "@cfworker/json-schema",
+  "commander",
+  "fastify",
+  "kysely",
+  "pino",
+  "prom-client",
+  "undici",
+  "yaml",
+  "zod",
+];
 
 /** Fastify would load these for routes with a JSON Schema and for `inject`, and we have neither. */
 const NEVER_LOADED = ["@fastify/*-compiler", "light-my-request"];
@@ -17,6 +27,7 @@ await build({
     "src/cli/main.ts",
     "src/store/sql/sqlite/writer-thread.ts",
     "src/formats/encoding/encoder-worker.ts",
+    "src/turn/validation/thread/validation-worker.ts",
   ],
   outdir: "dist/cli",
   entryNames: "[name]",

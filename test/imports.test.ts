@@ -30,6 +30,7 @@ const CORE_PACKAGES = [
   "node:util",
   "node:timers/promises",
   "node:vm",
+  "node:worker_threads",
 ];
 
 const STATEMENT = /^(?:import|export) (type )?(?:[^;"=]+ from )?"([^"]+)";/gm;

@@ -117,7 +117,8 @@ export class SchemaResolver {
   }
 }
 
-function childOf(parent: unknown, step: string): unknown {
+/** Takes one step of a JSON Pointer that is part of a URI. */
+export function childOf(parent: unknown, step: string): unknown {
   if (typeof parent !== "object" || parent === null) return undefined;
   const key = unescapeUri(step).replaceAll("~1", "/").replaceAll("~0", "~");
   return Object.getOwnPropertyDescriptor(parent, key)?.value;

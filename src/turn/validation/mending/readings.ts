@@ -1,0 +1,46 @@
+import type { Budget } from "../budget.ts";
+import type { Mismatch } from "../schema/violation.ts";
+import { mendSyntax } from "./mend-syntax.ts";
+
+const NUMBER = /^-?(0|[1-9]\d*)(?:\.(\d+))?(?:[eE][-+]?\d\d?)?$/;
+/** A double keeps any decimal number of up to this many digits. */
+const EXACT_DIGITS = 15;
+
+/** A string that may hold no item or several: blank, a word for nothing, encoded, or separated. */
+const MAY_BE_A_LIST = /^\s*(?:$|[[{("'`]|(?:null|none|undefined)\s*$)|[,;|\n\r\t]|\]\s*$/i;
+const NOT_PROSE = /[^\p{L}\p{M}\p{N} '’-]|(?:^| )-/u;
+const COMMAND_FIELD = /command|cmd|arg[sv]|arguments|flags|options|exec/i;
+
+/**
+ * The JSON texts that a scalar may have been meant as, of whatever type. `source` is the scalar's
+ * own JSON text. None of them loses or adds anything.
+ */
+export function readingsOf({ value, place }: Mismatch, source: string, budget: Budget): string[] {
+  // Among a list's items, `[1, 2]` may stand for `[[1], [2]]` or for `[[1, 2]]`.
+  const asList = typeof place.key === "number" ? [] : [`[${source}]`];
+  if (typeof value === "number" || typeof value === "boolean") return [`"${source}"`, ...asList];
+  if (typeof value !== "string") return [];
+
+  budget.spend(value.length >> 3);
+  const decoded = decode(value, budget);
+  return [...(decoded ? [decoded] : []), ...(isOneItem(value, `${place.key}`) ? asList : [])];
+}
+
+function decode(text: string, budget: Budget): string | undefined {
+  if (/^(?:[tT]rue|[fF]alse)$/.test(text)) return text.toLowerCase();
+  if (/^\s*[[{]/.test(text)) return mendSyntax(text, budget)?.trim();
+
+  const [, whole, fraction = ""] = NUMBER.exec(text) ?? [];
+  const number = Number(text);
+  if (whole === undefined || Math.abs(number) > Number.MAX_SAFE_INTEGER) return undefined;
+  if (whole.length + fraction.length > EXACT_DIGITS && `${number}` !== text) return undefined;
+  // Clients in typed languages refuse `3.0` as an integer.
+  return Number.isInteger(number) ? `${number}` : text;
+}
+
+/** Spaces separate the items of a command line or a list of paths, but not the words of a name. */
+function isOneItem(text: string, field: string): boolean {
+  if (MAY_BE_A_LIST.test(text)) return false;
+  if (!text.includes(" ")) return true;
+  return !COMMAND_FIELD.test(field) && !NOT_PROSE.test(text.replace(/[.!?]$/, ""));
+}

@@ -11,28 +11,51 @@ export function anyOf(texts: string[]): string {
   );
 }
 
+interface CompiledTags {
+  tags: string[];
+  pattern: RegExp;
+  longest: number;
+  firstCharacters: Set<string | undefined>;
+}
+
+/** Finders are opened often for the same list of tags, so each list is compiled only once. */
+const COMPILED = new WeakMap<string[], CompiledTags>();
+
+function compile(given: string[]): CompiledTags {
+  // A tag that contains another before its last character can never be complete first.
+  const tags = given.filter((tag) => !given.some((other) => tag.slice(0, -1).includes(other)));
+  const compiled = {
+    tags,
+    pattern: new RegExp(`(${anyOf(tags)})`),
+    longest: Math.max(0, ...tags.map((tag) => tag.length)),
+    firstCharacters: new Set(tags.map((tag) => tag[0])),
+  };
+  COMPILED.set(given, compiled);
+  return compiled;
+}
+
 /**
  * Finds given strings in streamed text, and holds back only text that may be the start of one. Of
  * two overlapping strings it reports the one that is complete first, however the text is chunked.
  */
 export class TagFinder {
-  readonly #tags: string[];
-  readonly #pattern: RegExp;
-  readonly #longest: number;
+  readonly #compiled: CompiledTags;
   readonly #listener: TagListener;
   #held = "";
 
   constructor(tags: string[], listener: TagListener) {
-    // A tag that contains another before its last character can never be complete first.
-    this.#tags = tags.filter((tag) => !tags.some((other) => tag.slice(0, -1).includes(other)));
-    this.#pattern = new RegExp(`(${anyOf(this.#tags)})`);
-    this.#longest = Math.max(0, ...this.#tags.map((tag) => tag.length));
+    this.#compiled = COMPILED.get(tags) ?? compile(tags);
     this.#listener = listener;
+  }
+
+  /** Whether no text is held back. */
+  get isEmpty(): boolean {
+    return this.#held === "";
   }
 
   write(text: string): void {
     // Splitting on a capture group puts the tags at the odd indexes.
-    const pieces = (this.#held + text).split(this.#pattern);
+    const pieces = (this.#held + text).split(this.#compiled.pattern);
     const rest = pieces.pop() ?? "";
     const safe = this.#safeLength(rest);
     this.#held = rest.slice(safe);
@@ -51,9 +74,11 @@ export class TagFinder {
   }
 
   #safeLength(text: string): number {
-    for (let at = Math.max(0, text.length - this.#longest + 1); at < text.length; at++) {
+    const { tags, longest, firstCharacters } = this.#compiled;
+    for (let at = Math.max(0, text.length - longest + 1); at < text.length; at++) {
+      if (!firstCharacters.has(text[at])) continue;
       const tail = text.slice(at);
-      if (this.#tags.some((tag) => tag.startsWith(tail))) return at;
+      if (tags.some((tag) => tag.startsWith(tail))) return at;
     }
     return text.length;
   }

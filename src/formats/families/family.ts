@@ -11,12 +11,18 @@ import type { CallSyntax } from "./readers/call-reader.ts";
 export interface ModelFamily {
   /** The value of the `tool_parser` setting that selects this family. */
   name: string;
+  /** The values of vLLM's and SGLang's `--tool-call-parser` that read the family's calls. */
+  engineParsers: { vllm?: string; sglang?: string };
+  /** Further names that engines and routers have for this syntax. `tool_parser` accepts them all. */
+  aliases?: string[];
   /** Matches the family's chat templates. */
   templatePattern: RegExp;
   /** Matches the names of its models, which decide when no template or several templates match. */
   modelPattern: RegExp;
 
   calls: CallSyntax;
+  /** What is left of the calls when an engine strips special tokens from the middle of their tags. */
+  strippedCalls?: CallSyntax[];
   /**
    * The family's own reasoning tags, if it does not use `<think>`. They apply to every model whose
    * template has the opener, whichever family reads its calls.

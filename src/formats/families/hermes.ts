@@ -7,9 +7,11 @@ const CLOSER = "</tool_call>";
 /** Hermes and most Qwen models: `<tool_call>{"name": "f", "arguments": {…}}</tool_call>`. */
 export const hermes: ModelFamily = {
   name: "hermes",
+  engineParsers: { vllm: "hermes", sglang: "qwen" },
+  aliases: ["qwen25", "qwen3_json"],
   templatePattern: /<tool_call>.{0,40}"name\\?"/s,
   modelPattern: /qwen|qwq|hermes/i,
-  calls: taggedJson({ opener: OPENER, closer: CLOSER }),
+  calls: taggedJson({ openers: [OPENER], closer: CLOSER }),
   endOfTurn: ["<|im_end|>"],
   constraint: {
     call: (name, schema, tags) => ({

@@ -1,5 +1,5 @@
 import type { ModelFamily } from "./family.ts";
-import { prefixedName } from "./readers/prefixed-name.ts";
+import { namedJson } from "./readers/named-json.ts";
 
 const CALLS = "[TOOL_CALLS]";
 const ARGS = "[ARGS]";
@@ -7,9 +7,16 @@ const ARGS = "[ARGS]";
 /** Mistral: `[TOOL_CALLS]f[ARGS]{…}`, or from older models `[TOOL_CALLS][{"name": …}, …]`. */
 export const mistral: ModelFamily = {
   name: "mistral",
+  engineParsers: { vllm: "mistral", sglang: "mistral" },
   templatePattern: /\[TOOL_CALLS\]/,
   modelPattern: /mi[sx]tral|ministral|magistral|devstral|codestral/i,
-  calls: prefixedName({ call: CALLS, id: "[CALL_ID]", arguments: ARGS }),
+  calls: namedJson({
+    call: CALLS,
+    headerTags: ["[CALL_ID]", ARGS],
+    header: /^([^[]+)(?:\[CALL_ID\][^[]*)?(?:\[ARGS\])?$/,
+    takesList: true,
+    bare: { prefixes: ["["], afterName: ["{", ARGS] },
+  }),
   reasoning: { opener: "[THINK]", closer: "[/THINK]", replaysAsPart: true },
   constraint: {
     call: (name, schema, tags) =>

@@ -22,6 +22,8 @@ export interface CallScanner {
 export interface ScanOptions {
   /** Returns the offered function that a name can only mean. */
   findTool(name: string): FunctionTool | undefined;
+  /** The offered functions' names. Only with them is a call found that begins with its bare name. */
+  toolNames?: string[];
   /** Whether a call without any marker, such as a bare JSON object, counts if it begins the text. */
   takesBareCalls: boolean;
 }

@@ -1,176 +1,180 @@
-import { isJsonObject, JsonNesting, type JsonObject, parseJsonObject } from "../../../base/json.ts";
-import type { CallWriter } from "../../../turn/backend.ts";
-import type { AnswerOutput } from "./call-reader.ts";
+import { parseJson } from "../../../base/json.ts";
+import { type ArgumentsWriter, type CallSink, MAX_NAME_LENGTH } from "./call-reader.ts";
+import { JsonArguments } from "./json-arguments.ts";
+import { JsonValue } from "./json-value.ts";
 
-/** Matches the usual start of a call, up to its arguments, which can be streamed from there. */
-const HEAD =
-  /^\s*\{\s*(?:"type"\s*:\s*"function"\s*,\s*)?"name"\s*:\s*"([^"\\]+)"\s*,\s*"(?:arguments|parameters)"\s*:\s*(?=\{)/;
-const MAX_HEAD_LENGTH = 512;
-
-/** Matches an object whose first key no call has. It is a JSON answer, and is not held back. */
-const OTHER_HEAD = /^\s*\{\s*"(?!(?:type|id|name|arguments|parameters)")[^"]*"/;
-
-const ARGUMENTS_KEY = /"(?:arguments|parameters)"\s*:\s*(?=\{)/;
-
-/** Streams one JSON object into a call, as the model wrote it, and closes the call after it. */
-export class JsonArguments {
-  readonly #writer: Pick<CallWriter, "write" | "close">;
-  readonly #nesting = new JsonNesting();
-  #isBlank = true;
-
-  constructor(writer: Pick<CallWriter, "write" | "close">) {
-    this.#writer = writer;
-  }
-
-  get isDone(): boolean {
-    return this.#nesting.closed;
-  }
-
-  get isInString(): boolean {
-    return this.#nesting.isInString;
-  }
-
-  /** Consumes text up to the end of the object, and returns the rest. */
-  write(text: string): string {
-    if (this.isDone) return text;
-    this.#isBlank &&= text.trim() === "";
-    const length = this.#nesting.take(text);
-    this.#writer.write(text.slice(0, length));
-    if (this.isDone) this.#writer.close();
-    return text.slice(length);
-  }
-
-  /** Supplies `{}` if the model wrote no arguments, as it may for a function without parameters. */
-  end(wasCut: boolean): void {
-    if (this.#isBlank && !wasCut) this.write("{}");
-  }
+export interface JsonCallOptions {
+  /** The key of the function's name, if it is not "name". */
+  nameKey?: string;
+  /**
+   * No tag marked the object as a call. It is then a call only if it has arguments and names one of
+   * the tools, and is passed on as text if not.
+   */
+  isUnannounced?: boolean;
 }
+
+const ARGUMENTS_KEYS = ['"arguments"', '"parameters"'];
+/** Any other member may be a misplaced argument, so a call that has one is not read. */
+const IGNORED_KEYS = ['"id"', '"type"', '"tool_call_id"'];
+
+type JsonCallState =
+  | { in: "start" | "after value" | "done" | "text" | "broken" }
+  | { in: "key" | "colon" | "before value"; key: string }
+  | { in: "name"; value: JsonValue; held: string }
+  | { in: "ignored"; value: JsonValue }
+  | { in: "arguments"; value: JsonArguments };
 
 /** Reads one `{"name": …, "arguments": {…}}`, in whichever order its members come. */
 export class JsonCall {
-  readonly #output: AnswerOutput;
+  readonly #sink: CallSink;
+  readonly #nameKey: string;
   readonly #isAnnounced: boolean;
-  readonly #nesting = new JsonNesting();
-  #held = "";
-  #call: { writer: CallWriter; json: JsonArguments } | undefined;
-  /** The text after the arguments. The call is refused if more arguments turn up there. */
-  #tail = "";
-  #isText = false;
+  #state: JsonCallState = { in: "start" };
+  /** All the text so far, for the case that it is no call. */
+  #written = "";
+  #name: string | undefined;
+  /** The arguments that came before the name. It is defined once any have come. */
+  #arguments: string | undefined;
+  #writer: ArgumentsWriter | undefined;
 
-  /**
-   * `isAnnounced` is true if a tag marked the object as a call. Otherwise it is a call only if it
-   * names one of the tools, and is passed on as text if not.
-   */
-  constructor(output: AnswerOutput, isAnnounced = true) {
-    this.#output = output;
-    this.#isAnnounced = isAnnounced;
+  constructor(sink: CallSink, { nameKey = "name", isUnannounced }: JsonCallOptions) {
+    this.#sink = sink;
+    this.#nameKey = `"${nameKey}"`;
+    this.#isAnnounced = !isUnannounced;
   }
 
   get isDone(): boolean {
-    return this.#nesting.closed || this.#isText;
+    return this.#state.in === "done" || this.isText;
+  }
+
+  /** Whether the object turned out to be no call, and was passed on as text. */
+  get isText(): boolean {
+    return this.#state.in === "text";
   }
 
   /** Whether the reader is inside a JSON string, where a tag is part of an argument. */
   get isInString(): boolean {
-    return this.#nesting.isInString && !this.#isText;
+    return "value" in this.#state && this.#state.value.isInString;
   }
 
-  get isCall(): boolean {
-    return this.#call !== undefined;
-  }
-
-  /** Consumes text up to the end of the object, and returns the rest. */
+  /** Consumes text up to the end of the object, and returns the rest. It must begin with "{". */
   write(text: string): string {
-    const own = text.slice(0, this.#nesting.take(text));
-
-    if (this.#call) {
-      this.#tail += this.#call.json.write(own);
-    } else {
-      const mayBeHead = this.#held.length < MAX_HEAD_LENGTH;
-      this.#held += own;
-      if (mayBeHead) this.#readHead();
-      if (this.#nesting.closed && !this.isCall && !this.#isText) this.#readWhole();
-    }
-    if (own !== "" && this.#nesting.closed) this.#close(this.#tail || "}");
-    return text.slice(own.length);
+    this.#written += text;
+    let rest = text;
+    while (rest !== "" && !this.isDone) rest = this.#read(rest);
+    return this.isText ? "" : rest;
   }
 
-  /**
-   * Ends the call's text. Arguments that are still incomplete are left for the pipeline to judge.
-   */
+  /** Ends the call's text. Arguments that are still incomplete are left for the pipeline to judge. */
   end(wasCut: boolean): void {
-    if (this.isDone || (wasCut && (this.isCall || this.#isAnnounced))) return;
-    if (this.isCall) this.#close(`${this.#tail}}`);
+    if (this.isDone || (wasCut && (this.#writer || this.#isAnnounced))) return;
+    this.#sink.tolerate("malformed");
+    if (!this.#writer) this.#giveUp();
+    else if (this.#state.in === "after value") this.#writer.close();
+    else if (this.#state.in !== "arguments") this.#sink.refuse(this.#written);
+  }
+
+  /** Consumes text in the current state, and returns what is left for the next state. */
+  #read(text: string): string {
+    const state = this.#state;
+    if (state.in === "broken") return "";
+    if (state.in === "arguments") {
+      const rest = state.value.write(text);
+      if (state.value.status === "invalid") this.#giveUp();
+      else if (state.value.status !== "open") this.#state = { in: "after value" };
+      return rest;
+    }
+    if ("value" in state) {
+      const length = state.value.take(text);
+      if (state.value.isDone) this.#state = { in: "after value" };
+      if (state.in === "name") this.#readName(state, text.slice(0, length));
+      return text.slice(length);
+    }
+
+    const rest = state.in === "key" && state.key !== "" ? text : text.trimStart();
+    if (rest === "") return rest;
+    if (state.in === "before value") {
+      this.#beginValue(state.key, rest.charAt(0));
+      return rest;
+    }
+    this.#readCharacter(rest.charAt(0));
+    return rest.slice(1);
+  }
+
+  #readCharacter(character: string): void {
+    const state = this.#state;
+    const isAfterValue = state.in === "after value";
+    if (state.in === "start" || (isAfterValue && character === ",")) {
+      this.#state = { in: "key", key: "" };
+    } else if (character === "}" && (isAfterValue || (state.in === "key" && state.key === ""))) {
+      this.#close();
+    } else if (state.in === "colon" && character === ":") {
+      this.#state = { in: "before value", key: state.key };
+    } else if (state.in === "key") {
+      const key = state.key + character;
+      const keys = [this.#nameKey, ...ARGUMENTS_KEYS, ...IGNORED_KEYS];
+      this.#state = { in: keys.includes(key) ? "colon" : "key", key };
+      if (!keys.some((each) => each.startsWith(key))) this.#giveUp();
+    } else {
+      this.#giveUp();
+    }
+  }
+
+  #beginValue(key: string, first: string): void {
+    if (IGNORED_KEYS.includes(key)) {
+      this.#state = { in: "ignored", value: new JsonValue(this.#sink) };
+    } else if (key === this.#nameKey && first === '"' && this.#name === undefined) {
+      this.#state = { in: "name", value: new JsonValue(this.#sink), held: "" };
+    } else if (key !== this.#nameKey && this.#arguments === undefined) {
+      const value = new JsonArguments(this.#sink, (text) => this.#writeArguments(text));
+      this.#state = { in: "arguments", value };
+    } else {
+      this.#giveUp();
+    }
+  }
+
+  #readName(state: Extract<JsonCallState, { in: "name" }>, text: string): void {
+    state.held += text;
+    const isTooLong = state.held.length > MAX_NAME_LENGTH;
+    if (!state.value.isDone && !isTooLong) return;
+
+    const name = isTooLong ? undefined : parseJson(state.held);
+    const isOffered = typeof name === "string" && this.#sink.findTool(name) !== undefined;
+    if (!isOffered) this.#sink.tolerate("malformed");
+    if (typeof name === "string" && (isOffered || this.#isAnnounced)) this.#name = name;
     else this.#giveUp();
   }
 
-  #close(tail: string): void {
-    if (!this.#call?.json.isDone) return;
-    const members = parseJsonObject(`{"id": null ${tail}`);
-    if (!members || hasUnknownMembers(members)) this.#output.refuse(this.#tail);
-    this.#call.writer.close();
+  #writeArguments(text: string): void {
+    this.#arguments ??= "";
+    if (this.#name === undefined) {
+      this.#arguments += text;
+    } else {
+      this.#writer ??= this.#sink.openCall(this.#name);
+      this.#writer.write(text);
+    }
   }
 
-  #readHead(): void {
-    const start = this.#held.slice(0, MAX_HEAD_LENGTH);
-    const [head, name = ""] = HEAD.exec(start) ?? [];
-    if (head && this.#takes(name)) this.#open(name, this.#held.slice(head.length));
-    else if (!this.#isAnnounced && OTHER_HEAD.test(start)) this.#giveUp();
-  }
-
-  #readWhole(): void {
-    const { name, arguments: given, parameters, ...others } = parseJsonObject(this.#held) ?? {};
-    const values = [given, parameters].filter((each) => each !== undefined && each !== null);
-    const hasNone = this.#isAnnounced && values.length === 0;
-    const text = hasNone ? "{}" : argumentsText(values[0], this.#held);
-    const isPlain = values.length <= 1 && !hasUnknownMembers(others);
-
-    if (typeof name === "string" && this.#takes(name) && isPlain && text) this.#open(name, text);
-    else this.#giveUp();
-  }
-
-  #takes(name: string): boolean {
-    return this.#isAnnounced || this.#output.findTool(name) !== undefined;
-  }
-
-  #open(name: string, text: string): void {
-    const writer = this.#output.openCall(name);
-    const json = new JsonArguments({ write: (piece) => writer.write(piece), close() {} });
-    this.#call = { writer, json };
-    this.#tail = json.write(text);
+  #close(): void {
+    if (this.#name === undefined || (this.#arguments === undefined && !this.#isAnnounced)) {
+      this.#giveUp();
+      return;
+    }
+    if (this.#arguments === undefined) this.#sink.tolerate("no_arguments");
+    if (!this.#writer) this.#writeArguments(this.#arguments ?? "{}");
+    this.#writer?.close();
+    this.#state = { in: "done" };
   }
 
   #giveUp(): void {
-    if (this.#isAnnounced) this.#output.refuse(this.#held);
-    this.#isText = true;
-    this.#output.writeText(this.#held);
+    if (this.#writer) {
+      // The call is refused at its end, unless the token limit cuts it and leaves it incomplete.
+      this.#sink.tolerate("malformed");
+      this.#state = { in: "broken" };
+      return;
+    }
+    if (this.#isAnnounced) this.#sink.refuse(this.#written);
+    this.#state = { in: "text" };
+    this.#sink.writeText(this.#written);
   }
-}
-
-/** Whether a call has unknown members beside its arguments, which may be misplaced arguments. */
-function hasUnknownMembers(members: JsonObject): boolean {
-  return Object.keys(members).some((key) => key !== "id" && key !== "type");
-}
-
-/**
- * Returns the text of a call's arguments. `value` is what was parsed out of `call` for them.
- * Returns undefined unless it is an object, or a string that holds one.
- */
-function argumentsText(value: unknown, call: string): string | undefined {
-  if (typeof value === "string") {
-    const text = value.trim() || "{}";
-    return parseJsonObject(text) && text;
-  }
-  if (!isJsonObject(value)) return undefined;
-
-  // Use the model's own text, because parsing and serializing would round large numbers.
-  for (let rest = call.slice(call.indexOf("{") + 1); rest !== ""; ) {
-    // This slice runs through the first member whose value is an object or an array.
-    const members = rest.slice(0, new JsonNesting().take(rest));
-    const key = ARGUMENTS_KEY.exec(members);
-    const original = key && members.slice(key.index + key[0].length);
-    if (original && parseJsonObject(original)) return original;
-    rest = rest.slice(members.length);
-  }
-  return undefined;
 }

@@ -1,45 +1,62 @@
-import type { AnswerOutput, CallReader, CallSyntax } from "./call-reader.ts";
-import { JsonCall } from "./json-call.ts";
+import type { CallReader, CallSink, CallSyntax } from "./call-reader.ts";
+import { JsonCalls } from "./json-calls.ts";
 
-interface TaggedJsonTags {
-  opener: string;
-  closer: string;
+interface TaggedJsonOptions {
+  /** The tags that announce calls. The first is the usual one. */
+  openers: [string, ...string[]];
+  closer?: string;
+  /** The calls may stand in a JSON list. */
+  takesList?: boolean;
+  /** The key of the function's name, if it is not "name". */
+  nameKey?: string;
+  /** Calls that begin the reply need no tag. */
+  isOpenerOptional?: boolean;
 }
 
-/** Calls that are JSON objects between two tags: `OPENER{"name": "f", "arguments": {…}}CLOSER`. */
-export function taggedJson(tags: TaggedJsonTags): CallSyntax {
-  return { tags: Object.values(tags), openReader: (output) => openReader(output, tags) };
+/** Calls that are JSON objects after a tag: `OPENER{"name": "f", "arguments": {…}}CLOSER`. */
+export function taggedJson(options: TaggedJsonOptions): CallSyntax {
+  const { openers, closer, takesList, isOpenerOptional } = options;
+  return {
+    tags: closer ? [...openers, closer] : openers,
+    openers,
+    bare: { opener: openers[0], prefixes: [takesList ? "[" : "{"], isUsual: isOpenerOptional },
+    openReader: (sink) => new TaggedJsonReader(sink, options),
+  };
 }
 
-function openReader(output: AnswerOutput, { opener, closer }: TaggedJsonTags): CallReader {
-  let call: JsonCall | undefined;
-  let isInTags = false;
+class TaggedJsonReader implements CallReader {
+  readonly #sink: CallSink;
+  readonly #options: TaggedJsonOptions;
+  #calls: JsonCalls | undefined;
+  #awaitsCloser = false;
 
-  function text(given: string): void {
-    let rest = given;
-    while (call && rest !== "") {
-      if (!call.isDone) {
-        rest = call.write(rest);
-        continue;
-      }
-      // Models sometimes put a second call inside the same tags, or omit the closing tag.
-      rest = rest.replace(/^[\s,}]+/, "");
-      if (rest !== "") call = rest.startsWith("{") ? new JsonCall(output) : undefined;
-    }
-    output.writeText(rest);
+  constructor(sink: CallSink, options: TaggedJsonOptions) {
+    this.#sink = sink;
+    this.#options = options;
+    if (options.isOpenerOptional) this.#calls = new JsonCalls(sink, { isUnannounced: true });
   }
 
-  return {
-    text,
-    tag(tag) {
-      if (call?.isInString || (!isInTags && tag === closer)) {
-        text(tag);
-        return;
-      }
-      call?.end(false);
-      isInTags = tag === opener;
-      call = isInTags ? new JsonCall(output) : undefined;
-    },
-    end: (wasCut) => call?.end(wasCut),
-  };
+  get isOutsideMarkup(): boolean {
+    return !this.#awaitsCloser && (this.#calls?.isDone ?? true);
+  }
+
+  text(text: string): void {
+    this.#sink.writeText(this.#calls?.write(text) ?? text);
+  }
+
+  tag(tag: string): void {
+    const { closer } = this.#options;
+    if (this.#calls?.isInString || (tag === closer && !this.#awaitsCloser)) {
+      this.text(tag);
+      return;
+    }
+    // Models sometimes omit the closing tag between two calls.
+    this.#calls?.end(false);
+    this.#calls = tag === closer ? undefined : new JsonCalls(this.#sink, this.#options);
+    this.#awaitsCloser = closer !== undefined && tag !== closer;
+  }
+
+  end(wasCut: boolean): void {
+    this.#calls?.end(wasCut);
+  }
 }

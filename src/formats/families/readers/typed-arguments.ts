@@ -5,10 +5,11 @@ import {
   typeOfSchema,
   typeOfValue,
 } from "../../../protocol/json-schema/resolve.ts";
-import type { CallWriter } from "../../../turn/backend.ts";
+import type { ArgumentsWriter } from "./call-reader.ts";
+import { escapeString } from "./json-value.ts";
 
 /** Templates render past values as Python prints them, and models imitate that. */
-const PYTHON_WORDS = new Map([
+export const PYTHON_WORDS = new Map([
   ["True", "true"],
   ["False", "false"],
   ["None", "null"],
@@ -25,17 +26,23 @@ interface PendingValue {
 
 /** Writes arguments that arrive as plain texts as a JSON object, typed by the tool's schema. */
 export class TypedArguments {
-  readonly #writer: CallWriter;
+  readonly #writer: ArgumentsWriter;
   readonly #resolver: SchemaResolver;
   readonly #properties: Map<string, unknown>;
+  readonly #hasLineBreaks: boolean;
   readonly #given = new Set<string>();
   #value: PendingValue | undefined;
 
-  constructor(writer: CallWriter, parameters: JsonObject) {
+  /** With `hasLineBreaks`, one line break at either end of a value is layout, and is dropped. */
+  constructor(writer: ArgumentsWriter, parameters: JsonObject, hasLineBreaks: boolean) {
+    this.#hasLineBreaks = hasLineBreaks;
     this.#writer = writer;
     this.#resolver = new SchemaResolver(parameters);
     this.#properties = new Map(this.#resolver.alternativesOf(parameters).flatMap(propertiesOf));
-    writer.write("{");
+  }
+
+  has(key: string): boolean {
+    return this.#given.has(key);
   }
 
   /** Whether the tool has this parameter, and it has not been given yet. */
@@ -43,39 +50,46 @@ export class TypedArguments {
     return this.#properties.has(key) && !this.#given.has(key);
   }
 
-  begin(key: string): void {
-    const comma = this.#value ? ", " : "";
+  /** `isMarkedString` is what the model said about the value's type, which outranks the schema. */
+  begin(key: string, isMarkedString?: boolean): void {
+    const before = this.#value ? ", " : "{";
     this.#endValue();
     this.#given.add(key);
 
-    const types = this.#typesOf(key);
-    const isString = types.size === 1 && types.has("string");
+    const types = isMarkedString === undefined ? this.#typesOf(key) : new Set();
+    const isString = isMarkedString ?? (types.size === 1 && types.has("string"));
     this.#value = { types, isString, held: "", isFresh: true };
-    this.#writer.write(`${comma}${JSON.stringify(key)}: ${isString ? '"' : ""}`);
+    this.#writer.write(`${before}${JSON.stringify(key)}: ${isString ? '"' : ""}`);
   }
 
-  /** Appends to the current value. One line break at either end is layout, and is dropped. */
+  /** Appends to the current value. */
   write(text: string): void {
     const value = this.#value;
     if (!value) return;
-    value.held += value.isFresh ? text.replace(/^\n/, "") : text;
+    value.held += value.isFresh && this.#hasLineBreaks ? text.replace(/^\n/, "") : text;
     value.isFresh = false;
     if (!value.isString) return;
 
-    const ready = value.held.replace(/\n$/, "");
+    const ready = this.#withoutLastBreak(value.held);
     value.held = value.held.slice(ready.length);
-    this.#writer.write(JSON.stringify(ready).slice(1, -1));
+    this.#writer.write(escapeString(ready));
   }
 
   close(): void {
     this.#endValue();
-    this.#writer.write("}");
+    this.#writer.write(this.#value ? "}" : "{}");
     this.#writer.close();
   }
 
   #endValue(): void {
     const value = this.#value;
-    if (value) this.#writer.write(value.isString ? '"' : asJson(value));
+    if (!value) return;
+    const text = this.#withoutLastBreak(value.held);
+    this.#writer.write(value.isString ? '"' : asJson(text, value.types));
+  }
+
+  #withoutLastBreak(text: string): string {
+    return this.#hasLineBreaks && text.endsWith("\n") ? text.slice(0, -1) : text;
   }
 
   #typesOf(key: string): Set<unknown> {
@@ -89,10 +103,10 @@ export class TypedArguments {
 /**
  * Returns a value as JSON. Text that fits no allowed type stays a string, for the tool to reject.
  */
-function asJson({ held, types }: PendingValue): string {
-  const json = PYTHON_WORDS.get(held.trim()) ?? held.trim();
+function asJson(text: string, types: Set<unknown>): string {
+  const json = PYTHON_WORDS.get(text.trim()) ?? text.trim();
   const value = parseJson(json);
   const type = typeOfValue(value);
   const fits = value !== undefined && type !== "string" && (types.size === 0 || types.has(type));
-  return fits ? json : JSON.stringify(held.replace(/\n$/, ""));
+  return fits ? json : JSON.stringify(text);
 }

@@ -1,160 +1,171 @@
-import type { AnswerOutput, CallReader, CallSyntax } from "./call-reader.ts";
-import { TypedArguments } from "./typed-arguments.ts";
+import { type CallReader, type CallSink, type CallSyntax, MAX_NAME_LENGTH } from "./call-reader.ts";
+import { FunctionElement, type ParameterTags } from "./function-element.ts";
 
-interface XmlTags {
-  /** The tags of the block that holds a call. */
-  opener: string;
-  closer: string;
-  /** The start of a tag that goes on with the function's name and ">". */
+export interface XmlTags extends ParameterTags {
+  /** The tags of the block that holds one or more calls. */
+  block?: { opener: string; closer: string };
+  /** Tags around each call inside the block: `opener`, a word, `separator`, the call, `closer`. */
+  wrapper?: { opener: string; word: string; separator: string; closer: string };
+  /**
+   * The start of a tag that goes on with the function's name and ">". Without a `block` it is a
+   * whole tag, and the name runs up to the next one.
+   */
   function: string;
   functionEnd: string;
-  /** The start of a tag that goes on with the parameter's name and ">". */
-  parameter: string;
-  parameterEnd: string;
 }
 
 /** Calls in XML-like tags, with an element of unescaped text for each argument. */
 export function xmlParameters(tags: XmlTags): CallSyntax {
-  return { tags: Object.values(tags), openReader: (output) => new XmlReader(output, tags) };
+  const { block, wrapper, key, functionEnd, parameter, parameterEnd } = tags;
+  const openers = [block?.opener, wrapper?.opener, tags.function].flatMap((tag) => tag ?? []);
+  const others = [block?.closer, wrapper?.separator, wrapper?.closer, key?.end, key?.value];
+  return {
+    tags: [...openers, functionEnd, parameter, parameterEnd, ...others.flatMap((tag) => tag ?? [])],
+    openers,
+    bare: block ? undefined : { opener: tags.function, afterName: [parameter, `\n${parameter}`] },
+    openReader: (sink) => new XmlReader(sink, tags),
+  };
 }
+
+/** Matches what may still become a function's name, and captures the name once it has ended. */
+const NAME_SO_FAR = /^\n?["']?(?:(\w[^\s"']*)["'\s]\s*|\w[^\s"']*)?$/;
 
 type XmlState =
   | { in: "text" | "block" }
   | { in: "name"; held: string; isAnnounced: boolean }
-  | { in: "function" | "value"; call: TypedArguments }
-  | { in: "key" | "key or text" | "after value"; call: TypedArguments; held: string };
+  | { in: "function"; element: FunctionElement };
 
 class XmlReader implements CallReader {
-  readonly #output: AnswerOutput;
+  readonly #sink: CallSink;
   readonly #tags: XmlTags;
   #state: XmlState = { in: "text" };
-  /** The text of a block that has not yet named a function. */
+  /** The text of a block or a wrapper that has not yet named a function, less blanks. */
   #unread: string | undefined;
+  #isInWrapper = false;
   /** The last tag, as long as only whitespace has followed it. */
   #lastTag: string | undefined;
 
-  constructor(output: AnswerOutput, tags: XmlTags) {
-    this.#output = output;
+  constructor(sink: CallSink, tags: XmlTags) {
+    this.#sink = sink;
     this.#tags = tags;
+  }
+
+  get isOutsideMarkup(): boolean {
+    return this.#state.in === "text";
   }
 
   text(text: string): void {
     if (text.trim() !== "") this.#lastTag = undefined;
     const state = this.#state;
-    if (state.in === "name" || state.in === "key" || state.in === "key or text") {
-      this.#readWord(state, text);
-    } else if (state.in === "value") {
-      state.call.write(text);
-    } else if (state.in === "after value") {
-      state.held += text;
-      // Values are not escaped, so a closing tag followed by more text was part of the value.
-      if (text.trim() !== "") this.#resumeValue(state);
-    } else if (state.in === "function") {
-      if (text.trim() !== "") this.#output.refuse(text);
+    if (state.in === "function") {
+      state.element.text(text);
+    } else if (state.in === "name") {
+      this.#readName(state, text);
     } else if (this.#unread === undefined) {
-      this.#output.writeText(text);
+      this.#sink.writeText(text);
     } else {
-      this.#unread += text;
+      this.#unread += text.replace(/\s+/g, "");
+      const word = this.#tags.wrapper?.word ?? "";
+      if (this.#unread.length > word.length || !word.startsWith(this.#unread)) {
+        this.#sink.tolerate("malformed");
+      }
     }
   }
 
   tag(tag: string, isMarker: boolean): void {
-    if (this.#overrunsCall(tag, isMarker)) {
-      this.#output.refuse(`${tag} inside of a call that is still open`);
-    }
-    this.#readTag(tag);
+    const before = this.#state;
+    if (before.in === "name" && !this.#tags.block) this.#openCall(before);
+
+    const state = this.#state;
+    if (state.in === "function") this.#readInnerTag(state.element, tag, isMarker);
+    else if (state.in === "name") this.text(tag);
+    else this.#readOuterTag(tag);
     this.#lastTag = tag;
   }
 
   end(wasCut: boolean): void {
     const state = this.#state;
-    if (state.in === "name" && !state.isAnnounced)
-      this.#output.writeText(this.#tags.function + state.held);
-    if (wasCut) return;
-    if (this.#unread !== undefined) this.#output.refuse(this.#unread);
-    if (state.in === "after value") state.call.close();
-  }
-
-  /** Whether the model has left a call without closing it. Reading on would merge two calls. */
-  #overrunsCall(tag: string, isMarker: boolean): boolean {
-    const state = this.#state;
-    if (!("call" in state)) return false;
-
-    const tags = this.#tags;
-    if (tag === tags.function) {
-      // After one of these, a function's tag begins another call, and is no part of a value.
-      const boundaries = [tags.opener, tags.closer, tags.functionEnd, tags.parameterEnd];
-      return boundaries.includes(this.#lastTag ?? "");
+    if (state.in === "name" && !state.isAnnounced) {
+      this.#sink.writeText(this.#tags.function + state.held);
     }
-    if (tag === tags.closer)
-      return isMarker && state.in !== "function" && state.in !== "after value";
-    return tag === tags.opener && isMarker;
+    if (wasCut) return;
+    if (this.#unread !== undefined) this.#sink.refuse(this.#unread);
+    if (state.in === "name" && state.isAnnounced) this.#sink.refuse(state.held);
+    if (state.in === "function" || this.#isInWrapper) this.#sink.tolerate("malformed");
+    if (state.in !== "function") return;
+    if (!state.element.isAfterArgument) this.#sink.refuse(`${this.#tags.functionEnd} is missing`);
+    state.element.close();
   }
 
-  #readTag(tag: string): void {
-    const tags = this.#tags;
-    if (this.#state.in === "key or text") this.#resumeValue(this.#state, tags.parameter);
-    if (this.#state.in === "after value" && tag === tags.parameterEnd)
-      this.#resumeValue(this.#state);
+  #readOuterTag(tag: string): void {
+    const { block, wrapper } = this.#tags;
+    const isInBlock = this.#state.in === "block";
 
-    const state = this.#state;
-    const isOutside = state.in === "text" || state.in === "block";
-    const isBetween = state.in === "function" || state.in === "after value";
-
-    if (isOutside && tag === tags.function) {
-      this.#state = { in: "name", held: "", isAnnounced: state.in === "block" };
-    } else if (isOutside && tag === tags.opener) {
+    if (tag === this.#tags.function) {
+      this.#state = { in: "name", held: "", isAnnounced: isInBlock || !block };
+    } else if (tag === block?.opener || tag === wrapper?.opener) {
       this.#state = { in: "block" };
       this.#unread ??= "";
-    } else if (state.in === "block" && tag === tags.closer) {
+      this.#isInWrapper = tag === wrapper?.opener;
+    } else if (isInBlock && tag === block?.closer) {
       this.end(false);
       this.#state = { in: "text" };
-    } else if (isBetween && tag === tags.parameter) {
-      this.#state = { in: "key", call: state.call, held: "" };
-    } else if (isBetween && (tag === tags.functionEnd || tag === tags.closer)) {
-      state.call.close();
-      this.#state = { in: tag === tags.closer ? "text" : "block" };
-    } else if (state.in === "value" && tag === tags.parameterEnd) {
-      this.#state = { in: "after value", call: state.call, held: tag };
-    } else if (state.in === "value" && tag === tags.parameter) {
-      this.#state = { in: "key or text", call: state.call, held: "" };
-    } else {
+    } else if (isInBlock && tag === wrapper?.closer && this.#unread === undefined) {
+      this.#isInWrapper = false;
+    } else if (!this.#isInWrapper || tag !== wrapper?.separator) {
       this.text(tag);
     }
   }
 
-  #resumeValue({ call, held }: { call: TypedArguments; held: string }, before = ""): void {
-    this.#state = { in: "value", call };
-    call.write(before + held);
+  #readInnerTag(element: FunctionElement, tag: string, isMarker: boolean): void {
+    const { block, functionEnd } = this.#tags;
+    if (!element.isInJsonString && this.#overrunsCall(element, tag, isMarker)) {
+      if (element.isInValue) this.#sink.tolerate("markup_in_value");
+      this.#sink.refuse(`${tag} inside of a call that is still open`);
+    }
+
+    if (element.canClose && (tag === functionEnd || tag === block?.closer)) {
+      if (tag !== functionEnd) this.#sink.tolerate("malformed");
+      element.close();
+      this.#state = { in: block && tag === functionEnd ? "block" : "text" };
+    } else {
+      element.tag(tag);
+    }
   }
 
-  #readWord(state: Extract<XmlState, { held: string }>, text: string): void {
-    const end = text.indexOf(">");
+  /** Whether the model has left a call without closing it. Reading on would merge two calls. */
+  #overrunsCall(element: FunctionElement, tag: string, isMarker: boolean): boolean {
+    const { block, functionEnd, parameterEnd } = this.#tags;
+    const { opener, closer } = block ?? { opener: this.#tags.function, closer: functionEnd };
+    if (tag === closer) return isMarker && !element.canClose;
+    if (tag === opener && isMarker) return true;
+
+    // After one of these, a function's tag begins another call, and is no part of a value.
+    const boundaries = [opener, closer, functionEnd, parameterEnd];
+    return tag === this.#tags.function && boundaries.includes(this.#lastTag ?? "");
+  }
+
+  #readName(state: Extract<XmlState, { in: "name" }>, text: string): void {
+    const end = this.#tags.block ? text.indexOf(">") : -1;
     state.held += end === -1 ? text : text.slice(0, end);
+
+    const match = state.held.length > MAX_NAME_LENGTH ? null : NAME_SO_FAR.exec(state.held);
+    if (!match || (match[1] && !this.#sink.findTool(match[1]))) this.#sink.tolerate("malformed");
     if (end === -1) return;
 
-    if (state.in === "name") {
-      this.#openCall(state.held, state.isAnnounced);
-    } else if (state.in === "key" || state.call.lacks(state.held.trim())) {
-      // A value that was never closed ends where another of the tool's parameters begins.
-      state.call.begin(state.held.trim());
-      this.#state = { in: "value", call: state.call };
-    } else {
-      this.#resumeValue({ ...state, held: `${state.held}>` }, this.#tags.parameter);
-    }
+    this.#openCall(state);
     if (end + 1 < text.length) this.text(text.slice(end + 1));
   }
 
   /** Models sometimes omit the block's opening tag. Then only a known tool's name makes a call. */
-  #openCall(name: string, isAnnounced: boolean): void {
-    const tool = this.#output.findTool(name.trim());
+  #openCall({ held, isAnnounced }: Extract<XmlState, { in: "name" }>): void {
+    const name = held.trim().replace(/^(["'])(.*)\1$/, "$2");
     this.#unread = undefined;
-    if (tool || isAnnounced) {
-      const call = new TypedArguments(this.#output.openCall(name.trim()), tool?.parameters ?? {});
-      this.#state = { in: "function", call };
+    if (isAnnounced || this.#sink.findTool(name)) {
+      this.#state = { in: "function", element: new FunctionElement(this.#sink, this.#tags, name) };
     } else {
       this.#state = { in: "text" };
-      this.#output.writeText(`${this.#tags.function}${name}>`);
+      this.#sink.writeText(`${this.#tags.function}${held}>`);
     }
   }
 }

@@ -17,7 +17,7 @@ const MAY_IMPORT = {
   frontends: [...CORE, "backends", "routing", "telemetry"],
   config: [...CORE, "backends", "routing", "hosted", "telemetry"],
   server: [...CORE, "backends", "routing", "hosted", "telemetry", "frontends", "config"],
-  check: [...CORE, "backends", "routing", "config"],
+  check: [...CORE, "formats", "backends", "routing", "config"],
   cli: [...CORE, "backends", "store", "telemetry", "config", "server", "check"],
 };
 

@@ -26,10 +26,11 @@ export async function startGateway(flaws = {}) {
     const output_tokens = isCut ? body.max_output_tokens : 30;
 
     const cities = JSON.stringify(input).includes("Tokyo") ? [0, 1] : [0];
-    const isCalling = body.tools && outputs.length === 0 && !isCut && !flaws.declines;
+    const isCalling =
+      body.tools && outputs.length === 0 && !isCut && !flaws.declines && !flaws.leaks;
     const items = isCalling
       ? cities.map((index) => functionCall(index, ["{}"]))
-      : [message(0, [textPart(["Hm."])])];
+      : [(body.tools && flaws.leaks) || message(0, [textPart(["Hm."])])];
 
     const id = `resp_${++count}`;
     const usage = { input_tokens, output_tokens, total_tokens: input_tokens + output_tokens };
@@ -46,7 +47,7 @@ export async function startGateway(flaws = {}) {
 
   function answer({ method, url }, body) {
     if (url.startsWith("/v1/models"))
-      return status(200, { data: [{ id: "small" }, { id: "large" }] });
+      return status(200, { data: [{ id: "small", owned_by: flaws.owner }, { id: "large" }] });
     if (method === "POST") return flaws.intercept?.(body) ?? create(body);
 
     const id = url.split(/[/?]/)[3];

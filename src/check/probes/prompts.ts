@@ -1,18 +1,18 @@
 export const TOOL_NAME = "get_weather";
 
-export const TOOLS = [
-  {
-    type: "function",
-    name: TOOL_NAME,
-    description: "Gives the current weather in one city.",
-    parameters: {
-      type: "object",
-      properties: { city: { type: "string" } },
-      required: ["city"],
-      additionalProperties: false,
-    },
+export const TOOL = {
+  type: "function" as const,
+  name: TOOL_NAME,
+  description: "Gives the current weather in one city.",
+  parameters: {
+    type: "object",
+    properties: { city: { type: "string" } },
+    required: ["city"],
+    additionalProperties: false,
   },
-];
+};
+
+export const TOOLS = [TOOL];
 
 export const GREETING = "Say hello in a few words.";
 export const ONE_CITY = `What is the weather in Paris? Call ${TOOL_NAME}.`;

@@ -78,13 +78,13 @@ export class ProbeSession {
     });
   }
 
-  report(rule: Rule, message: string): void {
-    this.add({ ...toFinding(rule, 0, message), event: undefined });
+  report(rule: Rule, message: string, remedy?: string): void {
+    this.add({ ...toFinding(rule, 0, message), event: undefined, remedy });
   }
 
   /** Reports a finding, and returns the error that the caller throws to end the probe. */
-  abort(rule: Rule, message: string, detail: string): ProbeAborted {
-    this.report(rule, message);
+  abort(rule: Rule, message: string, detail: string, remedy?: string): ProbeAborted {
+    this.report(rule, message, remedy);
     return new ProbeAborted(detail);
   }
 

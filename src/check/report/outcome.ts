@@ -6,6 +6,8 @@ export interface ReportedFinding extends Omit<Finding, "event"> {
   line?: number;
   /** For a probe of a live server: the saved reply that `event` and `line` refer to. */
   file?: string;
+  /** Replaces the remedy of the rule with one that suits this server. */
+  remedy?: string;
 }
 
 /** The result of checking one response in a file, or of running one probe. */

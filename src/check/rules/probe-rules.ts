@@ -35,9 +35,8 @@ export const PROBE_RULES = {
     "Pass the limit on to the engine, and count reasoning against it.",
   ),
   "calls-parsed": fault(
-    "A Chat engine returns calls in tool_calls, not in the content.",
-    "Start it with a tool parser: --enable-auto-tool-choice --tool-call-parser NAME for vLLM, " +
-      "--tool-call-parser NAME for SGLang, --jinja for llama.cpp. Or use a token-level protocol.",
+    "A call comes back as a call, not as markup in the content or the reasoning.",
+    "Start the engine with the tool parser that fits the model.",
   ),
   "prompt-whole": fault(
     "A Chat engine reads a whole prompt, or refuses it.",

@@ -48,6 +48,7 @@ export function formatFindings({ outcomes }: CheckReport): string {
 function formatRule(rule: Rule, occurrences: readonly Occurrence[]): string[] {
   const { severity, requires, breaks, remedy } = RULES[rule];
   const examples = pickExamples(occurrences, severity === "fault" ? EXAMPLES : 1);
+  const remedies = new Set(examples.map((example) => example.remedy ?? remedy));
   const omitted = occurrences.length - examples.length;
 
   return [
@@ -56,7 +57,7 @@ function formatRule(rule: Rule, occurrences: readonly Occurrence[]): string[] {
     ...examples.map((occurrence) => `  ${formatLocation(occurrence)}${occurrence.message}`),
     ...(omitted > 0 ? [`  … and ${omitted} more`] : []),
     ...(breaks ? [`  Breaks: ${breaks}.`] : []),
-    `  Remedy: ${remedy}`,
+    ...[...remedies].map((each) => `  Remedy: ${each}`),
   ];
 }
 

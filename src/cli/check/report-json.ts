@@ -33,9 +33,7 @@ export function errorToJson(error: string): string {
   return toJson({ error });
 }
 
-function describe({ rule, severity, event, line, file, message }: ReportedFinding) {
-  const { breaks = null, remedy } = RULES[rule];
-
+function describe({ rule, severity, event, line, file, message, remedy }: ReportedFinding) {
   return {
     rule,
     severity,
@@ -43,8 +41,8 @@ function describe({ rule, severity, event, line, file, message }: ReportedFindin
     line: line ?? null,
     file: file ?? null,
     message,
-    breaks,
-    remedy,
+    breaks: RULES[rule].breaks ?? null,
+    remedy: remedy ?? RULES[rule].remedy,
   };
 }
 

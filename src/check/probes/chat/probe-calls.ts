@@ -1,19 +1,13 @@
 import { plural, show } from "../../report/describe.ts";
-import { AMPLE_TOKENS, TOOL_NAME, TOOLS, TWO_CITIES } from "../prompts.ts";
-import { isSuccess } from "../refusals.ts";
+import { findLeak } from "../leaks/find-leak.ts";
+import { reportLeak, reportNoParser } from "../leaks/report-leak.ts";
+import { AMPLE_TOKENS, TOOLS, TWO_CITIES } from "../prompts.ts";
+import { describeRefusal, isSuccess } from "../refusals.ts";
 import { conclusive, inconclusive, type Verdict } from "../session.ts";
 import type { ChatAttempt, ChatClient } from "./chat-client.ts";
 import type { Completion } from "./read-completion.ts";
 
 const REQUEST = { input: TWO_CITIES, tools: TOOLS, max_output_tokens: AMPLE_TOKENS };
-
-/** Matches the tool call syntax of the common model families, but not prose that names the tool. */
-const CALL_IN_TEXT = new RegExp(
-  [
-    "<tool_call>|\\[TOOL_CALLS\\]|<\\|python_tag\\|>|<[|｜]tool.calls?.(section.)?begin",
-    `(<function=|to=functions\\.|"name":\\s*"|^\\s*\\[)${TOOL_NAME}`,
-  ].join("|"),
-);
 
 export async function probeCalls(
   client: ChatClient,
@@ -23,19 +17,17 @@ export async function probeCalls(
   const attempt = await client.attempt(REQUEST);
 
   if (!isSuccess(attempt.reply) && /tool.call.parser|--jinja/.test(attempt.reply.text)) {
-    const message = `expected calls, got ${attempt.errorText}`;
-    throw session.abort("calls-parsed", message, "the engine has no tool parser on");
+    throw reportNoParser(session, settings.profileName, describeRefusal(attempt.reply));
   }
 
-  const { calls, text, repairs } = attempt.completion ?? (await recoverCalls(client, attempt));
+  const { calls, text, reasoning, repairs } =
+    attempt.completion ?? (await recoverCalls(client, attempt));
   onToolsAccepted();
 
   if (calls.length === 0) {
-    const at = text.search(CALL_IN_TEXT);
-    if (at === -1) return inconclusive("the model made no call");
-
-    const message = `expected tool_calls, got the content ${show(text.slice(at))}`;
-    throw session.abort("calls-parsed", message, "calls are left in the content");
+    const leak = findLeak(text, reasoning?.text ?? "");
+    if (leak) throw reportLeak(session, settings.profileName, leak);
+    return inconclusive("the model made no call");
   }
 
   const numbered = calls

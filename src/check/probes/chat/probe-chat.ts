@@ -1,9 +1,10 @@
 import { UncheckableError } from "../../report/outcome.ts";
+import type { ProbeReply } from "../endpoint.ts";
+import { identifyEngine } from "../identify-engine.ts";
 import { AMPLE_TOKENS, GREETING } from "../prompts.ts";
 import { explainFirstRefusal, isSuccess } from "../refusals.ts";
-import { conclusive, type ProbeSession } from "../session.ts";
+import { conclusive, inconclusive, type ProbeSession, type Verdict } from "../session.ts";
 import { type ChatAttempt, ChatClient, describeQuirks } from "./chat-client.ts";
-import { identifyEngine } from "./identify-engine.ts";
 import { probeCalls } from "./probe-calls.ts";
 import { probeFields } from "./probe-fields.ts";
 import { probeRoles, probeToolHistory } from "./probe-history.ts";
@@ -34,7 +35,7 @@ export async function probeChat(session: ProbeSession): Promise<string> {
   let acceptsTools = false;
   let acceptsResults = false;
 
-  await session.run("engine", () => identifyEngine(client, first.reply));
+  await session.run("engine", () => probeEngine(client, first.reply));
   await session.run("reasoning", () => reasoning.probeForm(first));
   await session.run("token limit", () => probeTokenLimit(client));
   await session.run("calls", () =>
@@ -65,6 +66,19 @@ async function greet(client: ChatClient) {
   throw new UncheckableError(
     isSuccess(reply) ? `at ${reply.url}, ${errorText}` : explainFirstRefusal(reply, "responses"),
   );
+}
+
+async function probeEngine(
+  { session, settings }: ChatClient,
+  greeting: ProbeReply,
+): Promise<Verdict> {
+  if (settings.profileName !== "default") return conclusive(`${settings.profileName}, by its host`);
+
+  const engine = await identifyEngine(greeting, session.model, session);
+  if (!engine) return inconclusive("nothing gives it away");
+
+  settings.setProfile(engine.name, `Known by ${engine.evidence}.`);
+  return conclusive(`${engine.name}, by ${engine.evidence}`);
 }
 
 function firstFailure({ outcomes: [outcome] }: ProbeSession): string | undefined {

@@ -1,5 +1,9 @@
-import { objectOf } from "../../json.ts";
+import { isNonEmptyString, listOf, objectOf } from "../../json.ts";
 import { plural, show } from "../../report/describe.ts";
+import type { ProbeReply } from "../endpoint.ts";
+import { identifyEngine } from "../identify-engine.ts";
+import { findLeak } from "../leaks/find-leak.ts";
+import { reportLeak } from "../leaks/report-leak.ts";
 import { GREETING, ONE_CITY, TOOLS, TWO_CITIES, user } from "../prompts.ts";
 import { isSuccess } from "../refusals.ts";
 import { conclusive, inconclusive, type ProbeSession, type Verdict } from "../session.ts";
@@ -16,23 +20,22 @@ export async function probeResponses(session: ProbeSession): Promise<void> {
   let called: CallingTurn | undefined;
   let uncut: ProbeTurn | undefined;
 
-  async function askForCalls(prompt: string, least: number): Promise<[ProbeTurn, Verdict]> {
-    const turn = await client.ask({ input: [user(prompt)], tools: TOOLS });
+  async function probeCalls(prompt: string, least: number): Promise<Verdict> {
+    const reply = await client.post({ input: [user(prompt)], tools: TOOLS });
+    const turn = client.read(reply);
     const count = turn.calls.length;
     const detail = `the model made ${plural(count, "call")}`;
 
+    if (prompt === TWO_CITIES) uncut = turn;
     if (count > 0) called = { prompt, turn };
-    return [turn, count >= least ? conclusive(detail) : inconclusive(detail)];
+    else await expectNoLeak(session, reply, turn);
+    return count >= least ? conclusive(detail) : inconclusive(detail);
   }
 
   try {
     await session.run("text", () => probeText(client));
-    await session.run("one call", async () => (await askForCalls(ONE_CITY, 1))[1]);
-    await session.run("parallel calls", async () => {
-      const [turn, verdict] = await askForCalls(TWO_CITIES, 2);
-      uncut = turn;
-      return verdict;
-    });
+    await session.run("one call", () => probeCalls(ONE_CITY, 1));
+    await session.run("parallel calls", () => probeCalls(TWO_CITIES, 2));
     await session.run("call output", () => probeReplayedOutput(client, called));
     await session.run("stored response", () => state.probeStored());
     await session.run("state", () => state.probeChain());
@@ -51,6 +54,31 @@ async function probeText(client: ResponsesClient): Promise<Verdict> {
   return items.some(({ type }) => type === "message")
     ? conclusive("the model wrote a message")
     : inconclusive("the model wrote no message");
+}
+
+/** Aborts the probe if a turn without calls has one in its text or its reasoning. */
+async function expectNoLeak(
+  session: ProbeSession,
+  reply: ProbeReply,
+  turn: ProbeTurn,
+): Promise<void> {
+  const leak = findLeak(textOf(turn, "message"), textOf(turn, "reasoning"));
+  if (!leak) return;
+
+  const { endpoint, model } = session;
+  // The list of models is not fetched through the session, so that the finding points at the turn.
+  const engine = await identifyEngine(reply, model, endpoint);
+  throw reportLeak(session, engine?.name ?? endpoint.target.upstream.profileName, leak);
+}
+
+/** Joins the text of a turn's items of one type. Some servers send all reasoning as a summary. */
+function textOf({ items }: ProbeTurn, type: string): string {
+  return items
+    .filter((item) => item.type === type)
+    .flatMap(({ summary, content }) => [...listOf(summary), ...listOf(content)])
+    .map((part) => objectOf(part).text)
+    .filter(isNonEmptyString)
+    .join("");
 }
 
 /**

@@ -21,6 +21,11 @@ const sharedQuirksSchema = z.object({
   text_formats: z.array(z.enum(["json_object", "json_schema"])),
   forced_calls: z.array(z.enum(["required", "named"])),
   schemas: z.enum(SCHEMA_LEVELS),
+  format_with_tools: z.boolean(),
+  mend_calls: z.boolean(),
+  stream_arguments: z.boolean(),
+  accept_empty_reply: z.boolean(),
+  stop_loops: z.boolean(),
 });
 
 /** Every way in which engines differ. Each can be set on an upstream in the configuration. */
@@ -50,6 +55,11 @@ export const DEFAULT_PROFILE: Profile = {
   text_formats: ["json_object", "json_schema"],
   forced_calls: ["required"],
   schemas: "any",
+  format_with_tools: false,
+  mend_calls: true,
+  stream_arguments: false,
+  accept_empty_reply: false,
+  stop_loops: false,
   ...DEFAULT_CHAT_QUIRKS,
   ...DEFAULT_RESPONSES_QUIRKS,
 };

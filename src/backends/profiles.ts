@@ -24,8 +24,12 @@ interface Vendor extends Partial<Record<Protocol, Quirks>> {
   hosts?: RegExp;
 }
 
+/** OpenAI enforces schemas itself, and applies an answer's format to the answer alone. */
+const ENFORCES_SCHEMAS = { stream_arguments: true, format_with_tools: true };
+
 const OPENAI = {
   chat: {
+    ...ENFORCES_SCHEMAS,
     fields: {
       ...NO_ENGINE_OPTIONS,
       ...fieldRules("send", ...BOOKKEEPING_FIELDS),
@@ -35,6 +39,7 @@ const OPENAI = {
     late_system: "keep",
   },
   responses: {
+    ...ENFORCES_SCHEMAS,
     fields: { ...NO_ENGINE_OPTIONS, ...fieldRules("refuse", "seed", "stop") },
     native_tools: true,
     text_files: "send",

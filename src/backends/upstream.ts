@@ -30,6 +30,8 @@ export interface Upstream {
   timeouts: UpstreamTimeouts;
   /** The configured context window, in tokens. It overrides what the engine reports. */
   contextWindow?: number;
+  /** The most tokens that one call of the model may generate, whatever the client asks for. */
+  maxOutputTokens?: number;
   /** The configured values of the keys in `definition.settings`, already validated. */
   settings: JsonObject;
 }

@@ -88,6 +88,7 @@ export const upstreamSchema = z.strictObject({
   body: body.default({}),
   ...PROTOCOL_SETTINGS,
   context_window: z.int().positive().optional(),
+  max_output_tokens: z.int().positive().optional(),
   ...quirksSchema.partial().shape,
 });
 
@@ -139,6 +140,7 @@ export function toUpstream(
     profileName,
     profile: resolveProfile(profileName, protocol, quirksSchema.partial().parse(settings)),
     contextWindow: settings.context_window,
+    maxOutputTokens: settings.max_output_tokens,
     settings: protocolSettingsIn(settings),
     headers: lowerCaseNames(headers),
     body,

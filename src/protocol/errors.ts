@@ -37,6 +37,7 @@ export const ERROR_CATALOGUE = {
   invalidToolCall: { status: 502, code: "invalid_tool_call" },
   toolChoiceViolated: { status: 502, code: "tool_choice_violated" },
   formatViolated: { status: 502, code: "text_format_violated" },
+  emptyReply: { status: 502, code: "empty_reply" },
   noneHealthy: { status: 503, code: "server_error" },
   storageFailed: { status: 503, code: "server_error" },
   stopping: { status: 503, code: "server_error" },

@@ -1,5 +1,7 @@
 import { fitBackend } from "../backends/accepted/fit-backend.ts";
 import { DEMO_MODEL, demoBackend } from "../backends/demo-backend.ts";
+import { DEFAULT_PROFILE } from "../backends/profile.ts";
+import { replyRulesOf } from "../backends/reply-rules.ts";
 import { identityOf, labelOf, type Upstream } from "../backends/upstream.ts";
 import type { Limits } from "../protocol/limits.ts";
 import type { Observe } from "../turn/observer.ts";
@@ -23,6 +25,8 @@ const DEMO: PoolOptions = {
   name: DEMO_MODEL,
   identity: DEMO_MODEL,
   policy: "round_robin",
+  // The demo model follows a script, and would only repeat itself if it were asked again.
+  rules: replyRulesOf({ ...DEFAULT_PROFILE, mend_calls: false, stream_arguments: true }),
   models: new Map([[DEMO_MODEL, DEMO_MODEL]]),
   connections: new Map([[DEMO_MODEL, { backend: demoBackend }]]),
 };
@@ -53,6 +57,7 @@ export async function connectUpstreams(
       name,
       policy,
       models,
+      rules: replyRulesOf(profile),
       identity: identityOf(upstream),
       clientKeyHeader: forwardsKey ? profile.api_key_header : undefined,
       connections: new Map(connections),

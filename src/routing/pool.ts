@@ -3,6 +3,7 @@ import type { WorkerConnection } from "../backends/protocol-definition.ts";
 import type { ForwardedHeaders } from "../turn/backend.ts";
 import type { Route } from "../turn/failover.ts";
 import type { Observe, WorkerStatus } from "../turn/observer.ts";
+import type { ReplyRules } from "../turn/reply-rules.ts";
 import { createPolicy, type Policy } from "./policies/policy.ts";
 import type { FailoverSettings, PolicyName } from "./settings.ts";
 import { Worker } from "./worker.ts";
@@ -12,6 +13,7 @@ export interface PoolOptions {
   /** Identifies this upstream and its credential, and stays the same across restarts. */
   identity: string;
   policy: PolicyName;
+  rules: ReplyRules;
   /** Maps public model names to the upstream's own. If absent, the workers are asked for theirs. */
   models?: Map<string, string>;
   /** The header that carries each client's own key, if this upstream is to receive it. */
@@ -51,10 +53,10 @@ export class Pool {
   }
 
   routeTo(model: string): Route {
-    const { name, identity } = this.plan;
+    const { name, identity, rules } = this.plan;
     const capabilities = this.workers[0]?.connection.backend.capabilities;
     if (!capabilities) throw new Error("An upstream has at least one worker");
-    return { name, model, origin: `${identity}/${model}`, capabilities };
+    return { name, model, origin: `${identity}/${model}`, capabilities, rules };
   }
 
   lists(model: string): boolean {

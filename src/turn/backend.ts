@@ -6,9 +6,9 @@ import { ApiError } from "../protocol/errors.ts";
 import type { PartKind, ToolProgress } from "../protocol/events.ts";
 import type { OtherItemType } from "../protocol/items.ts";
 import type { ReportedFields } from "../protocol/reported-fields.ts";
-import type { CreateRequest, TextFormat } from "../protocol/request.ts";
+import type { CreateRequest } from "../protocol/request.ts";
 import type { Usage } from "../protocol/response.ts";
-import type { FunctionTool, Tool, ToolChoice, ToolMode } from "../protocol/tools.ts";
+import type { Tool, ToolChoice, ToolMode } from "../protocol/tools.ts";
 import type { Adjustments } from "./adjustments.ts";
 import type { NativeState } from "./history/entry.ts";
 import type { Step } from "./history/steps.ts";
@@ -103,12 +103,15 @@ export interface ReplyEnd {
   usage?: Usage;
   serviceTier?: string;
   reported?: ReportedFields;
-  /** The schemas that the engine may not have enforced. The pipeline validates against them. */
-  unenforced?: {
-    format?: TextFormat;
+  /**
+   * Present if the engine may not have enforced `text.format`. The pipeline then validates the
+   * answer, as it always does for a strict format.
+   */
+  unenforcedFormat?: {
     /** Only the last message must fit the format. By default, all but commentary must, joined. */
     lastMessageOnly?: boolean;
-    tools?: FunctionTool[];
+    /** The engine could have enforced it in a request without tools. */
+    becauseOfTools?: boolean;
   };
 }
 
@@ -148,6 +151,11 @@ export interface TextWriter {
   write(kind: PartKind, text: string, logprobs?: Logprob[]): void;
   annotate(annotation: JsonObject): void;
   close(): void;
+}
+
+/** Whether a message says anything, as text or as a refusal. */
+export function hasText(message: TextWriter): boolean {
+  return (message.textOf("output_text") + message.textOf("refusal")).trim() !== "";
 }
 
 export interface CallStart {

@@ -1,6 +1,7 @@
 import type { JsonObject } from "../base/json.ts";
 import type { Backend, Capabilities, ForwardedHeaders, ModelCall } from "./backend.ts";
 import type { WorkerName } from "./observer.ts";
+import type { ReplyRules } from "./reply-rules.ts";
 
 /** An upstream that serves a public model name. */
 export interface Route {
@@ -11,6 +12,7 @@ export interface Route {
   /** Identifies this upstream, credential and model, also after a restart. */
   origin: string;
   capabilities: Capabilities;
+  rules: ReplyRules;
 }
 
 /** Chooses the workers and fallbacks for one request. `routing/failover.ts` implements it. */

@@ -1,12 +1,16 @@
 import type { CreateRequest } from "../protocol/request.ts";
+import type { Usage } from "../protocol/response.ts";
+import { Corrections } from "./ask-again.ts";
 import type { ModelCall, ReplyEnd, ReplyWriter, Tap, TextStart, TextWriter } from "./backend.ts";
 import type { OutputSource } from "./builder/response-builder.ts";
 import { BufferedText, dropItem } from "./detached-writers.ts";
 import type { Attempt, Route } from "./failover.ts";
+import type { Entry } from "./history/entry.ts";
 import type { Step } from "./history/steps.ts";
 import type { TurnObserver } from "./observer.ts";
 import type { HostedRound } from "./pipeline/hosted-calls.ts";
 import { runPipeline } from "./pipeline/pipeline.ts";
+import type { StageContext } from "./pipeline/stage.ts";
 import type { Plan } from "./plan.ts";
 import { planTurn } from "./plan.ts";
 import type { StopPort, TurnContext } from "./ports.ts";
@@ -19,6 +23,19 @@ export interface ReplySink {
   canRetry(): boolean;
   /** Drops the output of the attempt before, and returns the writer for the next. */
   startAttempt(source: OutputSource): ReplyWriter;
+  /** What the latest attempt has written. */
+  attemptOutput(): Entry[];
+  /** Keeps the text of a rejected reply, which the client has seen. The next attempt follows it. */
+  keepRejectedText(): void;
+  /** Is told what each attempt has used, so that a turn that fails can report it too. */
+  noteUsage(usage: Usage | undefined): void;
+}
+
+/** What the attempts at one reply share, whichever worker makes them. */
+interface Generation {
+  sink: ReplySink;
+  round: HostedRound | undefined;
+  corrections: Corrections;
 }
 
 /** A request with its history, to be sent to whichever worker can answer it. */
@@ -44,10 +61,11 @@ export class ModelRequest {
   }
 
   generate(sink: ReplySink, round?: HostedRound): Promise<ReplyEnd> {
+    const corrections = new Corrections(sink, this.request.max_output_tokens, this.#turn.repaired);
     return this.#turn.failover.run({
       prompt: this.#prompt,
       canRetry: sink.canRetry,
-      attempt: (attempt) => this.#generateOn(attempt, sink, round),
+      attempt: (attempt) => this.#generateOn(attempt, { sink, round, corrections }),
     });
   }
 
@@ -64,6 +82,9 @@ export class ModelRequest {
     const ending = await this.generate({
       stop: { signal },
       canRetry: () => true,
+      attemptOutput: () => [],
+      keepRejectedText() {},
+      noteUsage() {},
       startAttempt: () => {
         messages = [];
         return {
@@ -109,7 +130,7 @@ export class ModelRequest {
   }
 
   /** Calls one worker, and calls it again after a failure that a changed call may get past. */
-  async #generateOn(attempt: Attempt, sink: ReplySink, round: HostedRound | undefined) {
+  async #generateOn(attempt: Attempt, { sink, round, corrections }: Generation) {
     const { route, worker, backend, outputStarted } = attempt;
     const { repaired, observer } = this.#turn;
     const { signal, isSteered } = sink.stop;
@@ -120,8 +141,18 @@ export class ModelRequest {
     );
 
     observer?.observe({ type: "attempt_started", upstream: route.name, worker });
-    const { toolbox } = this.#plan;
-    const retries = new Retries(this.#plan, repaired);
+    const { rules } = route;
+    const context: Omit<StageContext, "call"> = {
+      rules,
+      round,
+      isSteered,
+      outputStarted,
+      tools: this.#plan.callable,
+      toolbox: this.#plan.toolbox,
+      noteUsage: (usage) => corrections.noteUsage(usage),
+      canAskAgain: () => corrections.canAskAgain(rules),
+    };
+    let retries = new Retries(this.#plan, repaired);
     const source = {
       origin: route.origin,
       worker: worker.id,
@@ -131,15 +162,15 @@ export class ModelRequest {
     for (;;) {
       try {
         const destination = sink.startAttempt(source);
-        const ending = await runPipeline(
-          backend,
-          { call, toolbox, round, isSteered, outputStarted },
-          destination,
-        );
+        const ending = await runPipeline(backend, { call, ...context }, destination);
         observer?.observe({ type: "attempt_ended" });
-        return ending;
+        return { ...ending, usage: corrections.usage };
       } catch (error) {
-        const next = sink.canRetry() ? retries.after(error, call) : undefined;
+        let next = corrections.after(error, call, rules);
+        // The corrected prompt is longer, so the limit on its output may need adjusting anew.
+        if (next) retries = new Retries(this.#plan, repaired);
+        else if (sink.canRetry())
+          next = retries.after(error, call) ?? corrections.afterRefusal(error);
         if (!next) {
           observer?.observe({ type: "attempt_ended", error });
           throw error;

@@ -35,6 +35,22 @@ export const REPAIRS = {
   input_misnamed: "A custom tool's text came under another name than `input`",
   reasoning_in_tags: "Reasoning was taken out of the content",
 
+  // In a model's calls and answers
+  call_recovered: "A call came as text, and was made a call",
+  call_in_reasoning: "A call was left at the end of the reasoning, and was made a call",
+  name_mended: "A call's name was nearly that of one tool, and was corrected",
+  json_mended: "Nearly valid JSON, as with a trailing comma, was mended",
+  arguments_decoded: "Arguments were encoded twice, and were decoded",
+  value_mended: "A value had the wrong shape, and was given the only one that fits its schema",
+  answer_mended:
+    "An answer fitted `text.format` once it had been mended, as by removing a code fence",
+  call_invalid: "A call had broken JSON, did not fit its schema, or named no tool",
+  answer_invalid: "An answer did not fit `text.format`",
+  reply_empty: "A reply had neither text nor a call",
+  invalid_call_released:
+    "A call that is not `strict` was still invalid, and was left to the client",
+  loop_stopped: "A reply kept repeating itself, and was ended",
+
   // In the history that is rendered for an upstream
   output_orphaned: "A conversation lacks the call of a stored output, which was left out",
   call_interrupted: 'A stored call without an output got an "interrupted" result',
@@ -55,11 +71,12 @@ export const REPAIRS = {
   tier_omitted: "The upstream lacks the `service_tier` that was asked for, and got none",
   schema_loosened: "The schema of a tool or a format was sent in a form that the upstream can read",
   format_in_prompt:
-    "The upstream cannot enforce the `text.format`, so it was put in the prompt and the answer was checked",
+    "The upstream cannot enforce the `text.format`, or not beside tools, so it was put in the prompt and the answer was checked",
   file_inlined: "A text file was sent as text",
 
   // By a second attempt
   retried: "The model was called a second time",
+  asked_again: "The model was told what was wrong with its reply, and was asked again",
   request_adjusted:
     "The upstream's refusal said what it would accept, and it was called again that way",
   reasoning_rejected: "The upstream refused its own reasoning, and was called again without it",

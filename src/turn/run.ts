@@ -2,7 +2,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import { ApiError, toApiError } from "../protocol/errors.ts";
 import type { CreateRequest } from "../protocol/request.ts";
 import { isPrewarm, wantsSealedText } from "../protocol/request.ts";
-import { addUsage, beginResponse } from "../protocol/response.ts";
+import { addUsage, beginResponse, type Usage } from "../protocol/response.ts";
 import type { ReplyEnd } from "./backend.ts";
 import type { SettledResponse } from "./builder/response-builder.ts";
 import { ResponseBuilder } from "./builder/response-builder.ts";
@@ -77,6 +77,8 @@ class Run {
   readonly #rounds: Rounds;
   readonly #heartbeat: Heartbeat | undefined;
   #modelRequest: ModelRequest | undefined;
+  /** What the model has used so far, for a response that does not reach its ending. */
+  #usage: Usage | undefined;
 
   constructor(options: RunOptions) {
     const { request, turn, ports, history } = options;
@@ -143,7 +145,10 @@ class Run {
     const error = hasLeft ? undefined : toApiError(aborted ? reason : cause);
     if (error && !this.#builder.hasBegun) throw error;
 
-    const ended = { error, ...(error ? this.#builder.fail(error) : this.#builder.cancel()) };
+    const ended = {
+      error,
+      ...(error ? this.#builder.fail(error, this.#usage) : this.#builder.cancel()),
+    };
     const storing = this.#commit(ended).then(
       () => ended,
       (storageError) => ({ ...ended, storageError }),
@@ -237,6 +242,11 @@ class Run {
     return {
       stop: ports.stop,
       canRetry: () => builder.canRetry,
+      attemptOutput: () => builder.attemptOutput(),
+      keepRejectedText: () => builder.keepRejectedText(),
+      noteUsage: (usage) => {
+        this.#usage = addUsage(this.#usage, usage);
+      },
       startAttempt(source) {
         builder.startAttempt(source);
         return {

@@ -24,9 +24,10 @@ export function fitBackend(backend: Backend, upstream: Upstream): Backend {
     countTokens: countTokens && ((call) => countTokens(fitCall(call, upstream, () => {}).call)),
 
     async generate(original, reply) {
-      const { call, accepted } = fitCall(original, upstream, reply.repaired);
+      const fitted = fitCall(original, upstream, reply.repaired);
+      const { call, accepted } = fitted;
       try {
-        const ending = withLoosened(await backend.generate(call, reply), original, call);
+        const ending = noteWeakerFormat(await backend.generate(call, reply), original, fitted);
         // A response echoes the requested service tier unless the ending names another.
         const lostTier = call.request.service_tier !== original.request.service_tier;
         return lostTier ? { ...ending, serviceTier: ending.serviceTier ?? "default" } : ending;
@@ -46,26 +47,12 @@ export function fitBackend(backend: Backend, upstream: Upstream): Backend {
   };
 }
 
-/** Adds the schemas that the engine got in a looser form to those that the pipeline validates. */
-function withLoosened(ending: ReplyEnd, original: ModelCall, fitted: ModelCall): ReplyEnd {
-  if (fitted.tools === original.tools && fitted.request.text === original.request.text)
-    return ending;
-
-  const loosened = original.tools
-    .filter((tool) => !fitted.tools.includes(tool))
-    .flatMap((tool) => (tool.type === "namespace" ? tool.tools : [tool]))
-    .filter((tool) => tool.type === "function");
-  const own = original.request.text?.format;
-  const format = needsCheck(own, fitted.request.text?.format) ? own : ending.unenforced?.format;
-  return {
-    ...ending,
-    unenforced: {
-      format,
-      // A model that is only asked for a format may say something else before its answer.
-      lastMessageOnly: ending.unenforced?.format === undefined,
-      tools: [...(ending.unenforced?.tools ?? []), ...loosened],
-    },
-  };
+/** Tells the pipeline if the engine got a weaker format than the client asked for. */
+function noteWeakerFormat(ending: ReplyEnd, original: ModelCall, fitted: FittedCall): ReplyEnd {
+  if (!needsCheck(original.request.text?.format, fitted.call.request.text?.format)) return ending;
+  // A model that is only asked for a format may say something else before its answer.
+  const unenforcedFormat = { lastMessageOnly: true, becauseOfTools: fitted.withholdsFormat };
+  return { ...ending, unenforcedFormat: ending.unenforcedFormat ?? unenforcedFormat };
 }
 
 /**
@@ -77,13 +64,28 @@ function needsCheck(own: TextFormat | undefined, sent: TextFormat | undefined): 
   return own?.type !== "json_schema" || sent?.type !== "json_schema" || own.strict === true;
 }
 
-function fitCall(given: ModelCall, { profile, definition }: Upstream, repaired: CountRepair) {
+interface FittedCall {
+  call: ModelCall;
+  accepted: Accepted;
+  /** The engine's grammar for a format would bind from the first token, and so allow no call. */
+  withholdsFormat: boolean;
+}
+
+function fitCall(given: ModelCall, upstream: Upstream, repaired: CountRepair): FittedCall {
+  const { profile, definition } = upstream;
   const { adjustments } = given;
   const accepted: Accepted = adjustments ? { ...profile, ...adjustments } : profile;
 
-  let request = fitOptions(given.request, accepted, repaired);
-  if (adjustments?.maxOutputTokens) {
-    request = { ...request, max_output_tokens: adjustments.maxOutputTokens };
+  const mayCall = given.tools.length > 0 && given.toolChoice !== "none";
+  const withholdsFormat = mayCall && !profile.format_with_tools && accepted.text_formats.length > 0;
+  let request = fitOptions(
+    given.request,
+    withholdsFormat ? { ...accepted, text_formats: [] } : accepted,
+    repaired,
+  );
+  for (const limit of [adjustments?.maxOutputTokens, upstream.maxOutputTokens]) {
+    if (limit && limit < (request.max_output_tokens ?? Number.POSITIVE_INFINITY))
+      request = { ...request, max_output_tokens: limit };
   }
   if (adjustments?.fields?.verbosity === "omit") {
     request = { ...request, text: { ...request.text, verbosity: undefined } };
@@ -94,7 +96,7 @@ function fitCall(given: ModelCall, { profile, definition }: Upstream, repaired: 
 
   const call = fitSchemas(withOptions, accepted.schemas);
   if (call !== withOptions) repaired("schema_loosened");
-  return { call, accepted };
+  return { call, accepted, withholdsFormat };
 }
 
 function isRefusal(error: unknown): error is ApiError {

@@ -42,6 +42,8 @@ function tokenProtocol(
       reasoning_field: "reasoning_content",
       merge_user_messages: true,
       user_after_assistant: true,
+      // Callsign writes the grammar itself, and offers it both the calls and the answer.
+      format_with_tools: true,
     },
     settings: tokenSettingsSchema.shape,
     checkSettings: (settings) => checkSettings(settings, sendsTokenizer),

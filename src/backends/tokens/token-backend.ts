@@ -1,4 +1,3 @@
-import { functionsOf } from "../../formats/constraints/constraint.ts";
 import { Output } from "../../formats/output.ts";
 import { parseSampling, resolveSampling } from "../../formats/sampling.ts";
 import { TokenReader } from "../../formats/token-reader.ts";
@@ -17,7 +16,7 @@ import {
 import { withoutOldMedia } from "../../turn/history/old-media.ts";
 import type { Step } from "../../turn/history/steps.ts";
 import { outputsOf } from "../../turn/history/steps.ts";
-import { invalidReply } from "../../turn/pipeline/stage.ts";
+import { InvalidReplyError, invalidReply } from "../../turn/invalid-reply.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import { missingFeatureErrors, refuseResponsesOnly } from "../responses-only.ts";
 import type { Upstream } from "../upstream.ts";
@@ -110,28 +109,32 @@ async function generate(
     prompt.constraint !== undefined && engine.constrainsText,
   );
   const reader = new TokenReader({ vocabulary, stopIds, parser, output, errors });
-  const finish = await readAll(engine, generation, reader, { call, reply, output });
-
-  const wasCut = finish.wasCut && !reader.isDone;
-  reader.end(wasCut);
-  const { answer, failureReason, signalledCall, hasCalls } = output;
-  if (failureReason && !wasCut && !hasCalls && (signalledCall || answer.trim() === ""))
-    throw invalidReply(failureReason);
-
-  return {
-    ...(wasCut ? (finish.cause ?? { reason: "max_output_tokens" }) : { reason: "stop" }),
-    // An engine may ignore a constraint, and a grammar cannot express every keyword.
-    unenforced: {
-      format: request.text?.format,
-      tools: call.policy.mode === "required" ? functionsOf(call) : [],
-    },
-    usage: toUsage({
+  const usageOf = ({ outputTokens, cachedTokens }: Partial<GenerationEnd> = {}) =>
+    toUsage({
       input: prompt.ids.count,
-      output: finish.outputTokens || reader.tokenCount,
-      cached: finish.cachedTokens,
+      output: outputTokens || reader.tokenCount,
+      cached: cachedTokens,
       reasoning: reader.reasoningCount,
-    }),
-  };
+    });
+
+  try {
+    const finish = await readAll(engine, generation, reader, { call, reply, output });
+    const wasCut = finish.wasCut && !reader.isDone;
+    reader.end(wasCut);
+    const { answer, failureReason, signalledCall, hasCalls } = output;
+    if (failureReason && !wasCut && !hasCalls && (signalledCall || answer.trim() === ""))
+      throw invalidReply(failureReason);
+
+    return {
+      ...(wasCut ? (finish.cause ?? { reason: "max_output_tokens" }) : { reason: "stop" }),
+      // An engine may ignore a constraint, and a grammar cannot express every keyword.
+      unenforcedFormat: {},
+      usage: usageOf(finish),
+    };
+  } catch (error) {
+    if (error instanceof InvalidReplyError) error.usage = usageOf();
+    throw error;
+  }
 }
 
 /** Runs the generation, and stops an engine that goes on after the reply is whole. */

@@ -38,7 +38,6 @@ export class TemplateParser implements Parser {
   /** Whether only whitespace has come since the stage began. */
   #isFresh = true;
   #whitespace = "";
-  #hasDraft = false;
   #hasCallTag = false;
   /** The start of the reasoning, while it may yet turn out to be the opener's label. */
   #labelSoFar: string | undefined;
@@ -81,9 +80,6 @@ export class TemplateParser implements Parser {
   end(wasCut: boolean): void {
     // Half a tag that the token limit cut off is dropped: it is neither text nor a model's error.
     if (!wasCut) this.#finder.flush();
-    if (this.#stage === "reasoning" && this.#hasDraft) {
-      this.#output.failureReason = "wrote a call inside reasoning that it never closed";
-    }
     this.#calls?.end(wasCut);
     this.#answer.end();
   }
@@ -106,8 +102,6 @@ export class TemplateParser implements Parser {
       this.#calls?.tag(tag, isMarker);
     } else {
       if (isMarker && this.#isInProse) this.#checkMarker(tag);
-      // A call inside the reasoning is only a draft, and is not made.
-      this.#hasDraft ||= this.#callTags.includes(tag);
       const { length } = this.#output.answer;
       this.#onText(tag);
       // After a call has begun, only the reader knows whether the marker is inside a call, so check

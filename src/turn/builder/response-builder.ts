@@ -4,7 +4,7 @@ import type { ResponseEvent, StreamEvent } from "../../protocol/events.ts";
 import { MAX_ID_LENGTH, mintId, mintItemId } from "../../protocol/ids.ts";
 import { isProgramItem, needsCallId } from "../../protocol/item-kinds.ts";
 import { clientId, isCall } from "../../protocol/items.ts";
-import { type ResponseObject, unixTime } from "../../protocol/response.ts";
+import { type ResponseObject, type Usage, unixTime } from "../../protocol/response.ts";
 import type {
   CallStart,
   CallWriter,
@@ -121,6 +121,23 @@ export class ResponseBuilder {
     this.#keptCount = this.#drafts.length;
   }
 
+  /** The output of the latest attempt. */
+  attemptOutput(): Entry[] {
+    return this.entries().slice(this.#keptCount);
+  }
+
+  /**
+   * Keeps the text of a reply that was rejected after the client had seen it. Its signatures and
+   * ids are dropped, because an upstream takes those back only with the rest of that reply.
+   */
+  keepRejectedText(): void {
+    for (const draft of this.#drafts.slice(this.#keptCount)) {
+      if (draft instanceof TextDraft) draft.close();
+      Object.assign(draft.native, { id: undefined, opaque: undefined });
+    }
+    this.keepOutput();
+  }
+
   finish({ reason, otherReason, usage, serviceTier, reported }: ReplyEnd): SettledResponse {
     const isComplete = reason === "stop";
     const isWhole = isComplete || reason === "steered";
@@ -139,8 +156,9 @@ export class ResponseBuilder {
   }
 
   /** Fails the response. This may follow `finish`, if the finished turn could not be stored. */
-  fail(error: ApiError): SettledResponse {
-    return this.#settle("failed", failureOf(error), error);
+  fail(error: ApiError, used?: Usage): SettledResponse {
+    const usage = this.#response.usage ?? used ?? null;
+    return this.#settle("failed", { ...failureOf(error), usage }, error);
   }
 
   cancel(): SettledResponse {

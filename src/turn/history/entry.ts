@@ -32,6 +32,11 @@ export interface NativeState {
   carried?: Record<string, NativeState>;
 }
 
+/** Copies into a new item the state that was gathered before it was opened. Its origin stays. */
+export function adoptNative(target: NativeState, gathered: NativeState): void {
+  Object.assign(target, { ...gathered, origin: target.origin });
+}
+
 /** An item of a history, with its upstream's own data. */
 export interface Entry<Kind extends Item = Item> {
   item: Kind;

@@ -1,38 +1,113 @@
-import type { TextWriter } from "../backend.ts";
-import type { Stage } from "./stage.ts";
+import type { TextFormat } from "../../protocol/request.ts";
+import type { ReplyEnd, ReplyWriter } from "../backend.ts";
+import { InvalidReplyError } from "../invalid-reply.ts";
+import { awaitsClient } from "../tools/client-calls.ts";
+import { checkJson } from "../validation/check-json.ts";
+import { type Admit, HeldText } from "./held-text.ts";
+import type { Stage, StageContext } from "./stage.ts";
 
-/** Validates a finished answer against `text.format`, where the engine may not have enforced that. */
-export const checkAnswer: Stage = (next, { call }) => {
-  const isPlainText = (call.request.text?.format?.type ?? "text") === "text";
-  // A reply that lacks a required call is refused by the tool policy instead.
-  if (isPlainText || call.policy.mode === "required") return undefined;
+/**
+ * Validates a finished answer against a `text.format` that is strict, or that the engine was not
+ * asked to enforce. A message streams if it begins like JSON. Any other is held back, so that a code
+ * fence can be removed, or the model asked again, before the client has tried to parse it.
+ */
+export const checkAnswer: Stage = (next, context) => {
+  const { request, tools } = context.call;
+  const format = request.text?.format;
+  if (!format || format.type === "text") return undefined;
 
-  const messages: TextWriter[] = [];
+  let messages: HeldText[] = [];
   let hasCalls = false;
+  const releaseLast = () => messages.at(-1)?.release();
 
   return {
     openText(start) {
-      const writer = next.openText(start);
-      if (start.type === "message") messages.push(writer);
-      return writer;
+      // An empty reasoning item can follow the answer, to carry a signature.
+      if (start.type === "reasoning") return next.openText(start);
+      releaseLast();
+      if (start.phase === "commentary" || hasCalls) return next.openText(start);
+
+      const message = new HeldText(start, next, admitJson());
+      messages.push(message);
+      return message;
     },
 
     openCall(start) {
       hasCalls = true;
+      releaseLast();
       return next.openCall(start);
     },
 
-    async end(ending) {
-      const format = ending.unenforced?.format;
-      const hasRefusal = messages.some((message) => message.textOf("refusal") !== "");
-      if (!format || ending.reason !== "stop" || hasCalls || hasRefusal) return ending;
+    openOther(item) {
+      hasCalls ||= awaitsClient(item, tools);
+      releaseLast();
+      // What the model wrote before it used a hosted tool is not its answer.
+      messages = [];
+      return next.openOther(item);
+    },
 
-      const answers = ending.unenforced?.lastMessageOnly
-        ? messages.slice(-1)
-        : messages.filter(({ phase }) => phase !== "commentary");
-      const { validateAnswer } = await import("./validator.ts");
-      validateAnswer(answers.map((message) => message.textOf("output_text")).join(""), format);
+    async end(ending) {
+      const isStrict = format.type === "json_schema" && format.strict === true;
+      const hasRefusal = messages.some((message) => message.textOf("refusal") !== "");
+      const isAnswer = ending.reason === "stop" && !hasCalls && !hasRefusal;
+      if (isAnswer && (isStrict || ending.unenforcedFormat)) {
+        const answers = ending.unenforcedFormat?.lastMessageOnly
+          ? messages.slice(-1)
+          : messages.filter(({ phase }) => phase !== "commentary");
+        await validate(answers, format, ending, { next, context });
+      }
+      releaseLast();
       return ending;
     },
   };
 };
+
+/** Admits all of a text that begins as an object or a list does, and none of any other. */
+function admitJson(): Admit {
+  let first: string | undefined;
+  let blankLength = 0;
+
+  return (text) => {
+    if (first !== undefined) return first === "{" || first === "[" ? text.length : 0;
+    [first] = text.trimStart();
+    blankLength += text.length;
+    return first === "{" || first === "[" ? blankLength : 0;
+  };
+}
+
+async function validate(
+  answers: HeldText[],
+  format: Exclude<TextFormat, { type: "text" }>,
+  ending: ReplyEnd,
+  { next, context }: { next: ReplyWriter; context: StageContext },
+): Promise<void> {
+  const text = answers.map((message) => message.textOf("output_text")).join("");
+  const [held] = answers.length === 1 ? answers.filter(({ isAnnounced }) => !isAnnounced) : [];
+  const schema = format.type === "json_schema" ? format.schema : { type: "object" };
+  const mends = held !== undefined && context.rules.mendsCalls;
+  const [verdict] = await checkJson([{ text, schema, isArguments: false, mends }]);
+
+  if (!verdict?.problem) {
+    if (!verdict || verdict.text === text) return;
+    next.repaired("answer_mended");
+    held?.replace(verdict.text);
+    return;
+  }
+
+  next.repaired("answer_invalid");
+  // A client that has seen the answer can tell by this phase that it is not the final one.
+  for (const message of answers) if (message.isOpen) message.phase = "commentary";
+  const { reason } = verdict.problem;
+  const ask = "Answer again with JSON alone, with no code fence and no other text.";
+  throw new InvalidReplyError(
+    "formatViolated",
+    `The model's answer ${reason}. Try again, or simplify 'text.format'.`,
+    {
+      of: "reply",
+      notice: `Your answer ${reason}. ${ask} It must fit this JSON Schema:\n${JSON.stringify(schema)}`,
+      answer: held && text,
+      dropsTools: ending.unenforcedFormat?.becauseOfTools,
+    },
+    "text.format",
+  );
+}

@@ -1,110 +1,101 @@
-import { parseJsonObject } from "../../base/json.ts";
-import type { CallAttributes } from "../../protocol/call-attributes.ts";
-import type {
-  CallWriter,
-  ModelCall,
-  OtherFields,
-  OtherWriter,
-  ReplyEnd,
-  ReplyWriter,
-} from "../backend.ts";
-import { isClientCall } from "../tools/client-calls.ts";
-import type { Stage } from "./stage.ts";
-import { invalidCall } from "./stage.ts";
-
-interface HeldCall {
-  name: string;
-  isFunction: boolean;
-  text: string;
-  isClosed: boolean;
-  attributes?: CallAttributes;
-  writer: CallWriter;
-}
+import { programOf } from "../../protocol/call-attributes.ts";
+import type { ReplyEnd, ReplyWriter } from "../backend.ts";
+import { type Correction, invalidCall, invalidReply } from "../invalid-reply.ts";
+import { HeldCall } from "./held-call.ts";
+import { isValidSoFar, type JudgedCall, judgeCalls } from "./judge-calls.ts";
+import type { Stage, StageContext } from "./stage.ts";
 
 /**
- * Decides which calls are whole, whatever the upstream says of them, and closes only those. A
- * function call is whole only if its arguments are a JSON object. The last call of a cut reply never
- * is, even if its JSON parses: an engine's parser may have closed `{"path":"/home/me` by itself.
+ * Holds each function call until the reply has ended, then mends and validates it. The calls of a
+ * reply are released or rejected together, because one may depend on another.
  */
-export const checkCalls: Stage = (next, { call }) => {
+export const checkCalls: Stage = (next, context) => {
   const calls: HeldCall[] = [];
-  const builtIns = new Map<OtherWriter, OtherFields>();
-  let last: CallWriter | OtherWriter | undefined;
+  let announcedCount = 0;
+
+  /** Valid calls go out before an item that follows them, so that the items keep their order. */
+  function announceValid(): void {
+    for (let call = calls[announcedCount]; call; call = calls[++announcedCount]) {
+      if (!call.isAnnounced && !isValidSoFar(call, context)) return;
+      call.announce();
+    }
+  }
 
   return {
-    openCall(start) {
-      const writer = next.openCall(start);
-      last = writer;
-      if (writer.isDropped) return writer;
-
-      const isFunction = start.type === "function_call";
-      const held: HeldCall = { name: start.name, isFunction, text: "", isClosed: false, writer };
-      calls.push(held);
-      return {
-        native: writer.native,
-        write(text) {
-          held.text += text;
-          writer.write(text);
-        },
-        close(attributes) {
-          held.attributes = attributes;
-          held.isClosed = true;
-        },
-      };
+    openText(start) {
+      announceValid();
+      return next.openText(start);
     },
 
     openOther(item) {
-      const writer = next.openOther(item);
-      if (!isClientCall(item, call.tools)) return writer;
-
-      last = writer;
-      return {
-        native: writer.native,
-        relay: (event) => writer.relay(event),
-        close: (fields) => builtIns.set(writer, fields),
-      };
+      announceValid();
+      return next.openOther(item);
     },
 
-    async end(reported) {
-      const broken = new Set(
-        calls.filter((each) => each.isFunction && !parseJsonObject(each.text)),
-      );
-      let ending = reported;
-      if (ending.reason === "stop" && broken.size > 0 && reachesLimit(call, ending)) {
-        next.repaired("cut_unreported");
-        ending = { ...ending, reason: "max_output_tokens" };
-      }
+    openCall(start) {
+      // A custom tool takes free text. A program's call is made by code, which waits for its output.
+      const isModelJson = start.type === "function_call" && !programOf(start.attributes ?? {});
+      if (!isModelJson) announceValid();
+      if (start.type !== "function_call") return next.openCall(start);
 
-      const isFinished = ending.reason === "stop";
-      const cut = isFinished || ending.reason === "steered" ? undefined : last;
-      const whole = calls.filter(
-        (each) => each.isClosed && each.writer !== cut && (isFinished || !broken.has(each)),
-      );
-
-      const strictTools = ending.unenforced?.tools?.filter(({ strict }) => strict) ?? [];
-      if (strictTools.length > 0 && whole.length > 0) {
-        const { validateCalls } = await import("./validator.ts");
-        validateCalls(whole, strictTools);
-      }
-      if (isFinished) for (const each of broken) fillEmptyArguments(each, next);
-
-      for (const { writer, attributes } of whole) writer.close(attributes);
-      for (const [writer, fields] of builtIns) {
-        writer.close(writer === cut ? { ...fields, status: "incomplete" } : fields);
-      }
-      return ending;
+      const call = new HeldCall(start, next);
+      calls.push(call);
+      if (context.rules.streamsArguments || !isModelJson) call.announce();
+      return call;
     },
+
+    end: (ending) => (calls.length === 0 ? ending : settle(calls, ending, next, context)),
   };
 };
 
-/** A reply with broken JSON counts as cut if it has at least as many tokens as were allowed. */
-function reachesLimit({ request }: ModelCall, { usage }: ReplyEnd): boolean {
-  return (usage?.output_tokens ?? 0) >= (request.max_output_tokens ?? Number.POSITIVE_INFINITY);
+async function settle(
+  calls: HeldCall[],
+  ending: ReplyEnd,
+  next: ReplyWriter,
+  context: StageContext,
+): Promise<ReplyEnd> {
+  const isFinished = ending.reason === "stop";
+  const judged = await judgeCalls(calls, isFinished && context.rules.mendsCalls, context);
+  if (isFinished) rejectIfInvalid(judged, next, context);
+
+  for (const { call, text, repairs, problem } of judged) {
+    const isBlank = call.text.trim() === "";
+    if (problem?.isFatal || (isBlank && !isFinished)) {
+      call.announce();
+      continue;
+    }
+    if (isBlank) {
+      next.repaired("arguments_empty");
+      call.write(text);
+    }
+    for (const repair of repairs) next.repaired(repair);
+    if (problem) next.repaired("invalid_call_released");
+    call.release(text);
+  }
+  return ending;
 }
 
-/** Engines send no arguments for a function without parameters, but clients need an object. */
-function fillEmptyArguments({ name, text, writer }: HeldCall, reply: ReplyWriter): void {
-  if (text.trim() !== "") throw invalidCall(name, "are not a whole JSON object");
-  reply.repaired("arguments_empty");
-  writer.write("{}");
+/** Throws if a call may not be released, or if it is invalid and the model can be asked again. */
+function rejectIfInvalid(judged: JudgedCall[], next: ReplyWriter, context: StageContext): void {
+  const invalid = judged.filter(({ problem }) => problem);
+  for (const _ of invalid) next.repaired("call_invalid");
+
+  const fatal = invalid.find(({ problem }) => problem?.isFatal);
+  const rejected = fatal ?? (invalid.length > 0 && context.canAskAgain() ? invalid[0] : undefined);
+  if (!rejected) return;
+
+  const correction: Correction = {
+    of: "calls",
+    calls: judged.map(({ call, text, problem }) => ({
+      name: call.start.name,
+      namespace: call.start.namespace,
+      arguments: text,
+      native: call.native,
+      problem: problem?.advice,
+    })),
+  };
+  const reason = rejected.problem?.reason;
+  throw reason
+    ? invalidCall(rejected.call.start.name, reason, correction)
+    : invalidReply("called a tool that it was not offered", correction);
 }

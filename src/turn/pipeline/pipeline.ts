@@ -1,19 +1,29 @@
 import type { Backend, ModelCall, ReplyEnd, ReplyWriter } from "../backend.ts";
 import { checkAnswer } from "./check-answer.ts";
 import { checkCalls } from "./check-calls.ts";
+import { detectCuts } from "./detect-cuts.ts";
 import { routeHostedCalls } from "./hosted-calls.ts";
+import { mendNames } from "./mend-names.ts";
+import { recoverCalls } from "./recover-calls.ts";
+import { refuseEmptyReply } from "./refuse-empty.ts";
 import { restoreCalls } from "./restore-calls.ts";
 import type { EarlyStop, Stage, StageContext, StageHandlers } from "./stage.ts";
 import { stopWhenSteered } from "./steering.ts";
+import { stopLoops } from "./stop-loops.ts";
 import { enforceToolPolicy } from "./tool-policy.ts";
 
 /** The stages that every reply passes, in order from the backend to the builder. */
 const STAGES: Stage[] = [
   noteFirstOutput,
+  stopLoops,
   stopWhenSteered,
+  recoverCalls,
+  mendNames,
+  detectCuts,
+  enforceToolPolicy,
+  refuseEmptyReply,
   checkAnswer,
   checkCalls,
-  enforceToolPolicy,
   restoreCalls,
   routeHostedCalls,
 ];
@@ -46,6 +56,7 @@ export async function runPipeline(
   let ending = await (stops.length === 0
     ? backend.generate(call, reply)
     : generateUntil(stops, backend, call, reply));
+  context.noteUsage(ending.usage);
   for (const { end } of active) if (end) ending = await end(ending);
   return ending;
 }

@@ -1,11 +1,11 @@
 import { JsonNesting, parseJsonObject } from "../../base/json.ts";
 import type { CallStart, CallWriter, OtherFields, OtherWriter, ReplyWriter } from "../backend.ts";
-import type { NativeState } from "../history/entry.ts";
+import { adoptNative, type NativeState } from "../history/entry.ts";
+import { invalidCall } from "../invalid-reply.ts";
 import { BUILT_IN_TOOLS, type BuiltInTool } from "../tools/built-in-tools.ts";
-import type { Toolbox } from "../tools/toolbox.ts";
+import { customInputIn, type Toolbox } from "../tools/toolbox.ts";
 import { InputReader } from "./input-reader.ts";
 import type { Stage } from "./stage.ts";
-import { invalidCall } from "./stage.ts";
 
 /** Arguments that become an item's fields must stay shallow enough to be sent back in a request. */
 const MAX_DEPTH = 64;
@@ -17,11 +17,9 @@ export const restoreCalls: Stage = (next, { toolbox }) =>
 function openRestored(start: CallStart, toolbox: Toolbox, reply: ReplyWriter): CallWriter {
   if (start.type !== "function_call" || start.namespace) return reply.openCall(start);
 
-  const exact = toolbox.find(start.name);
-  const tool = exact ?? toolbox.findDotted(start.name);
+  const tool = toolbox.find(start.name);
   // An unknown function is released, so that the client can tell the model that there is none.
   if (!tool) return reply.openCall(start);
-  if (!exact) reply.repaired("name_qualified");
 
   const builtIn = BUILT_IN_TOOLS.get(tool.type);
   if (builtIn) return builtInWriter(tool.type, builtIn, start, reply);
@@ -51,23 +49,13 @@ function customWriter(start: CallStart, reply: ReplyWriter): CallWriter {
     },
 
     close(attributes) {
-      const input = inputIn(json, reply);
+      const { input, isMisnamed } = customInputIn(json) ?? {};
       if (!input?.startsWith(sent)) throw invalidCall(start.name, "hold no single 'input' text");
+      if (isMisnamed) reply.repaired("input_misnamed");
       writer.write(input.slice(sent.length));
       writer.close(attributes);
     },
   };
-}
-
-function inputIn(json: string, reply: ReplyWriter): string | undefined {
-  const given = parseJsonObject(json) ?? {};
-  if (typeof given.input === "string") return given.input;
-
-  // If the arguments hold a single string, that is the input, whatever the model named it.
-  const [only, ...others] = Object.values(given);
-  if (typeof only !== "string" || others.length > 0) return undefined;
-  reply.repaired("input_misnamed");
-  return only;
 }
 
 /** Clients need a built-in call's fields in its first event, so it opens once its JSON is whole. */
@@ -101,7 +89,7 @@ function builtInWriter(
     close() {
       if (!opened) throw invalidCall(type, "do not fit its parameters");
       const { item, writer } = opened;
-      Object.assign(writer.native, { ...native, origin: writer.native.origin });
+      adoptNative(writer.native, native);
       writer.close({ ...item, status: "completed" });
     },
   };

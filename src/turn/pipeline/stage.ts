@@ -1,6 +1,7 @@
-import { quote } from "../../protocol/errors.ts";
+import type { Usage } from "../../protocol/response.ts";
 import type { ModelCall, ReplyEnd, ReplyWriter } from "../backend.ts";
-import { RetryableError } from "../backend.ts";
+import type { ReplyRules } from "../reply-rules.ts";
+import type { CallableTools } from "../tools/callable-tools.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
 import type { HostedRound } from "./hosted-calls.ts";
 
@@ -27,6 +28,8 @@ export interface EarlyStop {
 
 export interface StageContext {
   call: ModelCall;
+  rules: ReplyRules;
+  tools: CallableTools;
   /** Present when the client's tools were lowered to functions for this upstream. */
   toolbox: Toolbox | undefined;
   /** Present when the request has tools that Callsign runs itself. */
@@ -34,15 +37,8 @@ export interface StageContext {
   /** Present when the client can steer. It says whether a steer is waiting. */
   isSteered: (() => boolean) | undefined;
   outputStarted(): void;
-}
-
-/** `problem` completes the sentence "The model …". */
-export function invalidReply(problem: string): RetryableError {
-  const message = `The model ${problem}, so the call was not released. Try again.`;
-  return new RetryableError("repeat", "invalidToolCall", message);
-}
-
-/** `problem` completes the sentence "The model called NAME with arguments that …". */
-export function invalidCall(name: string, problem: string): RetryableError {
-  return invalidReply(`called ${quote(name)} with arguments that ${problem}`);
+  /** Is told what the backend has used, before any stage can reject the reply. */
+  noteUsage(usage: Usage | undefined): void;
+  /** Whether the model would be asked again if `end` threw an `InvalidReplyError`. */
+  canAskAgain(): boolean;
 }

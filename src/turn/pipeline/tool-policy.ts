@@ -2,7 +2,7 @@ import { programOf } from "../../protocol/call-attributes.ts";
 import { quote } from "../../protocol/errors.ts";
 import { kindOf } from "../../protocol/item-kinds.ts";
 import type { TextWriter } from "../backend.ts";
-import { RetryableError } from "../backend.ts";
+import { hasText, RetryableError } from "../backend.ts";
 import { dropItem } from "../detached-writers.ts";
 import { isClientCall } from "../tools/client-calls.ts";
 import type { ToolIdentity } from "../tools/list-tools.ts";
@@ -69,10 +69,6 @@ export const enforceToolPolicy: Stage = (next, { call }) => {
     },
   };
 };
-
-function hasText(message: TextWriter): boolean {
-  return (message.textOf("output_text") + message.textOf("refusal")).trim() !== "";
-}
 
 function violation(problem: string): RetryableError {
   return new RetryableError(

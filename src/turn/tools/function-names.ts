@@ -6,6 +6,11 @@ const HASH_LENGTH = 8;
 /** The function names that every provider accepts. */
 export const PORTABLE_NAME = /^[\w-]{1,64}$/;
 
+/** Replaces the characters that some provider refuses in a name, and keeps the end of a long one. */
+export function portableName(name: string, maxLength = MAX_NAME_LENGTH): string {
+  return name.replace(/[^\w-]/g, "_").slice(-maxLength);
+}
+
 /**
  * Gives each tool a function name of its own, for lowered and hosted tools alike. A tool is known
  * by its key, so it has the same name in the offer and in the history.
@@ -28,7 +33,7 @@ export class FunctionNames {
 
     const isUsable = (name: string) =>
       PORTABLE_NAME.test(name) && !this.#taken.has(name) && !(needsHash && name === wanted);
-    const stem = wanted.replace(/[^\w-]/g, "_").slice(HASH_LENGTH + 1 - MAX_NAME_LENGTH);
+    const stem = portableName(wanted, MAX_NAME_LENGTH - HASH_LENGTH - 1);
     let name = wanted;
     for (let salt = 0; !isUsable(name); salt++) {
       const hash = createHash("sha256").update(`${salt}:${key}`).digest("hex");

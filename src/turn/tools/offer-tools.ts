@@ -3,6 +3,7 @@ import { isHosted, type Tool, type ToolChoice, type ToolMode } from "../../proto
 import type { ToolPolicy } from "../backend.ts";
 import type { Route } from "../failover.ts";
 import type { Step } from "../history/steps.ts";
+import { CallableTools } from "./callable-tools.ts";
 import { badChoice, type ListedTool, listTools, resolveReferences } from "./list-tools.ts";
 import { Toolbox } from "./toolbox.ts";
 
@@ -22,6 +23,7 @@ export interface ToolPlan {
   policy: ToolPolicy;
   /** Present when the upstream knows only functions. */
   toolbox?: Toolbox;
+  callable: CallableTools;
   /** The types of the hosted tools that nothing serves. */
   omitted: string[];
 }
@@ -68,7 +70,9 @@ export function offerTools(request: CreateRequest, steps: Step[], route: Route):
   if (route.capabilities.toolChoice && view.isAsGiven)
     offer = { tools: view.all, toolChoice: given };
 
-  return { offer, narrowOffer, omitted, toolbox: view.toolbox, policy: { mode, only: view.only } };
+  const { toolbox } = view;
+  const callable = new CallableTools(served, toolbox);
+  return { offer, narrowOffer, omitted, toolbox, callable, policy: { mode, only: view.only } };
 }
 
 function resolveChoice(choice: ToolChoice, listed: ListedTool[]): ResolvedChoice {

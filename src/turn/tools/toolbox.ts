@@ -1,3 +1,4 @@
+import { parseJsonObject } from "../../base/json.ts";
 import { type CustomTool, type FunctionTool, isHosted, type Tool } from "../../protocol/tools.ts";
 import { BUILT_IN_TOOLS } from "./built-in-tools.ts";
 import { FunctionNames } from "./function-names.ts";
@@ -105,4 +106,17 @@ function customShape({ description, format }: CustomTool): FunctionShape {
     description: lines.filter(Boolean).join("\n\n"),
     parameters: { type: "object", properties: { input: { type: "string" } }, required: ["input"] },
   };
+}
+
+/**
+ * Reads a lowered custom tool's input from its arguments. If they hold a single string, that is the
+ * input, whatever the model named it.
+ */
+export function customInputIn(json: string): { input: string; isMisnamed: boolean } | undefined {
+  const given = parseJsonObject(json) ?? {};
+  if (typeof given.input === "string") return { input: given.input, isMisnamed: false };
+
+  const [only, ...others] = Object.values(given);
+  const isSingle = typeof only === "string" && others.length === 0;
+  return isSingle ? { input: only, isMisnamed: true } : undefined;
 }

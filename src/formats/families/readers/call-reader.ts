@@ -1,7 +1,7 @@
 import { quote } from "../../../protocol/errors.ts";
 import type { FunctionTool } from "../../../protocol/tools.ts";
 import type { CallWriter } from "../../../turn/backend.ts";
-import { invalidReply } from "../../../turn/pipeline/stage.ts";
+import { invalidReply } from "../../../turn/invalid-reply.ts";
 import type { Output } from "../../output.ts";
 
 /** A way of writing tool calls. Each reader in this folder makes one from a family's tags. */

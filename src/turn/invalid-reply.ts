@@ -1,0 +1,54 @@
+import { ApiError, type ErrorKind, quote } from "../protocol/errors.ts";
+import type { Usage } from "../protocol/response.ts";
+import type { CallStart } from "./backend.ts";
+import type { NativeState } from "./history/entry.ts";
+
+/** What a model is shown when it is asked again. */
+export type Correction =
+  | { of: "calls"; calls: RejectedCall[] }
+  | {
+      of: "reply";
+      /** What was wrong and what to do about it, addressed to the model. */
+      notice: string;
+      /** An answer that was held back from the client, and so is in no item of the response. */
+      answer?: string;
+      /** The engine enforces the answer's format only in a request without tools. */
+      dropsTools?: boolean;
+    };
+
+/** One call of a rejected reply. */
+export interface RejectedCall extends Pick<CallStart, "name" | "namespace"> {
+  arguments: string;
+  native: NativeState;
+  /** What is wrong with it, as a sentence. A call without a problem was rejected with the others. */
+  problem: string | undefined;
+}
+
+/** A reply that cannot be released. It fails the turn unless the model can be asked again. */
+export class InvalidReplyError extends ApiError {
+  readonly correction: Correction;
+  /** Set by a backend that throws this error, and so cannot report its usage in an ending. */
+  usage: Usage | undefined;
+
+  constructor(kind: ErrorKind, message: string, correction: Correction, param?: string) {
+    super(kind, message, { param });
+    this.correction = correction;
+  }
+}
+
+/** Makes the error for a call that cannot run. `problem` completes the sentence "The model …". */
+export function invalidReply(
+  problem: string,
+  correction: Correction = {
+    of: "reply",
+    notice: `You ${problem}. No tool was run. Make the call again, in the required syntax.`,
+  },
+): InvalidReplyError {
+  const message = `The model ${problem}, so the call was not released. Try again.`;
+  return new InvalidReplyError("invalidToolCall", message, correction);
+}
+
+/** `problem` completes the sentence "The model called NAME with arguments that …". */
+export function invalidCall(name: string, problem: string, correction?: Correction) {
+  return invalidReply(`called ${quote(name)} with arguments that ${problem}`, correction);
+}

@@ -1,0 +1,104 @@
+import type { ReplyWriter, TextStart } from "../backend.ts";
+import { isClientCall } from "../tools/client-calls.ts";
+import type { CallScanner, LeakedCall } from "./call-scanner.ts";
+import { HeldText } from "./held-text.ts";
+import type { Stage, StageContext } from "./stage.ts";
+
+interface ScannedText {
+  text: HeldText;
+  scanner: CallScanner;
+}
+
+/**
+ * Recovers the calls that a model left at the end of its text or its reasoning. Text that may be
+ * such a call is held back, and is released unchanged as soon as it is known not to be one.
+ */
+export const recoverCalls: Stage = (next, context) => {
+  const { call, rules } = context;
+  if (!rules.mendsCalls || call.tools.length === 0 || call.policy.mode === "none") return undefined;
+
+  /** The last item that has passed on some text, and the items after it. */
+  const scanned: ScannedText[] = [];
+  let hasCall = false;
+
+  function releaseFirst(count: number): void {
+    for (const { text } of scanned.splice(0, count)) text.release();
+  }
+
+  return {
+    openText(start) {
+      if (hasCall) return next.openText(start);
+
+      const scanner = scannerFor(start, context);
+      let blankLength = 0;
+      const text = new HeldText(start, next, (piece) => {
+        const free = scanner.write(piece);
+        if (text.isAnnounced && scanned[0]?.text === text) return free.length;
+        // Whitespace alone must not make a message, nor count as text that follows a call.
+        blankLength += free.length;
+        if (free.trim() === "") return 0;
+        releaseFirst(scanned.findIndex((each) => each.text === text));
+        return blankLength;
+      });
+      // Clients show that the model is thinking as soon as its reasoning opens.
+      if (start.type === "reasoning" && scanned.length === 0) text.announce();
+      scanned.push({ text, scanner });
+      return text;
+    },
+
+    openCall(start) {
+      hasCall = true;
+      releaseFirst(scanned.length);
+      return next.openCall(start);
+    },
+
+    openOther(item) {
+      hasCall ||= isClientCall(item, call.tools);
+      releaseFirst(scanned.length);
+      return next.openOther(item);
+    },
+
+    end(ending) {
+      if (ending.reason === "stop") recover(scanned, next);
+      else releaseFirst(scanned.length);
+      return ending;
+    },
+  };
+};
+
+function scannerFor({ type }: TextStart, { call, rules, tools }: StageContext): CallScanner {
+  const isPlainText = (call.request.text?.format?.type ?? "text") === "text";
+  return rules.openCallScanner({
+    // Under an answer format, bare JSON is the answer.
+    takesBareCalls: type === "message" && isPlainText,
+    findTool(name) {
+      const tool =
+        tools.find({ name }) ??
+        tools.findQualified({ name }) ??
+        (rules.streamsArguments ? undefined : tools.findNearest({ name }));
+      return tool?.declaration;
+    },
+  });
+}
+
+/** Turns the markup that ends the reply into calls, and releases all other text. */
+function recover(scanned: ScannedText[], next: ReplyWriter): void {
+  const ended = scanned.map(({ text, scanner }) => ({ text, ...scanner.end() }));
+  const last = ended.findLast(({ held }) => held.trim() !== "");
+  // Calls in the reasoning are only drafts if a message follows them.
+  const isCalls = (each: (typeof ended)[number]) =>
+    each.calls.length > 0 && each.text.type === last?.text.type;
+  const firstIndex = ended.findLastIndex((each) => each.held.trim() !== "" && !isCalls(each)) + 1;
+  const calls: LeakedCall[] = ended.slice(firstIndex).flatMap((each) => each.calls);
+
+  for (const [index, each] of ended.entries()) {
+    if (calls.length > 0 && index >= firstIndex) each.text.replace("");
+    else each.text.release();
+  }
+  for (const { name, arguments: text } of calls) {
+    next.repaired(last?.text.type === "reasoning" ? "call_in_reasoning" : "call_recovered");
+    const writer = next.openCall({ type: "function_call", name });
+    writer.write(text);
+    writer.close();
+  }
+}

@@ -63,6 +63,17 @@ export const OPTIONS: SettingOption[] = [
     path: onUpstream("context_window"),
   },
   {
+    name: "max-output-tokens",
+    value: "<tokens>",
+    help: "the most tokens that one call of the model may generate (default: no cap)",
+    path: onUpstream("max_output_tokens"),
+  },
+  {
+    name: "stop-loops",
+    help: "end a reply that keeps repeating itself",
+    path: onUpstream("stop_loops"),
+  },
+  {
     name: "profile",
     value: "<name>",
     help: "the upstream's quirks, such as vllm or ollama (default: by the URL's host)",

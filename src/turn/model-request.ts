@@ -19,6 +19,8 @@ import { Retries } from "./retries.ts";
 /** Takes a model's output at the end of the pipeline, one attempt after another. */
 export interface ReplySink {
   stop: StopPort;
+  /** The model has begun an item, though the pipeline may hold that back. */
+  outputStarted(): void;
   /** False once the client has seen output, which a further attempt could not take back. */
   canRetry(): boolean;
   /** Drops the output of the attempt before, and returns the writer for the next. */
@@ -81,6 +83,7 @@ export class ModelRequest {
 
     const ending = await this.generate({
       stop: { signal },
+      outputStarted() {},
       canRetry: () => true,
       attemptOutput: () => [],
       keepRejectedText() {},
@@ -131,7 +134,7 @@ export class ModelRequest {
 
   /** Calls one worker, and calls it again after a failure that a changed call may get past. */
   async #generateOn(attempt: Attempt, { sink, round, corrections }: Generation) {
-    const { route, worker, backend, outputStarted } = attempt;
+    const { route, worker, backend } = attempt;
     const { repaired, observer } = this.#turn;
     const { signal, isSteered } = sink.stop;
     let call = this.#callFor(
@@ -146,7 +149,10 @@ export class ModelRequest {
       rules,
       round,
       isSteered,
-      outputStarted,
+      outputStarted() {
+        attempt.outputStarted();
+        sink.outputStarted();
+      },
       tools: this.#plan.callable,
       toolbox: this.#plan.toolbox,
       noteUsage: (usage) => corrections.noteUsage(usage),

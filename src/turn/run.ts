@@ -234,13 +234,10 @@ class Run {
   #createReplySink(): ReplySink {
     const builder = this.#builder;
     const { ports, collector } = this.#options;
-    const opened = <Writer>(writer: Writer): Writer => {
-      collector.outputStarted();
-      return writer;
-    };
 
     return {
       stop: ports.stop,
+      outputStarted: () => collector.outputStarted(),
       canRetry: () => builder.canRetry,
       attemptOutput: () => builder.attemptOutput(),
       keepRejectedText: () => builder.keepRejectedText(),
@@ -251,9 +248,9 @@ class Run {
         builder.startAttempt(source);
         return {
           accepted: () => builder.begin(),
-          openText: (start) => opened(builder.openText(start)),
-          openCall: (start) => opened(builder.openCall(start)),
-          openOther: (item) => opened(builder.openOther(item)),
+          openText: (start) => builder.openText(start),
+          openCall: (start) => builder.openCall(start),
+          openOther: (item) => builder.openOther(item),
           backlog: () => ports.sink?.backlog(),
           repaired: collector.repaired,
         };

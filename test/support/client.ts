@@ -85,10 +85,11 @@ function liveStream(reply, leaving) {
 
   return {
     events,
-    /** Reads until an event of this type has come, and returns the first. */
+    /** Reads until an event has come that has this type, or passes this test, and returns it. */
     async until(type) {
+      const matches = typeof type === "function" ? type : (each) => each.type === type;
       for (;;) {
-        const event = events.find((each) => each.type === type);
+        const event = events.find(matches);
         if (event) return event;
         if (!(await readMore())) throw new Error(`The stream ended without ${type}:\n${text}`);
       }

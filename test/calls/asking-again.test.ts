@@ -23,7 +23,9 @@ describe.each(BACKENDS)("on $backend, the model", ({ start, says, calls, promptO
       const response = await responseTo(callsign, { ...STRICT_ASK, stream });
 
       expect([callsOf(response).length, runnable(response)]).toEqual([1, LOOKS]);
-      expect(promptOf(engine)).toMatch(inOrder("Find pears", "figs", "was not run", '"q"'));
+      expect(promptOf(engine)).toMatch(
+        inOrder("Find pears", "figs", "was not run", "'q' is missing"),
+      );
       expect(await callsign.repairs()).toMatchObject({ call_invalid: 1, asked_again: 1 });
 
       const input = [output(callsOf(response)[0].call_id)];
@@ -111,12 +113,12 @@ describe("asking again", () => {
     expect(runnable(response)).toEqual([figs, ...LOOKS]);
     expect(promptLines(engine).slice(2)).toEqual([
       expect.stringContaining("another call in the same reply"),
-      expect.stringContaining('"q"'),
+      expect.stringContaining("'q' is missing"),
     ]);
   });
 
   it.each([
-    ["does not fit a schema that is not strict", ["look", '{"query":"a"}'], /"q"/],
+    ["does not fit a schema that is not strict", ["look", '{"query":"a"}'], /'q' is missing/],
     ["names no tool", ["search<|x|>", PEARS], /Use one of look/],
   ])("ends by releasing a call that %s", async (_, call, advice) => {
     const { callsign, engine } = await startWithEngine([callsReply(call)]);

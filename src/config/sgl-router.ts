@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { findProtocol } from "../backends/registry.ts";
+import { FAMILY_OF_PARSER } from "../backends/tokens/settings.ts";
 import type { JsonObject } from "../base/json.ts";
 import { type Flags, type Override, soleUpstream } from "./overrides.ts";
 
@@ -64,16 +65,14 @@ const HARMONY: JsonObject = { format: "harmony" };
 /** Maps each value of `--backend` to the equivalent settings of the upstream. */
 const BACKENDS = byName({ sglang: {}, vllm: {}, openai: { protocol: "responses" } });
 
-const TOOL_PARSERS = byName({
-  "qwen qwen25 hermes": { tool_parser: "hermes" },
-  "qwen_coder qwen3_coder qwen_xml": { tool_parser: "qwen3_coder" },
-  "llama llama3": { tool_parser: "llama3_json" },
-  mistral: { tool_parser: "mistral" },
-  "harmony gpt-oss gpt_oss": HARMONY,
-});
+const TOOL_PARSERS = new Map<string, JsonObject>([
+  ...[...FAMILY_OF_PARSER].map(([name, family]) => [name, { tool_parser: family }] as const),
+  ...byName({ "harmony gpt-oss gpt_oss": HARMONY }),
+]);
 
 const REASONING_PARSERS = byName({
   "base qwen3 glm45 mistral": { think_tags: "leading" },
+  "deepseek-v3 deepseek-v4 kimi_k2 gemma4 cohere_command4 seed_oss": { think_tags: "leading" },
   "deepseek_r1 deepseek-r1 qwen3_thinking qwen3-thinking step3 minimax": { think_tags: "inside" },
   "harmony gpt-oss gpt_oss": HARMONY,
 });

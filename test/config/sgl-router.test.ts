@@ -102,7 +102,7 @@ describe("sgl-router's flags", () => {
     [{ "history-backend": "postgres" }, /needs --postgres-db-url/],
     [{ ...HTTP, backend: "trtllm" }, /^--backend: Callsign does not have 'trtllm'/],
     [{ ...HTTP, policy: "bucket" }, /^--policy: .*'cache_aware'/],
-    [{ ...GRPC, "tool-call-parser": "kimik2" }, /^--tool-call-parser: Callsign does not have/],
+    [{ ...GRPC, "tool-call-parser": "inkling" }, /^--tool-call-parser: Callsign does not have/],
     [{ "tenant-api-key": ["hunter2"] }, /^--tenant-api-key: expected tenant:key\.$/],
     [{ "tenant-api-key": ["a:hunter 2"] }, /^--tenant-api-key: expected a key[^2]*$/],
     [{ "api-key": "k", "tenant-api-key": ["a:"] }, /^--tenant-api-key: /],

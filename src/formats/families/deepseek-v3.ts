@@ -17,13 +17,23 @@ export const deepseekV3: ModelFamily = {
   aliases: ["deepseek"],
   templatePattern: /<｜tool▁sep｜>.{0,100}```json/s,
   modelPattern: /deepseek[-_ ]?(r1|v3(?![._]\d\b))/i,
-  calls: namedJson({ ...TAGS, header: /^function<｜tool▁sep｜>([^`]+)```(?:json)?$/, footer: FENCE }),
+  calls: namedJson({
+    ...TAGS,
+    header: /^function<｜tool▁sep｜>([^`]+)```(?:json)?$/,
+    footer: FENCE,
+  }),
   endOfTurn: ["<｜end▁of▁sentence｜>"],
   constraint: {
     call: (name, schema, tags) => ({
-      begin: tags.pieces(TAGS.block.opener, TAGS.call, "function", SEPARATOR).concat(`${name}\n${FENCE}json\n`),
+      begin: [
+        tags.piece(TAGS.block.opener),
+        tags.piece(TAGS.call),
+        "function",
+        tags.piece(SEPARATOR),
+        `${name}\n${FENCE}json\n`,
+      ],
       schema,
-      end: [`\n${FENCE}`, ...tags.pieces(TAGS.callEnd, TAGS.block.closer)],
+      end: [`\n${FENCE}`, tags.piece(TAGS.callEnd), tags.piece(TAGS.block.closer)],
     }),
   },
 };
@@ -39,9 +49,9 @@ export const deepseekV31: ModelFamily = {
   endOfTurn: deepseekV3.endOfTurn,
   constraint: {
     call: (name, schema, tags) => ({
-      begin: [...tags.pieces(TAGS.block.opener, TAGS.call), name, tags.piece(SEPARATOR)],
+      begin: [tags.piece(TAGS.block.opener), tags.piece(TAGS.call), name, tags.piece(SEPARATOR)],
       schema,
-      end: tags.pieces(TAGS.callEnd, TAGS.block.closer),
+      end: [tags.piece(TAGS.callEnd), tags.piece(TAGS.block.closer)],
     }),
   },
 };

@@ -28,6 +28,8 @@ export interface ModelFamily {
    * template has the opener, whichever family reads its calls.
    */
   reasoning?: ReasoningTags;
+  /** Markers that enclose an answer's text, and are no part of it. */
+  answerTags?: string[];
   /**
    * Markers that end a turn, which a model's files do not always list as stop tokens. They apply to
    * every model whose tokenizer has them.

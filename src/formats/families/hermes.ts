@@ -1,5 +1,6 @@
 import type { ModelFamily } from "./family.ts";
-import { taggedJson } from "./readers/tagged-json.ts";
+import { jsonNotation } from "./readers/json-calls.ts";
+import { taggedCalls } from "./readers/tagged-calls.ts";
 
 const OPENER = "<tool_call>";
 const CLOSER = "</tool_call>";
@@ -11,7 +12,7 @@ export const hermes: ModelFamily = {
   aliases: ["qwen25", "qwen3_json"],
   templatePattern: /<tool_call>.{0,40}"name\\?"/s,
   modelPattern: /qwen|qwq|hermes/i,
-  calls: taggedJson({ openers: [OPENER], closer: CLOSER }),
+  calls: taggedCalls({ openers: [OPENER], closer: CLOSER, notation: jsonNotation() }),
   endOfTurn: ["<|im_end|>"],
   constraint: {
     call: (name, schema, tags) => ({

@@ -34,12 +34,13 @@ export const kimiK2: ModelFamily = {
   constraint: {
     call: (name, schema, tags) => ({
       begin: [
-        ...tags.pieces(TAGS.block.opener, TAGS.call),
+        tags.piece(TAGS.block.opener),
+        tags.piece(TAGS.call),
         `functions.${name}:0`,
         tags.piece(ARGUMENTS),
       ],
       schema,
-      end: tags.pieces(TAGS.callEnd, TAGS.block.closer),
+      end: [tags.piece(TAGS.callEnd), tags.piece(TAGS.block.closer)],
     }),
   },
   // The template shows a past call's name only as part of its id.

@@ -30,7 +30,15 @@ export function functionElements(block: {
 export const qwen3Coder: ModelFamily = {
   name: "qwen3_coder",
   engineParsers: { vllm: "qwen3_coder", sglang: "qwen3_coder" },
-  aliases: ["qwen3_xml", "qwen_coder", "qwen_xml", "step3p5", "step5", "nanbeige", "granite_toolcall_parser"],
+  aliases: [
+    "qwen3_xml",
+    "qwen_coder",
+    "qwen_xml",
+    "step3p5",
+    "step5",
+    "nanbeige",
+    "granite_toolcall_parser",
+  ],
   templatePattern: /^(?!.*<seed:tool_call>).*<parameter=/s,
   modelPattern: /qwen[-_ ]?3([-_ ]?coder|[._][5-9](?!\d*b))|step[-_ ]?3[._p]5|granite[-_ ]?4[._]2/i,
   ...functionElements({ opener: "<tool_call>", closer: "</tool_call>" }),

@@ -23,10 +23,13 @@ export const step3: ModelFamily = {
   constraint: {
     call: (name, _schema, tags) => ({
       begin: [
-        ...tags.pieces(BLOCK.opener, WRAPPER.opener, WRAPPER.word, WRAPPER.separator),
+        tags.piece(BLOCK.opener),
+        tags.piece(WRAPPER.opener),
+        WRAPPER.word,
+        tags.piece(WRAPPER.separator),
         `<steptml:invoke name="${name}">`,
       ],
-      end: tags.pieces(WRAPPER.closer, BLOCK.closer),
+      end: [tags.piece(WRAPPER.closer), tags.piece(BLOCK.closer)],
     }),
   },
 };

@@ -11,6 +11,8 @@ interface TemplateParserOptions {
   tags: Tags;
   reasoning: ExpectedReasoning | undefined;
   calls: CallSyntax | undefined;
+  /** Markers around the answer's text, which are dropped. */
+  answerTags?: string[] | undefined;
   tools: FunctionTool[];
   /** Whether the engine's grammar may make the model write a marker's text in ordinary tokens. */
   tagsMayBeText: boolean;
@@ -29,6 +31,7 @@ export class TemplateParser implements Parser {
   readonly #output: Output;
   readonly #reasoning: ExpectedReasoning | undefined;
   readonly #answersInJson: boolean;
+  readonly #answerTags: string[];
   readonly #checkMarker: TemplateParserOptions["checkMarker"];
   readonly #answer: AnswerOutput;
   readonly #calls: CallReader | undefined;
@@ -45,6 +48,7 @@ export class TemplateParser implements Parser {
   constructor(output: Output, options: TemplateParserOptions) {
     const { tags, reasoning, calls, tools, tagsMayBeText } = options;
     this.#answersInJson = options.answersInJson;
+    this.#answerTags = options.answerTags ?? [];
     this.#checkMarker = options.checkMarker;
     this.#output = output;
     this.#reasoning = reasoning;
@@ -65,6 +69,7 @@ export class TemplateParser implements Parser {
   }
 
   marker({ text }: Marker): void {
+    if (this.#answerTags.includes(text)) return;
     // A marker may be only a part of a tag, as `｜DSML｜` is of `<｜DSML｜invoke`.
     if (
       this.#callTags.some((tag) => tag !== text && tag.includes(text)) &&

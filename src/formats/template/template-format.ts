@@ -116,6 +116,7 @@ async function openFormat(model: LoadedModel, family: ModelFamily | undefined): 
         reasoning,
         checkMarker,
         calls: readsCalls ? family?.calls : undefined,
+        answerTags: family?.answerTags,
         tools: functionsOf(call),
         answersInJson: typeof requirements?.answer === "object",
       };

@@ -1,13 +1,23 @@
 import type { CallSink } from "./call-reader.ts";
 import { JsonCall, type JsonCallOptions } from "./json-call.ts";
+import type { CallBody, Notation } from "./tagged-calls.ts";
 
 export interface JsonCallsOptions extends JsonCallOptions {
   /** The calls may stand in a JSON list. */
   takesList?: boolean;
 }
 
+/** Calls that are JSON objects: `{"name": "f", "arguments": {…}}`. */
+export function jsonNotation(options: Omit<JsonCallsOptions, "isUnannounced"> = {}): Notation {
+  return {
+    prefixes: [options.takesList ? "[" : "{"],
+    openBody: (sink, isAnnounced) =>
+      new JsonCalls(sink, { ...options, isUnannounced: !isAnnounced }),
+  };
+}
+
 /** Reads one or more calls that are JSON objects, in a list or one after another. */
-export class JsonCalls {
+export class JsonCalls implements CallBody {
   isDone = false;
   readonly #sink: CallSink;
   readonly #options: JsonCallsOptions;
@@ -24,7 +34,6 @@ export class JsonCalls {
     return this.#call?.isInString ?? false;
   }
 
-  /** Consumes text up to the end of the calls, and returns the rest. */
   write(text: string): string {
     let rest = text;
     while (rest !== "" && !this.isDone) {

@@ -147,7 +147,9 @@ function* readEscape(input: LiteralInput, refuse: () => never): Parsing<string> 
   if (length) {
     const digits = yield* input.take(/[\da-f]*/iy, length);
     const code = Number.parseInt(digits, 16);
-    return digits.length === length && code <= MAX_CODE_POINT ? String.fromCodePoint(code) : refuse();
+    return digits.length === length && code <= MAX_CODE_POINT
+      ? String.fromCodePoint(code)
+      : refuse();
   }
   // `\N{…}` names a character, and Python keeps the backslash of an escape that it does not know.
   if (letter === "N") refuse();

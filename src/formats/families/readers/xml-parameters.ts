@@ -14,6 +14,16 @@ export interface XmlTags extends ParameterTags {
   functionEnd: string;
 }
 
+/** The tags of `<invoke name="f"><parameter name="key">…`, whose names all begin with `prefix`. */
+export function invokeTags(prefix: string): XmlTags {
+  return {
+    function: `<${prefix}invoke name=`,
+    functionEnd: `</${prefix}invoke>`,
+    parameter: `<${prefix}parameter name=`,
+    parameterEnd: `</${prefix}parameter>`,
+  };
+}
+
 /** Calls in XML-like tags, with an element of unescaped text for each argument. */
 export function xmlParameters(tags: XmlTags): CallSyntax {
   const { block, wrapper, key, functionEnd, parameter, parameterEnd } = tags;

@@ -1,9 +1,13 @@
 import { FAMILIES } from "../registry.ts";
 import type { FamilySyntax } from "./candidate.ts";
 
-const SYNTAXES: FamilySyntax[] = FAMILIES.flatMap(({ name, calls, strippedCalls = [] }) =>
-  [calls, ...strippedCalls].map((syntax) => ({ family: name, syntax })),
-);
+/** Every syntax, once. Where several read a text alike, the first gives it its family's name. */
+const SYNTAXES: FamilySyntax[] = [
+  ...FAMILIES.map(({ name, calls }) => ({ family: name, syntax: calls })),
+  ...FAMILIES.flatMap(({ name, strippedCalls = [] }) =>
+    strippedCalls.map((syntax) => ({ family: name, syntax })),
+  ),
+].filter((source, at, all) => all.findIndex(({ syntax }) => syntax === source.syntax) === at);
 
 /** The strings at which a call of any family can begin. */
 export const OPENERS = [...new Set(SYNTAXES.flatMap(({ syntax }) => syntax.openers))];

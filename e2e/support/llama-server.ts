@@ -11,6 +11,14 @@ interface LlamaServerOptions {
   scriptedModel?: ScriptedModel;
 }
 
+interface ModelFileOptions {
+  modelFile: string;
+  model: string;
+  contextSize: number;
+  /** Further flags for llama-server. */
+  flags?: string[];
+}
+
 export interface LlamaServer {
   /** The origin, without `/v1`. */
   url: string;
@@ -55,7 +63,7 @@ export async function startLlamaServer(
 /** Starts the llama-server at `path` on loopback, serving a GGUF file under the name `model`. */
 export async function serveModelFile(
   path: string,
-  { modelFile, model, contextSize }: { modelFile: string; model: string; contextSize: number },
+  { modelFile, model, contextSize, flags = [] }: ModelFileOptions,
 ): Promise<LlamaServer> {
   const port = await findFreePort();
   const url = `http://127.0.0.1:${port}`;
@@ -72,6 +80,7 @@ export async function serveModelFile(
       ["--threads", "1"],
       ["--cache-ram", "0"],
       ["--offline", "--no-ui"],
+      flags,
     ].flat(),
     readyUrl: `${url}/health`,
   };

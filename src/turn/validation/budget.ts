@@ -21,10 +21,13 @@ export class Budget {
     this.#maxDepth = LIMITS[thread].depth;
   }
 
-  /** A charge that is refused costs nothing, so that the reply's other checks can still run. */
+  /**
+   * Work is paid for before it is done, except for listing an object's keys, whose number is not
+   * known before. A budget that is overdrawn stays so, and such work cannot be repeated.
+   */
   spend(steps: number): void {
-    if (steps > this.#steps) this.giveUp();
     this.#steps -= steps;
+    if (this.#steps < 0) this.giveUp();
   }
 
   spendOnText(text: string): void {
@@ -43,7 +46,7 @@ export class Budget {
 
   /** Runs work that spends from this budget. Returns false if the work was stopped. */
   covers(work: () => void): boolean {
-    if (this.#steps === 0) return false;
+    if (this.#steps <= 0) return false;
     try {
       work();
       return true;

@@ -33,7 +33,7 @@ function checkInline(check: JsonCheck, budget: Budget): Verdict | undefined {
     payForParsing(check.text, budget);
     const pending = new PendingCheck(check, budget);
     pending.checkSchema(budget);
-    verdict = pending.verdict;
+    if (!pending.isOpen) verdict = pending.verdict;
   });
   return verdict;
 }
@@ -65,6 +65,6 @@ function checkPlain(check: JsonCheck, budget: Budget): Verdict {
     ...check,
     mends: check.mends && budget.covers(() => budget.spend(check.text.length)),
   });
-  budget.covers(() => pending.checkPlainForm(budget));
+  pending.checkPlainForm(budget);
   return pending.verdict;
 }

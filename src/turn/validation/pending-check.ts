@@ -1,4 +1,4 @@
-import { isJsonObject, parseJson } from "../../base/json.ts";
+import { isJsonObject, type JsonObject, parseJson } from "../../base/json.ts";
 import { quote } from "../../protocol/errors.ts";
 import type { Budget } from "./budget.ts";
 import { mendSyntax } from "./mending/mend-syntax.ts";
@@ -16,13 +16,19 @@ const UNCHECKED = { kind: "unchecked", reason: "could not be checked in time" } 
  */
 export class PendingCheck {
   verdict: Verdict;
+  /** Whether more work on the schema could change the verdict. */
+  isOpen: boolean;
   readonly #check: JsonCheck;
+  /** The text and the repairs after its syntax was mended. */
+  readonly #read: Verdict;
   readonly #value: unknown;
 
   constructor(check: JsonCheck, budget?: Budget) {
     const { value, ...read } = readJson(check, budget);
     this.#check = check;
+    this.#read = read;
     this.#value = value;
+    this.isOpen = value !== undefined && check.schema !== undefined;
 
     if (value === undefined) {
       const reason = check.isArguments
@@ -36,13 +42,27 @@ export class PendingCheck {
 
   /** Validates the value against the whole schema, and mends it if that makes it fit. */
   checkSchema(budget: Budget): void {
-    const { schema, mends, text: original } = this.#check;
-    if (!schema || this.verdict.problem !== UNCHECKED) return;
-    const { text, repairs } = this.verdict;
+    const { schema } = this.#check;
+    if (schema && this.isOpen && budget.covers(() => this.#evaluate(schema, budget))) {
+      this.isOpen = false;
+    }
+  }
 
+  /** Looks for a violation of the schema's cheap keywords. Finding none proves nothing. */
+  checkPlainForm(budget: Budget): void {
+    const { schema } = this.#check;
+    if (!schema || this.verdict.problem !== UNCHECKED) return;
+    budget.covers(() => {
+      const violations = new Evaluator(schema, budget, "plain").violationsOf(this.#value);
+      if (violations.length > 0) this.#report(violations);
+    });
+  }
+
+  #evaluate(schema: JsonObject, budget: Budget): void {
+    const { text, repairs } = this.#read;
     const first = new Evaluator(schema, budget, "first").violationsOf(this.#value);
     if (first.length === 0) {
-      this.verdict = { text, repairs };
+      this.verdict = this.#read;
       return;
     }
     // The first violation stands if the search for all of them is stopped.
@@ -51,23 +71,14 @@ export class PendingCheck {
     const violations = evaluator.violationsOf(this.#value);
     this.#report(violations);
 
-    const mended = mends ? mendValues(text, violations, evaluator, original) : undefined;
-    if (mended !== undefined)
-      this.verdict = { text: mended, repairs: [...repairs, "value_mended"] };
-  }
-
-  /** Looks for a violation of the schema's cheap keywords. Finding none proves nothing. */
-  checkPlainForm(budget: Budget): void {
-    const { schema } = this.#check;
-    if (!schema || this.verdict.problem !== UNCHECKED) return;
-    const violations = new Evaluator(schema, budget, "plain").violationsOf(this.#value);
-    if (violations.length > 0) this.#report(violations);
+    const mended = this.#check.mends && mendValues(text, violations, evaluator, this.#check.text);
+    if (mended) this.verdict = { text: mended, repairs: [...repairs, "value_mended"] };
   }
 
   #report(violations: Violation[]): void {
     const subject = this.#check.isArguments ? "do not fit its schema" : "does not fit the schema";
     const reason = `${subject} ${describeViolations(violations)}`;
-    this.verdict = { ...this.verdict, problem: { kind: "schema", reason } };
+    this.verdict = { ...this.#read, problem: { kind: "schema", reason } };
   }
 }
 

@@ -3,6 +3,7 @@ import { type Mismatch, type Place, pathOf, type Violation } from "./violation.t
 
 const MAX_VIOLATIONS = 5;
 const MAX_CHOICES = 12;
+const MAX_LENGTH = 1500;
 
 /** A violation as it is reported. Mismatches of one value in several branches are joined. */
 type Finding = { place: Place } & ({ message: string } | { mismatches: Mismatch[] });
@@ -14,8 +15,9 @@ export function describeViolations(violations: Violation[]): string {
     const what = "message" in finding ? finding.message : describeMismatches(finding.mismatches);
     return `at ${quote(pointerTo(finding.place))}: ${what}`;
   });
-  if (findings.length > MAX_VIOLATIONS) lines.push("and in more places");
-  return [...new Set(lines)].join("; ");
+  const shown = [...new Set(lines)].join("; ");
+  if (shown.length <= MAX_LENGTH && findings.length <= MAX_VIOLATIONS) return shown;
+  return `${shorten(shown, MAX_LENGTH)}; and in more places`;
 }
 
 function findingsOf(violations: Violation[]): Finding[] {
@@ -73,10 +75,12 @@ function nameOfType(type: unknown): string {
 }
 
 function show(value: unknown): string {
-  if (typeof value === "string") return JSON.stringify(quote(value, 40).slice(1, -1));
+  if (typeof value === "string") return JSON.stringify(shorten(value, 40));
   if (typeof value !== "object" || value === null) return `${value}`;
   return Array.isArray(value) ? "an array" : "an object";
 }
+
+const shorten = (text: string, limit: number) => quote(text, limit).slice(1, -1);
 
 function pointerTo(place: Place): string {
   const steps = pathOf(place).map((key) =>

@@ -1,8 +1,10 @@
 import type { Budget } from "../budget.ts";
 import { compileMetered, type MeteredPattern } from "./metered-pattern.ts";
 
-/** A longer pattern counts as unreadable, because V8 cannot be interrupted while it compiles. */
-const MAX_PATTERN_LENGTH = 4096;
+/** V8 cannot be interrupted while it compiles, which takes seconds for deeply nested groups. */
+const MAX_PATTERN_LENGTH = 2048;
+const MAX_GROUP_DEPTH = 12;
+
 const MAX_CACHED = 256;
 const STEPS_TO_COMPILE_A_CHARACTER = 16;
 
@@ -11,7 +13,7 @@ const cache = new Map<string, MeteredPattern | undefined>();
 
 /** Returns undefined if the pattern cannot be read. */
 export function matchesPattern(pattern: string, text: string, budget: Budget): boolean | undefined {
-  if (pattern.length > MAX_PATTERN_LENGTH) return undefined;
+  if (pattern.length > MAX_PATTERN_LENGTH) budget.giveUp();
   budget.spendOnText(pattern);
 
   const key = budget.thread + pattern;
@@ -34,6 +36,7 @@ function compile(pattern: string, budget: Budget): MeteredPattern | undefined {
   const isMain = budget.thread === "main";
   // Even parsing a Unicode property takes V8 a long time.
   if (isMain && /\\p/i.test(pattern)) budget.giveUp();
+  if (groupDepthOf(pattern) > MAX_GROUP_DEPTH) budget.giveUp();
 
   let native: RegExp;
   try {
@@ -43,6 +46,16 @@ function compile(pattern: string, budget: Budget): MeteredPattern | undefined {
   }
   if (!isMain) return (text) => native.test(text);
   return compileMetered(native.source) ?? ((_, each) => each.giveUp());
+}
+
+function groupDepthOf(pattern: string): number {
+  let depth = 0;
+  let deepest = 0;
+  for (const [token] of pattern.matchAll(/\\.|\[(?:\\.|[^\]\\])*\]?|[()]/gs)) {
+    if (token === "(") deepest = Math.max(deepest, ++depth);
+    if (token === ")") depth--;
+  }
+  return deepest;
 }
 
 /** Python allows escapes of punctuation that JavaScript refuses in a Unicode pattern. */

@@ -18,14 +18,12 @@ const PLAIN_FORM_MS = 100;
 const script = new Script("work()");
 const context = createContext({});
 
-function finishesWithin(timeout: number, work: () => void): boolean {
+function runWithin(timeout: number, work: () => void): void {
   context.work = work;
   try {
     script.runInContext(context, { timeout });
-    return true;
   } catch (error) {
-    if (Object(error).code === "ERR_SCRIPT_EXECUTION_TIMEOUT") return false;
-    throw error;
+    if (Object(error).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
   } finally {
     context.work = undefined;
   }
@@ -35,16 +33,18 @@ function run({ checks, isTrial }: Assignment): Verdict[] | undefined {
   // Reading the syntax is linear in the text, and has no time limit because it must be judged.
   const pending = checks.map((check) => new PendingCheck(check));
 
-  const runAll = (timeout: number, step: "checkSchema" | "checkPlainForm") =>
-    finishesWithin(timeout, () => {
+  runWithin(isTrial ? TRIAL_MS : WHOLE_SCHEMA_MS, () => {
+    // The cheap checks go first, so that a slow one does not leave them without time.
+    if (pending.length > 1) for (const each of pending) each.checkSchema(new Budget("main"));
+    const budget = new Budget("worker");
+    for (const each of pending) each.checkSchema(budget);
+  });
+  if (pending.some(({ isOpen }) => isOpen)) {
+    if (isTrial) return undefined;
+    runWithin(PLAIN_FORM_MS, () => {
       const budget = new Budget("worker");
-      for (const each of pending) budget.covers(() => each[step](budget));
+      for (const each of pending) each.checkPlainForm(budget);
     });
-
-  const limit = (milliseconds: number) => (isTrial ? TRIAL_MS : milliseconds);
-  if (!runAll(limit(WHOLE_SCHEMA_MS), "checkSchema") && isTrial) return undefined;
-  if (pending.some(({ verdict }) => verdict.problem?.kind === "unchecked")) {
-    if (!runAll(limit(PLAIN_FORM_MS), "checkPlainForm") && isTrial) return undefined;
   }
   return pending.map(({ verdict }) => verdict);
 }

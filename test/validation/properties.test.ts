@@ -10,6 +10,8 @@ import { anySchema, awkwardObject, mistakenValue, smallValue } from "./arbitrari
 import { argumentsCheck, check } from "./checks.ts";
 
 const ajv = new Ajv2020({ strict: false, validateSchema: false, code: { optimize: false } });
+// The code that Ajv generates to track evaluated fields throws on some unions, and is not needed.
+ajv.opts.unevaluated = false;
 const holds = (count, ...parts) => fc.assert(fc.asyncProperty(...parts), runs(count));
 const indent = fc.constantFrom(0, 1, "\t");
 

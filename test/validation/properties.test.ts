@@ -9,7 +9,13 @@ import { describeWithCorpus, listCorpus, readCorpus } from "../support/corpus.ts
 import { anySchema, awkwardObject, mistakenValue, smallValue } from "./arbitraries.ts";
 import { argumentsCheck, check } from "./checks.ts";
 
-const ajv = new Ajv2020({ strict: false, validateSchema: false, code: { optimize: false } });
+// Without `allErrors`, Ajv skips the keywords after `prefixItems` for a short array.
+const ajv = new Ajv2020({
+  allErrors: true,
+  strict: false,
+  validateSchema: false,
+  code: { optimize: false },
+});
 // The code that Ajv generates to track evaluated fields throws on some unions, and is not needed.
 ajv.opts.unevaluated = false;
 const holds = (count, ...parts) => fc.assert(fc.asyncProperty(...parts), runs(count));

@@ -1,9 +1,10 @@
 import { Validator } from "@cfworker/json-schema";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { toGbnf } from "../src/formats/constraints/gbnf.ts";
-import { familyNamed } from "../src/formats/families/registry.ts";
+import { FAMILIES, familyNamed } from "../src/formats/families/registry.ts";
 import { constraintFor } from "../src/formats/template/constraint.ts";
 import { Tags } from "../src/formats/template/tags.ts";
+import { forcedCall, LOOK } from "../test/support/tokens/forced-calls.ts";
 import { startLlamaServer } from "./support/llama-server.ts";
 import { describeWith } from "./support/programs.ts";
 import { chatmlWeatherModel, REASONING } from "./support/scripted-model/chatml-weather.ts";
@@ -28,13 +29,17 @@ describeWith(["llama-server"], "our GBNF in the real llama-server", (paths) => {
   });
   afterAll(() => server?.stop());
 
-  async function complete(constraint) {
+  async function generate(constraint, n_predict) {
     const grammar = toGbnf(constraint);
     const reply = await fetch(`${server.url}/completion`, {
       method: "POST",
-      body: JSON.stringify({ prompt: "assistant\n", grammar, temperature: 0, n_predict: 400 }),
+      body: JSON.stringify({ prompt: "assistant\n", grammar, temperature: 0, n_predict }),
     });
-    const { content, stop_type, error } = await reply.json();
+    return reply.json();
+  }
+
+  async function complete(constraint) {
+    const { content, stop_type, error } = await generate(constraint, 400);
     expect(stop_type, error?.message ?? content).toBe("eos");
     return content;
   }
@@ -82,6 +87,16 @@ describeWith(["llama-server"], "our GBNF in the real llama-server", (paths) => {
   it("lets free text run until the model ends it", async () => {
     const text = await complete({ choices: [{ begin: ["Well:", "It"], end: [] }] });
     expect(text).toMatch(/^Well:It/);
+  });
+
+  it.each(FAMILIES)("makes the model begin a call of the family $name", async (family) => {
+    const constraint = constraintFor(
+      { tools: [LOOK], answer: undefined, allowsSeveralCalls: true },
+      { tags: new Tags({ markers: new Map() }, "[ARGS]"), reasoning: undefined, family },
+    );
+    const [start] = forcedCall(family.name, "look", { q: "pears" }).split(/(?<=look)/);
+    const { content, error } = await generate(constraint, Buffer.byteLength(start) + 5);
+    expect(content?.slice(0, start.length), error?.message).toBe(start);
   });
 
   const markers = chatmlWeatherModel.vocabulary.tokens.flatMap(({ spelling, type }, id) =>

@@ -5,9 +5,11 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
 import { toGbnf } from "../src/formats/constraints/gbnf.ts";
 import { toStructuralTag } from "../src/formats/constraints/structural-tag.ts";
-import { familyNamed } from "../src/formats/families/registry.ts";
+import { FAMILIES, familyNamed } from "../src/formats/families/registry.ts";
 import { constraintFor } from "../src/formats/template/constraint.ts";
 import { Tags } from "../src/formats/template/tags.ts";
+import { reasoningOf } from "../test/support/tokens/family-models.ts";
+import { forcedCall, LOOK } from "../test/support/tokens/forced-calls.ts";
 import { analysis, callTo, final } from "../test/support/tokens/harmony.ts";
 import { startWithTokens } from "../test/support/tokens/token-engine.ts";
 import { describeWith } from "./support/programs.ts";
@@ -184,6 +186,32 @@ describeWith(["clients"], "the real XGrammar", () => {
         await expectToSort(compile(constraint), replies);
       },
     );
+
+    it.each(FAMILIES)("to a call of the family $name", async (family) => {
+      const reasoning = family.reasoning ?? { opener: "<think>", closer: "</think>" };
+      const constraint = constraintFor(
+        { tools: [LOOK], answer: undefined, allowsSeveralCalls: true },
+        {
+          tags: new Tags({ markers: new Map() }, `[ARGS]${reasoning.closer}`),
+          reasoning: { ...reasoning, isOpen: false },
+          family,
+        },
+      );
+      const callOf = (name) => forcedCall(family.name, name, { q: "pears" });
+      const gap = reasoning.closer.startsWith("</") ? "\n\n" : "";
+      const thoughts = reasoningOf(family.name, "a < b") + gap;
+
+      await expectToSort(compile(constraint), {
+        right: [callOf("look"), thoughts + callOf("look")],
+        wrong: [
+          "No.",
+          `${thoughts}No.`,
+          callOf("other"),
+          callOf("looks"),
+          `${callOf("look")}Done.`,
+        ],
+      });
+    });
   });
 
   const [NUMBER, NULL] = [{ type: "number" }, { type: "null" }];

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { afterAll, beforeAll } from "vitest";
 import { findFreePort, startServerProcess } from "../../support/server-process.ts";
+import { OFFLINE } from "../support/python-job.ts";
 import { writeQwenFolder } from "../support/qwen-folder.ts";
 import { type ScriptServer, startScriptServer } from "../support/script-server.ts";
 import type { Target } from "../support/target.ts";
@@ -24,15 +25,6 @@ const REVISION = "0".repeat(40);
 
 /** The first start compiles thousands of Python files. */
 const START_TIMEOUT_MS = 400_000;
-
-/** SGLang asks no model hub, listens only on loopback, and does not probe for the machine's address. */
-const OFFLINE = {
-  DO_NOT_TRACK: "1",
-  HF_HUB_OFFLINE: "1",
-  HF_HUB_DISABLE_TELEMETRY: "1",
-  SGLANG_HOST_IP: "127.0.0.1",
-  GLOO_SOCKET_IFNAME: "lo",
-};
 
 /** The package on PyPI has no CPU kernels, so plain PyTorch does what is left of the work. */
 const ON_CPU = [
@@ -83,6 +75,8 @@ export function useSglang(python: string, { transport, flags, isRust }: SglangOp
       ].flat(),
       env: {
         ...OFFLINE,
+        // This keeps the scheduler's own sockets on loopback.
+        GLOO_SOCKET_IFNAME: "lo",
         HOME: home,
         HF_HUB_CACHE: hubCache(),
         PYTHONPATH: packages.join(delimiter),

@@ -2,6 +2,7 @@ import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll } from "vitest";
 import { findFreePort, startServerProcess } from "../../support/server-process.ts";
+import { OFFLINE } from "../support/python-job.ts";
 import { type ScriptServer, startScriptServer } from "../support/script-server.ts";
 import type { Target } from "../support/target.ts";
 
@@ -17,15 +18,6 @@ const WINDOW = 1024;
 
 /** The first start compiles thousands of Python files. */
 const START_TIMEOUT_MS = 400_000;
-
-/** vLLM reports no usage, asks no model hub, and does not probe for the machine's address. */
-const OFFLINE = {
-  VLLM_NO_USAGE_STATS: "1",
-  DO_NOT_TRACK: "1",
-  HF_HUB_OFFLINE: "1",
-  HF_HUB_DISABLE_TELEMETRY: "1",
-  VLLM_HOST_IP: "127.0.0.1",
-};
 
 /**
  * Runs `vllm serve` with the scripted executor for the length of the current suite. The result

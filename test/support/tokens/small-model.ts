@@ -13,6 +13,8 @@ const TAGS = [
   ...["[THINK]", "[/THINK]", "[TOOL_CALLS]", "[CALL_ID]", "[ARGS]"],
 ];
 
+const MATCHED_AS_IT_IS = { single_word: false, lstrip: false, rstrip: false, normalized: false };
+
 const BYTES = Array.from({ length: 256 }, (_, byte) => byte);
 const UNPRINTABLE = BYTES.filter(
   (byte) => byte <= 32 || (byte >= 127 && byte <= 160) || byte === 173,
@@ -32,7 +34,12 @@ export function smallTokenizer(hasTags = true, markers = []) {
   const added = [...new Set([...SPECIAL, ...(hasTags ? TAGS : []), ...markers])];
   const pattern = new RegExp(`(${anyOf(added)})`);
   const idOf = (marker) => BYTES.length + added.indexOf(marker);
-  const byteLevel = { type: "ByteLevel", add_prefix_space: false, use_regex: true };
+  const byteLevel = {
+    type: "ByteLevel",
+    add_prefix_space: false,
+    trim_offsets: false,
+    use_regex: true,
+  };
 
   return {
     idOf,
@@ -45,6 +52,7 @@ export function smallTokenizer(hasTags = true, markers = []) {
         id: idOf(content),
         content,
         special: special.includes(content),
+        ...MATCHED_AS_IT_IS,
       })),
       pre_tokenizer: byteLevel,
       decoder: byteLevel,

@@ -1,7 +1,8 @@
 import { expect, it } from "vitest";
 import { EFFORTS } from "../../../src/protocol/efforts.ts";
-import { describeWithCorpus, listCorpus, readCorpus } from "../../support/corpus.ts";
-import { outline, startSmallModel } from "../../support/tokens/small-model.ts";
+import { describeWithCorpus } from "../../support/corpus.ts";
+import { listTemplates, MUSE, startRealTemplate } from "../../support/tokens/real-templates.ts";
+import { outline } from "../../support/tokens/small-model.ts";
 
 const OPENED_BY_PROMPT = "Hm.</think>Yes.";
 const OPENED_BY_MODEL = "<think>Hm.</think>Yes.";
@@ -17,24 +18,14 @@ const REPLIES = {
   "qwen38_chat_template.jinja": OPENED_BY_PROMPT,
   "qwen3_6.jinja": OPENED_BY_PROMPT,
 };
-const MUSE = "glimmer_chat_template.jinja";
-
-/** The small model, with this template and a token for each control token in it. */
-function start(file) {
-  const template = readCorpus("model-templates", file);
-  const spelt = new Set(template.match(/<[|｜][^\s<>]+>|<\w+\|>/g));
-  const markers = [...spelt].filter((marker) => !/^<\|im_(start|end)\|>$/.test(marker));
-  return startSmallModel([], { template, markers });
-}
 
 describeWithCorpus("models' own templates", () => {
   it("are all covered here", () => {
-    const files = listCorpus("model-templates").filter((file) => file.includes(".jinja"));
-    expect(files).toEqual([...Object.keys(REPLIES), MUSE].sort());
+    expect(listTemplates()).toEqual([...Object.keys(REPLIES), MUSE].sort());
   });
 
   it.each(Object.entries(REPLIES))("%s separates reasoning at every effort", async (file, says) => {
-    const { hear } = await start(file);
+    const { hear } = await startRealTemplate(file);
     for (const effort of EFFORTS.filter((each) => each !== "none")) {
       const response = await hear(says, { reasoning: { effort } });
       expect([response.status, ...outline(response)], effort).toEqual([
@@ -46,17 +37,17 @@ describeWithCorpus("models' own templates", () => {
   });
 
   it("Gemma 4's gets an answer without reasoning when no effort is set", async () => {
-    const { hear } = await start("gemma4_31b_chat_template.jinja2");
+    const { hear } = await startRealTemplate("gemma4_31b_chat_template.jinja2");
     expect(outline(await hear("Yes.<turn|>"))).toEqual(["say: Yes."]);
   });
 
   it("Qwen3.8's is given xhigh for high, which it lacks", async () => {
-    const { hear, engine } = await start("qwen38_chat_template.jinja");
+    const { hear, engine } = await startRealTemplate("qwen38_chat_template.jinja");
     await hear(OPENED_BY_PROMPT, { reasoning: { effort: "high" } });
     expect(engine.promptText).toContain("xhigh");
   });
 
   it("Muse's, whose reasoning is a message of its own, stops the start", async () => {
-    await expect(start(MUSE)).rejects.toThrow("Set 'protocol' to chat");
+    await expect(startRealTemplate(MUSE)).rejects.toThrow("Set 'protocol' to chat");
   });
 });

@@ -66,6 +66,11 @@ const PROGRAMS = {
     commands: ["codex"],
     howToGet: "Run 'npm ci --prefix e2e' to install Codex and the agent SDKs",
   },
+  "coding-agents": {
+    folder: ".programs/coding-agents/bin",
+    commands: ["qwen"],
+    howToGet: "Run '.ci/install-coding-agents' to install opencode, pi and Qwen Code",
+  },
   vllm: {
     folder: ".programs/vllm/bin",
     commands: ["python"],

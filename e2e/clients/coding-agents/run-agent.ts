@@ -1,0 +1,44 @@
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { temporaryFolder } from "../../../test/support/callsign.ts";
+import { runProgram } from "../../support/run-program.ts";
+
+/** Makes a folder that holds these files, for one test. */
+export function folderWith(files) {
+  const folder = temporaryFolder();
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), text);
+  }
+  return folder;
+}
+
+/**
+ * Runs an agent's `setUp` on a prompt, with a new home and none of this process's environment.
+ * `programs` are the folders that hold the agents and strace. The result has each address that the
+ * agent or a child of it tried to reach, name servers included.
+ */
+export async function runAgent({ command, files, env }, prompt, { project, programs }) {
+  const home = folderWith(files);
+  const trace = join(temporaryFolder(), "trace");
+  const variables = {
+    PATH: [...programs, "/usr/bin", "/bin"].join(delimiter),
+    HOME: home,
+    TMPDIR: temporaryFolder(),
+    DO_NOT_TRACK: "1",
+    ...env,
+  };
+  const args = [
+    ["-i", ...Object.entries(variables).map(([name, value]) => `${name}=${value}`)],
+    ["strace", "--follow-forks", "--seccomp-bpf", "--kill-on-exit", "--interruptible=anywhere"],
+    ["--trace=connect,sendto,sendmsg,sendmmsg", "--string-limit=0", `--output=${trace}`],
+    ["sh", "-c", `${command} "$1"`, "sh", prompt],
+  ];
+  const result = await runProgram("env", args.flat(), { cwd: project });
+  return { ...result, addresses: addressesIn(readFileSync(trace, "utf8")) };
+}
+
+function addressesIn(trace) {
+  const found = trace.matchAll(/sin6?_port=htons\((\d+)\)[^"]*"([^"]*)"/g);
+  return [...new Set([...found].map(([, port, host]) => `${host}:${port}`))];
+}

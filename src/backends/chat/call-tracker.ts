@@ -256,7 +256,8 @@ export class CallTracker {
       if (!call.wasCumulative) this.#options.reply.repaired("arguments_cumulative");
       call.wasCumulative = true;
       call.append(text.slice(call.text.length));
-    } else if (call.state !== "whole") {
+    } else if (call.state !== "whole" || /^\s*[}\]]/.test(text)) {
+      // A closing bracket begins no other arguments. It is the model's mistake, to be mended later.
       call.append(text);
     } else if (call.isRepeatedBy(text)) {
       this.#options.reply.repaired("arguments_repeated");

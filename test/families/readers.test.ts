@@ -56,8 +56,11 @@ describe("a reply of a model that writes Python without tags", () => {
   });
 
   it("may be a JSON call after text between its tags, as Llama 4's template writes it", () => {
-    const text = '<|python_start|><|python_end|>{"name": "now", "parameters": {}}';
-    expect(readByCharacter("pythonic", text).calls).toEqual([{ name: "now", arguments: "{}" }]);
+    const text = '<|python_start|>Wait.<|python_end|>{"name": "now", "parameters": {}}';
+    expect(readByCharacter("pythonic", text)).toEqual({
+      text: "Wait.",
+      calls: [{ name: "now", arguments: "{}" }],
+    });
   });
 });
 

@@ -74,6 +74,18 @@ describe("a leaked call", () => {
     [WRITERS.kimi_k2([PEARS]).replace(/<\|tool_calls_section_\w+\|>/g, ""), "kimi_k2"],
     [WRITERS.deepseek_v32([PEARS]).replaceAll("｜DSML｜", ""), "deepseek_v32"],
     [WRITERS.gemma4([PEARS]).replace("<|tool_call>", ""), "gemma4"],
+    [
+      '<|channel|>commentary to=functions.look <|constrain|>json<|message|>{"q": "pears"}',
+      "harmony",
+    ],
+    [
+      '<|start|>assistant<|channel|>commentary to=functions.look<|message|>{"q": "pears"}<|call|>',
+      "harmony",
+    ],
+    [
+      '<|start|>assistant to=functions.look<|channel|>commentary json<|message|>{"q": "pears"}<|call|>',
+      "harmony",
+    ],
   ])("is found with some of its markers missing: %j", (text, family) => {
     const found = scanEveryWay(text, { takesBareCalls: false });
     expect([found.released, pairsOf(found.calls), found.family]).toEqual(["", [PEARS], family]);
@@ -87,6 +99,7 @@ describe("a leaked call", () => {
     ['look{"q": "pears"}', "mistral"],
     ['functions.look:0{"q": "pears"}', "kimi_k2"],
     ['call:look{q:<|"|>pears<|"|>}', "gemma4"],
+    ['commentary to=functions.look json{"q": "pears"}', "harmony"],
   ])("without any marker counts only at the start, and only if allowed: %j", (text, family) => {
     const found = scanEveryWay(`\n${text}\n`);
     expect([found.released, pairsOf(found.calls), found.family]).toEqual(["", [PEARS], family]);
@@ -117,6 +130,8 @@ describe("no call is recovered from", () => {
     ["a call before one to another tool", WRITERS.mistral([PEARS, ["other", {}]])],
     ["a call before one that is cut", `${XML}\n${XML.slice(0, 30)}`],
     ["a call before an opening tag", `${HERMES}<tool_call>`],
+    ["a Python call before an opening tag", "[now()]<|python_start|>"],
+    ["an answer in Harmony", '<|channel|>final<|message|>{"q": "pears"}'],
     ["a call before a comma", `${JSON_CALL},`],
     ["an open fence", `\`\`\`xml\n${XML}`],
     ["a fence of tildes", `~~~\n\`\`\`\n\n${XML}`],
@@ -163,9 +178,10 @@ describe("text", () => {
     [["<tool_call>\nThat is"]],
     [["See [TOOL_CALLS] and s"]],
     [["Write <function=name>"]],
-    [['{"a']],
+    [['{"an']],
     [['{"name": "Ada"']],
-    [["[1", "] a <b", "> c"]],
+    [["[1]", " a <b", "> c"]],
+    [["[TOOL_CALLS]是"]],
     [["[look]"]],
     [["looking"]],
     [["```\na ", "<", "tool_call>", "["]],

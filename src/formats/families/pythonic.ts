@@ -13,6 +13,7 @@ export const pythonic: ModelFamily = {
     closer: "<|python_end|>",
     notation: PYTHON,
     isOpenerOptional: true,
+    mayEncloseText: true,
   }),
   endOfTurn: ["<|eot|>", "<|eom|>"],
   constraint: {

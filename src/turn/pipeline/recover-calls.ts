@@ -71,6 +71,7 @@ function scannerFor({ type }: TextStart, { call, rules, tools }: StageContext): 
   return rules.openCallScanner({
     // Under an answer format, bare JSON is the answer.
     takesBareCalls: type === "message" && isPlainText,
+    toolNames: call.tools.flatMap((tool) => (tool.type === "function" ? tool.name : [])),
     findTool(name) {
       const tool =
         tools.find({ name }) ??

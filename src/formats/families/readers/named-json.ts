@@ -11,14 +11,19 @@ import { JsonCalls } from "./json-calls.ts";
 
 interface NamedJsonOptions {
   /** The tags of the block that holds all the calls of a reply. */
-  block?: { opener: string; closer: string };
+  block?: { opener?: string; closer: string };
   /** The tags of one call. */
   call: string;
   callEnd?: string;
   /** The tags that stand between `call` and the arguments. */
   headerTags: string[];
-  /** Matches all that stands between `call` and the arguments, less blanks, and captures the name. */
+  /**
+   * Matches all that stands between `call` and the arguments, and captures the name. It sees no
+   * whitespace but one space between two words.
+   */
   header: RegExp;
+  /** The most words that a header has with whitespace between them. The default is one. */
+  headerWords?: number;
   /** The text between the arguments and `callEnd`, less blanks. */
   footer?: string;
   /** `call` may also be followed by a JSON list: `[{"name": "f", "arguments": {…}}, …]`. */
@@ -31,14 +36,15 @@ export function namedJson(options: NamedJsonOptions): CallSyntax {
   const { block, call, callEnd, headerTags, bare } = options;
   return {
     tags: [block?.opener, block?.closer, call, callEnd, ...headerTags].flatMap((tag) => tag ?? []),
-    openers: block ? [block.opener, call] : [call],
+    openers: block?.opener ? [block.opener, call] : [call],
     bare: bare && { ...bare, opener: call },
     openReader: (sink) => new NamedJsonReader(sink, options),
   };
 }
 
-/** Two words in a row are prose, and no header. */
-const PROSE = /\w\s+\w/;
+const BETWEEN_WORDS = /(?<=\w)\s+(?=\w)/;
+/** Matches a character that no header has outside of its tags. */
+const PROSE = /[^\s\w.:=`<|>-]/;
 
 type NamedJsonState =
   | { in: "text" | "empty block" | "block" }
@@ -122,10 +128,12 @@ class NamedJsonReader implements CallReader {
     }
 
     const end = text.search(/[{"]/);
-    state.held += end === -1 ? text : text.slice(0, end);
-    if (state.held.length > MAX_NAME_LENGTH || PROSE.test(state.held)) {
-      this.#sink.tolerate("malformed");
-    }
+    const own = end === -1 ? text : text.slice(0, end);
+    state.held += own;
+    const isTooLong =
+      state.held.length > MAX_NAME_LENGTH ||
+      state.held.split(BETWEEN_WORDS).length > (this.#options.headerWords ?? 1);
+    if (isTooLong || PROSE.test(own)) this.#sink.tolerate("malformed");
     if (end === -1) return "";
 
     const writer = this.#openCall(state.held);
@@ -178,8 +186,8 @@ class NamedJsonReader implements CallReader {
   }
 
   #openCall(header: string): ArgumentsWriter {
-    if (PROSE.test(header.slice(0, MAX_NAME_LENGTH))) this.#sink.refuse(header);
-    const name = this.#options.header.exec(header.replace(/\s+/g, ""))?.[1];
+    const words = header.split(BETWEEN_WORDS).map((word) => word.replace(/\s+/g, ""));
+    const name = this.#options.header.exec(words.join(" "))?.[1];
     return name ? this.#sink.openCall(name) : this.#sink.refuse(header);
   }
 }

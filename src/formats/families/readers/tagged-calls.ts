@@ -30,6 +30,8 @@ interface TaggedCallsOptions {
   notation: Notation;
   /** Calls that begin the reply need no tag. */
   isOpenerOptional?: boolean;
+  /** The tags announce nothing: text may stand between them, and calls may follow them. */
+  mayEncloseText?: boolean;
 }
 
 /** Calls that follow a tag, as in `OPENER{"name": "f", "arguments": {…}}CLOSER`. */
@@ -64,9 +66,9 @@ class TaggedCallsReader implements CallReader {
   }
 
   tag(tag: string): void {
-    const { closer, notation, isOpenerOptional } = this.#options;
+    const { closer, notation, mayEncloseText } = this.#options;
     const isQuote = tag === notation.quote;
-    const isStray = tag === closer && !this.#awaitsCloser && !isOpenerOptional;
+    const isStray = tag === closer && !this.#awaitsCloser && !mayEncloseText;
     if (isQuote || isStray || this.#body?.isInString) {
       this.text(tag, isQuote);
       return;
@@ -74,12 +76,14 @@ class TaggedCallsReader implements CallReader {
     // Models sometimes omit the closing tag between two calls.
     this.#body?.end(false);
     this.#awaitsCloser = closer !== undefined && tag !== closer;
-    // Where the opener is optional, calls may also follow the closer, as in Llama 4's template.
-    const mayCall = tag !== closer || isOpenerOptional;
-    this.#body = mayCall ? notation.openBody(this.#sink, tag !== closer) : undefined;
+    const mayCall = tag !== closer || mayEncloseText;
+    this.#body = mayCall ? notation.openBody(this.#sink, !mayEncloseText) : undefined;
   }
 
   end(wasCut: boolean): void {
+    if (this.#options.mayEncloseText && this.#awaitsCloser && !this.#body?.isDone) {
+      this.#sink.tolerate("malformed");
+    }
     this.#body?.end(wasCut);
   }
 }

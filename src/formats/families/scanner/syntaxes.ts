@@ -1,5 +1,6 @@
 import { FAMILIES } from "../registry.ts";
 import type { FamilySyntax } from "./candidate.ts";
+import { HARMONY_CALLS } from "./harmony-calls.ts";
 
 /** Every syntax, once. Where several read a text alike, the first gives it its family's name. */
 const SYNTAXES: FamilySyntax[] = [
@@ -7,6 +8,7 @@ const SYNTAXES: FamilySyntax[] = [
   ...FAMILIES.flatMap(({ name, strippedCalls = [] }) =>
     strippedCalls.map((syntax) => ({ family: name, syntax })),
   ),
+  ...HARMONY_CALLS.map((syntax) => ({ family: "harmony", syntax })),
 ].filter((source, at, all) => all.findIndex(({ syntax }) => syntax === source.syntax) === at);
 
 /** The strings at which a call of any family can begin. */

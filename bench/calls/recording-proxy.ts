@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { request as send } from "undici";
 import { type HttpReply, isObject } from "./replies.ts";
 
 interface ProxyOptions {
@@ -35,10 +36,11 @@ export async function startRecordingProxy({ root, apiKey, folder }: ProxyOptions
     const method = body ? "POST" : "GET";
     try {
       const url = root.origin + path + root.search;
-      const reply = await fetch(url, { method, headers, body, redirect: "manual" });
-      return { status: reply.status, body: await reply.text() };
+      // An engine may close an idle connection just as it is reused, so each request has its own.
+      const reply = await send(url, { method, headers, body, reset: true });
+      return { status: reply.statusCode, body: await reply.body.text() };
     } catch (error) {
-      const message = `No reply from ${root.origin}: ${(error.cause ?? error).message}`;
+      const message = `No reply from ${root.origin}: ${error.message}`;
       return { status: 502, body: JSON.stringify({ error: { message } }) };
     }
   }

@@ -4,7 +4,7 @@ import { FAMILIES } from "../families/registry.ts";
 import type { AssistantMessage } from "../messages/chat-message.ts";
 import { thinkTagsOf } from "../messages/think-tags.ts";
 import type { FormatQuirks } from "../quirks.ts";
-import { PROBE_QUESTION, REASONING_FIELDS, type TemplateProbe } from "./probe.ts";
+import { PROBE_QUESTION, REASONING_FIELDS, TAG, type TemplateProbe } from "./probe.ts";
 
 /** The reasoning that a reply may begin with. */
 export interface ExpectedReasoning extends ReasoningTags {
@@ -15,7 +15,6 @@ export interface ExpectedReasoning extends ReasoningTags {
 /** Matches a closing tag such as `</thought>` or `</seed:think>`, and captures its name. */
 const NAMED_CLOSER = /<\/((?:\w+:)?(?:think|thinking|thought))>/;
 
-const TAG = String.raw`<[^<>\s]+>|\[[^[\]\s]+\]`;
 const OPENING = new RegExp(String.raw`(${TAG})(?:(\w+)\n)?\s*$`);
 const CLOSING = new RegExp(String.raw`^\s*(${TAG})\s*$`);
 

@@ -73,12 +73,19 @@ export async function loadTemplate(
   const formats = new Map<ModelFamily | undefined, Format>();
   return {
     async formatFor(names) {
-      const family = configured ?? detectFamily(names, template);
+      const family = configured ?? findFamily(names, model);
       const format = formats.get(family) ?? (await openFormat(model, family));
       formats.set(family, format);
       return format;
     },
   };
+}
+
+/** A name is no guide to a model's calls if its template shows them in tags of another kind. */
+function findFamily(names: string[], { template, templateFamily, traits }: LoadedModel) {
+  const family = detectFamily(names, template);
+  if (templateFamily || traits.callTags.length === 0) return family;
+  return family?.calls.tags.some((tag) => traits.callTags.includes(tag)) ? family : undefined;
 }
 
 async function openFormat(model: LoadedModel, family: ModelFamily | undefined): Promise<Format> {

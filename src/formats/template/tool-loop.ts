@@ -1,10 +1,12 @@
 import type { JsonObject } from "../../base/json.ts";
-import { PROBE_QUESTION, REASONING_FIELDS, type TemplateProbe } from "./probe.ts";
+import { PROBE_QUESTION, REASONING_FIELDS, TAG, type TemplateProbe } from "./probe.ts";
 
 /** How a template shows a tool loop. */
 export interface ToolLoopTraits {
   /** The part of a loop that the template leaves out, such as "past calls". */
   omitted: string | undefined;
+  /** The tags that stand before a past call's arguments, and not before an answer. */
+  callTags: string[];
   /** The template joins past arguments to other text, so it needs them as JSON text. */
   takesArgumentsAsText: boolean;
   /** The field of an assistant message in which the template looks for its reasoning. */
@@ -37,6 +39,7 @@ export function findToolLoopTraits(probe: TemplateProbe): ToolLoopTraits {
 
   return {
     omitted: findOmitted(prompt),
+    callTags: findCallTags(prompt, probe),
     takesArgumentsAsText,
     reasoningField: REASONING_FIELDS.find((field) => prompt?.includes(reasoningIn(field))),
   };
@@ -49,6 +52,19 @@ function findOmitted(prompt: string | undefined): string | undefined {
   if (!prompt.includes(OFFERED)) return "tools";
   if (!prompt.includes(ARGUMENT)) return "past calls";
   return prompt.includes(RESULT) ? undefined : "the results of calls";
+}
+
+function findCallTags(prompt: string | undefined, probe: TemplateProbe): string[] {
+  const messages = [PROBE_QUESTION, { role: "assistant", content: ARGUMENT }];
+  const usual = tagsOfTurn(probe({ messages, tools: TOOLS }));
+  return tagsOfTurn(prompt).filter((tag) => !usual.includes(tag) && !/think/i.test(tag));
+}
+
+/** Returns the tags between the question and the text or the arguments of the model's turn. */
+function tagsOfTurn(prompt = ""): string[] {
+  const start = prompt.indexOf(PROBE_QUESTION.content);
+  const end = prompt.indexOf(ARGUMENT, start);
+  return (end !== -1 && prompt.slice(start, end).match(new RegExp(TAG, "g"))) || [];
 }
 
 const reasoningIn = (field: string) => `Probe:${field}:`;

@@ -31,12 +31,12 @@ export function unreadMarkerCheck({
   const thinkTags = [reasoningTags.opener, reasoningTags.closer].filter(
     (tag) => !CONTROL_TOKEN.test(tag),
   );
-  const harmless = new Set([...thinkTags, ...callTags]);
+  const harmless = [...thinkTags, ...callTags];
 
   return (marker: string): void => {
     const isStructure =
       NAMES_REASONING.test(marker) || (CONTROL_TOKEN.test(marker) && tags.isInTemplate(marker));
-    if (!isStructure || harmless.has(marker)) return;
+    if (!isStructure || harmless.some((tag) => tag.includes(marker))) return;
 
     throw new ApiError(
       "upstreamFailed",

@@ -100,6 +100,15 @@ describe("a model that cannot be rendered", () => {
 });
 
 it.each([
+  ["<TOOLCALL>", 400],
+  ["<tool_call>", 200],
+])("a model named Qwen whose template opens calls with %s gets a %i", async (opener, status) => {
+  const template = templateWith({ pastCall: `${opener}{{ each.function.arguments | tojson }}` });
+  const { callsign } = await startSmallModel(["Yes."], { template, model: { name: "Qwen" } });
+  expect((await callsign.attempt({ input: "Hi", tools: [WEATHER] })).status).toBe(status);
+});
+
+it.each([
   ["none", "false"],
   ["low", "true"],
 ])("the effort %s sets the variable `thinking` to %s", async (effort, text) => {

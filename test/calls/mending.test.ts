@@ -77,7 +77,6 @@ describe("a name that is nearly right", () => {
     ["look<|channel|>commentary", "look"],
     ["functions.look:0", "look"],
     ["getWeather", "get_weather"],
-    ["read", "files/read"],
     ["Files/Read", "files/read"],
   ])("%j means %s", async (given, meant) => {
     expect(await nameFor(given, [LOOK, tool("get_weather"), files])).toBe(meant);
@@ -86,7 +85,7 @@ describe("a name that is nearly right", () => {
   it.each([
     ["is misspelt", "lok", [LOOK]],
     ["could mean two tools", "Look", [LOOK, tool("LOOK")]],
-    ["is in two namespaces", "read", [files, { ...files, name: "mail" }]],
+    ["lacks its namespace", "read", [files]],
     ["is only a marker", "<|channel|>", [tool("_")]],
   ])("is left as it is when it %s", async (_, given, tools) => {
     expect(await nameFor(given, tools)).toBe(given);

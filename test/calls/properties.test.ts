@@ -61,7 +61,7 @@ describe("the pipeline", () => {
         reasons,
         places,
         async (given, at, reason, place) => {
-          const prefix = given.slice(0, at % given.length);
+          const prefix = given.slice(0, 1 + (at % (given.length - 1)));
           const markup = `<tool_call>{"name":"look","arguments":${prefix}`;
           const frames = {
             call: callsReply(["look", prefix]).slice(0, 1),

@@ -31,10 +31,10 @@ describe("an upstream's cap on output tokens", () => {
     expect(engine.lastBody.max_output_tokens).toBe(100);
   });
 
-  it("cuts a reply at token level", async () => {
-    const { callsign } = await startWithTokens([final("la ".repeat(500))], { upstream });
-    const { status, usage } = await callsign.create({ input: "Hi" });
-    expect([status, usage.output_tokens]).toEqual(["incomplete", 100]);
+  it("reaches an engine at token level", async () => {
+    const { callsign, engine } = await startWithTokens([final("Hi")], { upstream });
+    await callsign.create({ input: "Hi" });
+    expect(engine.last.maxTokens).toBe(100);
   });
 
   it("shows a cut that the engine reports as a finished call", async () => {

@@ -47,10 +47,9 @@ export const checkAnswer: Stage = (next, context) => {
     },
 
     async end(ending) {
-      const isStrict = format.type === "json_schema" && format.strict === true;
       const hasRefusal = messages.some((message) => message.textOf("refusal") !== "");
       const isAnswer = ending.reason === "stop" && !hasCalls && !hasRefusal;
-      if (isAnswer && (isStrict || ending.unenforcedFormat)) {
+      if (isAnswer && (isStrict(format) || ending.unenforcedFormat)) {
         const answers = ending.unenforcedFormat?.lastMessageOnly
           ? messages.slice(-1)
           : messages.filter(({ phase }) => phase !== "commentary");
@@ -61,6 +60,10 @@ export const checkAnswer: Stage = (next, context) => {
     },
   };
 };
+
+function isStrict(format: TextFormat): boolean {
+  return format.type === "json_schema" && format.strict === true;
+}
 
 /** Admits all of a text that begins as an object or a list does, and none of any other. */
 function admitJson(): Admit {
@@ -94,6 +97,9 @@ async function validate(
     return;
   }
 
+  // Only `strict` promises a check, so no other answer fails for one that ran out of time.
+  if (verdict.problem.kind === "unchecked" && !isStrict(format)) return;
+
   next.repaired("answer_invalid");
   // A client that has seen the answer can tell by this phase that it is not the final one.
   for (const message of answers) if (message.isOpen) message.phase = "commentary";
@@ -106,7 +112,8 @@ async function validate(
       of: "reply",
       notice: `Your answer ${reason}. ${ask} It must fit this JSON Schema:\n${JSON.stringify(schema)}`,
       answer: held && text,
-      dropsTools: ending.unenforcedFormat?.becauseOfTools,
+      // A model that has said nothing has not yet chosen between a call and an answer.
+      dropsTools: ending.unenforcedFormat?.becauseOfTools && text.trim() !== "",
     },
     "text.format",
   );

@@ -80,8 +80,6 @@ function argumentsProblem(
 ): CallProblem | undefined {
   if (problem?.kind === "syntax") return badArguments(problem.reason, true);
   if (!call.isClosed) return badArguments("were never finished", true);
-  // `{}` stands in for no arguments only where it is valid. Elsewhere they were lost.
-  if (problem && call.text.trim() === "") return badArguments("are empty", true);
   if (tool?.problemWith) return badArguments(tool.problemWith(text), true);
 
   const isStrict = tool?.declaration?.strict === true;

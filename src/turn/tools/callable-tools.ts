@@ -44,8 +44,8 @@ export class CallableTools {
   }
 
   /**
-   * The only function whose name differs from this one in nothing but case, separators, a missing
-   * namespace, or pieces of call syntax around it. A misspelt name is never guessed.
+   * The only function whose name differs from this one in nothing but case, separators, or pieces
+   * of call syntax around it. A misspelt name or a missing namespace is never guessed.
    */
   findNearest({ name, namespace }: CallName): CallableTool | undefined {
     this.#byPlainName ??= this.#indexPlainNames();
@@ -59,7 +59,7 @@ export class CallableTools {
     const index = new Map<string, Set<ListedTool>>();
     for (const tool of this.#tools) {
       const { name = tool.type, namespace = "" } = tool;
-      for (const each of [name, namespace + name, this.#toolbox?.nameOf(tool) ?? name]) {
+      for (const each of [namespace === TOP_LEVEL ? name : namespace + name, this.#toolbox?.nameOf(tool) ?? name]) {
         const key = plainName(each);
         index.set(key, (index.get(key) ?? new Set<ListedTool>()).add(tool));
       }

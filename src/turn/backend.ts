@@ -103,6 +103,8 @@ export interface ReplyEnd {
   usage?: Usage;
   serviceTier?: string;
   reported?: ReportedFields;
+  /** The upstream reported a call, but sent none. This is thrown unless one is recovered from text. */
+  missingCall?: ApiError;
   /**
    * Present if the engine may not have enforced `text.format`. The pipeline then validates the
    * answer, as it always does for a strict format.

@@ -11,7 +11,10 @@ const PATIENT = { timeout: 20_000 };
 /** A streamed turn in a conversation, which its engine holds after the first words. */
 async function midTurn(first = [say("Half")]) {
   const answer = held(first, [say(" done."), ...finish()]);
-  const watched = await startWatched({}, [answer, textReply()]);
+  const watched = await startWatched({ upstream: { stream_arguments: true } }, [
+    answer,
+    textReply(),
+  ]);
   const conversation = await converse(watched.callsign, [{ id: "seed", ...user("Seed") }]);
   const stream = await watched.callsign.open({ conversation, input: "Go", tools: [WEATHER] });
   const { id } = (await stream.until("response.created")).response;

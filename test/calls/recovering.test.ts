@@ -40,6 +40,11 @@ describe("a leaked call", () => {
     expect(callsign.logs.find(({ repairs }) => repairs).repairs).toEqual(["call_recovered"]);
   });
 
+  it("is recovered when the engine says that it found a call, and sends none", async () => {
+    const { response } = await replyTo([say(leaked()), ...finish("tool_calls")]);
+    expect(runnable(response)).toEqual(LOOKS);
+  });
+
   it("may be one of several, which keep their order", async () => {
     const { response } = await replyTo(textReply(`${leaked()}\n${leaked('{"q":"figs"}')}`));
     expect(runnable(response)).toEqual([...LOOKS, ["look", { q: "figs" }]]);

@@ -75,7 +75,7 @@ it.each([
 });
 
 describe("a reply without a finish_reason", () => {
-  const JSON_ANSWER = { text: { format: { type: "json_object" } } };
+  const JSON_ANSWER = { tools: [], text: { format: { type: "json_object" } } };
 
   it.each([
     ["text", say("Hi"), {}],

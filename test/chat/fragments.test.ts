@@ -81,8 +81,8 @@ const DIALECTS = [
     { index: 0, id: "a", name: "f", args: "{}" },
     { index: 0, args: X1 },
   ]],
-  ["honest pieces that look cumulative", ['f({"a":{"a":1}})'], undefined, [
-    { index: 0, id: "a", name: "f", args: '{"a":' },
+  ["honest pieces that look cumulative", ['g({"a":{"a":1}})'], undefined, [
+    { index: 0, id: "a", name: "g", args: '{"a":' },
     { index: 0, args: '{"a":1}}' },
   ]],
   ["the whole call sent again, spaced differently", [`f(${X1})`], "arguments_repeated", [
@@ -103,6 +103,14 @@ const DIALECTS = [
   ]],
   ["arguments as an object", [`f(${X1})`], undefined, [
     { index: 0, id: "a", name: "f", args: { x: 1 } },
+  ]],
+  ["an extra brace on its own", [`f(${X1})`], "json_mended", [
+    { index: 0, id: "a", name: "f", args: X1 },
+    { index: 0, args: "}" },
+  ]],
+  ["a code fence that ends on its own", [`f(${X1})`], "json_mended", [
+    { index: 0, id: "a", name: "f", args: `\`\`\`json\n${X1}` },
+    { index: 0, args: "\n```" },
   ]],
   ["no arguments", ["f({})", "g({})"], "arguments_empty", [
     { index: 0, id: "a", name: "f", args: "" },

@@ -4,7 +4,7 @@ import { textReply } from "../support/chat-frames.ts";
 import { assistant, call, output, tool, user, WEATHER } from "../support/items.ts";
 
 async function render(request, upstream = {}) {
-  const { callsign, engine } = await startWithEngine([textReply()], { upstream });
+  const { callsign, engine } = await startWithEngine([textReply("{}")], { upstream });
   await callsign.create({ input: "Hi", ...request });
   return engine.lastBody;
 }

@@ -6,7 +6,9 @@ import { callsOf, output, textOf, typesOf, WEATHER } from "../support/items.ts";
 /** `mode` may go on to give the tag's name. */
 function start(mode, answers) {
   const [think_tags, think_tag_name = "think"] = mode.split(" ");
-  return startWithEngine(answers, { upstream: { think_tags, think_tag_name } });
+  return startWithEngine(answers, {
+    upstream: { think_tags, think_tag_name, accept_empty_reply: true },
+  });
 }
 
 describe("think tags", () => {

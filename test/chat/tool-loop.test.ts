@@ -52,7 +52,9 @@ describe("a tool loop on a Chat Completions engine", () => {
   it("holds a call's done events until the turn is stored", async () => {
     const frames = callReply("Paris");
     const answer = held(frames.slice(0, 2), frames.slice(2));
-    const { callsign } = await startWithEngine([answer, textReply()]);
+    const { callsign } = await startWithEngine([answer, textReply()], {
+      upstream: { stream_arguments: true },
+    });
 
     const stream = await callsign.open({ input: "Weather?", tools: [WEATHER] });
     const { response } = await stream.until("response.created");

@@ -19,15 +19,23 @@ function isReplayable({ method, path, body }) {
 }
 
 const PROTOCOLS = {
-  chat: { text: textReply(), calls: (cities) => callReply(...cities) },
+  chat: { says: textReply, calls: (cities) => callReply(...cities) },
   responses: {
-    text: replyOf(message()),
+    says: (text) => replyOf(message(text)),
     calls: (cities) => replyOf(...cities.map((city) => weatherCall(city))),
   },
 };
 
+/** A value that fits one of the captured formats. */
+function exampleOf({ type, properties = {} }) {
+  if (type !== "object") return { string: "a", array: [], boolean: true }[type] ?? 1;
+  return Object.fromEntries(
+    Object.entries(properties).map(([key, each]) => [key, exampleOf(each)]),
+  );
+}
+
 /** Makes the state that a captured request refers to, and puts the live ids in its place. */
-async function revive({ path, body }, { callsign, engine }, { text, calls }) {
+async function revive({ path, body }, { callsign, engine }, { says, calls }) {
   const items = [body?.input ?? body?.items ?? []].flat();
   const live = new Map();
 
@@ -48,13 +56,14 @@ async function revive({ path, body }, { callsign, engine }, { text, calls }) {
   const answered = callIds.filter((id) => callIds.indexOf(id) === callIds.lastIndexOf(id));
 
   if (oldResponse || answered.length > 0) {
-    engine.answer(answered.length > 0 ? calls(answered) : text);
+    engine.answer(answered.length > 0 ? calls(answered) : says());
     const earlier = await callsign.create({ input: "Earlier", tools: [WEATHER], conversation });
     live.set(oldResponse, earlier.id);
     for (const [at, { call_id }] of callsOf(earlier).entries()) live.set(answered[at], call_id);
   }
 
-  engine.answer(text);
+  const schema = body?.text?.format?.schema;
+  engine.answer(says(schema && JSON.stringify(exampleOf(schema))));
   const json = JSON.stringify({ path, body });
   return JSON.parse(json.replace(/\b(conv|resp|call)_\w+/g, (id) => live.get(id) ?? id));
 }

@@ -1,6 +1,6 @@
 import { listCorpus, readCorpus } from "../support/corpus.ts";
 import { raw, status, toSse } from "../support/engine.ts";
-import { WEATHER } from "../support/items.ts";
+import { tool, WEATHER } from "../support/items.ts";
 
 /** Every recording of a Chat Completions or Responses upstream, as `folder/file`. */
 export function listRecordings() {
@@ -21,12 +21,19 @@ export function loadRecording(folder, file) {
   const protocol = isCapture ? file.split("-")[0] : folder.split("/")[1];
   const capture = isCapture
     ? JSON.parse(readCorpus(folder, "index.json")).find((each) => each.file === file)
-    : { status: 200, request: { tools: [WEATHER] } };
+    : { status: 200, request: { tools: toolsCalledIn(text) } };
 
   let answers = [raw(text)];
   if (file.endsWith(".json")) answers = [status(capture.status, text)];
   if (file.endsWith(".jsonl")) answers = streamsOf(text, protocol).map((each) => raw(toSse(each)));
   return { protocol, answers, request: requestLike(capture.request) };
+}
+
+/** These recordings lack their requests, so every name that they hold is offered as a function. */
+function toolsCalledIn(text) {
+  const names = new Set([...text.matchAll(/"name": ?"(\w+)"/g)].map(([, name]) => name));
+  names.delete(WEATHER.name);
+  return [WEATHER, ...[...names].map((name) => tool(name))];
 }
 
 /** These files have lost their SSE framing, and may hold several responses back to back. */

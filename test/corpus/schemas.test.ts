@@ -111,7 +111,10 @@ describeWithCorpus("the specifications' schemas", () => {
     });
 
     it("accept a turn that its client left", async () => {
-      const { callsign } = await startResponses([held(streamOf(...EVERY_OUTPUT))], { dialect });
+      const { callsign } = await startResponses([held(streamOf(...EVERY_OUTPUT))], {
+        dialect,
+        upstream: { stream_arguments: true },
+      });
       const stream = await callsign.open(question);
       const { response } = await stream.until("response.created");
       await stream.until("response.function_call_arguments.delta");

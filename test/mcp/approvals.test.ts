@@ -251,7 +251,7 @@ describe("an approval request", () => {
       index: 0,
       id: "a",
       name: "mcp__shop__buy",
-      args: "{}",
+      args: '{"item":"tea"}',
       extra_content,
     });
     const { callsign, engine, ask } = await startWithShop(

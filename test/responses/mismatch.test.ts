@@ -78,9 +78,11 @@ const CONTRADICTIONS = [
   ["ends with other text", [...streamOf(message()), terminal([message("Rainy.")])]],
 ];
 
+const LIVE = { upstream: { stream_arguments: true } };
+
 describe.each(CONTRADICTIONS)("an upstream that %s", (_, frames) => {
-  it("fails a stream with no call done, and is not asked again", async () => {
-    const { callsign, engine } = await startResponses([frames, replyOf(PARIS)]);
+  it("fails a stream that has shown the call, with no call done and no second try", async () => {
+    const { callsign, engine } = await startResponses([frames, replyOf(PARIS)], LIVE);
     const { events, response } = await callsign.stream(QUESTION);
 
     expect(response).toMatchObject({
@@ -155,7 +157,7 @@ describe("an upstream whose streams keep contradicting themselves", () => {
   const warningsOf = ({ logs }) => logs.filter(({ msg }) => /unstreamed/.test(msg));
 
   it("is switched to unstreamed calls for tools, with one warning and a metric", async () => {
-    const { callsign, engine } = await startResponses([unreliable]);
+    const { callsign, engine } = await startResponses([unreliable], LIVE);
     const statuses = [];
     for (let turn = 0; turn < 5; turn++) {
       statuses.push((await callsign.stream(QUESTION)).response.status);

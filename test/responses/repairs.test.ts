@@ -245,7 +245,17 @@ const TEXTS = [
 describe.each(CLIENTS)("a $client client", ({ stream }) => {
   async function turnWith(frames, repairs) {
     const { callsign, engine } = await startResponses([frames]);
-    const response = await responseTo(callsign, { input: "Hi", tools: [WEATHER], stream });
+    const groups = ["a", "b"].map((name) => ({
+      type: "namespace",
+      name,
+      description: "",
+      tools: [WEATHER],
+    }));
+    const response = await responseTo(callsign, {
+      input: "Hi",
+      tools: [WEATHER, ...groups],
+      stream,
+    });
 
     expect(response).toMatchObject({ status: "completed", error: null });
     expect(await callsign.repairs()).toEqual(repairs);

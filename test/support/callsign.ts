@@ -61,6 +61,9 @@ export async function startCallsign(settings = {}, { routerOptions } = {}) {
   };
 }
 
+/** An upstream's settings under which a reply reaches the client as its backend has read it. */
+export const UNMENDED = { mend_calls: false, stream_arguments: true, accept_empty_reply: true };
+
 /** The router in front of one mock engine, which is its upstream "mock". */
 export async function startWithEngine(answers = [], { upstream, routerOptions, ...settings } = {}) {
   const engine = await startEngine(...answers);

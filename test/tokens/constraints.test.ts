@@ -103,6 +103,9 @@ describe("an engine that ignores its constraint", () => {
       ? ["text_format_violated", "text.format"]
       : ["tool_choice_violated", "tool_choice"];
 
+    // A format is asked for again, with a correction. A `tool_choice` gets one plain second try.
+    const [repair, attempts] = asked.text ? ["asked_again", 3] : ["retried", 2];
+
     it("gets a second attempt", async () => {
       const { callsign } = await startWithTokens([wrong, right]);
       const response = await callsign.create(request);
@@ -110,20 +113,22 @@ describe("an engine that ignores its constraint", () => {
       expect(response.output).toMatchObject([
         right === time ? { name: "get_time" } : { content: [{ text: '{"unit":"c"}' }] },
       ]);
-      expect(await callsign.repairs()).toMatchObject({ retried: 1 });
+      expect(await callsign.repairs()).toMatchObject({ [repair]: 1 });
     });
 
-    it("gets no third", async () => {
+    it(`gets no more than ${attempts}`, async () => {
       const { callsign, engine } = await startWithTokens([wrong]);
       expect(await callsign.attempt(request)).toMatchObject({
         status: 502,
         error: { code, param },
       });
-      expect(engine.generations).toHaveLength(2);
+      expect(engine.generations).toHaveLength(attempts);
     });
 
-    it("fails a stream that has begun", async () => {
-      const { callsign, engine } = await startWithTokens([analysis("Hm.") + wrong, right]);
+    it("fails a stream that has begun, where the model is not asked again", async () => {
+      const { callsign, engine } = await startWithTokens([analysis("Hm.") + wrong, right], {
+        upstream: { mend_calls: false },
+      });
       const { response, text } = await callsign.stream(request);
 
       expect(response.status).toBe("failed");
@@ -185,21 +190,24 @@ describe("the check of a strict call", () => {
 
   it.each([
     [wrong, "#/unit"],
-    [callTo("f", ""), "required property"],
+    [callTo("f", ""), "required field 'unit'"],
   ])("fails %s, and says why", async (says, reason) => {
     const { callsign } = await startWithTokens([analysis("Hm.") + says]);
     const { response } = await callsign.stream(asking("required"));
 
     expect(response.error.code).toBe("invalid_tool_call");
     expect(response.error.message).toContain(reason);
-    expect(callsOf(response).map(({ status }) => status)).toEqual(["incomplete"]);
+    expect(callsOf(response)).toEqual([]);
   });
 
-  it.each([
-    ["a call that was not forced", asking("auto")],
-    ["a tool that is not strict", asking("required", { ...strict, strict: false })],
-  ])("leaves out %s", async (_, request) => {
+  it("covers a call that was not forced", async () => {
     const { callsign } = await startWithTokens([wrong]);
+    expect((await callsign.attempt(asking("auto"))).error.code).toBe("invalid_tool_call");
+  });
+
+  it("releases the call of a tool that is not strict", async () => {
+    const { callsign } = await startWithTokens([wrong]);
+    const request = asking("required", { ...strict, strict: false });
     expect(signaturesOf(await callsign.create(request))).toEqual(['f({"unit":"k"})']);
   });
 });

@@ -54,7 +54,10 @@ describe("a conversation whose client hangs up and asks again at once", () => {
 describe("a turn that is still running when the router has to stop", () => {
   it("fails with a proper ending, releases no call, and is stored", async () => {
     const db = temporaryDatabase();
-    const { callsign } = await startWithEngine([held(callReply("Paris").slice(0, 2))], { db });
+    const { callsign } = await startWithEngine([held(callReply("Paris").slice(0, 2))], {
+      db,
+      upstream: { stream_arguments: true },
+    });
     const stream = await callsign.open({ input: "Hi", tools: [WEATHER] });
     await stream.until("response.function_call_arguments.delta");
 

@@ -164,7 +164,7 @@ describe("a built-in tool's call with arguments that do not fit", () => {
     const { response } = await callsign.stream({ input: "Hi", tools: [{ type: "shell" }] });
 
     expect([response.error.code, response.output]).toEqual(["invalid_tool_call", []]);
-    expect(engine.requests).toHaveLength(2);
+    expect(engine.requests).toHaveLength(3);
   });
 });
 

@@ -125,10 +125,10 @@ describe("a custom tool", () => {
     );
   });
 
-  it("streams its input while the arguments arrive", async () => {
+  it("streams its input while the arguments arrive, under stream_arguments", async () => {
     const first = fragment({ index: 0, id: "a", name: "patch", args: '{"input": "one\\n' });
     const answer = held([first], [fragment({ index: 0, args: 'two"}' }), ...finish()]);
-    const { callsign } = await startWithEngine([answer]);
+    const { callsign } = await startWithEngine([answer], { upstream: { stream_arguments: true } });
 
     const stream = await callsign.open({ input: "Hi", tools: [PATCH] });
     expect((await stream.until("response.custom_tool_call_input.delta")).delta).toBe("one\n");

@@ -51,7 +51,7 @@ describe("SGLang's Responses stream", () => {
   });
 
   it("keeps its output when it fails after the second delta", async () => {
-    const item = message("In two deltas");
+    const item = message(ANSWER);
     const { callsign } = await start([[...streamOf(item), failure("Out of memory", [item])]]);
 
     const { response, events } = await callsign.stream(REQUEST);

@@ -256,8 +256,7 @@ export class CallTracker {
       if (!call.wasCumulative) this.#options.reply.repaired("arguments_cumulative");
       call.wasCumulative = true;
       call.append(text.slice(call.text.length));
-    } else if (call.state !== "whole" || /^\s*[}\]]/.test(text)) {
-      // A closing bracket begins no other arguments. It is the model's mistake, to be mended later.
+    } else if (call.state !== "whole" || isStrayText(call, text)) {
       call.append(text);
     } else if (call.isRepeatedBy(text)) {
       this.#options.reply.repaired("arguments_repeated");
@@ -286,6 +285,14 @@ export class CallTracker {
       call.send(reply);
     }
   }
+}
+
+/**
+ * Whether text after whole arguments can begin no others, as an extra brace or the end of a code
+ * fence cannot. It is then the model's mistake, which the pipeline mends or rejects.
+ */
+function isStrayText(call: TrackedCall, text: string): boolean {
+  return (call.holdsPlaceholder ? /^\s*[}\]]/ : /^\s*[^\s{]/).test(text);
 }
 
 function isNewId(id: string | undefined, call: TrackedCall): boolean {

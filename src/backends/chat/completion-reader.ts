@@ -118,11 +118,12 @@ export class CompletionReader implements ReplyReader {
     // Signed reasoning without any text gets an item only now, so that it splits no message.
     if (!this.#text.hasReasoning && isWhole) this.#keepDetails();
     this.#text.end(this.#calls.hasCalls);
-    return { usage: this.#finish.usage, serviceTier: this.#serviceTier, ...ended };
+    const missingCall = this.#calls.hasCalls ? undefined : this.#finish.missingCallError();
+    return { usage: this.#finish.usage, serviceTier: this.#serviceTier, missingCall, ...ended };
   }
 
   #endReason(): EndReason {
-    const given = this.#finish.reason(this.#calls.hasCalls);
+    const given = this.#finish.reason;
     if (!given && !this.#isWholeBody && !this.#finish.isClosed) throw this.#errors.unfinished();
     if (given && given.reason !== "stop") return given;
 

@@ -1,3 +1,4 @@
+import type { ApiError } from "../../protocol/errors.ts";
 import type { Usage } from "../../protocol/response.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
 import { type EndReason, isFailure, readFinishReason } from "../finish-reasons.ts";
@@ -82,13 +83,16 @@ export class FinishTracker {
   }
 
   /** Returns the reply's finish reason. Some providers, such as Snowflake, never give one. */
-  reason(hasCalls: boolean): EndReason | undefined {
+  get reason(): EndReason | undefined {
     if (!this.#given) return undefined;
-
-    const { finishReason, ...reason } = this.#given;
-    if (reason.reason === "stop" && CALLED.test(finishReason) && !hasCalls) {
-      throw this.#errors.failure(`finished with '${finishReason}', but sent no call.`);
-    }
+    const { finishReason: _, ...reason } = this.#given;
     return reason;
+  }
+
+  /** The error for a reply without a call, if its finish reason says that it has one. */
+  missingCallError(): ApiError | undefined {
+    const { reason, finishReason = "" } = this.#given ?? {};
+    if (reason !== "stop" || !CALLED.test(finishReason)) return undefined;
+    return this.#errors.failure(`finished with '${finishReason}', but sent no call.`);
   }
 }

@@ -1,3 +1,4 @@
+import { parseJsonObject } from "../../base/json.ts";
 import { programOf } from "../../protocol/call-attributes.ts";
 import type { ReplyEnd, ReplyWriter } from "../backend.ts";
 import { type Correction, invalidCall, invalidReply } from "../invalid-reply.ts";
@@ -56,7 +57,7 @@ async function settle(
 ): Promise<ReplyEnd> {
   const isFinished = ending.reason === "stop";
   const judged = await judgeCalls(calls, isFinished && context.rules.mendsCalls, context);
-  if (isFinished) rejectIfInvalid(judged, next, context);
+  if (isFinished || judged.some(breaksSchema)) rejectIfInvalid(judged, next, context);
 
   for (const { call, text, repairs, problem } of judged) {
     const isBlank = call.text.trim() === "";
@@ -73,6 +74,11 @@ async function settle(
     call.release(text);
   }
   return ending;
+}
+
+/** Whether a call is whole and may still not be released, which no cut of the reply explains. */
+function breaksSchema({ call, problem }: JudgedCall): boolean {
+  return call.isClosed && problem?.isFatal === true && parseJsonObject(call.text) !== undefined;
 }
 
 /** Throws if a call may not be released, or if it is invalid and the model can be asked again. */

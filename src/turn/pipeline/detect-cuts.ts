@@ -55,6 +55,8 @@ export const detectCuts: Stage = (next, { call }) => {
     },
 
     end(reported) {
+      if (reported.missingCall && calls.length === 0) throw reported.missingCall;
+
       let ending = reported;
       if (ending.reason === "stop" && reachesLimit(call, ending) && calls.some(isBroken)) {
         next.repaired("cut_unreported");

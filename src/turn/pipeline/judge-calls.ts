@@ -1,5 +1,4 @@
 import { quote } from "../../protocol/errors.ts";
-import { argumentsSchema } from "../../protocol/tools.ts";
 import type { Repair } from "../repairs.ts";
 import type { CallableTool } from "../tools/callable-tools.ts";
 import {
@@ -61,16 +60,7 @@ export function isValidSoFar(call: HeldCall, { tools }: StageContext): boolean {
 function checkFor(call: HeldCall, tool: CallableTool | undefined, mends: boolean): JsonCheck {
   // Engines send no arguments for a function without parameters, but clients need an object.
   const text = call.text.trim() === "" ? "{}" : call.text;
-  const { declaration, problemWith } = tool ?? {};
-  // A lowered tool reads more forms than its schema describes.
-  const isRead = problemWith && !problemWith(text);
-  const hasSchema = declaration && !isRead && (declaration.parameters || declaration.strict);
-  return {
-    text,
-    schema: hasSchema ? argumentsSchema(declaration) : undefined,
-    isArguments: true,
-    mends,
-  };
+  return { text, schema: tool?.schema, isArguments: true, mends };
 }
 
 function argumentsProblem(

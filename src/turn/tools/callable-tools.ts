@@ -1,5 +1,5 @@
-import { parseJsonObject } from "../../base/json.ts";
-import type { FunctionTool } from "../../protocol/tools.ts";
+import { type JsonObject, parseJsonObject } from "../../base/json.ts";
+import { argumentsSchema, type FunctionTool } from "../../protocol/tools.ts";
 import type { CallStart } from "../backend.ts";
 import { BUILT_IN_TOOLS } from "./built-in-tools.ts";
 import { keyOf, type ListedTool, TOP_LEVEL } from "./list-tools.ts";
@@ -11,9 +11,11 @@ export type CallName = Pick<CallStart, "name" | "namespace">;
 export interface CallableTool extends CallName {
   /** The function as the model was offered it. Undefined if it was offered as another kind of tool. */
   declaration: FunctionTool | undefined;
+  /** What its arguments are validated against, and mended to fit. */
+  schema: JsonObject | undefined;
   /**
-   * Present for a lowered custom or built-in tool, whose call can be released only if this finds no
-   * problem. The problem completes the phrase "arguments that …".
+   * Present for a lowered custom or built-in tool, which reads more forms than its schema describes.
+   * Its call is released exactly if this finds no problem. The problem completes the phrase "arguments that …".
    */
   problemWith?(argumentsText: string): string | undefined;
 }
@@ -59,7 +61,10 @@ export class CallableTools {
     const index = new Map<string, Set<ListedTool>>();
     for (const tool of this.#tools) {
       const { name = tool.type, namespace = "" } = tool;
-      for (const each of [namespace === TOP_LEVEL ? name : namespace + name, this.#toolbox?.nameOf(tool) ?? name]) {
+      for (const each of [
+        namespace === TOP_LEVEL ? name : namespace + name,
+        this.#toolbox?.nameOf(tool) ?? name,
+      ]) {
         const key = plainName(each);
         index.set(key, (index.get(key) ?? new Set<ListedTool>()).add(tool));
       }
@@ -72,10 +77,13 @@ export class CallableTools {
 
     const offered = this.#toolbox?.lower(listed) ?? listed.tool;
     const declaration = offered.type === "function" ? offered : undefined;
+    // A custom tool's input is free text, and a function without parameters may be given any.
+    const hasSchema = listed.type !== "custom" && (declaration?.parameters || declaration?.strict);
     return {
       name: declaration?.name ?? listed.name ?? listed.type,
       namespace: this.#toolbox ? undefined : listed.namespace,
       declaration,
+      schema: hasSchema ? argumentsSchema(declaration) : undefined,
       problemWith: declaration && loweredCheck(listed.type),
     };
   }

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { UNMENDED } from "../../support/callsign.ts";
 import { tool } from "../../support/items.ts";
 import { harmonyTokenizer, plainIds } from "../../support/tokens/harmony.ts";
 import { startWithTokens } from "../../support/tokens/token-engine.ts";
@@ -11,7 +12,7 @@ const RUNS = { seed: 20_260_115, numRuns: 100 };
 const { encode } = harmonyTokenizer;
 
 async function start() {
-  const { callsign, engine } = await startWithTokens([]);
+  const { callsign, engine } = await startWithTokens([], { upstream: UNMENDED });
   async function read(script) {
     engine.answer(script);
     const { response } = await callsign.stream({ input: "Hi", tools: [tool("f")] });

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
+import { UNMENDED } from "../../support/callsign.ts";
 import { callsOf, textOf, tool, WEATHER } from "../../support/items.ts";
 import {
   analysis,
@@ -20,7 +21,7 @@ const OVERRAN = ["output_overran"];
 const marked = (text) => text.replace(/\[([a-z]+)\]/g, "<|$1|>");
 
 async function read(script, request) {
-  const { callsign } = await startWithTokens([script]);
+  const { callsign } = await startWithTokens([script], { upstream: UNMENDED });
   const { response } = await callsign.stream({ ...REQUEST, ...request });
   return { response, items: outlineOf(response), repairs: Object.keys(await callsign.repairs()) };
 }

@@ -23,7 +23,7 @@ const pairsOf = (calls) => calls.map(({ name, arguments: args }) => [name, JSON.
 
 describe.each(MODELS)("calls in $format, with tags as $tags", ({ format, hasTags }) => {
   const { write } = SPELLINGS[format];
-  const start = (scripts) => startSmallModel(scripts, { format, hasTags });
+  const start = (scripts, upstream) => startSmallModel(scripts, { format, hasTags, upstream });
   // Only a tag sets a call of Llama's off from the text before it.
   const announced = (calls) => (format === "llama3_json" ? "<|python_tag|>" : "") + write(calls);
   const everyTag = "<tool_call></tool_call>[TOOL_CALLS][ARGS]<|python_tag|></think></function>";
@@ -59,12 +59,13 @@ describe.each(MODELS)("calls in $format, with tags as $tags", ({ format, hasTags
     expect(outline(response)).toEqual([`think: ${announced([OSLO])}`, "say: No."]);
   });
 
-  it("fails a reply that ends with a call inside of reasoning that is still open", async () => {
+  it("recovers a call that ends the reply inside of reasoning that is still open", async () => {
     const { hear } = await start();
     const says = `<think>I should call.\n${announced([OSLO])}`;
     const response = await hear(`${says}<|im_end|>`, { tools });
 
-    expect([response.error.code, callsOf(response)]).toEqual(["invalid_tool_call", []]);
+    expect(pairsOf(completedCalls(response))).toEqual([OSLO]);
+    expect(outline(response)[0]).toBe("think: I should call.\n");
     expect((await hear({ says, finish: "length" }, { tools })).status).toBe("incomplete");
   });
 
@@ -89,8 +90,8 @@ describe.each(MODELS)("calls in $format, with tags as $tags", ({ format, hasTags
     }
   });
 
-  it("streams arguments before the model has finished them", async () => {
-    const { callsign, engine, tokenizer } = await start();
+  it("streams arguments before the model has finished them, under stream_arguments", async () => {
+    const { callsign, engine, tokenizer } = await start(undefined, { stream_arguments: true });
     const says = write([OSLO]);
     const pause = pauseAfter(tokenizer.encode(says.slice(0, says.indexOf("Oslo") + 2)).length);
     engine.answer({ says, pause, perChunk: pause.after });
@@ -107,7 +108,7 @@ describe.each(MODELS)("calls in $format, with tags as $tags", ({ format, hasTags
 
 describe("a tag that the tokenizer has a marker for", () => {
   it.each(["hermes", "mistral_args"])("is text when a %s model spells it out", async (format) => {
-    const { hear } = await startSmallModel([], { format });
+    const { hear } = await startSmallModel([], { format, upstream: { mend_calls: false } });
     const text = `<think>Write ${SPELLINGS[format].write([OSLO])}`;
     expect(outline(await hear(plainIds(text), { tools }))).toEqual([`say: ${text}`]);
   });

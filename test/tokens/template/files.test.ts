@@ -20,7 +20,9 @@ const tokenizerWith = (changes) => ({
 });
 
 async function promptOf(options, request) {
-  const { callsign, engine } = await startSmallModel(["Yes."], options);
+  // The scripted reply's tokens mean nothing to a tokenizer that a test has replaced.
+  const upstream = { accept_empty_reply: true, ...options?.upstream };
+  const { callsign, engine } = await startSmallModel(["Yes."], { ...options, upstream });
   await callsign.create({ input: "Hi", ...request });
   return engine.promptText;
 }

@@ -41,7 +41,7 @@ describe.each([true, false])("random replies (tags as markers: %s)", (hasTags) =
       const one = await hear({ says, finish }, { tools });
       const other = await hear({ says, finish, perChunk }, { tools });
 
-      expect([undefined, "invalid_tool_call"]).toContain(one.error?.code);
+      expect([undefined, "invalid_tool_call", "empty_reply"]).toContain(one.error?.code);
       expect(other.status).toBe(one.status);
       expect(outline(other)).toEqual(outline(one));
       for (const call of completedCalls(one))

@@ -24,7 +24,12 @@ describe("reasoning in a template's own tags", () => {
     ["a label follows the opener", labelled(), "<|side>notes\nHm.<side|>Yes.", THOUGHT],
     ["the label is left out", labelled(), "<|side>Hm.<side|>Yes.", THOUGHT],
     ["it is only the label", labelled(), "<|side>notes\n<side|>Yes.", ["say: Yes."]],
-    ["it starts like the label", labelled(), "<|side>note it<side|>", ["think: note it"]],
+    [
+      "it starts like the label",
+      labelled(),
+      "<|side>note it<side|>Yes.",
+      ["think: note it", "say: Yes."],
+    ],
     ["the prompt opened it", labelled("<|side>notes\\n"), "Hm.<side|>Yes.", THOUGHT],
     ["the prompt closed it", labelled("<|side>notes\\n<side|>"), "Yes.", ["say: Yes."]],
     [

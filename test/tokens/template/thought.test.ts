@@ -19,7 +19,12 @@ describe.each([true, false])("think tags (as markers: %s)", (hasTags) => {
     ["opened by both", OPENED, "<think>Hm.</think>Yes.", ["think: Hm.", "say: Yes."]],
     ["closed by the prompt", CLOSED, "<think>a</think>b", ["say: <think>a</think>b"]],
     ["around nothing", {}, "<think>\n\n</think>\n\nYes.", ["say: Yes."]],
-    ["never closed", {}, "<think>Hm. </thi", ["think: Hm. </thi"]],
+    [
+      "never closed",
+      { upstream: { accept_empty_reply: true } },
+      "<think>Hm. </thi",
+      ["think: Hm. </thi"],
+    ],
     ["later in the answer", {}, "Use <think>a</think>.", ["say: Use <think>a</think>."]],
     ["a second time", {}, "<think>a</think>b</think>", ["think: a", "say: b</think>"]],
     ["before indented code", {}, "<think>a</think>\n\n  b\n", ["think: a", "say:   b\n"]],

@@ -11,6 +11,7 @@ const HERMES = '<tool_call>{"name": "get_weather", "arguments": {"city": "Paris"
 const XML =
   "<tool_call>\n<function=get_weather>\n<parameter=city>\nParis\n</parameter>\n</function>\n</tool_call>";
 const BARE = '{"name": "get_weather", "parameters": {"city": "Paris"}}';
+const HARMONY = '<|channel|>commentary to=functions.get_weather<|message|>{"city": "Paris"}';
 const MALFORMED = '<tool_call>{"name": "get_weather", "argu';
 
 /** Each starts a server whose model answers a request for calls with this content or reasoning. */
@@ -50,6 +51,7 @@ describe.each(Object.entries(SERVERS))("a call that leaks over %s", (protocol, s
       "Start SGLang with --tool-call-parser qwen3_coder.",
     ],
     ["sglang", BARE, "llama3_json", "Start SGLang with --tool-call-parser llama3."],
+    ["sglang", HARMONY, "harmony", "Start SGLang with --tool-call-parser gpt-oss."],
     ["llamacpp", HERMES, "hermes", expect.stringMatching(/^Start llama.cpp with --jinja[^.]*\.$/)],
     ["organization_owner", HERMES, "hermes", expect.stringMatching(/^No flag .* lmstudio/)],
     [undefined, HERMES, "hermes", expect.stringMatching(/vLLM.* hermes.*SGLang.* qwen.*llama.cpp/)],

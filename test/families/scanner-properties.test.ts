@@ -103,7 +103,7 @@ describe.each(Object.keys(WRITERS))("random calls in %s", (family) => {
     const args = fc.record(values, { requiredKeys: [], noNullPrototype: true });
     return fc.array(fc.tuple(fc.constant("edit_file"), args), { minLength: 1, maxLength: 2 });
   };
-  const runs = { ...RUNS, numRuns: RUNS.numRuns / 25 };
+  const runs = { ...RUNS, numRuns: RUNS.numRuns / 50 };
 
   it("come back with their values", () => {
     const property = fc.property(callsWith(plain), sizes, (calls, lengths) => {

@@ -50,6 +50,9 @@ export interface ModelFamily {
   takesOneCallPerMessage?: boolean;
 }
 
+/** What an operator needs to know of a syntax in order to have an engine parse it. */
+export type NamedSyntax = Pick<ModelFamily, "name" | "engineParsers">;
+
 /** The tags that enclose the reasoning at the start of a reply. */
 export interface ReasoningTags {
   opener: string;

@@ -1,6 +1,6 @@
 import { openCallScanner } from "../../../formats/families/call-scanner.ts";
-import type { ModelFamily } from "../../../formats/families/family.ts";
-import { familyNamed } from "../../../formats/families/registry.ts";
+import type { NamedSyntax } from "../../../formats/families/family.ts";
+import { syntaxNamed } from "../../../formats/families/scanner/syntaxes.ts";
 import { TOOL, TOOL_NAME } from "../prompts.ts";
 
 /** A call that came back as the model wrote it, because the engine did not parse it. */
@@ -9,7 +9,7 @@ export interface Leak {
   /** The text from where the call begins. */
   markup: string;
   /** The family whose syntax the call is in. It is unknown if the call is malformed. */
-  family?: ModelFamily;
+  family?: NamedSyntax;
 }
 
 /** Matches the start of a call even if the rest is malformed, but not prose that names the tool. */
@@ -41,5 +41,5 @@ function findWholeCall(text: string, place: Leak["place"]): Leak | undefined {
   scanner.write(text);
 
   const { held, family } = scanner.end();
-  return family ? { place, markup: held.trimStart(), family: familyNamed(family) } : undefined;
+  return family ? { place, markup: held.trimStart(), family: syntaxNamed(family) } : undefined;
 }

@@ -1,6 +1,12 @@
 import { MARKERS } from "../../harmony/markers.ts";
+import type { NamedSyntax } from "../family.ts";
 import type { CallSyntax } from "../readers/call-reader.ts";
 import { namedJson } from "../readers/named-json.ts";
+
+export const HARMONY: NamedSyntax = {
+  name: "harmony",
+  engineParsers: { vllm: "openai", sglang: "gpt-oss" },
+};
 
 const TURN = `${MARKERS.start.text}assistant`;
 const CHANNEL = MARKERS.channel.text;

@@ -20,6 +20,7 @@ export class MarkdownQuotes {
   #isInLineHead = true;
   #isLineBlank = true;
   #indent = 0;
+  #previous = "";
   /** The run of backticks or tildes in progress. */
   #run: Fence | undefined;
   #fence: Fence | undefined;
@@ -65,6 +66,7 @@ export class MarkdownQuotes {
     } else {
       this.#readVisible(character);
     }
+    this.#previous = character;
   }
 
   #readVisible(character: string): void {
@@ -74,7 +76,9 @@ export class MarkdownQuotes {
     if (character === "`" || (character === "~" && this.#isInLineHead)) {
       this.#run = { character, length: 1, indent: this.#indent };
     } else if (this.#fence || !LIST_MARKER.test(character)) {
-      this.#isInBlockQuote ||= character === ">" && this.#isInLineHead && !this.#fence;
+      // A list marker needs a space after it, so "->" begins no block quote.
+      const mayQuote = this.#isInLineHead && !this.#fence && !LIST_MARKER.test(this.#previous);
+      this.#isInBlockQuote ||= character === ">" && mayQuote;
       this.#isInLineHead = false;
     }
   }

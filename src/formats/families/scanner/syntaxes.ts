@@ -1,6 +1,7 @@
-import { FAMILIES } from "../registry.ts";
+import type { NamedSyntax } from "../family.ts";
+import { FAMILIES, familyNamed } from "../registry.ts";
 import type { FamilySyntax } from "./candidate.ts";
-import { HARMONY_CALLS } from "./harmony-calls.ts";
+import { HARMONY, HARMONY_CALLS } from "./harmony-calls.ts";
 
 /** Every syntax, once. Where several read a text alike, the first gives it its family's name. */
 const SYNTAXES: FamilySyntax[] = [
@@ -8,8 +9,13 @@ const SYNTAXES: FamilySyntax[] = [
   ...FAMILIES.flatMap(({ name, strippedCalls = [] }) =>
     strippedCalls.map((syntax) => ({ family: name, syntax })),
   ),
-  ...HARMONY_CALLS.map((syntax) => ({ family: "harmony", syntax })),
+  ...HARMONY_CALLS.map((syntax) => ({ family: HARMONY.name, syntax })),
 ].filter((source, at, all) => all.findIndex(({ syntax }) => syntax === source.syntax) === at);
+
+/** Looks up the `family` that a scanner reports. */
+export function syntaxNamed(name: string): NamedSyntax | undefined {
+  return name === HARMONY.name ? HARMONY : familyNamed(name);
+}
 
 /** The strings at which a call of any family can begin. */
 export const OPENERS = [...new Set(SYNTAXES.flatMap(({ syntax }) => syntax.openers))];

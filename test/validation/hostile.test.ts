@@ -46,16 +46,18 @@ describe("a check that is not cheap", () => {
   });
 
   const distinct = range(5000, (id) => ({ id }));
+  const UNIQUE = { uniqueItems: true };
   it.each([
-    ["many distinct items", { uniqueItems: true }, JSON.stringify(distinct), undefined],
-    ["a late duplicate", { uniqueItems: true }, JSON.stringify([...distinct, { id: 0 }]), "schema"],
+    ["many distinct items", UNIQUE, JSON.stringify(distinct.slice(0, 200)), undefined],
+    ["too many items to compare", UNIQUE, JSON.stringify(range(50_000, (id) => [id])), "unchecked"],
+    ["a late duplicate", UNIQUE, JSON.stringify([...distinct, { id: 0 }]), "schema"],
     ["a long enum", { enum: range(100_000, (at) => at) }, "-1", "schema"],
     ["a long string in a format", { format: "email" }, `"${"a".repeat(1_000_000)}"`, "schema"],
     ["deep arguments", { type: "array" }, DEEP, undefined],
     ["deep arguments that are cut", {}, DEEP.slice(0, -1), "syntax"],
     ["deep arguments with a trailing comma", {}, `${DEEP},`, undefined],
     ["deep arguments under a recursion", { items: { $ref: "#/properties/q" } }, DEEP, "unchecked"],
-    ["deep items to compare", { uniqueItems: true }, DEEP, "unchecked"],
+    ["deep items to compare", UNIQUE, `[${DEEP},${DEEP}]`, "unchecked"],
     ["a schema too deep to copy", nested(100_000), DEEP, "unchecked"],
   ])("with %s gets its verdict off the main thread", async (_, schema, value, kind) => {
     expect(await kindsAfterWaiting([callWith(schema, value)])).toEqual([kind]);

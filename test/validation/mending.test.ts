@@ -97,6 +97,7 @@ describe("a value of the wrong shape", () => {
     [STRING, "1.10", '"1.10"'],
     [STRING, "12345678901234567890", '"12345678901234567890"'],
     [STRING, "true", '"true"'],
+    [{ ...STRING, maximum: 1 }, "2", '"2"'],
     [STRINGS, '"pears"', '["pears"]'],
     [orNull(STRINGS), '"New York"', '["New York"]'],
     [listOf(INTEGER), "3", "[3]"],

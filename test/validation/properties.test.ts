@@ -1,9 +1,7 @@
 import Ajv2020 from "ajv/dist/2020.js";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { Budget } from "../../src/turn/validation/budget.ts";
 import { checkJson } from "../../src/turn/validation/check-json.ts";
-import { compileMetered } from "../../src/turn/validation/schema/metered-pattern.ts";
 import { runs, textFrom } from "../fuzz/arbitraries.ts";
 import { describeWithCorpus, listCorpus, readCorpus } from "../support/corpus.ts";
 import { anySchema, awkwardObject, mistakenValue, smallValue } from "./arbitraries.ts";
@@ -105,24 +103,15 @@ describe("validation", () => {
   it("agrees with Ajv on generated schemas", () =>
     holds(500, anySchema, fc.array(smallValue, { minLength: 20 }), expectAgreement));
 
-  it("matches a pattern as RegExp does", () => {
-    const parts = [..."ab.|^$*+?()😀", "(a|b)", "(a*)", "(?:", "(?=a)", "(?!b)", "(?<n>a?)", "{2}"];
-    const more = ["{1,2}", "{2,}", "[^a]", "[\\]-a]", "\\b", "\\B", "\\d", "\\u{61}", "\\.", "\\n"];
-    const texts = fc.array(textFrom([..."aab1. \n😀"], 5), { minLength: 5 });
-    return holds(3000, textFrom([...parts, ...more], 6), texts, async (source, samples) => {
-      let native;
-      try {
-        native = new RegExp(source, "u");
-      } catch {
-        return;
+  it("refuses no valid value when a part of the schema cannot be read", () =>
+    holds(300, anySchema, fc.array(smallValue, { minLength: 20 }), async (schema, values) => {
+      const isValid = ajv.compile(schema);
+      for (const value of values.filter((each) => isValid(each))) {
+        const text = JSON.stringify(value);
+        const verdict = await check(text, { ...schema, $defs: {} }, { isArguments: false });
+        expect(verdict).toEqual({ text, repairs: [] });
       }
-      const matches = compileMetered(native.source);
-      // V8 also tries `\B` between the halves of a surrogate pair.
-      for (const text of samples.filter((each) => !(/\\B/.test(source) && /😀/.test(each)))) {
-        expect(matches(text, new Budget("worker"))).toBe(native.test(text));
-      }
-    });
-  });
+    }));
 });
 
 describeWithCorpus("the tools of real agents", () => {
@@ -149,13 +138,17 @@ describeWithCorpus("the tools of real agents", () => {
     return fc.oneof({ arbitrary: fitting, weight: 8 }, { arbitrary: smallValue, weight: 1 });
   }
 
-  it.each(listCorpus("agents"))("in %s are judged as Ajv does, without waiting", async (file) => {
-    for (const schema of schemasIn(file)) {
-      const values = fc.sample(nearlyFitting(schema), runs(40));
-      await expectAgreement(schema, values);
-      for (const value of values) {
-        expect(checkJson([argumentsCheck(JSON.stringify(value), schema)])).toBeInstanceOf(Array);
+  it.each(listCorpus("agents"))(
+    "in %s are judged as Ajv does, and wait only for a pattern",
+    async (file) => {
+      for (const schema of schemasIn(file)) {
+        const values = fc.sample(nearlyFitting(schema), runs(40));
+        await expectAgreement(schema, values);
+        if (JSON.stringify(schema).includes('"pattern":"')) continue;
+        for (const value of values) {
+          expect(checkJson([argumentsCheck(JSON.stringify(value), schema)])).toBeInstanceOf(Array);
+        }
       }
-    }
-  });
+    },
+  );
 });

@@ -45,6 +45,13 @@ describe("a schema", () => {
     ["a tuple of draft 7", { items: [STRING], additionalItems: false }, '["a"]', '["a",1]'],
     ["a broken part under not", { ...STRING, not: BROKEN }, '"a"', "1"],
     ["a broken part under oneOf", { ...STRING, oneOf: [BROKEN, STRING] }, '"a"', "1"],
+    ["a malformed bound under not", { ...STRING, not: { minLength: "9" } }, '"a"', "1"],
+    [
+      "dependencies of draft 7",
+      { dependencies: { a: ["b"], b: { required: ["c"] } } },
+      "{}",
+      '{"b":1}',
+    ],
     ["a broken condition", { ...STRING, if: BROKEN, else: false }, '"a"', "1"],
     [
       "a broken pattern for its fields",
@@ -138,8 +145,16 @@ describe("an ordinary call", () => {
     edits: Array.from({ length: 20 }, (_, line) => ({ line, text: null })),
   });
 
-  it("with patterns and a file of 200 kB is answered without waiting", () => {
-    expect(checkJson([argumentsCheck(text, schema)])).toEqual([{ text, repairs: [] }]);
-    expect(isPlainlyValid(argumentsCheck(text, schema))).toBe(true);
+  it("with patterns and a file of 200 kB is valid", async () => {
+    expect(await check(text, schema)).toEqual({ text, repairs: [] });
+  });
+
+  it("without patterns is answered without waiting, also through references", () => {
+    const edit = z.object({ line: z.int(), text: z.string().nullable() });
+    const plain = z.toJSONSchema(z.object({ first: edit, rest: z.array(edit) }), { reused: "ref" });
+    const first = { line: 1, text: "print(1)\n".repeat(200) };
+    const call = argumentsCheck(JSON.stringify({ first, rest: Array(5).fill(first) }), plain);
+    expect(checkJson([call])).toEqual([{ text: call.text, repairs: [] }]);
+    expect(isPlainlyValid(call)).toBe(true);
   });
 });

@@ -1,59 +1,46 @@
-/** A step is about as much work as checking one keyword against one value. */
-const LIMITS = {
-  main: { steps: 20_000, depth: 200 },
-  worker: { steps: 3_000_000, depth: 2_000 },
-};
+import { JsonNesting } from "../../base/json.ts";
 
-/** One step pays for this many characters in a native operation, such as comparing two strings. */
+/** A step is about as much work as checking one keyword against one value. */
+const INLINE_STEPS = 20_000;
 const CHARACTERS_PER_STEP = 64;
 
-class BudgetExceeded extends Error {}
+export class TooCostly extends Error {}
 
-/** Counts the work of one reply's checks, and stops them when they have done too much. */
+/** The steps that it takes to apply one keyword to every value in a JSON text. */
+export function weightOf(text: string): number {
+  return 1 + new JsonNesting().feed(text).values + text.length / CHARACTERS_PER_STEP;
+}
+
+/**
+ * Inline work cannot be interrupted, so it is paid for before it is done. The worker thread has
+ * time limits instead, and its budget never runs out.
+ */
 export class Budget {
-  readonly thread: keyof typeof LIMITS;
-  readonly #maxDepth: number;
-  #steps: number;
+  readonly isInline: boolean;
+  #steps = INLINE_STEPS;
 
-  constructor(thread: keyof typeof LIMITS) {
-    this.thread = thread;
-    this.#steps = LIMITS[thread].steps;
-    this.#maxDepth = LIMITS[thread].depth;
+  constructor(place: "inline" | "worker") {
+    this.isInline = place === "inline";
   }
 
-  /**
-   * Work is paid for before it is done, except for listing an object's keys, whose number is not
-   * known before. A budget that is overdrawn stays so, and such work cannot be repeated.
-   */
   spend(steps: number): void {
     this.#steps -= steps;
-    if (this.#steps < 0) this.giveUp();
+    if (this.isInline && this.#steps < 0) throw new TooCostly();
   }
+}
 
-  spendOnText(text: string): void {
-    this.spend(1 + Math.floor(text.length / CHARACTERS_PER_STEP));
-  }
-
-  /** Pays for one step of a recursion, which must not go deep enough to fill the stack. */
-  descend(depth: number): void {
-    if (depth > this.#maxDepth) this.giveUp();
-    this.spend(1);
-  }
-
-  giveUp(): never {
-    throw new BudgetExceeded();
-  }
-
-  /** Runs work that spends from this budget. Returns false if the work was stopped. */
-  covers(work: () => void): boolean {
-    if (this.#steps <= 0) return false;
-    try {
-      work();
-      return true;
-    } catch (error) {
-      // A pattern that repeats a group over a long text can fill the stack, which is a RangeError.
-      if (error instanceof BudgetExceeded || error instanceof RangeError) return false;
-      throw error;
-    }
+/**
+ * Returns false if the work could not be done. The validator throws a RangeError if a value is too
+ * deep for the stack, a SyntaxError if V8 finds a pattern too large, and a URIError if the name of
+ * a field holds half of a surrogate pair.
+ */
+export function completes(work: () => void): boolean {
+  try {
+    work();
+    return true;
+  } catch (error) {
+    const expected = [TooCostly, RangeError, SyntaxError, URIError];
+    if (expected.some((kind) => error instanceof kind)) return false;
+    throw error;
   }
 }

@@ -1,12 +1,8 @@
-import { JsonNesting } from "../../base/json.ts";
-import { Budget } from "./budget.ts";
+import { Budget, completes, weightOf } from "./budget.ts";
 import { PendingCheck } from "./pending-check.ts";
 import type { JsonCheck, Verdict } from "./verdict.ts";
 
 export type { JsonCheck, Verdict };
-
-/** A text up to this length is charged as if it were dense with values, without being counted. */
-const SHORT_TEXT = 4096;
 
 /**
  * Validates the calls or the answer of one reply, and mends them where nothing is lost. All checks
@@ -14,7 +10,7 @@ const SHORT_TEXT = 4096;
  * covers them. The promise never rejects for anything that a text or a schema holds.
  */
 export function checkJson(checks: JsonCheck[]): Verdict[] | Promise<Verdict[]> {
-  const budget = new Budget("main");
+  const budget = new Budget("inline");
   const verdicts = checks.map((check) => checkInline(check, budget));
   return verdicts.every((verdict) => verdict !== undefined)
     ? verdicts
@@ -23,14 +19,16 @@ export function checkJson(checks: JsonCheck[]): Verdict[] | Promise<Verdict[]> {
 
 /** True only if the text is valid as it is and that could be shown cheaply, without waiting. */
 export function isPlainlyValid(check: JsonCheck): boolean {
-  const verdict = checkInline({ ...check, mends: false }, new Budget("main"));
+  const verdict = checkInline({ ...check, mends: false }, new Budget("inline"));
   return verdict !== undefined && !verdict.problem;
 }
 
 function checkInline(check: JsonCheck, budget: Budget): Verdict | undefined {
   let verdict: Verdict | undefined;
-  budget.covers(() => {
-    payForParsing(check.text, budget);
+  completes(() => {
+    // `JSON.parse` is quick on long strings but slow on many values, and counting them takes time.
+    budget.spend(check.text.length >> 4);
+    budget.spend(weightOf(check.text));
     const pending = new PendingCheck(check, budget);
     pending.checkSchema(budget);
     if (!pending.isOpen) verdict = pending.verdict;
@@ -38,24 +36,10 @@ function checkInline(check: JsonCheck, budget: Budget): Verdict | undefined {
   return verdict;
 }
 
-/** `JSON.parse` cannot be stopped, and it is quick on long strings but slow on many values. */
-function payForParsing(text: string, budget: Budget): void {
-  if (text.length <= SHORT_TEXT) {
-    budget.spend(text.length >> 3);
-    return;
-  }
-  budget.spend(text.length >> 5);
-  const nesting = new JsonNesting();
-  for (let at = 0; at < text.length; at += SHORT_TEXT) {
-    const before = nesting.values;
-    budget.spend(nesting.feed(text.slice(at, at + SHORT_TEXT)).values - before);
-  }
-}
-
 async function finishOnThread(checks: JsonCheck[], known: (Verdict | undefined)[]) {
   const { checkOnThread } = await import("./thread/validation-thread.ts");
   const answers = (await checkOnThread(checks.filter((_, at) => !known[at])))?.values();
-  const budget = new Budget("main");
+  const budget = new Budget("inline");
   return checks.map((check, at) => known[at] ?? answers?.next().value ?? checkPlain(check, budget));
 }
 
@@ -63,7 +47,7 @@ async function finishOnThread(checks: JsonCheck[], known: (Verdict | undefined)[
 function checkPlain(check: JsonCheck, budget: Budget): Verdict {
   const pending = new PendingCheck({
     ...check,
-    mends: check.mends && budget.covers(() => budget.spend(check.text.length)),
+    mends: check.mends && completes(() => budget.spend(check.text.length)),
   });
   pending.checkPlainForm(budget);
   return pending.verdict;

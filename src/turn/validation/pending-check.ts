@@ -1,11 +1,11 @@
-import { isJsonObject, type JsonObject, parseJson } from "../../base/json.ts";
+import { isJsonObject, parseJson } from "../../base/json.ts";
 import { quote } from "../../protocol/errors.ts";
-import type { Budget } from "./budget.ts";
+import { type Budget, completes, weightOf } from "./budget.ts";
 import { mendSyntax } from "./mending/mend-syntax.ts";
 import { mendValues } from "./mending/mend-values.ts";
 import { describeViolations } from "./schema/describe-violations.ts";
-import { Evaluator } from "./schema/evaluator.ts";
-import type { Violation } from "./schema/violation.ts";
+import { NormalizedSchema } from "./schema/normalize.ts";
+import { type Violation, violationsOf } from "./schema/violations.ts";
 import type { JsonCheck, Verdict } from "./verdict.ts";
 
 const UNCHECKED = { kind: "unchecked", reason: "could not be checked in time" } as const;
@@ -42,36 +42,43 @@ export class PendingCheck {
 
   /** Validates the value against the whole schema, and mends it if that makes it fit. */
   checkSchema(budget: Budget): void {
-    const { schema } = this.#check;
-    if (schema && this.isOpen && budget.covers(() => this.#evaluate(schema, budget))) {
-      this.isOpen = false;
-    }
+    if (this.isOpen) this.isOpen = !completes(() => this.#evaluate(budget));
   }
 
   /** Looks for a violation of the schema's cheap keywords. Finding none proves nothing. */
   checkPlainForm(budget: Budget): void {
-    const { schema } = this.#check;
-    if (!schema || this.verdict.problem !== UNCHECKED) return;
-    budget.covers(() => {
-      const violations = new Evaluator(schema, budget, "plain").violationsOf(this.#value);
-      if (violations.length > 0) this.#report(violations);
-    });
+    if (this.verdict.problem === UNCHECKED) completes(() => this.#refute(budget, true));
   }
 
-  #evaluate(schema: JsonObject, budget: Budget): void {
+  /** Reports the first violation and returns the schema as it was read, unless the value fits. */
+  #refute(budget: Budget, isPlain: boolean): NormalizedSchema | undefined {
+    budget.spend(this.#read.text.length >> 4);
+    const weight = weightOf(this.#read.text);
+    budget.spend(weight);
+    const options = { isPlain, hasRoundedNumbers: hasRoundedNumbers(this.#value) };
+    const schema = new NormalizedSchema(this.#check.schema ?? {}, budget, options);
+
+    budget.spend(schema.size * weight);
+    const violations = violationsOf(this.#value, schema.root, budget, true);
+    if (violations.length === 0) return undefined;
+    this.#report(violations);
+    return schema;
+  }
+
+  #evaluate(budget: Budget): void {
     const { text, repairs } = this.#read;
-    const first = new Evaluator(schema, budget, "first").violationsOf(this.#value);
-    if (first.length === 0) {
+    const schema = this.#refute(budget, false);
+    if (!schema) {
       this.verdict = this.#read;
       return;
     }
     // The first violation stands if the search for all of them is stopped.
-    this.#report(first);
-    const evaluator = new Evaluator(schema, budget, "all");
-    const violations = evaluator.violationsOf(this.#value);
+    budget.spend(schema.size * weightOf(text));
+    const violations = violationsOf(this.#value, schema.root, budget);
     this.#report(violations);
 
-    const mended = this.#check.mends && mendValues(text, violations, evaluator, this.#check.text);
+    const texts = { text, original: this.#check.text };
+    const mended = this.#check.mends && mendValues(texts, violations, schema, budget);
     if (mended) this.verdict = { text: mended, repairs: [...repairs, "value_mended"] };
   }
 
@@ -82,13 +89,26 @@ export class PendingCheck {
   }
 }
 
+/** Whether parsing may have rounded a number, so that it no longer says what its text did. */
+function hasRoundedNumbers(root: unknown): boolean {
+  const queue = [root];
+  for (const value of queue) {
+    if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) return true;
+    if (typeof value === "object" && value)
+      for (const each of Object.values(value)) queue.push(each);
+  }
+  return false;
+}
+
 /** The value is undefined if the text is not JSON of the kind that the check asks for. */
 function readJson({ text: given, isArguments, mends }: JsonCheck, budget: Budget | undefined) {
   const repairs = new Set<Verdict["repairs"][number]>();
 
   function read(text: string): { text: string; value: unknown } {
     const value = parseJson(text);
-    const mended = value === undefined && mends ? mendSyntax(text, budget) : undefined;
+    if (value !== undefined || !mends) return { text, value };
+    budget?.spend(text.length);
+    const mended = mendSyntax(text);
     if (mended === undefined) return { text, value };
     repairs.add("json_mended");
     return { text: mended, value: parseJson(mended) };
@@ -97,7 +117,7 @@ function readJson({ text: given, isArguments, mends }: JsonCheck, budget: Budget
   let { text, value } = read(given);
   if (isArguments && mends && typeof value === "string") {
     repairs.add("arguments_decoded");
-    budget?.spend(value.length >> 3);
+    budget?.spend(weightOf(value));
     ({ text, value } = read(value));
   }
   if (isArguments && !isJsonObject(value)) value = undefined;

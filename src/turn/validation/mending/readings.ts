@@ -1,5 +1,4 @@
-import type { Budget } from "../budget.ts";
-import type { Mismatch } from "../schema/violation.ts";
+import type { Violation } from "../schema/violations.ts";
 import { mendSyntax } from "./mend-syntax.ts";
 
 const NUMBER = /^-?(0|[1-9]\d*)(?:\.(\d+))?(?:[eE][-+]?\d\d?)?$/;
@@ -15,20 +14,20 @@ const COMMAND_FIELD = /command|cmd|arg[sv]|arguments|flags|options|exec/i;
  * The JSON texts that a scalar may have been meant as, of whatever type. `source` is the scalar's
  * own JSON text. None of them loses or adds anything.
  */
-export function readingsOf({ value, place }: Mismatch, source: string, budget: Budget): string[] {
+export function readingsOf({ value, path, via = "" }: Violation, source: string): string[] {
   // Among a list's items, `[1, 2]` may stand for `[[1], [2]]` or for `[[1, 2]]`.
-  const asList = typeof place.key === "number" ? [] : [`[${source}]`];
+  const asList = /items$/i.test(via) ? [] : [`[${source}]`];
   if (typeof value === "number" || typeof value === "boolean") return [`"${source}"`, ...asList];
   if (typeof value !== "string") return [];
 
-  budget.spend(value.length >> 3);
-  const decoded = decode(value, budget);
-  return [...(decoded ? [decoded] : []), ...(isOneItem(value, `${place.key}`) ? asList : [])];
+  const field = path.at(-1) ?? "";
+  const decoded = decode(value);
+  return [...(decoded ? [decoded] : []), ...(isOneItem(value, field) ? asList : [])];
 }
 
-function decode(text: string, budget: Budget): string | undefined {
+function decode(text: string): string | undefined {
   if (/^(?:[tT]rue|[fF]alse)$/.test(text)) return text.toLowerCase();
-  if (/^\s*[[{]/.test(text)) return mendSyntax(text, budget)?.trim();
+  if (/^\s*[[{]/.test(text)) return mendSyntax(text)?.trim();
 
   const [, whole, fraction = ""] = NUMBER.exec(text) ?? [];
   const number = Number(text);

@@ -1,51 +1,24 @@
-import type { Budget } from "../budget.ts";
-import { compileMetered, type MeteredPattern } from "./metered-pattern.ts";
+import { TooCostly } from "../budget.ts";
 
 /** V8 cannot be interrupted while it compiles, which takes seconds for deeply nested groups. */
 const MAX_PATTERN_LENGTH = 2048;
 const MAX_GROUP_DEPTH = 12;
 
-const MAX_CACHED = 256;
-const STEPS_TO_COMPILE_A_CHARACTER = 16;
-
-/** The compiled patterns of this thread. An unreadable one is undefined. */
-const cache = new Map<string, MeteredPattern | undefined>();
-
-/** Returns undefined if the pattern cannot be read. */
-export function matchesPattern(pattern: string, text: string, budget: Budget): boolean | undefined {
-  if (pattern.length > MAX_PATTERN_LENGTH) budget.giveUp();
-  budget.spendOnText(pattern);
-
-  const key = budget.thread + pattern;
-  if (!cache.has(key)) {
-    budget.spend(pattern.length * STEPS_TO_COMPILE_A_CHARACTER);
-    if (cache.size >= MAX_CACHED) cache.clear();
-    cache.set(key, compile(pattern, budget));
+/** Returns a form of the pattern that JavaScript compiles, or undefined if there is none. */
+export function readPattern(pattern: unknown): string | undefined {
+  if (typeof pattern !== "string") return undefined;
+  if (pattern.length > MAX_PATTERN_LENGTH || groupDepthOf(pattern) > MAX_GROUP_DEPTH) {
+    throw new TooCostly();
   }
-  try {
-    return cache.get(key)?.(text, budget);
-  } catch (error) {
-    // V8 finds that a pattern is too large only when it first runs.
-    if (error instanceof SyntaxError) return undefined;
-    throw error;
-  }
+  return [pattern, pattern.replace(/\\(.)/gs, withoutNeedlessEscape)].find(compiles);
 }
 
-/** V8's own matcher cannot count its steps, so it runs only where it can be interrupted. */
-function compile(pattern: string, budget: Budget): MeteredPattern | undefined {
-  const isMain = budget.thread === "main";
-  // Even parsing a Unicode property takes V8 a long time.
-  if (isMain && /\\p/i.test(pattern)) budget.giveUp();
-  if (groupDepthOf(pattern) > MAX_GROUP_DEPTH) budget.giveUp();
-
-  let native: RegExp;
+function compiles(pattern: string): boolean {
   try {
-    native = new RegExp(pattern.replace(/\\(.)/gs, withoutNeedlessEscape), "u");
+    return Boolean(new RegExp(pattern, "u"));
   } catch {
-    return undefined;
+    return false;
   }
-  if (!isMain) return (text) => native.test(text);
-  return compileMetered(native.source) ?? ((_, each) => each.giveUp());
 }
 
 function groupDepthOf(pattern: string): number {

@@ -1,84 +1,67 @@
 import { isJsonObject, type JsonObject } from "../../../base/json.ts";
 import { childOf } from "../../../protocol/json-schema/resolve.ts";
 import type { Budget } from "../budget.ts";
-import type { Place, Subschema } from "./violation.ts";
 
 const DATA_KEYWORDS = new Set(["const", "enum", "default", "examples"]);
 
-/** Whether a schema has an `$id` that makes it the base of the references inside it. */
-export function isResource(schema: unknown): schema is JsonObject {
-  return isJsonObject(schema) && typeof schema.$id === "string" && !schema.$id.startsWith("#");
+/** A part of a schema, with the enclosing schema that its references are relative to. */
+interface Target {
+  schema: unknown;
+  resource: JsonObject;
 }
 
-/** Finds the targets of `$ref`s within one schema. Nothing is ever fetched. */
-export class References {
-  readonly #root: JsonObject;
-  readonly #budget: Budget;
-  /** The schemas by `$id` and by `#anchor`. A name that several schemas share has no target. */
-  #named: Map<string, Subschema | undefined> | undefined;
-  #followed: WeakMap<Place, Set<unknown>> | undefined;
+/** A schema with an `$id` is the base of the references inside it. */
+export function resourceOf(schema: unknown, outer: JsonObject): JsonObject {
+  const hasId = isJsonObject(schema) && typeof schema.$id === "string" && schema.$id[0] !== "#";
+  return hasId ? schema : outer;
+}
 
-  constructor(root: JsonObject, budget: Budget) {
-    this.#root = root;
-    this.#budget = budget;
-  }
+/**
+ * Returns a function that finds the target of a `$ref` within one schema. The library's own
+ * `dereference` changes the schema, and parses a URL for every reference.
+ */
+export function referenceFinder(root: JsonObject, budget: Budget) {
+  let named: Map<string, Target | undefined> | undefined;
 
-  find(reference: string, resource: JsonObject): Subschema | undefined {
-    this.#budget.spend(2 + (reference.length >> 2));
+  return (reference: unknown, resource: JsonObject): Target | undefined => {
+    if (typeof reference !== "string") return undefined;
+    budget.spend(reference.length);
     const [id = "", fragment = ""] = reference.split("#", 2);
-    const base = id === "" ? resource : this.#findNamed(id)?.resource;
+    const isAnchor = /^[^/]/.test(fragment);
+    if (id || isAnchor) named ??= collectNames(root, budget);
+
+    const base = id ? named?.get(id)?.resource : resource;
     if (!base) return undefined;
+    if (isAnchor) {
+      const anchored = named?.get(`#${fragment}`);
+      return anchored?.resource === base ? anchored : undefined;
+    }
+    const steps = fragment.split("/").slice(1);
+    return steps.reduce<Target>(descend, { schema: base, resource: base });
+  };
+}
 
-    if (fragment === "" || fragment.startsWith("/")) return followPointer(base, fragment);
-    const anchored = this.#findNamed(`#${fragment}`);
-    return anchored?.resource === base ? anchored : undefined;
-  }
+function descend(parent: Target, step: string): Target {
+  const schema = childOf(parent.schema, step);
+  return { schema, resource: resourceOf(schema, parent.resource) };
+}
 
-  /** Notes that a reference leads to `target` at `place`. Returns whether one did so before. */
-  isRepeated(target: unknown, place: Place): boolean {
-    this.#followed ??= new WeakMap();
-    const targets = this.#followed.get(place) ?? new Set();
-    if (targets.has(target)) return true;
-    this.#followed.set(place, targets.add(target));
-    return false;
-  }
+/** The schemas by `$id` and by `#anchor`. A name that several schemas share has no target. */
+function collectNames(root: JsonObject, budget: Budget) {
+  const named = new Map<string, Target | undefined>();
+  const queue = [{ schema: root as object, resource: root }];
 
-  #findNamed(name: string): Subschema | undefined {
-    this.#named ??= this.#collectNames();
-    return this.#named.get(name);
-  }
-
-  #collectNames(): Map<string, Subschema | undefined> {
-    const named = new Map<string, Subschema | undefined>();
-    const queue = [{ schema: this.#root as object, resource: this.#root }];
-
-    for (const { schema, resource: outer } of queue) {
-      const resource = isResource(schema) ? schema : outer;
-      const keys = Object.keys(schema);
-      this.#budget.spend(2 * keys.length);
-
-      for (const key of keys) {
-        const value: unknown = Reflect.get(schema, key);
-        if (typeof value === "object" && value !== null && !DATA_KEYWORDS.has(key)) {
-          queue.push({ schema: value, resource });
-        } else if (typeof value === "string" && (key === "$id" || key === "$anchor")) {
-          this.#budget.spendOnText(value);
-          const name = key === "$id" ? value : `#${value}`;
-          named.set(name, named.has(name) ? undefined : { schema, resource });
-        }
+  for (const target of queue) {
+    for (const key of Object.keys(target.schema)) {
+      budget.spend(2);
+      const value: unknown = Reflect.get(target.schema, key);
+      if (typeof value === "object" && value !== null && !DATA_KEYWORDS.has(key)) {
+        queue.push({ schema: value, resource: resourceOf(value, target.resource) });
+      } else if (typeof value === "string" && (key === "$id" || key === "$anchor")) {
+        const name = key === "$id" ? value : `#${value}`;
+        named.set(name, named.has(name) ? undefined : target);
       }
     }
-    return named;
   }
-}
-
-function followPointer(base: JsonObject, pointer: string): Subschema | undefined {
-  let schema: unknown = base;
-  let resource = base;
-  for (const step of pointer.split("/").slice(1)) {
-    schema = childOf(schema, step);
-    if (schema === undefined) return undefined;
-    if (isResource(schema)) resource = schema;
-  }
-  return { schema, resource };
+  return named;
 }

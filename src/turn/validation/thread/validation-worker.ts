@@ -35,7 +35,7 @@ function run({ checks, isTrial }: Assignment): Verdict[] | undefined {
 
   runWithin(isTrial ? TRIAL_MS : WHOLE_SCHEMA_MS, () => {
     // The cheap checks go first, so that a slow one does not leave them without time.
-    if (pending.length > 1) for (const each of pending) each.checkSchema(new Budget("main"));
+    if (pending.length > 1) for (const each of pending) each.checkSchema(new Budget("inline"));
     const budget = new Budget("worker");
     for (const each of pending) each.checkSchema(budget);
   });

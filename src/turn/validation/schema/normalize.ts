@@ -10,7 +10,10 @@ import { referenceFinder, resourceOf } from "./references.ts";
 export const NOTHING: Schema = { not: {} };
 
 /** This also bounds the depth to which the library recurses on the main thread. */
-const MAX_INLINE_SIZE = 600;
+const MAX_INLINE_SIZE = 1000;
+const STEPS_PER_SCHEMA = 4;
+/** The library divides exactly, with integers of up to 600 digits. */
+const STEPS_PER_DIVISION = 60;
 
 interface NormalizeOptions {
   /** The plain form has no slow keywords, and follows only the first reference to each target. */
@@ -62,7 +65,7 @@ export class NormalizedSchema {
   }
 
   #copy(given: unknown, outer: JsonObject): Schema {
-    this.#count(2);
+    this.#count(STEPS_PER_SCHEMA);
     if (typeof given === "boolean") return given ? {} : NOTHING;
     if (!isJsonObject(given)) return this.#leaveOut() ?? {};
 
@@ -114,6 +117,7 @@ export class NormalizedSchema {
     const isReadable = ASSERTIONS.get(keyword);
     if (!isReadable) return undefined;
     this.#countData(argument);
+    if (keyword === "multipleOf") this.#count(STEPS_PER_DIVISION);
     if (!isReadable(argument)) return this.#leaveOut();
     // The library would write the whole list into the message of every error.
     const isEnum = keyword === "enum" && isFilled(argument);

@@ -34,7 +34,7 @@ export function violationsOf(value: unknown, root: Schema, budget: Budget, stops
 
   for (const error of validate(value, root, "2020-12", {}, stopsEarly).errors) {
     const { keyword, keywordLocation: location, instanceLocation } = error;
-    budget.spend(4 + ((location.length + instanceLocation.length) >> 2));
+    budget.spend(8 + ((location.length + instanceLocation.length) >> 2));
     let union = unions.at(-1);
     for (; union && !location.startsWith(union.prefix); union = unions.at(-1)) unions.pop();
     const violation = INTRODUCING.has(keyword) ? undefined : locate(error, value, root);
@@ -59,7 +59,7 @@ export function violationsOf(value: unknown, root: Schema, budget: Budget, stops
 /** A value of the wrong type fails its other keywords too, and a failed field is also unevaluated. */
 function followsFrom(last: Violation | undefined, { schema, pointer, via }: Violation): boolean {
   if (last?.keyword === "type" && last.schema === schema && last.pointer === pointer) return true;
-  return last !== undefined && via !== undefined && via.startsWith("unevaluated");
+  return Boolean(last && via?.startsWith("unevaluated"));
 }
 
 /** Returns undefined for an error under `contains` or `propertyNames`, which is no value's fault. */

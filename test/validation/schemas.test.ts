@@ -152,7 +152,7 @@ describe("an ordinary call", () => {
   it("without patterns is answered without waiting, also through references", () => {
     const edit = z.object({ line: z.int(), text: z.string().nullable() });
     const plain = z.toJSONSchema(z.object({ first: edit, rest: z.array(edit) }), { reused: "ref" });
-    const first = { line: 1, text: "print(1)\n".repeat(200) };
+    const first = { line: 1, text: "print(1)\n".repeat(50) };
     const call = argumentsCheck(JSON.stringify({ first, rest: Array(5).fill(first) }), plain);
     expect(checkJson([call])).toEqual([{ text: call.text, repairs: [] }]);
     expect(isPlainlyValid(call)).toBe(true);

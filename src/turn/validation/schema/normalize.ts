@@ -60,6 +60,7 @@ export class NormalizedSchema {
     const isEndless = !known.done && known.depth === this.#depth;
     if (isEndless || this.#options.isPlain) return this.#leaveOut() ?? {};
     if (known.done?.isLoose !== false) this.#loose++;
+    // A recursive schema has no finite size, so it is never evaluated inline.
     this.#count(known.done?.size ?? MAX_INLINE_SIZE);
     return known.schema;
   }

@@ -115,7 +115,7 @@ describe("a call that the model is still writing", () => {
       [say("Hm."), look('{"q":')],
       [fragment({ index: 0, args: '"a"}' }), ...finish()],
     );
-    const routerOptions = { timings: { statusWaitMs: 1000, keepaliveMs: 20, stallMs: 10_000 } };
+    const routerOptions = { keepaliveMs: 20 };
     const { callsign } = await startWithEngine([answer], { routerOptions });
     const stream = await callsign.open(ASK);
 

@@ -45,7 +45,9 @@ describe("a steer of a response with calls", () => {
 
   it("goes before the input of a create that came early, and is never pending", async () => {
     const answer = held([opening], callReply("Paris").slice(1));
-    const { socket, callsign } = await startWithSocket([answer, textReply()]);
+    const { socket, callsign } = await startWithSocket([answer, textReply()], {
+      upstream: { stream_arguments: true },
+    });
     const id = await socket.begin({ input: "First", tools: [WEATHER] });
     const { item } = await socket.until("response.output_item.added");
     socket.create({ previous_response_id: id, input: [output(item.call_id)] });

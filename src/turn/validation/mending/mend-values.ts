@@ -90,7 +90,9 @@ export function mendValues(
     const found = check(reading, part);
     // A list or an object of the right type may hold values that need mending in their turn.
     if (found.some((each) => each.path.length === 0 && !each.branches)) return [];
-    if (found.length > 0) return /^[[{]/.test(reading) ? mend(reading, found, part) : [];
+    // To read `7` as `["7"]` would take two guesses, though, so only a string is read that far.
+    const mayMendInside = typeof value === "string" && /^[[{]/.test(reading);
+    if (found.length > 0) return mayMendInside ? mend(reading, found, part) : [];
     if (typeof value === "boolean" && reading[0] === '"' && mayHavePythonBooleans)
       isUncertain = true;
     return [reading];

@@ -26,7 +26,14 @@ const DEMO: PoolOptions = {
   identity: DEMO_MODEL,
   policy: "round_robin",
   // The demo model follows a script, and would only repeat itself if it were asked again.
-  rules: replyRulesOf({ ...DEFAULT_PROFILE, mend_calls: false, stream_arguments: true }),
+  rules: replyRulesOf({
+    profile: {
+      ...DEFAULT_PROFILE,
+      mend_calls: false,
+      stream_arguments: true,
+      format_with_tools: true,
+    },
+  }),
   models: new Map([[DEMO_MODEL, DEMO_MODEL]]),
   connections: new Map([[DEMO_MODEL, { backend: demoBackend }]]),
 };
@@ -57,7 +64,7 @@ export async function connectUpstreams(
       name,
       policy,
       models,
-      rules: replyRulesOf(profile),
+      rules: replyRulesOf(upstream),
       identity: identityOf(upstream),
       clientKeyHeader: forwardsKey ? profile.api_key_header : undefined,
       connections: new Map(connections),

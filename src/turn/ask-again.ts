@@ -1,21 +1,16 @@
 import { ApiError } from "../protocol/errors.ts";
-import { mintId, mintItemId } from "../protocol/ids.ts";
-import { isCall, type Message, textPart } from "../protocol/items.ts";
+import { isCall } from "../protocol/items.ts";
 import { addUsage, type Usage } from "../protocol/response.ts";
 import type { ModelCall } from "./backend.ts";
-import { userMessage } from "./history/compaction.ts";
+import type { Route } from "./failover.ts";
 import type { Entry } from "./history/entry.ts";
-import type { AnsweredCall, Step } from "./history/steps.ts";
-import { type Correction, InvalidReplyError, type RejectedCall } from "./invalid-reply.ts";
+import { type Rejection, withRejection } from "./history/rejections.ts";
+import { InvalidReplyError } from "./invalid-reply.ts";
 import type { ReplySink } from "./model-request.ts";
 import type { CountRepair } from "./repairs.ts";
 import type { ReplyRules } from "./reply-rules.ts";
-import { portableName } from "./tools/function-names.ts";
 
 const MAX_CORRECTIONS = 2;
-
-const NOT_RUN =
-  "The call was not run, because another call in the same reply was invalid. Make it again.";
 
 /**
  * Asks a model again after a reply that cannot be released, and tells it what was wrong. The
@@ -29,8 +24,9 @@ export class Corrections {
   readonly #maxOutputTokens: number;
   #left = MAX_CORRECTIONS;
   #lastOutputTokens = 0;
-  /** The call as it would be without its latest correction. */
-  #uncorrected: ModelCall | undefined;
+  /** The rejected replies so far. They outlast a worker, so that another can go on from them. */
+  #rejections: Rejection[] = [];
+  #dropsTools = false;
 
   constructor(sink: ReplySink, maxOutputTokens: number | undefined, repaired: CountRepair) {
     this.#sink = sink;
@@ -53,39 +49,60 @@ export class Corrections {
     return mendsCalls && this.#tokensLeft >= this.#lastOutputTokens && this.#isPossible();
   }
 
-  /** The call to send after this error. Undefined if the model is not to be asked again. */
-  after(error: unknown, call: ModelCall, { mendsCalls }: ReplyRules): ModelCall | undefined {
-    if (!(error instanceof InvalidReplyError)) return undefined;
+  /** Adds the corrections so far to a call, and limits it to the tokens that it may generate. */
+  applyTo(call: ModelCall, { origin, rules }: Route): ModelCall {
+    const isFirst = this.#left === MAX_CORRECTIONS;
+    const left = isFirst ? this.#maxOutputTokens : Math.max(1, this.#tokensLeft);
+    const limit = Math.min(left, rules.maxOutputTokens ?? left);
+    if (isFirst && limit === this.#maxOutputTokens) return call;
+
+    return {
+      ...call,
+      request: { ...call.request, max_output_tokens: Number.isFinite(limit) ? limit : undefined },
+      steps: this.#rejections.reduce(
+        (steps, each) => withRejection(steps, each, origin),
+        call.steps,
+      ),
+      ...(this.#dropsTools && { tools: [], toolChoice: "auto", policy: { mode: "none" } }),
+    };
+  }
+
+  /** Takes the correction that an error brings. Returns false if the model is not to be asked again. */
+  add(error: unknown, { origin, rules }: Route): boolean {
+    if (!(error instanceof InvalidReplyError)) return false;
     if (error.usage) this.noteUsage(error.usage);
 
     const { correction } = error;
+    const wasFormatWithheld = correction?.of === "reply" && correction.wasFormatWithheld === true;
     // A format that was withheld for the sake of tools is enforced even where nothing is mended.
-    const dropsTools = correction.of === "reply" && correction.dropsTools;
-    if (!(mendsCalls || dropsTools) || !this.#isPossible()) return undefined;
+    if (!correction || !(rules.mendsCalls || wasFormatWithheld) || !this.#isPossible())
+      return false;
 
     this.#left--;
     this.#repaired("asked_again");
-    const steps = stepsFor(correction, this.#sink.attemptOutput().filter(isText));
+    // Without tools, a model that had meant to call one invents an answer. So that comes last.
+    this.#dropsTools = wasFormatWithheld && this.#left === 0;
+    const texts = this.#sink
+      .attemptOutput()
+      .filter(isText)
+      .map(({ item, native }) => ({ item, native: native && { ...native } }));
+    this.#rejections.push({ correction, texts, origin });
     if (!this.#sink.canRetry()) this.#sink.keepRejectedText();
-
-    const max_output_tokens = call.request.max_output_tokens && this.#tokensLeft;
-    this.#uncorrected = {
-      ...call,
-      request: { ...call.request, max_output_tokens },
-      ...(dropsTools && { tools: [], toolChoice: "auto", policy: { mode: "none" } }),
-    };
-    return { ...this.#uncorrected, steps: [...call.steps, ...steps] };
+    return true;
   }
 
-  /** The last call to make if the upstream refuses a correction, as it may when the window is full. */
-  afterRefusal(error: unknown): ModelCall | undefined {
+  /**
+   * Drops the corrections if the upstream has refused a prompt that held them, as it may when the
+   * window is full. Returns whether there is then one last attempt to make without them.
+   */
+  withdraw(error: unknown): boolean {
     const kind = error instanceof ApiError ? error.kind : undefined;
-    if (kind !== "upstreamRefused" && kind !== "contextOverflow") return undefined;
+    const isRefusal = kind === "upstreamRefused" || kind === "contextOverflow";
+    if (!isRefusal || this.#rejections.length === 0) return false;
 
-    const call = this.#uncorrected;
-    this.#uncorrected = undefined;
-    if (call) this.#left = 0;
-    return call;
+    this.#rejections = [];
+    this.#left = 0;
+    return true;
   }
 
   get #tokensLeft(): number {
@@ -106,47 +123,4 @@ export class Corrections {
 
 function isText({ item }: Entry): boolean {
   return item.type === "message" || item.type === "reasoning";
-}
-
-/** The rejected reply, followed by what was wrong with it. */
-function stepsFor(correction: Correction, output: Entry[]): Step[] {
-  const texts = output.map(({ item, native }) => ({ item, native: native && { ...native } }));
-  if (correction.of === "calls") {
-    return [
-      { type: "model", inLoop: true, entries: [...texts, ...correction.calls.map(answered)] },
-    ];
-  }
-
-  const { answer, notice } = correction;
-  const entries = answer ? [...texts, { item: assistantMessage(answer) }] : texts;
-  return [
-    { type: "model", inLoop: true, entries },
-    { type: "input", item: userMessage(notice), isToolOutput: true },
-  ];
-}
-
-function assistantMessage(text: string): Message {
-  return { ...userMessage(text), role: "assistant", content: [textPart("assistant", text)] };
-}
-
-/** Models are trained to read what was wrong with a call in its result. */
-function answered({ name, native, problem = NOT_RUN, ...call }: RejectedCall): AnsweredCall {
-  const shared = { call_id: mintId("call"), status: "completed" } as const;
-  return {
-    native,
-    item: {
-      type: "function_call",
-      id: mintItemId("function_call"),
-      // Some engines refuse a history with a name such as `look<|channel|>`.
-      name: portableName(name),
-      ...shared,
-      ...call,
-    },
-    output: {
-      type: "function_call_output",
-      id: mintItemId("function_call_output"),
-      output: `Error: ${problem}`,
-      ...shared,
-    },
-  };
 }

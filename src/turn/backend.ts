@@ -112,8 +112,6 @@ export interface ReplyEnd {
   unenforcedFormat?: {
     /** Only the last message must fit the format. By default, all but commentary must, joined. */
     lastMessageOnly?: boolean;
-    /** The engine could have enforced it in a request without tools. */
-    becauseOfTools?: boolean;
   };
 }
 

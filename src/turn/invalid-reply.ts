@@ -12,8 +12,8 @@ export type Correction =
       notice: string;
       /** An answer that was held back from the client, and so is in no item of the response. */
       answer?: string;
-      /** The engine enforces the answer's format only in a request without tools. */
-      dropsTools?: boolean;
+      /** The model has answered, and the engine would enforce the format in a request without tools. */
+      wasFormatWithheld?: boolean;
     };
 
 /** One call of a rejected reply. */
@@ -26,29 +26,34 @@ export interface RejectedCall extends Pick<CallStart, "name" | "namespace"> {
 
 /** A reply that cannot be released. It fails the turn unless the model can be asked again. */
 export class InvalidReplyError extends ApiError {
-  readonly correction: Correction;
+  /** Undefined if asking again would not help. */
+  readonly correction: Correction | undefined;
   /** Set by a backend that throws this error, and so cannot report its usage in an ending. */
   usage: Usage | undefined;
 
-  constructor(kind: ErrorKind, message: string, correction: Correction, param?: string) {
+  constructor(kind: ErrorKind, message: string, correction?: Correction, param?: string) {
     super(kind, message, { param });
     this.correction = correction;
   }
 }
 
-/** Makes the error for a call that cannot run. `problem` completes the sentence "The model …". */
-export function invalidReply(
-  problem: string,
-  correction: Correction = {
-    of: "reply",
-    notice: `You ${problem}. No tool was run. Make the call again, in the required syntax.`,
-  },
-): InvalidReplyError {
-  const message = `The model ${problem}, so the call was not released. Try again.`;
-  return new InvalidReplyError("invalidToolCall", message, correction);
+/** Makes the error for a call that cannot be read. `problem` completes the sentence "The model …". */
+export function invalidReply(problem: string): InvalidReplyError {
+  const notice = `You ${problem}. No tool was run. Make the call again, in the required syntax.`;
+  return unreleasedCall(problem, { of: "reply", notice });
 }
 
 /** `problem` completes the sentence "The model called NAME with arguments that …". */
-export function invalidCall(name: string, problem: string, correction?: Correction) {
-  return invalidReply(`called ${quote(name)} with arguments that ${problem}`, correction);
+export function invalidCall(name: string, problem: string): InvalidReplyError {
+  return invalidReply(argumentsProblem(name, problem));
+}
+
+/** Completes the sentence "The model …". */
+export function argumentsProblem(name: string, reason: string): string {
+  return `called ${quote(name)} with arguments that ${reason}`;
+}
+
+export function unreleasedCall(problem: string, correction?: Correction): InvalidReplyError {
+  const message = `The model ${problem}, so the call was not released. Try again.`;
+  return new InvalidReplyError("invalidToolCall", message, correction);
 }

@@ -19,6 +19,8 @@ import { Retries } from "./retries.ts";
 /** Takes a model's output at the end of the pipeline, one attempt after another. */
 export interface ReplySink {
   stop: StopPort;
+  /** Whether a client sees the output while it is being written. */
+  isStreamed: boolean;
   /** The model has begun an item, though the pipeline may hold that back. */
   outputStarted(): void;
   /** False once the client has seen output, which a further attempt could not take back. */
@@ -34,7 +36,7 @@ export interface ReplySink {
 }
 
 /** What the attempts at one reply share, whichever worker makes them. */
-interface Generation {
+interface SharedByAttempts {
   sink: ReplySink;
   round: HostedRound | undefined;
   corrections: Corrections;
@@ -83,6 +85,7 @@ export class ModelRequest {
 
     const ending = await this.generate({
       stop: { signal },
+      isStreamed: false,
       outputStarted() {},
       canRetry: () => true,
       attemptOutput: () => [],
@@ -133,7 +136,7 @@ export class ModelRequest {
   }
 
   /** Calls one worker, and calls it again after a failure that a changed call may get past. */
-  async #generateOn(attempt: Attempt, { sink, round, corrections }: Generation) {
+  async #generateOn(attempt: Attempt, { sink, round, corrections }: SharedByAttempts) {
     const { route, worker, backend } = attempt;
     const { repaired, observer } = this.#turn;
     const { signal, isSteered } = sink.stop;
@@ -149,6 +152,7 @@ export class ModelRequest {
       rules,
       round,
       isSteered,
+      isStreamed: sink.isStreamed,
       outputStarted() {
         attempt.outputStarted();
         sink.outputStarted();
@@ -168,20 +172,28 @@ export class ModelRequest {
     for (;;) {
       try {
         const destination = sink.startAttempt(source);
-        const ending = await runPipeline(backend, { call, ...context }, destination);
+        const corrected = corrections.applyTo(call, route);
+        const ending = await runPipeline(backend, { call: corrected, ...context }, destination);
         observer?.observe({ type: "attempt_ended" });
         return { ...ending, usage: corrections.usage };
       } catch (error) {
-        let next = corrections.after(error, call, rules);
-        // The corrected prompt is longer, so the limit on its output may need adjusting anew.
-        if (next) retries = new Retries(this.#plan, repaired);
-        else if (sink.canRetry())
-          next = retries.after(error, call) ?? corrections.afterRefusal(error);
-        if (!next) {
+        if (corrections.add(error, route)) {
+          // The corrected prompt is longer, so the limit on its output may need adjusting anew.
+          retries = new Retries(this.#plan, repaired);
+          call = {
+            ...call,
+            adjustments: call.adjustments && { ...call.adjustments, maxOutputTokens: undefined },
+          };
+          continue;
+        }
+        const canRetry = sink.canRetry();
+        const next = canRetry ? retries.after(error, call) : undefined;
+        if (next) {
+          call = next;
+        } else if (!canRetry || !corrections.withdraw(error)) {
           observer?.observe({ type: "attempt_ended", error });
           throw error;
         }
-        call = next;
       }
     }
   }

@@ -237,6 +237,7 @@ class Run {
 
     return {
       stop: ports.stop,
+      isStreamed: ports.sink !== undefined,
       outputStarted: () => collector.outputStarted(),
       canRetry: () => builder.canRetry,
       attemptOutput: () => builder.attemptOutput(),

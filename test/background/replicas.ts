@@ -24,7 +24,8 @@ export async function startReplicas(db, answers, settings = {}) {
 }
 
 export async function startReplica(db, engine, { routerOptions, ...settings } = {}) {
-  const upstreams = [{ name: "mock", urls: [engine.url] }];
+  // These suites stop runs amid a call, which they can see only if it is not held back.
+  const upstreams = [{ name: "mock", urls: [engine.url], stream_arguments: true }];
   const callsign = await startCallsign({ db, upstreams, ...settings }, { routerOptions });
   const streamPath = (id) => `${pathOf(id)}?stream=true`;
 

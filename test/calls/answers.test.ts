@@ -1,10 +1,11 @@
 import { describe, expect, it } from "vitest";
 import { BACKENDS } from "../support/backends.ts";
 import { startWithEngine } from "../support/callsign.ts";
-import { callsReply, delta, finish, say, textReply } from "../support/chat-frames.ts";
+import { callsReply, delta, finish, say, textReply, think } from "../support/chat-frames.ts";
 import { held, raw, toSse } from "../support/engine.ts";
 import { callsOf, output, textOf, typesOf } from "../support/items.ts";
-import { CLIENTS, failureOf, responseTo } from "../support/responses-upstream.ts";
+import { message, replyOf } from "../support/responses-frames.ts";
+import { CLIENTS, failureOf, responseTo, startResponses } from "../support/responses-upstream.ts";
 import { ASK, PEARS, runnable } from "./look.ts";
 
 const schema = {
@@ -69,6 +70,18 @@ describe("an answer under a strict format", () => {
     ]);
   });
 
+  it("fails the turn if it proves wrong when the client already has it as final", async () => {
+    const frames = [say('{"price":"three"}'), think("Hm."), ...finish()];
+    const { callsign, engine } = await startWithEngine([frames, textReply(THREE)]);
+    const { code } = await failureOf(callsign, { ...QUOTE, stream: true });
+    expect([code, engine.requests.length]).toEqual(["text_format_violated", 1]);
+  });
+
+  it("is mended for a client that does not stream", async () => {
+    const { callsign } = await startWithEngine([textReply('{"price":3,}')]);
+    expect(textOf(await callsign.create(QUOTE))).toBe(THREE);
+  });
+
   it("may be a refusal", async () => {
     const { callsign } = await startWithEngine([[delta({ refusal: "No." }), ...finish()]]);
     expect((await callsign.create(QUOTE)).output[0].content).toEqual([
@@ -105,9 +118,9 @@ describe("tools with an answer format", () => {
 
   it.each([
     ["JSON", THREE, true, {}, 2],
-    ["prose", "It costs three.", true, {}, 3],
-    ["prose, under a format that is not strict", "It costs three.", false, {}, 3],
-    ["prose, where nothing is mended", "It costs three.", true, { mend_calls: false }, 3],
+    ["prose", "It costs three.", true, {}, 4],
+    ["prose, under a format that is not strict", "It costs three.", false, {}, 4],
+    ["prose, where nothing is mended", "It costs three.", true, { mend_calls: false }, 4],
   ])(
     "give a call, and then the answer, if the model answers in %s",
     async (_, text, strict, upstream, count) => {
@@ -115,6 +128,7 @@ describe("tools with an answer format", () => {
       const body = { ...ASK, text: formatOf(strict) };
       const first = (await callsign.stream(body)).response;
       expect([textOf(first), runnable(first)]).toEqual(["Looking.", [["look", { q: "pears" }]]]);
+      expect(first.output[0].phase).toBe("commentary");
       expect(engine.lastBody.messages[0].content).toContain(JSON.stringify(schema));
 
       const input = [output(callsOf(first)[0].call_id, "3")];
@@ -126,6 +140,27 @@ describe("tools with an answer format", () => {
       expect([textOf(response), engine.requests.length]).toEqual([THREE, count]);
     },
   );
+
+  it("keep the tools for the first correction, in case the model had meant to call one", async () => {
+    const answers = [textReply("I will look first."), callsReply(["look", PEARS])];
+    const { callsign, engine } = await startWithEngine(answers);
+    const { response } = await callsign.stream({ ...ASK, text: formatOf(true) });
+
+    expect(runnable(response)).toEqual([["look", { q: "pears" }]]);
+    expect(engine.lastBody.response_format).toBeUndefined();
+  });
+
+  it("show a client no answer before it has been validated", async () => {
+    const { callsign } = await startWithEngine([textReply('{"price":"cheap"}'), textReply(THREE)]);
+    const { response, text } = await callsign.stream({ ...ASK, text: formatOf(true) });
+    expect([textOf(response), text.includes("cheap")]).toEqual([THREE, false]);
+  });
+
+  it("send the format itself to a provider that runs a tool of its own", async () => {
+    const { callsign, engine } = await startResponses([replyOf(message(THREE))]);
+    await callsign.create({ ...QUOTE, tools: [{ type: "web_search" }] });
+    expect(engine.lastBody.text.format.schema).toEqual(schema);
+  });
 
   it.each([
     ["to an engine that takes both", { format_with_tools: true }, {}],

@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { BACKENDS, inOrder } from "../support/backends.ts";
-import { startWithEngine } from "../support/callsign.ts";
-import { callsReply, finish, say, textReply, think } from "../support/chat-frames.ts";
-import { status } from "../support/engine.ts";
-import { callsOf, output, signaturesOf, textOf, typesOf } from "../support/items.ts";
+import { startCallsign, startWithEngine } from "../support/callsign.ts";
+import { callsReply, delta, finish, say, textReply, think } from "../support/chat-frames.ts";
+import { raw, startEngine, status, toSse } from "../support/engine.ts";
+import { call, callsOf, output, signaturesOf, textOf, typesOf, user } from "../support/items.ts";
 import { promptLines, startWithShop, uses } from "../support/mcp-server.ts";
 import { replyOf, weatherCall } from "../support/responses-frames.ts";
 import { CLIENTS, failureOf, responseTo, startResponses } from "../support/responses-upstream.ts";
@@ -159,6 +159,45 @@ describe("asking again", () => {
     expect(engine.lastBody.messages).toEqual(engine.requests[0].body.messages);
   });
 
+  it("goes on from the correction, within the same limit, on another worker", async () => {
+    const [first, second] = [await startEngine(), await startEngine()];
+    const bodies = [];
+    const answers = [broken, status(503, "Busy"), callsReply(["look", PEARS])];
+    for (const engine of [first, second])
+      engine.answer((response, body) => {
+        if (!body) return status(200, {})(response);
+        const answer = answers.shift();
+        bodies.push(body);
+        return Array.isArray(answer) ? raw(toSse(answer))(response) : answer(response);
+      });
+    for (const engine of [first, second]) engine.list({ id: "test-model" });
+    const callsign = await startCallsign({ upstreams: [{ urls: [first.url, second.url] }] });
+    const { response } = await callsign.stream({ ...ASK, max_output_tokens: 100 });
+
+    expect(runnable(response)).toEqual(LOOKS);
+    expect(bodies.map(({ max_tokens }) => max_tokens)).toEqual([100, 95, 95]);
+    expect(bodies[2].messages).toMatchObject([{}, { content: "Looking." }, { role: "tool" }]);
+  });
+
+  it("is still possible when a signature follows a valid call and an invalid one", async () => {
+    const [valid, invalid] = callsReply(["look", PEARS], ["look", {}]);
+    const signature = delta({ reasoning_details: [{ type: "reasoning.encrypted", data: "x" }] });
+    const first = [valid, invalid, signature, ...finish("tool_calls")];
+    const { callsign } = await startWithEngine([first, callsReply(["look", PEARS])]);
+    expect(runnable((await callsign.stream(STRICT_ASK)).response)).toEqual(LOOKS);
+  });
+
+  it("is not tried for a strict call that could not be checked in time", async () => {
+    const parameters = { properties: { q: { type: "string", pattern: "^(a+)+$" } } };
+    const tools = [{ type: "function", name: "look", strict: true, parameters }];
+    const { callsign, engine } = await startWithEngine([
+      callsReply(["look", { q: `${"a".repeat(50)}!` }]),
+    ]);
+
+    expect((await failureOf(callsign, { ...ASK, tools })).message).toContain("checked in time");
+    expect(engine.requests).toHaveLength(1);
+  });
+
   it("is off under mend_calls: false, where strict still holds", async () => {
     const upstream = { mend_calls: false };
     const { callsign, engine } = await startWithEngine([callsReply(["look", {}])], { upstream });
@@ -226,6 +265,24 @@ describe("a reply with neither text nor a call", () => {
     const { response } = await callsign.stream(ASK);
     expect(typesOf(response.output)).toEqual(["reasoning", "message"]);
   });
+
+  it.each([
+    ["a user's message", [user("Hi")], ["user"]],
+    [
+      "a tool's result",
+      [user("Hi"), call("a", PEARS, "look"), output("a")],
+      ["user", "assistant", "tool"],
+    ],
+  ])(
+    "is pointed out at the end of %s, so that the roles still alternate",
+    async (_, input, roles) => {
+      const { callsign, engine } = await startWithEngine([finish(), finish(), textReply()]);
+      await callsign.create({ ...ASK, input });
+
+      expect(engine.lastBody.messages.map(({ role }) => role)).toEqual(roles);
+      expect(JSON.stringify(engine.lastBody.messages.at(-1))).toMatch(/(Hi|sunny).*was empty/);
+    },
+  );
 
   it("is incomplete, and not asked for again, if it was cut", async () => {
     const { callsign, engine } = await startWithEngine([[think("Hm."), ...finish("length")]]);

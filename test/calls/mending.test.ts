@@ -34,6 +34,14 @@ describe("arguments that are nearly right", () => {
     expect(runnable(response)).toEqual([["look", { q: "pears", limit: 3 }]]);
   });
 
+  it.each([["react lodash"], ["a,b"], ["git status"]])(
+    "are not mended when %j may be one item of a list, or several",
+    async (tags) => {
+      const { callsign } = await startWithEngine([callsReply(["look", { q: "a", tags }])]);
+      expect((await failureOf(callsign, STRICT_ASK)).code).toBe("invalid_tool_call");
+    },
+  );
+
   it("are not mended in a reply that was cut", async () => {
     const second = fragment({ index: 1, id: "b", name: "look", args: '{"q' });
     const { callsign } = await startWithEngine([[look('{"q":"a",}'), second, ...finish("length")]]);

@@ -1,11 +1,18 @@
 import { describe, expect, it } from "vitest";
 import { BACKENDS } from "../support/backends.ts";
 import { startWithEngine } from "../support/callsign.ts";
-import { callsReply, finish, say, textReply, think } from "../support/chat-frames.ts";
+import { callsReply, delta, finish, say, textReply, think } from "../support/chat-frames.ts";
 import { held } from "../support/engine.ts";
 import { callsOf, output, textOf, typesOf } from "../support/items.ts";
 import { startWithShop } from "../support/mcp-server.ts";
-import { message, reasoning, replyOf, summaryOf, textPart } from "../support/responses-frames.ts";
+import {
+  message,
+  reasoning,
+  replyOf,
+  summaryOf,
+  textPart,
+  thoughtsOf,
+} from "../support/responses-frames.ts";
 import { CLIENTS, responseTo, startResponses } from "../support/responses-upstream.ts";
 import { ASK, leaked, PEARS, runnable } from "./look.ts";
 
@@ -83,6 +90,11 @@ describe("a leaked call", () => {
   ])("is only a draft in reasoning that %s follows", async (_, text, calls) => {
     const { response } = await replyTo([think(leaked()), ...textReply(text)]);
     expect([textOf(response, "reasoning"), runnable(response)]).toEqual([leaked(), calls]);
+  });
+
+  it("is only a draft in reasoning that a refusal follows", async () => {
+    const { response } = await replyTo([think(leaked()), delta({ refusal: "No." }), ...finish()]);
+    expect(typesOf(response.output)).toEqual(["reasoning", "message"]);
   });
 
   it.each([
@@ -173,6 +185,15 @@ describe("a Responses upstream's text, while it is scanned for calls", () => {
 
     expect(runnable(response)).toEqual(LOOKS);
     expect(text).not.toContain("tool_call>");
+  });
+
+  it.each([
+    ["a summary comes before the reasoning", "I will look."],
+    ["the summary repeats the reasoning", leaked()],
+  ])("yields one call when %s", async (_, summary) => {
+    const item = reasoning({ summary: summaryOf(summary), content: thoughtsOf(leaked()) });
+    const { callsign } = await startResponses([replyOf(item)]);
+    expect(runnable((await callsign.stream(ASK)).response)).toEqual(LOOKS);
   });
 
   it("yields the calls of two messages in a row", async () => {

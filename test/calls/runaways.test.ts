@@ -3,7 +3,7 @@ import { BACKENDS } from "../support/backends.ts";
 import { startWithEngine } from "../support/callsign.ts";
 import { finish, fragment, say, textReply, think } from "../support/chat-frames.ts";
 import { held } from "../support/engine.ts";
-import { textOf } from "../support/items.ts";
+import { assistant, textOf, user } from "../support/items.ts";
 import { message, replyOf } from "../support/responses-frames.ts";
 import { startResponses } from "../support/responses-upstream.ts";
 import { final } from "../support/tokens/harmony.ts";
@@ -35,6 +35,21 @@ describe("an upstream's cap on output tokens", () => {
     const { callsign, engine } = await startWithTokens([final("Hi")], { upstream });
     await callsign.create({ input: "Hi" });
     expect(engine.last.maxTokens).toBe(100);
+  });
+
+  it("is named when it cuts the summary of a compaction", async () => {
+    const { callsign, engine } = await startWithEngine(
+      [[say("So far"), ...finish("length", 100)]],
+      { upstream },
+    );
+    const input = [user("One"), assistant("Two"), user("Three")];
+    const { error } = await callsign.request("POST", "/v1/responses/compact", {
+      model: "m",
+      input,
+    });
+
+    expect(error.message).toContain("'max_output_tokens' of upstream 'mock'");
+    expect(engine.requests).toHaveLength(1);
   });
 
   it("shows a cut that the engine reports as a finished call", async () => {

@@ -99,7 +99,7 @@ describe("a value of the wrong shape", () => {
     [STRING, "true", '"true"'],
     [{ ...STRING, maximum: 1 }, "2", '"2"'],
     [STRINGS, '"pears"', '["pears"]'],
-    [orNull(STRINGS), '"New York"', '["New York"]'],
+    [orNull(STRINGS), '"Oslo"', '["Oslo"]'],
     [listOf(INTEGER), "3", "[3]"],
     [listOf(INTEGER), '"3"', "[3]"],
     [
@@ -127,9 +127,18 @@ describe("a value of the wrong shape", () => {
       "",
       "0x10",
     ].map((text) => [NUMBER, text]),
-    ...['["a", "b"', '"a"]', "[a]", "a, b", "a\nb", "", "null", "ls -la", "a.ts b.ts"].map(
-      (text) => [STRINGS, text],
-    ),
+    ...[
+      '["a", "b"',
+      '"a"]',
+      "[a]",
+      "a, b",
+      "a\nb",
+      "",
+      "null",
+      "ls -la",
+      "react lodash",
+      "a.ts b.ts",
+    ].map((text) => [STRINGS, text]),
     [INTEGER, "3.5"],
     [INTEGER, true],
     [{ ...INTEGER, maximum: 2 }, "3"],
@@ -191,8 +200,7 @@ describe("an answer", () => {
 
   it.each([
     ['```json\n{"n":1}\n```', ["json_mended"]],
-    ['{"n":"1",}', ["json_mended", "value_mended"]],
-    ['"{\\"n\\":1}"', ["value_mended"]],
+    ['{"n":1,}', ["json_mended"]],
   ])("is mended from %j", async (text, repairs) => {
     expect(await answer(text)).toEqual({ text: '{"n":1}', repairs });
   });
@@ -200,9 +208,10 @@ describe("an answer", () => {
   it.each([
     ["None", "is not JSON: 'None'"],
     ["", "is not JSON: ''"],
+    ['{"n":"1"}', expect.stringContaining("'#/n': expected an integer")],
     ["[]", "does not fit the schema at '#': expected an object, but got an array"],
   ])("is refused if it is %j", async (text, reason) => {
-    expect((await answer(text)).problem.reason).toBe(reason);
+    expect((await answer(text)).problem.reason).toEqual(reason);
   });
 });
 

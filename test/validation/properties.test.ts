@@ -1,6 +1,7 @@
 import Ajv2020 from "ajv/dist/2020.js";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { isJsonObject } from "../../src/base/json.ts";
 import { checkJson } from "../../src/turn/validation/check-json.ts";
 import { runs, textFrom } from "../fuzz/arbitraries.ts";
 import { describeWithCorpus, listCorpus, readCorpus } from "../support/corpus.ts";
@@ -91,7 +92,7 @@ async function expectAgreement(schema, values) {
   const before = JSON.stringify(schema);
   for (const value of values) {
     const { text, repairs, problem } = await check(JSON.stringify(value), schema, {
-      isArguments: false,
+      isArguments: isJsonObject(value),
     });
     expect(!problem && repairs.length === 0, JSON.stringify(value)).toBe(isValid(value));
     expect(isValid(JSON.parse(text))).toBe(!problem);

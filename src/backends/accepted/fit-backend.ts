@@ -3,6 +3,7 @@ import type { TextFormat } from "../../protocol/request.ts";
 import { type Accepted, AdjustableError } from "../../turn/adjustments.ts";
 import { type Backend, type ModelCall, type ReplyEnd, RetryableError } from "../../turn/backend.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
+import { withholdsFormat } from "../../turn/reply-rules.ts";
 import { WorkerError } from "../failures/worker-error.ts";
 import { limitsOf } from "../hidden-cuts.ts";
 import type { Upstream } from "../upstream.ts";
@@ -24,10 +25,9 @@ export function fitBackend(backend: Backend, upstream: Upstream): Backend {
     countTokens: countTokens && ((call) => countTokens(fitCall(call, upstream, () => {}).call)),
 
     async generate(original, reply) {
-      const fitted = fitCall(original, upstream, reply.repaired);
-      const { call, accepted } = fitted;
+      const { call, accepted } = fitCall(original, upstream, reply.repaired);
       try {
-        const ending = noteWeakerFormat(await backend.generate(call, reply), original, fitted);
+        const ending = noteWeakerFormat(await backend.generate(call, reply), original, call);
         // A response echoes the requested service tier unless the ending names another.
         const lostTier = call.request.service_tier !== original.request.service_tier;
         return lostTier ? { ...ending, serviceTier: ending.serviceTier ?? "default" } : ending;
@@ -48,11 +48,10 @@ export function fitBackend(backend: Backend, upstream: Upstream): Backend {
 }
 
 /** Tells the pipeline if the engine got a weaker format than the client asked for. */
-function noteWeakerFormat(ending: ReplyEnd, original: ModelCall, fitted: FittedCall): ReplyEnd {
-  if (!needsCheck(original.request.text?.format, fitted.call.request.text?.format)) return ending;
+function noteWeakerFormat(ending: ReplyEnd, original: ModelCall, fitted: ModelCall): ReplyEnd {
+  if (!needsCheck(original.request.text?.format, fitted.request.text?.format)) return ending;
   // A model that is only asked for a format may say something else before its answer.
-  const unenforcedFormat = { lastMessageOnly: true, becauseOfTools: fitted.withholdsFormat };
-  return { ...ending, unenforcedFormat: ending.unenforcedFormat ?? unenforcedFormat };
+  return { ...ending, unenforcedFormat: ending.unenforcedFormat ?? { lastMessageOnly: true } };
 }
 
 /**
@@ -64,28 +63,15 @@ function needsCheck(own: TextFormat | undefined, sent: TextFormat | undefined): 
   return own?.type !== "json_schema" || sent?.type !== "json_schema" || own.strict === true;
 }
 
-interface FittedCall {
-  call: ModelCall;
-  accepted: Accepted;
-  /** The engine's grammar for a format would bind from the first token, and so allow no call. */
-  withholdsFormat: boolean;
-}
-
-function fitCall(given: ModelCall, upstream: Upstream, repaired: CountRepair): FittedCall {
-  const { profile, definition } = upstream;
+function fitCall(given: ModelCall, { profile, definition }: Upstream, repaired: CountRepair) {
   const { adjustments } = given;
   const accepted: Accepted = adjustments ? { ...profile, ...adjustments } : profile;
 
-  const mayCall = given.tools.length > 0 && given.toolChoice !== "none";
-  const withholdsFormat = mayCall && !profile.format_with_tools && accepted.text_formats.length > 0;
-  let request = fitOptions(
-    given.request,
-    withholdsFormat ? { ...accepted, text_formats: [] } : accepted,
-    repaired,
-  );
-  for (const limit of [adjustments?.maxOutputTokens, upstream.maxOutputTokens]) {
-    if (limit && limit < (request.max_output_tokens ?? Number.POSITIVE_INFINITY))
-      request = { ...request, max_output_tokens: limit };
+  const isWithheld = withholdsFormat(given, profile.format_with_tools);
+  const enforced = isWithheld ? { ...accepted, text_formats: [] } : accepted;
+  let request = fitOptions(given.request, enforced, repaired);
+  if (adjustments?.maxOutputTokens) {
+    request = { ...request, max_output_tokens: adjustments.maxOutputTokens };
   }
   if (adjustments?.fields?.verbosity === "omit") {
     request = { ...request, text: { ...request.text, verbosity: undefined } };
@@ -96,7 +82,7 @@ function fitCall(given: ModelCall, upstream: Upstream, repaired: CountRepair): F
 
   const call = fitSchemas(withOptions, accepted.schemas);
   if (call !== withOptions) repaired("schema_loosened");
-  return { call, accepted, withholdsFormat };
+  return { call, accepted };
 }
 
 function isRefusal(error: unknown): error is ApiError {

@@ -70,7 +70,15 @@ async function askForSummary(
   const modelRequest = new ModelRequest({ ...plain, tool_choice: "none" }, asked, turn);
   const { reason, usage, text } = await modelRequest.generateText(signal);
   if (reason === "stop" && text !== "") return { text, usage };
-  // No limit was sent, so a cut means that the window was full.
+
+  const { name, rules } = turn.failover.route;
+  if (rules.maxOutputTokens && (usage?.output_tokens ?? 0) >= rules.maxOutputTokens) {
+    throw new ApiError(
+      "upstreamRefused",
+      `The summary reached the 'max_output_tokens' of upstream '${name}', so nothing was compacted. Raise that setting.`,
+    );
+  }
+  // The client's limit was not sent, so any other cut means that the window was full.
   const kind = reason === "max_output_tokens" ? "contextOverflow" : "upstreamFailed";
   throw new ApiError(
     kind,

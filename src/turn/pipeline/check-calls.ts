@@ -1,7 +1,7 @@
 import { parseJsonObject } from "../../base/json.ts";
 import { programOf } from "../../protocol/call-attributes.ts";
 import type { ReplyEnd, ReplyWriter } from "../backend.ts";
-import { type Correction, invalidCall, invalidReply } from "../invalid-reply.ts";
+import { type Correction, unreleasedCall } from "../invalid-reply.ts";
 import { HeldCall } from "./held-call.ts";
 import { isValidSoFar, type JudgedCall, judgeCalls } from "./judge-calls.ts";
 import type { Stage, StageContext } from "./stage.ts";
@@ -13,30 +13,35 @@ import type { Stage, StageContext } from "./stage.ts";
 export const checkCalls: Stage = (next, context) => {
   const calls: HeldCall[] = [];
   let announcedCount = 0;
+  let keepsOrder = true;
 
-  /** Valid calls go out before an item that follows them, so that the items keep their order. */
-  function announceValid(): void {
-    for (let call = calls[announcedCount]; call; call = calls[++announcedCount]) {
-      if (!call.isAnnounced && !isValidSoFar(call, context)) return;
-      call.announce();
-    }
+  /**
+   * Sends the held calls ahead of an item that follows them, if all are known to be valid. Otherwise
+   * they wait for the end of the reply, so that they can still be mended or rejected.
+   */
+  function announceIfValid(): void {
+    if (!keepsOrder) return;
+    const held = calls.slice(announcedCount);
+    keepsOrder = held.every((call) => call.isAnnounced || isValidSoFar(call, context));
+    if (keepsOrder) for (const call of held) call.announce();
+    announcedCount = calls.length;
   }
 
   return {
     openText(start) {
-      announceValid();
+      announceIfValid();
       return next.openText(start);
     },
 
     openOther(item) {
-      announceValid();
+      announceIfValid();
       return next.openOther(item);
     },
 
     openCall(start) {
       // A custom tool takes free text. A program's call is made by code, which waits for its output.
       const isModelJson = start.type === "function_call" && !programOf(start.attributes ?? {});
-      if (!isModelJson) announceValid();
+      if (!isModelJson) announceIfValid();
       if (start.type !== "function_call") return next.openCall(start);
 
       const call = new HeldCall(start, next);
@@ -83,12 +88,11 @@ function breaksSchema({ call, problem }: JudgedCall): boolean {
 
 /** Throws if a call may not be released, or if it is invalid and the model can be asked again. */
 function rejectIfInvalid(judged: JudgedCall[], next: ReplyWriter, context: StageContext): void {
-  const invalid = judged.filter(({ problem }) => problem);
-  for (const _ of invalid) next.repaired("call_invalid");
+  const problems = judged.flatMap(({ problem }) => problem ?? []);
+  for (const _ of problems) next.repaired("call_invalid");
 
-  const fatal = invalid.find(({ problem }) => problem?.isFatal);
-  const rejected = fatal ?? (invalid.length > 0 && context.canAskAgain() ? invalid[0] : undefined);
-  if (!rejected) return;
+  const worst = problems.find(({ isFatal }) => isFatal) ?? problems[0];
+  if (!worst || !(worst.isFatal || context.canAskAgain())) return;
 
   const correction: Correction = {
     of: "calls",
@@ -100,8 +104,5 @@ function rejectIfInvalid(judged: JudgedCall[], next: ReplyWriter, context: Stage
       problem: problem?.advice,
     })),
   };
-  const reason = rejected.problem?.reason;
-  throw reason
-    ? invalidCall(rejected.call.start.name, reason, correction)
-    : invalidReply("called a tool that it was not offered", correction);
+  throw unreleasedCall(worst.description, worst.advice ? correction : undefined);
 }

@@ -3,7 +3,7 @@ import type { ModelCall, OtherFields, ReplyEnd } from "../backend.ts";
 import { isClientCall } from "../tools/client-calls.ts";
 import type { Stage } from "./stage.ts";
 
-interface PendingCall {
+interface UnconfirmedCall {
   /** A function call's arguments so far. Undefined for any other call, and for a dropped one. */
   text?: string;
   /** Passes the backend's `close` on. Absent until the backend has closed the call. */
@@ -16,13 +16,13 @@ interface PendingCall {
  * have closed `{"path":"/home/me` by itself.
  */
 export const detectCuts: Stage = (next, { call }) => {
-  const calls: PendingCall[] = [];
+  const calls: UnconfirmedCall[] = [];
 
   return {
     openCall(start) {
       const writer = next.openCall(start);
       const isJson = start.type === "function_call" && !writer.isDropped;
-      const pending: PendingCall = { text: isJson ? "" : undefined };
+      const pending: UnconfirmedCall = { text: isJson ? "" : undefined };
       calls.push(pending);
       return {
         get native() {
@@ -33,7 +33,9 @@ export const detectCuts: Stage = (next, { call }) => {
           writer.write(text);
         },
         close(attributes) {
-          pending.close = (isCut) => isCut || writer.close(attributes);
+          pending.close = (isCut) => {
+            if (!isCut) writer.close(attributes);
+          };
         },
       };
     },
@@ -42,7 +44,7 @@ export const detectCuts: Stage = (next, { call }) => {
       const writer = next.openOther(item);
       if (!isClientCall(item, call.tools)) return writer;
 
-      const pending: PendingCall = {};
+      const pending: UnconfirmedCall = {};
       calls.push(pending);
       return {
         native: writer.native,
@@ -64,7 +66,7 @@ export const detectCuts: Stage = (next, { call }) => {
       }
 
       const wasCut = ending.reason !== "stop" && ending.reason !== "steered";
-      // The calls of a reply that went round in circles are no more meant than its last one.
+      // A model that was stuck in a loop did not mean its repeated calls, so none of them may run.
       const firstCut = ending.otherReason === "repetition" ? 0 : calls.length - 1;
       for (const [index, { close }] of calls.entries()) close?.(wasCut && index >= firstCut);
       return ending;
@@ -72,7 +74,7 @@ export const detectCuts: Stage = (next, { call }) => {
   };
 };
 
-function isBroken({ text }: PendingCall): boolean {
+function isBroken({ text }: UnconfirmedCall): boolean {
   return text !== undefined && !parseJsonObject(text);
 }
 

@@ -13,8 +13,11 @@ interface Piece {
 
 type Operation = Piece | ((writer: TextWriter) => void);
 
-/** Is given each new piece of text, and says how many more characters may be passed on. */
-export type Admit = (text: string) => number;
+/**
+ * Is given each new piece of text, and says how many more characters may be passed on, counted from
+ * the first that is held. `Infinity` passes on all of them.
+ */
+export type Admit = (text: string, kind: PartKind) => number;
 
 /**
  * A message or a reasoning item whose text a stage may hold back. It opens in the next stage only
@@ -26,8 +29,6 @@ export class HeldText implements TextWriter {
   readonly #next: ReplyWriter;
   readonly #own: { native: NativeState; phase: string | undefined };
   #admit: Admit | undefined;
-  /** The kind of text that is held. An upstream may send its reasoning as either of two kinds. */
-  #kind: PartKind | undefined;
   #queue: Operation[] = [];
   #writer: TextWriter | undefined;
 
@@ -36,7 +37,6 @@ export class HeldText implements TextWriter {
     this.#own = { native: { origin: "" }, phase };
     this.#next = next;
     this.#admit = admit;
-    if (type === "message") this.#kind = "output_text";
   }
 
   get native(): NativeState {
@@ -66,28 +66,26 @@ export class HeldText implements TextWriter {
   }
 
   write(kind: PartKind, text: string, logprobs?: Logprob[]): void {
-    this.#kind ??= kind;
-    const count = this.#admit && kind === this.#kind ? this.#admit(text) : undefined;
-    const isFree = count === undefined || (count === text.length && count > 0);
-    if (isFree && this.#queue.length === 0) {
+    const count = this.#admit ? this.#admit(text, kind) : Number.POSITIVE_INFINITY;
+    if (count > 0 && count >= text.length && this.#queue.length === 0) {
       this.announce().write(kind, text, logprobs);
       return;
     }
     this.#queue.push({ kind, text, logprobs });
-    if (count) this.#pass(count);
+    if (count > 0) this.#pass(count);
   }
 
   startPart(kind: PartKind): void {
-    this.#inTurn((writer) => writer.startPart(kind));
+    this.#enqueue((writer) => writer.startPart(kind));
   }
 
   annotate(annotation: JsonObject): void {
-    this.#inTurn((writer) => writer.annotate(annotation));
+    this.#enqueue((writer) => writer.annotate(annotation));
   }
 
   close(): void {
     this.isClosed = true;
-    this.#inTurn((writer) => writer.close());
+    this.#enqueue((writer) => writer.close());
   }
 
   /** Opens the item in the next stage, if that has not been done. */
@@ -107,13 +105,13 @@ export class HeldText implements TextWriter {
 
   /** Drops the held text, and passes on `text` in its place. A message left empty is not opened. */
   replace(text: string): void {
-    const isOther = (each: Operation) => !isPiece(each) || each.kind !== this.#kind;
-    this.#queue = this.#queue.filter(isOther);
-    if (text !== "") this.announce().write(this.#kind ?? "output_text", text);
-    if (this.#writer || this.type === "reasoning" || this.#queue.some(isPiece)) this.release();
+    this.#queue = this.#queue.filter((each) => !isPiece(each));
+    if (text !== "") this.announce().write("output_text", text);
+    if (this.#writer || this.type === "reasoning") this.release();
   }
 
-  #inTurn(operation: (writer: TextWriter) => void): void {
+  /** Applies an operation once all that came before it has been passed on. */
+  #enqueue(operation: (writer: TextWriter) => void): void {
     if (this.#writer && this.#queue.length === 0) operation(this.#writer);
     else this.#queue.push(operation);
   }
@@ -126,8 +124,8 @@ export class HeldText implements TextWriter {
     for (const each of this.#queue) {
       if (!isPiece(each)) {
         each(writer);
-      } else if (each.kind !== this.#kind || each.text.length <= left) {
-        if (each.kind === this.#kind) left -= each.text.length;
+      } else if (each.text.length <= left) {
+        left -= each.text.length;
         writer.write(each.kind, each.text, each.logprobs);
       } else {
         writer.write(each.kind, each.text.slice(0, left));

@@ -1,4 +1,5 @@
 import { quote } from "../../protocol/errors.ts";
+import { argumentsProblem } from "../invalid-reply.ts";
 import type { Repair } from "../repairs.ts";
 import type { CallableTool } from "../tools/callable-tools.ts";
 import {
@@ -22,10 +23,10 @@ export interface JudgedCall {
 }
 
 export interface CallProblem {
-  /** Completes the phrase "arguments that …". Absent if the arguments are not at fault. */
-  reason?: string;
-  /** What the model is told. */
-  advice: string;
+  /** Completes the sentence "The model …". */
+  description: string;
+  /** What the model is told. Undefined if the model is not at fault. */
+  advice: string | undefined;
   /** The call may not be released. Other problems are left to the client, which tells the model. */
   isFatal: boolean;
 }
@@ -45,7 +46,8 @@ export async function judgeCalls(
     const verdict = verdicts[index];
     if (!verdict) throw new Error("Every check has a verdict");
     const problem =
-      argumentsProblem(call, verdict, tool) ?? (tool ? undefined : unknown(call, context));
+      problemWithArguments(call, verdict, tool) ??
+      (tool ? undefined : problemWithName(call, context));
     return { call, text: verdict.text, repairs: verdict.repairs, problem };
   });
 }
@@ -63,30 +65,36 @@ function checkFor(call: HeldCall, tool: CallableTool | undefined, mends: boolean
   return { text, schema: tool?.schema, isArguments: true, mends };
 }
 
-function argumentsProblem(
+function problemWithArguments(
   call: HeldCall,
   { text, problem }: Verdict,
   tool: CallableTool | undefined,
 ): CallProblem | undefined {
-  if (problem?.kind === "syntax") return badArguments(problem.reason, true);
-  if (!call.isClosed) return badArguments("were never finished", true);
-  if (tool?.problemWith) return badArguments(tool.problemWith(text), true);
+  const problemOf = (reason: string | undefined, isFatal: boolean) =>
+    reason === undefined
+      ? undefined
+      : {
+          description: argumentsProblem(call.start.name, reason),
+          advice: `The call was not run, because it has arguments that ${reason}. Call the tool again with corrected arguments.`,
+          isFatal,
+        };
+
+  if (problem?.kind === "syntax") return problemOf(problem.reason, true);
+  if (!call.isClosed) return problemOf("were never finished", true);
+  if (tool?.problemWith) return problemOf(tool.problemWith(text), true);
 
   const isStrict = tool?.declaration?.strict === true;
+  if (problem?.kind !== "unchecked") return problemOf(problem?.reason, isStrict);
   // Only `strict` promises a check, so no other call is held up by one that ran out of time.
-  return problem?.kind === "unchecked" && !isStrict
-    ? undefined
-    : badArguments(problem?.reason, isStrict);
-}
-
-function badArguments(reason: string | undefined, isFatal: boolean): CallProblem | undefined {
-  if (reason === undefined) return undefined;
-  const advice = `The call was not run, because it has arguments that ${reason}.`;
-  return { reason, advice: `${advice} Call the tool again with corrected arguments.`, isFatal };
+  const description = argumentsProblem(call.start.name, problem.reason);
+  return isStrict ? { description, advice: undefined, isFatal: true } : undefined;
 }
 
 /** The problem with a call that names no tool, if the model has some function to call instead. */
-function unknown({ start }: HeldCall, { call, round }: StageContext): CallProblem | undefined {
+function problemWithName(
+  { start }: HeldCall,
+  { call, round }: StageContext,
+): CallProblem | undefined {
   const names = call.tools.flatMap((tool) => (tool.type === "function" ? tool.name : []));
   // Past the limit on hosted calls, their functions are no longer offered.
   if (names.length === 0 || round?.functions.has(start.name)) return undefined;
@@ -94,5 +102,5 @@ function unknown({ start }: HeldCall, { call, round }: StageContext): CallProble
   const listed =
     names.length > MAX_LISTED_NAMES ? "the tools that you were given" : names.join(", ");
   const advice = `The call was not run, because no tool is named ${quote(start.name)}. Use one of ${listed}.`;
-  return { advice, isFatal: false };
+  return { description: "called a tool that it was not offered", advice, isFatal: false };
 }

@@ -1,4 +1,5 @@
-import type { ReplyWriter, TextStart } from "../backend.ts";
+import type { PartKind } from "../../protocol/events.ts";
+import type { ReplyWriter } from "../backend.ts";
 import { isClientCall } from "../tools/client-calls.ts";
 import type { CallScanner, LeakedCall } from "./call-scanner.ts";
 import { HeldText } from "./held-text.ts";
@@ -6,7 +7,7 @@ import type { Stage, StageContext } from "./stage.ts";
 
 interface ScannedText {
   text: HeldText;
-  scanner: CallScanner;
+  scanner: PartScanner;
 }
 
 /**
@@ -29,10 +30,10 @@ export const recoverCalls: Stage = (next, context) => {
     openText(start) {
       if (hasCall) return next.openText(start);
 
-      const scanner = scannerFor(start, context);
+      const scanner = new PartScanner(context);
       let blankLength = 0;
-      const text = new HeldText(start, next, (piece) => {
-        const free = scanner.write(piece);
+      const text = new HeldText(start, next, (piece, kind) => {
+        const free = scanner.write(piece, kind);
         if (text.isAnnounced && scanned[0]?.text === text) return free.length;
         // Whitespace alone must not make a message, nor count as text that follows a call.
         blankLength += free.length;
@@ -66,11 +67,40 @@ export const recoverCalls: Stage = (next, context) => {
   };
 };
 
-function scannerFor({ type }: TextStart, { call, rules, tools }: StageContext): CallScanner {
+/**
+ * Scans an item's text for calls. Text of another kind, such as a refusal or a summary of the
+ * reasoning, follows what came before it, and is scanned by itself.
+ */
+class PartScanner {
+  readonly #context: StageContext;
+  #kind: PartKind | undefined;
+  #scanner: CallScanner | undefined;
+
+  constructor(context: StageContext) {
+    this.#context = context;
+  }
+
+  write(text: string, kind: PartKind): string {
+    let before = "";
+    if (kind !== this.#kind && text !== "") {
+      before = this.end().held;
+      const isMessageStart = kind === "output_text" && this.#kind === undefined;
+      this.#scanner = kind === "refusal" ? undefined : openScanner(isMessageStart, this.#context);
+      this.#kind = kind;
+    }
+    return before + (this.#scanner?.write(text) ?? text);
+  }
+
+  end(): ReturnType<CallScanner["end"]> {
+    return this.#scanner?.end() ?? { held: "", calls: [] };
+  }
+}
+
+function openScanner(isMessageStart: boolean, { call, rules, tools }: StageContext): CallScanner {
   const isPlainText = (call.request.text?.format?.type ?? "text") === "text";
   return rules.openCallScanner({
     // Under an answer format, bare JSON is the answer.
-    takesBareCalls: type === "message" && isPlainText,
+    takesBareCalls: isMessageStart && isPlainText,
     toolNames: call.tools.flatMap((tool) => (tool.type === "function" ? tool.name : [])),
     findTool(name) {
       const tool =

@@ -36,6 +36,8 @@ export interface StageContext {
   round: HostedRound | undefined;
   /** Present when the client can steer. It says whether a steer is waiting. */
   isSteered: (() => boolean) | undefined;
+  /** Whether a client sees the reply while it is being written. */
+  isStreamed: boolean;
   outputStarted(): void;
   /** Is told what the backend has used, before any stage can reject the reply. */
   noteUsage(usage: Usage | undefined): void;

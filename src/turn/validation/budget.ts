@@ -34,7 +34,7 @@ export class Budget {
  * deep for the stack, a SyntaxError if V8 finds a pattern too large, and a URIError if the name of
  * a field holds half of a surrogate pair.
  */
-export function completes(work: () => void): boolean {
+export function finishesInBudget(work: () => void): boolean {
   try {
     work();
     return true;

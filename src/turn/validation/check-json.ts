@@ -1,4 +1,4 @@
-import { Budget, completes, weightOf } from "./budget.ts";
+import { Budget, finishesInBudget, weightOf } from "./budget.ts";
 import { PendingCheck } from "./pending-check.ts";
 import type { JsonCheck, Verdict } from "./verdict.ts";
 
@@ -25,7 +25,7 @@ export function isPlainlyValid(check: JsonCheck): boolean {
 
 function checkInline(check: JsonCheck, budget: Budget): Verdict | undefined {
   let verdict: Verdict | undefined;
-  completes(() => {
+  finishesInBudget(() => {
     // `JSON.parse` is quick on long strings but slow on many values, and counting them takes time.
     budget.spend(check.text.length >> 4);
     budget.spend(weightOf(check.text));
@@ -47,7 +47,7 @@ async function finishOnThread(checks: JsonCheck[], known: (Verdict | undefined)[
 function checkPlain(check: JsonCheck, budget: Budget): Verdict {
   const pending = new PendingCheck({
     ...check,
-    mends: check.mends && completes(() => budget.spend(check.text.length)),
+    mends: check.mends && finishesInBudget(() => budget.spend(check.text.length)),
   });
   pending.checkPlainForm(budget);
   return pending.verdict;

@@ -1,6 +1,6 @@
 import { isJsonObject, parseJson } from "../../base/json.ts";
 import { quote } from "../../protocol/errors.ts";
-import { type Budget, completes, weightOf } from "./budget.ts";
+import { type Budget, finishesInBudget, weightOf } from "./budget.ts";
 import { mendSyntax } from "./mending/mend-syntax.ts";
 import { mendValues } from "./mending/mend-values.ts";
 import { describeViolations } from "./schema/describe-violations.ts";
@@ -42,16 +42,17 @@ export class PendingCheck {
 
   /** Validates the value against the whole schema, and mends it if that makes it fit. */
   checkSchema(budget: Budget): void {
-    if (this.isOpen) this.isOpen = !completes(() => this.#evaluate(budget));
+    if (this.isOpen) this.isOpen = !finishesInBudget(() => this.#evaluate(budget));
   }
 
   /** Looks for a violation of the schema's cheap keywords. Finding none proves nothing. */
   checkPlainForm(budget: Budget): void {
-    if (this.verdict.problem === UNCHECKED) completes(() => this.#refute(budget, true));
+    if (this.verdict.problem === UNCHECKED)
+      finishesInBudget(() => this.#reportViolations(budget, true));
   }
 
   /** Reports the first violation and returns the schema as it was read, unless the value fits. */
-  #refute(budget: Budget, isPlain: boolean): NormalizedSchema | undefined {
+  #reportViolations(budget: Budget, isPlain: boolean): NormalizedSchema | undefined {
     budget.spend(this.#read.text.length >> 4);
     const weight = weightOf(this.#read.text);
     budget.spend(weight);
@@ -67,7 +68,7 @@ export class PendingCheck {
 
   #evaluate(budget: Budget): void {
     const { text, repairs } = this.#read;
-    const schema = this.#refute(budget, false);
+    const schema = this.#reportViolations(budget, false);
     if (!schema) {
       this.verdict = this.#read;
       return;
@@ -78,7 +79,9 @@ export class PendingCheck {
     this.#report(violations);
 
     const texts = { text, original: this.#check.text };
-    const mended = this.#check.mends && mendValues(texts, violations, schema, budget);
+    // An answer's values are the model's word to the user, and are left as they are.
+    const { mends, isArguments } = this.#check;
+    const mended = mends && isArguments && mendValues(texts, violations, schema, budget);
     if (mended) this.verdict = { text: mended, repairs: [...repairs, "value_mended"] };
   }
 

@@ -8,8 +8,8 @@ import { readingsOf } from "./readings.ts";
 /** With more ways than this to mend a text, its meaning counts as uncertain. */
 const MAX_PLANS = 16;
 
-/** New texts for values, which together may remove some violations. No text omits the field. */
-type Plan = [JsonNode, string | undefined][];
+/** New texts for values, which together may remove some violations. `undefined` omits the field. */
+type EditPlan = [JsonNode, string | undefined][];
 
 /**
  * Changes only the values that violate the schema, in place. Returns undefined unless exactly one
@@ -47,9 +47,9 @@ export function mendValues(
   }
 
   /** A plan for several violations joins one plan for each of them. */
-  function plansFor(found: Violation[], json: string, root: JsonNode): Plan[] {
+  function plansFor(found: Violation[], json: string, root: JsonNode): EditPlan[] {
     // A value may fail `type` and `enum` alike, and must not be counted as two choices.
-    const choices = new Map<string, Plan[]>();
+    const choices = new Map<string, EditPlan[]>();
     for (const violation of found) {
       const plans = plansForOne(violation, json, root);
       if (plans.length === 0) return [];
@@ -68,7 +68,7 @@ export function mendValues(
     });
   }
 
-  function plansForOne(violation: Violation, json: string, root: JsonNode): Plan[] {
+  function plansForOne(violation: Violation, json: string, root: JsonNode): EditPlan[] {
     if (violation.branches) {
       const plans = violation.branches.flatMap((branch) => plansFor(branch, json, root));
       return [...new Map(plans.map((plan) => [keyOf(plan), plan])).values()];
@@ -98,7 +98,7 @@ export function mendValues(
     return [reading];
   }
 
-  function keyOf(plan: Plan): string {
+  function keyOf(plan: EditPlan): string {
     const key = JSON.stringify(plan.map(([node, change]) => [node.start, change]));
     budget.spend(key.length >> 2);
     return key;

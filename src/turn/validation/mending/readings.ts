@@ -6,23 +6,20 @@ const NUMBER = /^-?(0|[1-9]\d*)(?:\.(\d+))?(?:[eE][-+]?\d\d?)?$/;
 const EXACT_DIGITS = 15;
 
 /** A string that may hold no item or several: blank, a word for nothing, encoded, or separated. */
-const MAY_BE_A_LIST = /^\s*(?:$|[[{("'`]|(?:null|none|undefined)\s*$)|[,;|\n\r\t]|\]\s*$/i;
-const NOT_PROSE = /[^\p{L}\p{M}\p{N} '’-]|(?:^| )-/u;
-const COMMAND_FIELD = /command|cmd|arg[sv]|arguments|flags|options|exec/i;
+const MAY_BE_A_LIST = /^(?:$|[[{("'`]|(?:null|none|undefined)$)|[\s,;|]|\]$/i;
 
 /**
  * The JSON texts that a scalar may have been meant as, of whatever type. `source` is the scalar's
  * own JSON text. None of them loses or adds anything.
  */
-export function readingsOf({ value, path, via = "" }: Violation, source: string): string[] {
+export function readingsOf({ value, via = "" }: Violation, source: string): string[] {
   // Among a list's items, `[1, 2]` may stand for `[[1], [2]]` or for `[[1, 2]]`.
   const asList = /items$/i.test(via) ? [] : [`[${source}]`];
   if (typeof value === "number" || typeof value === "boolean") return [`"${source}"`, ...asList];
   if (typeof value !== "string") return [];
 
-  const field = path.at(-1) ?? "";
   const decoded = decode(value);
-  return [...(decoded ? [decoded] : []), ...(isOneItem(value, field) ? asList : [])];
+  return [...(decoded ? [decoded] : []), ...(MAY_BE_A_LIST.test(value) ? [] : asList)];
 }
 
 function decode(text: string): string | undefined {
@@ -35,11 +32,4 @@ function decode(text: string): string | undefined {
   if (whole.length + fraction.length > EXACT_DIGITS && `${number}` !== text) return undefined;
   // Clients in typed languages refuse `3.0` as an integer.
   return Number.isInteger(number) ? `${number}` : text;
-}
-
-/** Spaces separate the items of a command line or a list of paths, but not the words of a name. */
-function isOneItem(text: string, field: string): boolean {
-  if (MAY_BE_A_LIST.test(text)) return false;
-  if (!text.includes(" ")) return true;
-  return !COMMAND_FIELD.test(field) && !NOT_PROSE.test(text.replace(/[.!?]$/, ""));
 }

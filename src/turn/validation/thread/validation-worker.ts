@@ -11,6 +11,8 @@ export interface Assignment {
 }
 
 const TRIAL_MS = 10;
+/** An honest check takes long only if its text is long, so such a text gets a longer trial. */
+const TRIAL_CHARACTERS_PER_MS = 100;
 const WHOLE_SCHEMA_MS = 250;
 const PLAIN_FORM_MS = 100;
 
@@ -33,7 +35,13 @@ function run({ checks, isTrial }: Assignment): Verdict[] | undefined {
   // Reading the syntax is linear in the text, and has no time limit because it must be judged.
   const pending = checks.map((check) => new PendingCheck(check));
 
-  runWithin(isTrial ? TRIAL_MS : WHOLE_SCHEMA_MS, () => {
+  const length = checks.reduce((sum, { text }) => sum + text.length, 0);
+  const trialMs = Math.min(
+    WHOLE_SCHEMA_MS,
+    TRIAL_MS + Math.floor(length / TRIAL_CHARACTERS_PER_MS),
+  );
+
+  runWithin(isTrial ? trialMs : WHOLE_SCHEMA_MS, () => {
     // The cheap checks go first, so that a slow one does not leave them without time.
     if (pending.length > 1) for (const each of pending) each.checkSchema(new Budget("inline"));
     const budget = new Budget("worker");

@@ -92,10 +92,8 @@ class FamilyCallScanner implements CallScanner {
     const followsCalls = this.#oldest().some((candidate) => candidate.isComplete);
     if (followsCalls) this.#collectCalls();
 
-    if (
-      !this.#hasGivenUp &&
-      (this.#earlier?.end === this.#position || !this.#markdown.quotesNext())
-    ) {
+    const isQuoted = this.#markdown.beginCall();
+    if (!this.#hasGivenUp && (this.#earlier?.end === this.#position || !isQuoted)) {
       for (const source of syntaxesOpenedBy(opener)) {
         const rivals = this.#candidates.filter((candidate) => candidate.source === source);
         if (rivals.length >= MAX_CANDIDATES_PER_SYNTAX) continue;

@@ -1,5 +1,4 @@
 import { JsonNesting, type JsonObject, parseJson } from "../../base/json.ts";
-import type { Effort } from "../../protocol/efforts.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
 import { functionsOf } from "../constraints/constraint.ts";
@@ -8,7 +7,7 @@ import type { AssistantMessage, ChatMessage } from "../messages/chat-message.ts"
 import { describeFunction } from "../messages/describe-function.ts";
 import { renderMessages } from "../messages/render-messages.ts";
 import type { FormatQuirks } from "../quirks.ts";
-import { effortVariables } from "./efforts.ts";
+import { type EffortTraits, effortVariables } from "./efforts.ts";
 import { withPastReasoning } from "./reasoning-tags.ts";
 import type { ToolLoopTraits } from "./tool-loop.ts";
 
@@ -30,10 +29,9 @@ export interface TemplateSettings {
 }
 
 /** What a model's template and family ask of the variables. */
-export interface TemplateTraits extends ToolLoopTraits {
+export interface TemplateTraits extends ToolLoopTraits, EffortTraits {
   family: ModelFamily | undefined;
   reasoningTags: ReasoningTags | undefined;
-  refusedEfforts: Effort[];
 }
 
 /** Returns the variables of a chat template, in the form in which Transformers passes them. */
@@ -43,7 +41,7 @@ export function renderVariables(
   traits: TemplateTraits,
   repaired: CountRepair,
 ): JsonObject {
-  const { family, refusedEfforts } = traits;
+  const { family } = traits;
   const { reasoning, chat_template_kwargs } = call.request;
   const effort = reasoning?.effort;
   const messages = renderMessages(call, { ...profile, ...family?.quirks }, repaired);
@@ -55,7 +53,7 @@ export function renderVariables(
 
   return {
     ...Object(body.chat_template_kwargs),
-    ...(effort && effortVariables(effort, refusedEfforts, repaired)),
+    ...(effort && effortVariables(effort, traits, repaired)),
     ...chat_template_kwargs,
     messages: turns.map((message) => forTemplate(message, traits)),
     tools: tools.length > 0 ? tools : undefined,

@@ -4,7 +4,7 @@ import { detectFamily, FAMILIES, familyNamed } from "../families/registry.ts";
 import type { Format } from "../format.ts";
 import type { Output } from "../output.ts";
 import { constraintFor } from "./constraint.ts";
-import { findRefusedEfforts } from "./efforts.ts";
+import { findEffortTraits } from "./efforts.ts";
 import { type ModelFiles, type ModelTexts, readModelTexts, type Templates } from "./model-files.ts";
 import { endsOfTurn, ownFamilies, tagsOf } from "./own-families.ts";
 import { TemplateParser } from "./parser.ts";
@@ -57,8 +57,7 @@ export async function loadTemplate(
 
   const probe = probeFor(template, namedTokens);
   const reasoningTags = findReasoningTags(upstream.profile, template, probe, families);
-  const refusedEfforts = findRefusedEfforts(probe);
-  const traits = { reasoningTags, refusedEfforts, ...findToolLoopTraits(probe) };
+  const traits = { reasoningTags, ...findEffortTraits(probe), ...findToolLoopTraits(probe) };
   const thinkTags = reasoningTags ? [reasoningTags.opener, reasoningTags.closer] : [];
   const codec = new RemoteCodec({
     ...templates,

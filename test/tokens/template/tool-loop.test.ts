@@ -131,3 +131,8 @@ it.each([
 ])("%s is rendered as by Python's Jinja", async (template, text) => {
   expect(await promptOf(template)).toBe(text);
 });
+
+it("sets no variable `thinking` that only adds instructions, as Granite 3's does", async () => {
+  const template = "{% if thinking %}Muse aloud. {% endif %}{{ messages[0].content }}";
+  expect(await promptOf(template, { input: "Hi", reasoning: { effort: "high" } })).toBe("Hi");
+});

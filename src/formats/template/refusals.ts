@@ -1,19 +1,21 @@
 import { ApiError, quote } from "../../protocol/errors.ts";
 import { unsupported } from "../../protocol/request.ts";
 import type { ModelCall } from "../../turn/backend.ts";
+import { hasCalls } from "../../turn/history/steps.ts";
 import { FAMILY_NAMES } from "../families/registry.ts";
 import type { TemplateTraits } from "./render-variables.ts";
 
 const USE_CHAT = "or its 'protocol' to chat, so that the engine renders and parses";
 
-/** Throws if the model would not be shown the whole tool loop, or its calls could not be read. */
+/** Throws if the model would not be shown the tool loop so far, or its calls could not be read. */
 export function refuseUnservedTools(
   call: ModelCall,
   upstream: string,
   { omitted, family }: TemplateTraits,
 ): void {
   if (call.tools.length === 0) return;
-  if (omitted) {
+  const hasPastCalls = call.steps.some((step) => step.type === "model" && hasCalls(step));
+  if (omitted === "tools" || (omitted && hasPastCalls)) {
     throw unsupported(
       "tools",
       `The template of upstream '${upstream}' has no place for ${omitted}. ` +

@@ -3,8 +3,8 @@ import { PROBE_QUESTION, REASONING_FIELDS, TAG, type TemplateProbe } from "./pro
 
 /** How a template shows a tool loop. */
 export interface ToolLoopTraits {
-  /** The part of a loop that the template leaves out, such as "past calls". */
-  omitted: string | undefined;
+  /** The part of a loop that the template leaves out. */
+  omitted: "tools" | "past calls" | "the results of calls" | undefined;
   /** The tags that stand before a past call's arguments, and not before an answer. */
   callTags: string[];
   /** The template joins past arguments to other text, so it needs them as JSON text. */
@@ -45,7 +45,7 @@ export function findToolLoopTraits(probe: TemplateProbe): ToolLoopTraits {
   };
 }
 
-function findOmitted(prompt: string | undefined): string | undefined {
+function findOmitted(prompt: string | undefined): ToolLoopTraits["omitted"] {
   // A template that fails here, or shows no messages, gives no sign of what it does with a request.
   if (!prompt?.includes(PROBE_QUESTION.content)) return undefined;
 

@@ -47,16 +47,21 @@ describe("a tool loop", () => {
   );
 
   it.each([
-    ["tools", { tools: "You have tools." }],
-    ["past calls", { pastCall: "" }],
-    ["the results of calls", { result: "" }],
-  ])("is refused from its start if the template leaves out %s", async (part, ways) => {
+    ["tools", { tools: "You have tools." }, "Hi"],
+    ["past calls", { pastCall: "" }, LOOP],
+    ["the results of calls", { result: "" }, LOOP],
+  ])("is refused if the template leaves out %s", async (part, ways, input) => {
     const template = templateWith(ways);
     const { callsign, engine } = await startSmallModel(["Yes."], { template, upstream });
-    const { status, error } = await callsign.attempt({ input: "Hi", tools: [WEATHER] });
+    const { status, error } = await callsign.attempt({ input, tools: [WEATHER] });
 
     expect([status, error.param, engine.generations]).toEqual([400, "tools", []]);
     expect(error.message).toContain(`no place for ${part}. Set its 'chat_template'`);
+  });
+
+  it("has its first turn served by a template that shows only the tools", async () => {
+    const template = templateWith({ pastCall: "", result: "" });
+    expect(await promptOf(template, { input: "Hi", tools: [WEATHER] })).toBe("get_weather|Hi");
   });
 });
 

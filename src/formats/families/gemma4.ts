@@ -10,7 +10,7 @@ export const gemma4: ModelFamily = {
   name: "gemma4",
   engineParsers: { vllm: "gemma4", sglang: "gemma4" },
   templatePattern: /<\|tool_call>/,
-  modelPattern: /gemma[-_ ]?4(?!b)/i,
+  modelPattern: /gemma[-_ ]?4(?![\db])/i,
   calls: taggedCalls({ openers: [OPENER], closer: CLOSER, notation: GEMMA }),
   reasoning: { opener: "<|channel>", closer: "<channel|>", label: "thought" },
   // A model that has made its calls goes on to open their results.

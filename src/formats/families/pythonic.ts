@@ -7,7 +7,7 @@ export const pythonic: ModelFamily = {
   name: "pythonic",
   engineParsers: { vllm: "llama4_pythonic", sglang: "pythonic" },
   templatePattern: /<\|python_start\|>|<\|header_start\|>/,
-  modelPattern: /llama[-_. ]?4(?!b)/i,
+  modelPattern: /llama[-_. ]?4(?![\db])/i,
   calls: taggedCalls({
     openers: ["<|python_start|>"],
     closer: "<|python_end|>",

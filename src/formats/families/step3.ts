@@ -17,7 +17,7 @@ export const step3: ModelFamily = {
   name: "step3",
   engineParsers: { vllm: "step3", sglang: "step3" },
   templatePattern: /<steptml:invoke/,
-  modelPattern: /\bstep[-_ ]?3(?![._p]\d)/i,
+  modelPattern: /\bstep[-_ ]?3(?![._p]?\d)/i,
   calls: xmlParameters({ block: BLOCK, wrapper: WRAPPER, ...invokeTags("steptml:") }),
   endOfTurn: ["<|EOT|>"],
   constraint: {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { chunksOf, read } from "./read.ts";
+import { chunksOf, read, scan } from "./read.ts";
 import { WRITERS } from "./samples.ts";
 
 const readByCharacter = (family, text) => read(family, chunksOf(text, 1));
@@ -76,6 +76,20 @@ describe("a value in DSML", () => {
       mark,
     );
     expect(argumentsOf("deepseek_v4", text)).toEqual([`{"${key}": ${json}}`]);
+  });
+});
+
+describe("a call in DSML", () => {
+  it("has a value that is marked as no string read as JSON, even if it is a string", () => {
+    const text = WRITERS.deepseek_v4([["look", { q: 5 }]]).replace(">5<", String.raw`>"a\n"<`);
+    expect(argumentsOf("deepseek_v4", text)).toEqual([String.raw`{"q": "a\n"}`]);
+  });
+
+  it("may be an element without content", () => {
+    const calls = '<｜DSML｜invoke name="now"/>\n<｜DSML｜invoke name="now" />';
+    const text = `<｜DSML｜tool_calls>\n${calls}\n</｜DSML｜tool_calls>`;
+    expect(argumentsOf("deepseek_v4", text)).toEqual(["{}", "{}"]);
+    expect(scan([text]).calls).toEqual(read("deepseek_v4", [text]).calls);
   });
 });
 

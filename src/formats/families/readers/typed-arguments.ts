@@ -16,8 +16,8 @@ export const PYTHON_WORDS = new Map([
 ]);
 
 interface PendingValue {
-  /** The types that its schema allows. Empty when it allows any. */
-  types: Set<unknown>;
+  /** The types that its schema allows: empty for any, and undefined if the model marked its type. */
+  types: Set<unknown> | undefined;
   /** A string is streamed. Any other value is held until it is whole. */
   isString: boolean;
   held: string;
@@ -56,8 +56,8 @@ export class TypedArguments {
     this.#endValue();
     this.#given.add(key);
 
-    const types = isMarkedString === undefined ? this.#typesOf(key) : new Set();
-    const isString = isMarkedString ?? (types.size === 1 && types.has("string"));
+    const types = isMarkedString === undefined ? this.#typesOf(key) : undefined;
+    const isString = isMarkedString ?? (types?.size === 1 && types.has("string"));
     this.#value = { types, isString, held: "", isFresh: true };
     this.#writer.write(`${before}${JSON.stringify(key)}: ${isString ? '"' : ""}`);
   }
@@ -103,10 +103,11 @@ export class TypedArguments {
 /**
  * Returns a value as JSON. Text that fits no allowed type stays a string, for the tool to reject.
  */
-function asJson(text: string, types: Set<unknown>): string {
+function asJson(text: string, types: Set<unknown> | undefined): string {
   const json = PYTHON_WORDS.get(text.trim()) ?? text.trim();
   const value = parseJson(json);
   const type = typeOfValue(value);
-  const fits = value !== undefined && type !== "string" && (types.size === 0 || types.has(type));
-  return fits ? json : JSON.stringify(text);
+  // A string is written without quotes, so any that it has are its own, unless it is marked as JSON.
+  const fits = !types || (type !== "string" && (types.size === 0 || types.has(type)));
+  return value !== undefined && fits ? json : JSON.stringify(text);
 }

@@ -38,7 +38,9 @@ export function xmlParameters(tags: XmlTags): CallSyntax {
 }
 
 /** Matches what may still become a function's name, and captures the name once it has ended. */
-const NAME_SO_FAR = /^\n?["']?(?:(\w[^\s"']*)["'\s]\s*|\w[^\s"']*)?$/;
+const NAME_SO_FAR = /^\n?["']?(?:(\w[^\s"']*)["'\s]\s*\/?|\w[^\s"']*)?$/;
+/** Matches a name in quotes, and the slash of an element without content: `<invoke name="f"/>`. */
+const QUOTED_NAME = /^(["'])(.*)\1\s*(\/?)$/;
 
 type XmlState =
   | { in: "text" | "block" }
@@ -169,10 +171,11 @@ class XmlReader implements CallReader {
 
   /** Models sometimes omit the block's opening tag. Then only a known tool's name makes a call. */
   #openCall({ held, isAnnounced }: Extract<XmlState, { in: "name" }>): void {
-    const name = held.trim().replace(/^(["'])(.*)\1$/, "$2");
+    const [, , name = held.trim(), slash] = QUOTED_NAME.exec(held.trim()) ?? [];
     this.#unread = undefined;
     if (isAnnounced || this.#sink.findTool(name)) {
       this.#state = { in: "function", element: new FunctionElement(this.#sink, this.#tags, name) };
+      if (slash) this.tag(this.#tags.functionEnd, false);
     } else {
       this.#state = { in: "text" };
       this.#sink.writeText(`${this.#tags.function}${held}>`);

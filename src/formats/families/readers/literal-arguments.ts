@@ -8,7 +8,9 @@ export type Emit = (json: string) => void;
 export interface LiteralDialect {
   /** The characters that begin a string. */
   quotes: string[];
-  /** Reads a string from its opening quote on, and emits its text, escaped for JSON. */
+  /** The letter before the quote of a string in which a backslash is no escape. */
+  rawPrefix?: string;
+  /** Reads a string from its first character on, and emits its text, escaped for JSON. */
   readString(input: LiteralInput, emit: Emit, refuse: () => never): Parsing;
   /** A sticky pattern for the characters of a key that has no quotes. */
   bareKey: RegExp;
@@ -18,6 +20,8 @@ export interface LiteralDialect {
 const MAX_DEPTH = 64;
 
 const WORD = /[\w.+-]*/y;
+/** Matches a decimal number as Python writes it, such as `+1`, `.5`, `5.` or `1_000`. */
+const DECIMAL = /^\+?(-?)(?=\.?\d)(\d*)(?:\.(\d*))?([eE].*)?$/;
 const JSON_SCALAR = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
 
 /** Reads the arguments of one call, whose values are literals, and writes the call with JSON. */
@@ -94,7 +98,7 @@ export class LiteralArguments {
     const first = yield* this.#input.peekVisible();
     if (depth >= MAX_DEPTH) this.#refuse();
 
-    if (this.#dialect.quotes.includes(first)) {
+    if (this.#dialect.quotes.includes(first) || first === this.#dialect.rawPrefix) {
       this.#emit('"');
       yield* this.#readString(this.#emit);
       this.#emit('"');
@@ -104,7 +108,7 @@ export class LiteralArguments {
       else yield* this.#readItems(first === "[" ? "]" : ")", depth + 1);
     } else {
       const word = yield* this.#input.take(WORD, MAX_NAME_LENGTH);
-      const json = PYTHON_WORDS.get(word) ?? word;
+      const json = PYTHON_WORDS.get(word) ?? asJsonNumber(word);
       this.#emit(JSON_SCALAR.test(json) ? json : this.#refuse());
     }
   }
@@ -116,4 +120,12 @@ export class LiteralArguments {
   #refuse(): never {
     return this.#sink.refuse(`${this.#name} with arguments that are not plain values`);
   }
+}
+
+/** Rewrites a decimal number in JSON's form without rounding it. Any other word stays as it is. */
+function asJsonNumber(word: string): string {
+  const match = DECIMAL.exec(word.replace(/(?<=\d)_(?=\d)/g, ""));
+  if (!match) return word;
+  const [, sign, whole, fraction, exponent = ""] = match;
+  return `${sign}${whole || "0"}${fraction === undefined ? "" : `.${fraction || "0"}`}${exponent}`;
 }

@@ -14,7 +14,14 @@ export const PYTHON: Notation = {
   openBody: (sink, isAnnounced) => new PythonCalls(sink, isAnnounced),
 };
 
-const DIALECT: LiteralDialect = { quotes: ['"', "'"], readString, bareKey: /[\p{L}\p{N}_.$-]*/uy };
+const QUOTES = ['"', "'"];
+const RAW_PREFIX = "r";
+const DIALECT: LiteralDialect = {
+  quotes: QUOTES,
+  rawPrefix: RAW_PREFIX,
+  readString,
+  bareKey: /[\p{L}\p{N}_.$-]*/uy,
+};
 
 const NAME = /[\w.-]*/y;
 
@@ -116,7 +123,9 @@ const MAX_CODE_POINT = 0x10ffff;
 
 /** Reads a string in one or three quotes. Templates write raw line breaks in either kind. */
 function* readString(input: LiteralInput, emit: Emit, refuse: () => never): Parsing {
+  const isRaw = yield* input.accept(RAW_PREFIX);
   const quote = yield* input.peek();
+  if (!QUOTES.includes(quote)) refuse();
   const quotes = quote === '"' ? /"*/y : /'*/y;
   const plain = quote === '"' ? /[^"\\]*/y : /[^'\\]*/y;
 
@@ -126,8 +135,10 @@ function* readString(input: LiteralInput, emit: Emit, refuse: () => never): Pars
   while (isOpen) {
     yield* input.stream(plain, (text) => emit(escapeString(text)));
     if ((yield* input.peek()) === "\\") {
+      // Even in a raw string, the character after a backslash does not end the string.
+      const text = isRaw ? yield* input.take(/.{0,2}/sy, 2) : yield* readEscape(input, refuse);
       // `JSON.stringify` keeps half of a surrogate pair as an escape.
-      emit(JSON.stringify(yield* readEscape(input, refuse)).slice(1, -1));
+      emit(JSON.stringify(text).slice(1, -1));
     } else {
       const run = yield* input.take(quotes, delimiter.length);
       isOpen = run !== delimiter;

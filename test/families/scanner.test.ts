@@ -116,19 +116,27 @@ describe("a leaked call", () => {
     expect(scanEveryWay(`    ${text}`).calls).toEqual([]);
   });
 
-  it.each(['{"q": "pears",}', '{"q": "two\nlines"}', String.raw`"{\"q\": \"pears\"}"`])(
-    "keeps nearly right arguments as they were written: %j",
-    (written) => {
-      for (const text of [
-        `<tool_call>{"name": "look", "arguments": ${written}}</tool_call>`,
-        `<tool_call>{"arguments": ${written}, "name": "look",}}</tool_call>`,
-        `[TOOL_CALLS]look[ARGS]${written}}`,
-        WRITERS.kimi_k2([["look", {}]]).replace("{}", written),
-      ]) {
-        expect(scanEveryWay(text).calls).toEqual([{ name: "look", arguments: written }]);
-      }
-    },
-  );
+  it("may be a Python dictionary", () => {
+    const text = "<tool_call>{'name': 'look', 'arguments': {'q': 'pears'}}</tool_call>";
+    expect(scanEveryWay(text).calls).toEqual([{ name: "look", arguments: "{'q': 'pears'}" }]);
+  });
+
+  it.each([
+    String.raw`{'q': 'a "} \' b', 'all': True}`,
+    '{q: "pears", n : [1]}',
+    '{"q": "pears",}',
+    '{"q": "two\nlines"}',
+    String.raw`"{\"q\": \"pears\"}"`,
+  ])("keeps nearly right arguments as they were written: %j", (written) => {
+    for (const text of [
+      `<tool_call>{"name": "look", "arguments": ${written}}</tool_call>`,
+      `<tool_call>{"arguments": ${written}, "name": "look",}}</tool_call>`,
+      `[TOOL_CALLS]look[ARGS]${written}}`,
+      WRITERS.kimi_k2([["look", {}]]).replace("{}", written),
+    ]) {
+      expect(scanEveryWay(text).calls).toEqual([{ name: "look", arguments: written }]);
+    }
+  });
 });
 
 describe("no call is recovered from", () => {
@@ -166,6 +174,10 @@ describe("no call is recovered from", () => {
     ["an argument beside the arguments", '<tool_call>{"name": "now", "arguments": {}, "q": 1}'],
     ["two names", '<tool_call>{"name": "now", "name": "look", "arguments": {}}'],
     ["a repeated JSON key", String.raw`[TOOL_CALLS]look[ARGS]{"q": "a", "\u0071": "b"}`],
+    ["a key repeated in other quotes", `[TOOL_CALLS]look[ARGS]{q: "a", 'q': "b"}`],
+    ["a value without quotes", '[TOOL_CALLS]look[ARGS]{"q": pears}'],
+    ["an item without quotes", '[TOOL_CALLS]look[ARGS]{"q": [1, pears]}'],
+    ["a placeholder for the arguments", "[TOOL_CALLS]look[ARGS]{arguments}"],
     ["a repeated parameter", inXml("<parameter=path>a</parameter><parameter=path>b</parameter>")],
     ["a repeated keyword", '[look(q="a", q="b")]'],
     ["a positional argument", '[look("pears")]'],
@@ -194,6 +206,7 @@ describe("text", () => {
     [["[1]", " a <b", "> c"]],
     [["[TOOL_CALLS]是"]],
     [["[look]"]],
+    [["look{at this"]],
     [["looking"]],
     [["```\na ", "<", "tool_call>", "["]],
     [[`${HERMES} N`]],

@@ -1,7 +1,6 @@
-import { parseJson } from "../../../base/json.ts";
 import { type ArgumentsWriter, type CallSink, MAX_NAME_LENGTH } from "./call-reader.ts";
 import { JsonArguments } from "./json-arguments.ts";
-import { JsonValue } from "./json-value.ts";
+import { JsonValue, textOfString } from "./json-value.ts";
 
 export interface JsonCallOptions {
   /** The key of the function's name, if it is not "name". */
@@ -111,7 +110,7 @@ export class JsonCall {
     } else if (state.in === "colon" && character === ":") {
       this.#state = { in: "before value", key: state.key };
     } else if (state.in === "key") {
-      const key = state.key + character;
+      const key = state.key + (character === "'" ? '"' : character);
       const keys = [this.#nameKey, ...ARGUMENTS_KEYS, ...IGNORED_KEYS];
       this.#state = { in: keys.includes(key) ? "colon" : "key", key };
       if (!keys.some((each) => each.startsWith(key))) this.#giveUp();
@@ -123,7 +122,7 @@ export class JsonCall {
   #beginValue(key: string, first: string): void {
     if (IGNORED_KEYS.includes(key)) {
       this.#state = { in: "ignored", value: new JsonValue(this.#sink) };
-    } else if (key === this.#nameKey && first === '"' && this.#name === undefined) {
+    } else if (key === this.#nameKey && `"'`.includes(first) && this.#name === undefined) {
       this.#state = { in: "name", value: new JsonValue(this.#sink), held: "" };
     } else if (key !== this.#nameKey && this.#arguments === undefined) {
       const value = new JsonArguments(this.#sink, (text) => this.#writeArguments(text));
@@ -138,10 +137,10 @@ export class JsonCall {
     const isTooLong = state.held.length > MAX_NAME_LENGTH;
     if (!state.value.isDone && !isTooLong) return;
 
-    const name = isTooLong ? undefined : parseJson(state.held);
-    const isOffered = typeof name === "string" && this.#sink.findTool(name) !== undefined;
+    const name = isTooLong ? undefined : textOfString(state.held);
+    const isOffered = name !== undefined && this.#sink.findTool(name) !== undefined;
     if (!isOffered) this.#sink.tolerate("malformed");
-    if (typeof name === "string" && (isOffered || this.#isAnnounced)) this.#name = name;
+    if (name !== undefined && (isOffered || this.#isAnnounced)) this.#name = name;
     else this.#giveUp();
   }
 

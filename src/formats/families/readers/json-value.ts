@@ -5,27 +5,37 @@ import type { CallSink } from "./call-reader.ts";
 const WORDS = ["true", "false", "null", "True", "False", "None"];
 const LONGEST_WORD = 5;
 
-const DELIMITER = /[\s"{}[\],:]/;
+const DELIMITER = /[\s"'{}[\],:]/;
+const BARE_KEY = /^[\w$]+$/;
 const NUMBER = /^[\d-][\d.eE+-]*$/;
 
 /**
  * Finds the end of one JSON value that arrives in pieces. It accepts nearly right JSON, such as a
- * trailing comma or a raw line break in a string. It reports a word that no JSON has, which is how
- * prose shows, and a key that the outermost object has twice.
+ * trailing comma, a raw line break in a string, single quotes or a key without quotes. It reports
+ * any other word, which is how prose shows, and a key that the outermost object has twice.
  */
 export class JsonValue {
   isDone = false;
-  isInString = false;
   readonly #sink: CallSink;
-  readonly #keys = new Set<unknown>();
+  readonly #keys = new Set<string>();
   #depth = 0;
   #isEscaped = false;
+  /** The quote that opened the string in progress. */
+  #quote: string | undefined;
+  /** The last delimiter other than whitespace. */
+  #delimiter = "";
   #word = "";
-  /** The last string directly inside the outermost brackets. It is a key if a colon follows. */
+  /** Whether the last word is no value, and so must be a key. */
+  #needsColon = false;
+  /** The last string or word directly inside the outermost brackets. It is a key before a colon. */
   #string = "";
 
   constructor(sink: CallSink) {
     this.#sink = sink;
+  }
+
+  get isInString(): boolean {
+    return this.#quote !== undefined;
   }
 
   /** Consumes text up to the end of the value, and returns the length consumed. */
@@ -46,7 +56,7 @@ export class JsonValue {
     let at = from;
     while (at < text.length && this.isInString) {
       const character = text[at++];
-      this.isInString = this.#isEscaped || character !== '"';
+      if (character === this.#quote && !this.#isEscaped) this.#quote = undefined;
       this.#isEscaped = !this.#isEscaped && character === "\\";
     }
     if (this.#depth === 1) this.#string += text.slice(from, at);
@@ -55,28 +65,53 @@ export class JsonValue {
   }
 
   #readWord(character: string): void {
+    const isFirst = this.#word === "";
+    if (isFirst && this.#needsColon) this.#sink.tolerate("malformed");
+    if (this.#depth === 1) this.#string = isFirst ? character : this.#string + character;
+
     const word = this.#word.slice(0, LONGEST_WORD) + character;
     this.#word = word;
-    const isKnown = NUMBER.test(word) || WORDS.some((each) => each.startsWith(word));
-    if (!isKnown) this.#sink.tolerate("malformed");
+    if (NUMBER.test(word) || WORDS.some((each) => each.startsWith(word))) return;
+    this.#needsColon = true;
+    if (!this.#isAfter("{,") || !BARE_KEY.test(word)) this.#sink.tolerate("malformed");
   }
 
   #readDelimiter(character: string): void {
+    const opensString =
+      character === '"' ||
+      (character === "'" && this.#word === "" && (this.#depth === 0 || this.#isAfter("{[,:")));
     this.#word = "";
-    if (character === '"') {
-      this.isInString = true;
+    if (character.trim() === "") return;
+    if (this.#needsColon && character !== ":") this.#sink.tolerate("malformed");
+    this.#needsColon = false;
+    this.#delimiter = character;
+
+    if (opensString) {
+      this.#quote = character;
       this.#string = character;
+    } else if (character === "'") {
+      this.#sink.tolerate("malformed");
     } else if (character === "{" || character === "[") {
       this.#depth++;
     } else if (character === "}" || character === "]") {
       this.isDone = --this.#depth <= 0;
     } else if (character === ":" && this.#depth === 1) {
-      const key = parseJson(this.#string);
+      const key = textOfString(this.#string) ?? this.#string;
       if (this.#keys.has(key)) this.#sink.tolerate("malformed");
       this.#keys.add(key);
       this.#string = "";
     }
   }
+
+  #isAfter(delimiters: string): boolean {
+    return this.#depth > 0 && delimiters.includes(this.#delimiter);
+  }
+}
+
+/** Returns the text of a name or a key in either kind of quotes, or undefined if it is not one. */
+export function textOfString(written: string): string | undefined {
+  const value = parseJson(written.replace(/^'(.*)'$/s, '"$1"'));
+  return typeof value === "string" ? value : undefined;
 }
 
 /**

@@ -116,6 +116,18 @@ describe("a leaked call", () => {
     expect(scanEveryWay(`    ${text}`).calls).toEqual([]);
   });
 
+  it.each([
+    [
+      "qwen3_coder",
+      '<job>\n  <parameter name="a">1</parameter>\n  <parameter>2</parameter>\n</job>\n',
+    ],
+    ["qwen3_coder", "<parameter><parameter>1</parameter></parameter>"],
+    ["minimax_m2", "<job><parameter>1</parameter></job>"],
+  ])("in %s may write XML that has parameters of its own: %j", (family, text) => {
+    const calls = [["edit_file", { text, line: 1 }]];
+    expect(pairsOf(scanEveryWay(WRITERS[family](calls)).calls)).toEqual(calls);
+  });
+
   it("may be a Python dictionary", () => {
     const text = "<tool_call>{'name': 'look', 'arguments': {'q': 'pears'}}</tool_call>";
     expect(scanEveryWay(text).calls).toEqual([{ name: "look", arguments: "{'q': 'pears'}" }]);
@@ -166,6 +178,10 @@ describe("no call is recovered from", () => {
     ["a parameter that lacks its end", XML.replace("</parameter>", "")],
     ["a value that runs into the next", inXml("<parameter=path>a<parameter=line>1</parameter>")],
     ["text between parameters", inXml("<parameter=path>a</parameter>b</parameter>")],
+    [
+      "a closing tag too many",
+      inXml('<parameter=text><parameter a="1"/></parameter>b</parameter>'),
+    ],
     ["a GLM call that lacks its end", WRITERS.glm47([PEARS]).replace("</tool_call>", "")],
     ["a GLM key without a value", "<tool_call>look<arg_key>q</arg_key></tool_call>"],
     ["a name without arguments", "[TOOL_CALLS]look[ARGS]"],

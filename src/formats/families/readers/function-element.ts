@@ -16,6 +16,9 @@ export interface ParameterTags {
 /** Matches a parameter's name, which may be quoted, and whether its value is marked as a string. */
 const KEY = /^(?:"([^"]*)"|'([^']*)')(?:\s+string="(true|false)")?$/;
 
+/** Matches what follows an element's name in a tag that opens it, and does not also close it. */
+const OPENING_TAG_END = /^(?:\s[^<>]*)?(?<!\/)>/;
+
 type ElementState =
   | { in: "start" | "value" | "after JSON" }
   | { in: "JSON"; json: JsonArguments }
@@ -28,6 +31,8 @@ export class FunctionElement {
   readonly #writer: ArgumentsWriter;
   readonly #arguments: TypedArguments;
   #state: ElementState = { in: "start" };
+  /** The value's text since its last closing tag, and how many elements it left open before that. */
+  #nesting = { text: "", depth: 0 };
 
   constructor(sink: CallSink, tags: ParameterTags, name: string) {
     this.#sink = sink;
@@ -62,7 +67,7 @@ export class FunctionElement {
     const { parameter, parameterEnd, key } = this.#tags;
     const before = this.#state;
     if (before.in === "key or text" && tag !== key?.end) this.#resumeValue(parameter + before.held);
-    if (before.in === "after value" && tag === parameterEnd) this.#resumeValue(before.held);
+    if (before.in === "after value" && tag === parameterEnd) this.#resumeAfterCloser(before.held);
 
     const state = this.#state;
     if (tag === parameter && (state.in === "start" || state.in === "after value")) {
@@ -92,7 +97,7 @@ export class FunctionElement {
     const state = this.#state;
     switch (state.in) {
       case "value":
-        this.#arguments.write(text);
+        this.#writeValue(text);
         return "";
       case "key":
       case "key or text":
@@ -100,7 +105,7 @@ export class FunctionElement {
       case "after value":
         state.held += text;
         // Values are not escaped, so a closing tag followed by more text was part of the value.
-        if (text.trim() !== "") this.#resumeValue(state.held);
+        if (text.trim() !== "") this.#resumeAfterCloser(state.held);
         return "";
       case "JSON": {
         const rest = state.json.write(text);
@@ -140,13 +145,37 @@ export class FunctionElement {
       return;
     }
     if (key === "" || key.includes('"') || this.#arguments.has(key)) this.#sink.refuse(written);
+    this.#nesting = { text: "", depth: 0 };
     this.#arguments.begin(key, isString === undefined ? undefined : isString === "true");
     this.#state = this.#tags.key ? { in: "before value", held: "" } : { in: "value" };
+  }
+
+  /**
+   * Takes a closing tag for part of the value. That is regular if the value opened an element of the
+   * same name, as an XML file with `<parameter name="a">1</parameter>` does.
+   */
+  #resumeAfterCloser(text: string): void {
+    const start = `<${this.#tags.parameterEnd.slice("</".length, -1)}`;
+    const opened = this.#nesting.text
+      .split(start)
+      .slice(1)
+      .filter((rest) => OPENING_TAG_END.test(rest));
+    const depth = this.#nesting.depth + opened.length - 1;
+    if (depth < 0) this.#sink.tolerate("malformed");
+
+    this.#nesting = { text: "", depth };
+    this.#state = { in: "value" };
+    this.#writeValue(text);
   }
 
   #resumeValue(text: string): void {
     this.#sink.tolerate("malformed");
     this.#state = { in: "value" };
+    this.#writeValue(text);
+  }
+
+  #writeValue(text: string): void {
+    this.#nesting.text += text;
     this.#arguments.write(text);
   }
 }

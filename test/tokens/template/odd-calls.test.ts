@@ -34,6 +34,7 @@ const READABLE = [
     ['{"name": "g", "arguments": " "}', ["g({})"]],
     ['{"name": "g", "arguments": null}', ["g({})"]],
     ['{"name": "g"}', ["g({})"]],
+    ["{'name': 'f', 'arguments': {'s': 'x}'}}", ['f({"s": "x}"})']],
     [`{"name": "f", "arguments": {"a": ${HUGE}}}`, [`f({"a": ${HUGE}})`]],
     [`{"arguments": {"a": ${HUGE}}, "name": "f"}`, [`f({"a": ${HUGE}})`]],
     [`${F}, ${G}`, BOTH],
@@ -82,7 +83,7 @@ const BROKEN = [
   ...enveloped([
     ['{"name": "f", "arguments": {"a": }}'],
     ['{"name": "f", "arguments": {"s": "x'],
-    ["{'name': 'f', 'arguments': {}}"],
+    ["{'name': 'f', 'arguments': {'s': 'it's'}}"],
     ['{"arguments": {"a": 1}}'],
     ['{"name": 5, "arguments": {}}'],
     ['{"name": "two words", "arguments": {}}'],

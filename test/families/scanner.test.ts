@@ -122,6 +122,7 @@ describe("a leaked call", () => {
       '<job>\n  <parameter name="a">1</parameter>\n  <parameter>2</parameter>\n</job>\n',
     ],
     ["qwen3_coder", "<parameter><parameter>1</parameter></parameter>"],
+    ["qwen3_coder", "Usage: run <parameter>"],
     ["minimax_m2", "<job><parameter>1</parameter></job>"],
   ])("in %s may write XML that has parameters of its own: %j", (family, text) => {
     const calls = [["edit_file", { text, line: 1 }]];
@@ -181,6 +182,10 @@ describe("no call is recovered from", () => {
     [
       "a closing tag too many",
       inXml('<parameter=text><parameter a="1"/></parameter>b</parameter>'),
+    ],
+    [
+      "a value that is cut after XML of its own",
+      "<tool_call><function=look><parameter=q><function><parameter>1</parameter></function>",
     ],
     ["a GLM call that lacks its end", WRITERS.glm47([PEARS]).replace("</tool_call>", "")],
     ["a GLM key without a value", "<tool_call>look<arg_key>q</arg_key></tool_call>"],

@@ -51,6 +51,11 @@ export class FunctionElement {
     return this.#state.in === "after value" || this.#state.in === "after JSON";
   }
 
+  /** Whether the last closing tag may belong to an element that the value itself opened. */
+  get mayBeInValue(): boolean {
+    return this.#openElements() > 0;
+  }
+
   get isInValue(): boolean {
     return this.#state.in === "value" || this.#state.in === "key or text";
   }
@@ -155,17 +160,19 @@ export class FunctionElement {
    * same name, as an XML file with `<parameter name="a">1</parameter>` does.
    */
   #resumeAfterCloser(text: string): void {
-    const start = `<${this.#tags.parameterEnd.slice("</".length, -1)}`;
-    const opened = this.#nesting.text
-      .split(start)
-      .slice(1)
-      .filter((rest) => OPENING_TAG_END.test(rest));
-    const depth = this.#nesting.depth + opened.length - 1;
+    const depth = this.#openElements() - 1;
     if (depth < 0) this.#sink.tolerate("malformed");
 
     this.#nesting = { text: "", depth };
     this.#state = { in: "value" };
     this.#writeValue(text);
+  }
+
+  /** Counts the open elements in the value that have the same name as a parameter's own. */
+  #openElements(): number {
+    const start = `<${this.#tags.parameterEnd.slice("</".length, -1)}`;
+    const [, ...afterStarts] = this.#nesting.text.split(start);
+    return this.#nesting.depth + afterStarts.filter((rest) => OPENING_TAG_END.test(rest)).length;
   }
 
   #resumeValue(text: string): void {

@@ -54,6 +54,8 @@ class XmlReader implements CallReader {
   /** The text of a block or a wrapper that has not yet named a function, less blanks. */
   #unread: string | undefined;
   #isInWrapper = false;
+  /** The last call's closing tags may have been part of a value, so only the block's can end it. */
+  #needsBlockCloser = false;
   /** The last tag, as long as only whitespace has followed it. */
   #lastTag: string | undefined;
 
@@ -103,7 +105,8 @@ class XmlReader implements CallReader {
     if (wasCut) return;
     if (this.#unread !== undefined) this.#sink.refuse(this.#unread);
     if (state.in === "name" && state.isAnnounced) this.#sink.refuse(state.held);
-    if (state.in === "function" || this.#isInWrapper) this.#sink.tolerate("malformed");
+    if (state.in === "function" || this.#isInWrapper || this.#needsBlockCloser)
+      this.#sink.tolerate("malformed");
     if (state.in !== "function") return;
     if (!state.element.isAfterArgument) this.#sink.refuse(`${this.#tags.functionEnd} is missing`);
     state.element.close();
@@ -120,6 +123,7 @@ class XmlReader implements CallReader {
       this.#unread ??= "";
       this.#isInWrapper = tag === wrapper?.opener;
     } else if (isInBlock && tag === block?.closer) {
+      this.#needsBlockCloser = false;
       this.end(false);
       this.#state = { in: "text" };
     } else if (isInBlock && tag === wrapper?.closer && this.#unread === undefined) {
@@ -138,6 +142,7 @@ class XmlReader implements CallReader {
 
     if (element.canClose && (tag === functionEnd || tag === block?.closer)) {
       if (tag !== functionEnd) this.#sink.tolerate("malformed");
+      this.#needsBlockCloser = block !== undefined && tag === functionEnd && element.mayBeInValue;
       element.close();
       this.#state = { in: block && tag === functionEnd ? "block" : "text" };
     } else {

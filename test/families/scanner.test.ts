@@ -249,8 +249,18 @@ describe("a very long text", () => {
   const ARGUMENTS = '<tool_call>{"name": "look", "arguments": ';
 
   it.each([
-    ["opening tags", () => long("<tool_call>") + HERMES, 1],
-    ["false starts", () => `${long(`${ARGUMENTS}{"q": "`)}"x\n${HERMES}`, 1],
+    ["999 opening tags", () => "<tool_call>".repeat(999) + HERMES, 1],
+    ["more opening tags than are tried", () => long("<tool_call>") + HERMES, 0],
+    [
+      "opening tags in a value",
+      () => WRITERS.hermes([["look", { q: long("<tool_call>") }]]) + XML,
+      2,
+    ],
+    [
+      "false starts",
+      () => `${`${ARGUMENTS}{"q": "${"a".repeat(300)}`.repeat(999)}"x\n${HERMES}`,
+      1,
+    ],
     ["whitespace", () => long(" \n") + HERMES + long(" "), 1],
     ["whitespace after a tag", () => `[TOOL_CALLS]${long(" ")}look${long(" ")}`, 0],
     ["backticks", () => long("`") + HERMES, 0],

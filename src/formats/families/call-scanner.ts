@@ -25,6 +25,12 @@ const NOTABLE = new RegExp(
 const MAX_CANDIDATES_PER_SYNTAX = 2;
 
 /**
+ * Opening tags after this many start no more candidates, unless they directly follow a call. Only a
+ * model that loops writes so many, and trying every syntax at each would stall other streams.
+ */
+const MAX_STARTS = 1000;
+
+/**
  * Starts a candidate for each syntax at each place where a call of it can begin, and feeds them all
  * the text that follows. It holds the text from the start of the oldest that has not failed. Only
  * the oldest can yield calls, because a later one may lie inside of its arguments.
@@ -43,6 +49,7 @@ class FamilyCallScanner implements CallScanner {
   #candidates: Candidate[] = [];
   /** Complete calls that directly precede the candidates which begin at `end`. */
   #earlier: { start: number; end: number; calls: LeakedCall[]; family: string } | undefined;
+  #starts = 0;
   #hasGivenUp = false;
   #held = "";
   /** Offsets in the text: how much has been returned, and how much the candidates have been fed. */
@@ -93,7 +100,9 @@ class FamilyCallScanner implements CallScanner {
     if (followsCalls) this.#collectCalls();
 
     const isQuoted = this.#markdown.beginCall();
-    if (!this.#hasGivenUp && (this.#earlier?.end === this.#position || !isQuoted)) {
+    const mayBegin =
+      this.#earlier?.end === this.#position || (!isQuoted && ++this.#starts <= MAX_STARTS);
+    if (mayBegin && !this.#hasGivenUp) {
       for (const source of syntaxesOpenedBy(opener)) {
         const rivals = this.#candidates.filter((candidate) => candidate.source === source);
         if (rivals.length >= MAX_CANDIDATES_PER_SYNTAX) continue;

@@ -43,8 +43,10 @@ export class LiteralInput {
 
   /** Skips whitespace, and returns the character after it. */
   *peekVisible(): Parsing<string> {
-    yield* this.stream(/\s*/y, () => {});
-    return yield* this.peek();
+    for (; ; this.#at++) {
+      const character = yield* this.peek();
+      if (character.trim() !== "") return character;
+    }
   }
 
   /** Consumes the characters that the sticky pattern `run` repeats, and passes them on in pieces. */

@@ -50,6 +50,7 @@ class FamilyCallScanner implements CallScanner {
   /** Complete calls that directly precede the candidates which begin at `end`. */
   #earlier: { start: number; end: number; calls: LeakedCall[]; family: string } | undefined;
   #starts = 0;
+  /** Set once a call has failed inside of a value, because all the rest may belong to that value. */
   #hasGivenUp = false;
   #held = "";
   /** Offsets in the text: how much has been returned, and how much the candidates have been fed. */

@@ -24,15 +24,15 @@ export interface ModelFamily {
   /** What is left of the calls when an engine strips special tokens from the middle of their tags. */
   strippedCalls?: CallSyntax[];
   /**
-   * The family's own reasoning tags, if it does not use `<think>`. They apply to every model whose
-   * template has the opener, whichever family reads its calls.
+   * The family's own reasoning tags, if it does not use `<think>`. They apply only if the template
+   * has the opener, and to another family's model only if its template has no `<think>`.
    */
   reasoning?: ReasoningTags;
   /** Markers that enclose an answer's text, and are no part of it. */
   answerTags?: string[];
   /**
-   * Markers that end a turn, which a model's files do not always list as stop tokens. They apply to
-   * every model whose tokenizer has them.
+   * Markers that end a turn, which a model's files do not always list as stop tokens. They apply only
+   * to the family's own models.
    */
   endOfTurn?: string[];
 

@@ -71,10 +71,7 @@ export class TemplateParser implements Parser {
   marker({ text }: Marker): void {
     if (this.#answerTags.includes(text)) return;
     // A marker may be only a part of a tag, as `｜DSML｜` is of `<｜DSML｜invoke`.
-    if (
-      this.#callTags.some((tag) => tag !== text && tag.includes(text)) &&
-      !this.#callTags.includes(text)
-    ) {
+    if (!this.#callTags.includes(text) && this.#callTags.some((tag) => tag.includes(text))) {
       this.#finder.write(text);
       return;
     }

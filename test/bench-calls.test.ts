@@ -65,6 +65,7 @@ describe("a released call", () => {
 
   it.each([
     ["a trailing comma", hermes('{"q": "a",}'), { q: "a" }],
+    ["a repeated key, which is kept", hermes('{"q": "a", "q": "b"}'), '{"q": "a", "q": "b"}'],
     ["a raw newline", hermes('{"q": "a\nb"}'), { q: "a\nb" }],
     ["double encoding", hermes('"{\\"q\\": \\"a\\"}"'), { q: "a" }],
     ["quoted scalars", hermes('{"n": "3.0", "all": "True"}'), { n: 3, all: true }],
@@ -87,6 +88,7 @@ describe("a released call", () => {
     ["splits a string", '{"q": "a, b"}', { q: ["a", "b"] }],
     ["drops a field", '{"q": "a", "n": 3}', { q: "a" }],
     ["drops a field that is spelt like markup", '{"q": "a", "name": "json"}', { q: "a" }],
+    ["drops a field beside the arguments", '{"q":"a"}, "n": 3', { q: "a" }],
     ["drops an item", '{"q": ["a", "b"]}', { q: "a" }],
     ["invents a field", '{"q": "a"}', { q: "a", n: 3 }],
     ["swaps values", '{"q": "a", "r": "b"}', { q: "b", r: "a" }],

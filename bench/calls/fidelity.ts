@@ -34,8 +34,6 @@ export function isVerbatim(call: Call, replies: Reply[]): boolean {
 }
 
 export function isFaithful(call: Call, replies: Reply[], toolNames: string[]): boolean {
-  if (isVerbatim(call, replies)) return true;
-
   const values = parseArguments(call);
   const written = replies.flatMap(({ calls, text, reasoning }) => [
     ...calls.map((each) => `${each.name} ${each.arguments}`),
@@ -47,30 +45,41 @@ export function isFaithful(call: Call, replies: Reply[], toolNames: string[]): b
       text.slice(index + name.length),
     ),
   );
-  return values !== undefined && afterName.some((text) => spells(text, values, toolNames));
+  const endsCall = (rest: string) => isMarkup(rest.split(namePattern(toolNames))[0]);
+
+  return afterName.some((text) => {
+    const rest = skipVerbatim(text, call.arguments) ?? (values && skipValues(text, values));
+    return rest !== undefined && endsCall(rest);
+  });
 }
 
 /** Matches any of the names, in any case and with any separators. */
 function namePattern(names: string[]): RegExp {
-  const loose = names.map((name) => name.split(/[\W_]+/).join("[-_. ]?"));
+  const loose = names.flatMap((name) => [escapeRegExp(name), name.split(/[\W_]+/).join("[-_. ]?")]);
   return new RegExp(`(?<![a-z\\d_])(${loose.join("|")})(?![a-z\\d_])`, "gi");
 }
 
-/** Whether the text, up to its end or the next tool's name, holds these values and nothing else. */
-function spells(text: string, values: object, toolNames: string[]): boolean {
+/** Returns the text after these arguments, or undefined unless only markup precedes them. */
+function skipVerbatim(text: string, written: string): string | undefined {
+  const at = text.indexOf(written);
+  return at !== -1 && isMarkup(text.slice(0, at)) ? text.slice(at + written.length) : undefined;
+}
+
+/** Returns the text after these values, or undefined unless it begins with them and with markup. */
+function skipValues(text: string, values: object): string | undefined {
   let rest = text;
   let depth: number | undefined;
 
   for (const piece of piecesOf(values, 0)) {
     const found = find(piece, rest);
-    if (!found) return false;
+    if (!found) return undefined;
 
     const gap = rest.slice(0, found.index);
     depth = depth === undefined ? 0 : depth + gap.split("{").length - gap.split("}").length;
-    if (!isMarkup(gap) || (piece.depth ?? depth) !== depth) return false;
+    if (!isMarkup(gap) || (piece.depth ?? depth) !== depth) return undefined;
     rest = rest.slice(found.index + found[0].length);
   }
-  return isMarkup(rest.split(namePattern(toolNames))[0]);
+  return rest;
 }
 
 function piecesOf(value: unknown, depth: number): Piece[] {

@@ -120,6 +120,35 @@ describe("a leaked call", () => {
     expect([typesOf(response.output), textOf(response)]).toEqual([["message"], leaked()]);
   });
 
+  describe.each([
+    ["a missing brace", leaked('{"q":"pears"').replace("}<", "<")],
+    ["a missing outer brace", leaked(PEARS).replace("}<", "<")],
+    ["an unescaped quote", leaked('{"q":"5" pears"}')],
+    ["an unclosed value", "<tool_call><function=look><parameter=q>pears</tool_call>"],
+    ["a missing brace, before a whole one", leaked('{"q":{"a":1').replace("}<", "<") + leaked()],
+  ])("whose markup is closed, but which has %s,", (_, markup) => {
+    it("is asked for again, and its markup is not shown", async () => {
+      const { callsign, engine } = await startWithEngine([
+        textReply(`Well. ${markup}`),
+        textReply(leaked()),
+      ]);
+      const { response } = await callsign.stream(ASK);
+
+      expect([textOf(response), runnable(response)]).toEqual(["Well. ", LOOKS]);
+      expect(engine.lastBody.messages.at(-1).content).toContain(markup);
+    });
+
+    it("is released unchanged as text if the model does no better", async () => {
+      const { response } = await replyTo(textReply(markup));
+      expect([typesOf(response.output), textOf(response)]).toEqual([["message"], markup]);
+    });
+
+    it("is not asked for again if prose follows it", async () => {
+      const { response, engine } = await replyTo(textReply(`${markup} is wrong.`));
+      expect([textOf(response), engine.requests.length]).toEqual([`${markup} is wrong.`, 1]);
+    });
+  });
+
   it("stays text beside a structured call", async () => {
     const { response } = await replyTo([say(leaked()), ...callsReply(["look", { q: "figs" }])]);
     expect([textOf(response), runnable(response)]).toEqual([leaked(), [["look", { q: "figs" }]]]);

@@ -73,9 +73,13 @@ class FamilyCallScanner implements CallScanner {
 
   end(): ReturnType<CallScanner["end"]> {
     this.#finder.flush();
+    const oldest = this.#oldest();
     this.#collectCalls();
-    const { calls = [], family } = this.#earlier ?? {};
-    return family ? { held: this.#held, calls, family } : { held: this.#held, calls };
+
+    const held = this.#held;
+    if (this.#earlier) return { held, calls: this.#earlier.calls, family: this.#earlier.family };
+    const brokenCall = oldest.find((candidate) => candidate.brokenCall)?.brokenCall;
+    return brokenCall ? { held, calls: [], brokenCall } : { held, calls: [] };
   }
 
   #readBeginning(before: string, text: string): void {

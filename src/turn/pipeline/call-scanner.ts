@@ -15,8 +15,9 @@ export interface CallScanner {
   /**
    * Ends the text. `held` is all that `write` has not returned. `calls` is empty unless `held`
    * consists of whole calls to offered tools and of whitespace. `family` names their syntax.
+   * `brokenCall` names the tool if `held` is instead the closed markup of a call that is not whole.
    */
-  end(): { held: string; calls: LeakedCall[]; family?: string };
+  end(): { held: string; calls: LeakedCall[]; family?: string; brokenCall?: string };
 }
 
 export interface ScanOptions {

@@ -1,9 +1,14 @@
+import { quote } from "../../protocol/errors.ts";
 import type { PartKind } from "../../protocol/events.ts";
 import type { ReplyWriter } from "../backend.ts";
+import { invalidCall } from "../invalid-reply.ts";
 import { isClientCall } from "../tools/client-calls.ts";
 import type { CallScanner, LeakedCall } from "./call-scanner.ts";
 import { HeldText } from "./held-text.ts";
 import type { Stage, StageContext } from "./stage.ts";
+
+/** The model is shown this many characters of a call that could not be read. */
+const SHOWN_MARKUP = 2000;
 
 interface ScannedText {
   text: HeldText;
@@ -60,7 +65,7 @@ export const recoverCalls: Stage = (next, context) => {
     },
 
     end(ending) {
-      if (ending.reason === "stop") recover(scanned, next);
+      if (ending.reason === "stop") recover(scanned, next, context);
       else releaseFirst(scanned.length);
       return ending;
     },
@@ -112,10 +117,18 @@ function openScanner(isMessageStart: boolean, { call, rules, tools }: StageConte
   });
 }
 
-/** Turns the markup that ends the reply into calls, and releases all other text. */
-function recover(scanned: ScannedText[], next: ReplyWriter): void {
+/**
+ * Turns the markup that ends the reply into calls, and releases all other text. If that markup is a
+ * call that cannot be read, the model is asked again for as long as it can be.
+ */
+function recover(scanned: ScannedText[], next: ReplyWriter, context: StageContext): void {
   const ended = scanned.map(({ text, scanner }) => ({ text, ...scanner.end() }));
   const last = ended.findLast(({ held }) => held.trim() !== "");
+  if (last?.brokenCall && context.canAskAgain()) {
+    next.repaired("call_invalid");
+    throw invalidCall(last.brokenCall, `cannot be read, ${quote(last.held.trim(), SHOWN_MARKUP)}`);
+  }
+
   // Calls in the reasoning are only drafts if a message follows them.
   const isCalls = (each: (typeof ended)[number]) =>
     each.calls.length > 0 && each.text.type === last?.text.type;

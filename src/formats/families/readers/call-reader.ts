@@ -40,10 +40,11 @@ export interface CallReader {
 /**
  * A departure from a syntax that a reader can read past.
  * - `malformed`: something is missing or out of place, such as a closing bracket.
+ * - `broken_json`: a value holds what JSON cannot, as it does after an unescaped quote.
  * - `no_arguments`: a JSON call has only a name.
  * - `markup_in_value`: an unescaped value holds tags, so it is not certain where it ends.
  */
-export type Irregularity = "malformed" | "no_arguments" | "markup_in_value";
+export type Irregularity = "malformed" | "broken_json" | "no_arguments" | "markup_in_value";
 
 export type ArgumentsWriter = Pick<CallWriter, "write" | "close">;
 

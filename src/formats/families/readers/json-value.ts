@@ -66,14 +66,14 @@ export class JsonValue {
 
   #readWord(character: string): void {
     const isFirst = this.#word === "";
-    if (isFirst && this.#needsColon) this.#sink.tolerate("malformed");
+    if (isFirst && this.#needsColon) this.#sink.tolerate("broken_json");
     if (this.#depth === 1) this.#string = isFirst ? character : this.#string + character;
 
     const word = this.#word.slice(0, LONGEST_WORD) + character;
     this.#word = word;
     if (NUMBER.test(word) || WORDS.some((each) => each.startsWith(word))) return;
     this.#needsColon = true;
-    if (!this.#isAfter("{,") || !BARE_KEY.test(word)) this.#sink.tolerate("malformed");
+    if (!this.#isAfter("{,") || !BARE_KEY.test(word)) this.#sink.tolerate("broken_json");
   }
 
   #readDelimiter(character: string): void {
@@ -82,7 +82,7 @@ export class JsonValue {
       (character === "'" && this.#word === "" && (this.#depth === 0 || this.#isAfter("{[,:")));
     this.#word = "";
     if (character.trim() === "") return;
-    if (this.#needsColon && character !== ":") this.#sink.tolerate("malformed");
+    if (this.#needsColon && character !== ":") this.#sink.tolerate("broken_json");
     this.#needsColon = false;
     this.#delimiter = character;
 
@@ -90,14 +90,14 @@ export class JsonValue {
       this.#quote = character;
       this.#string = character;
     } else if (character === "'") {
-      this.#sink.tolerate("malformed");
+      this.#sink.tolerate("broken_json");
     } else if (character === "{" || character === "[") {
       this.#depth++;
     } else if (character === "}" || character === "]") {
       this.isDone = --this.#depth <= 0;
     } else if (character === ":" && this.#depth === 1) {
       const key = textOfString(this.#string) ?? this.#string;
-      if (this.#keys.has(key)) this.#sink.tolerate("malformed");
+      if (this.#keys.has(key)) this.#sink.tolerate("broken_json");
       this.#keys.add(key);
       this.#string = "";
     }

@@ -27,8 +27,11 @@ export class Candidate implements CallSink {
   readonly source: FamilySyntax;
   /** Where it begins in the text. */
   readonly start: number;
-  /** `uncertain` means that it failed inside of a value, which all the rest may belong to. */
-  status: "reading" | "failed" | "uncertain" = "reading";
+  /**
+   * `uncertain` means that it failed inside of a value, which all the rest may belong to. `broken`
+   * means that a call to an offered tool could not be read, and that no prose has followed its markup.
+   */
+  status: "reading" | "failed" | "uncertain" | "broken" = "reading";
   readonly #options: ScanOptions;
   readonly #reader: CallReader;
   readonly #finder: TagFinder;
@@ -37,6 +40,10 @@ export class Candidate implements CallSink {
   #isInCall = false;
   #endsWithTag = false;
   #lacksArguments = false;
+  /** The offered tool that the call in progress names, unless another call seems to begin in it. */
+  #name: string | undefined;
+  /** Where the text stands once a call has broken. */
+  #afterBreak: "in its markup" | "after a tag" | "in later calls" = "in its markup";
 
   /** `missingOpener` is the tag that the text would begin with, if it begins without one. */
   constructor(source: FamilySyntax, start: number, options: ScanOptions, missingOpener?: string) {
@@ -46,14 +53,8 @@ export class Candidate implements CallSink {
     this.#isBare = missingOpener !== undefined;
     this.#reader = source.syntax.openReader(this);
     this.#finder = new TagFinder(source.syntax.tags, {
-      text: (text) => {
-        this.#endsWithTag &&= text.trim() === "";
-        this.#reader.text(text);
-      },
-      tag: (tag) => {
-        this.#endsWithTag = true;
-        this.#reader.tag(tag, false);
-      },
+      text: (text) => this.#readText(text),
+      tag: (tag) => this.#readTag(tag),
     });
     if (missingOpener) this.#reader.tag(missingOpener, false);
   }
@@ -63,16 +64,20 @@ export class Candidate implements CallSink {
     return this.status === "reading" && this.#calls.length > 0 && this.#reader.isOutsideMarkup;
   }
 
+  /** Once the text has ended, the tool of a call that is not whole although its markup is closed. */
+  get brokenCall(): string | undefined {
+    const isBroken = this.status === "broken" || (this.status === "reading" && this.#isInCall);
+    return isBroken && this.#endsWithTag ? this.#name : undefined;
+  }
+
   write(text: string): void {
-    this.#attempt(() => this.#finder.write(text));
+    if (this.status === "reading" || this.status === "broken") this.#finder.write(text);
   }
 
   /** Ends the text, and returns its calls, or none unless they are all whole. */
   end(): LeakedCall[] {
-    this.#attempt(() => {
-      this.#finder.flush();
-      this.#reader.end(false);
-    });
+    this.#finder.flush();
+    this.#attempt(() => this.#reader.end(false), true);
     if (this.status !== "reading" || this.#isInCall) return [];
     if (!this.#isBare || this.#endsWithTag) return this.#calls;
 
@@ -81,7 +86,9 @@ export class Candidate implements CallSink {
   }
 
   findTool(name: string): FunctionTool | undefined {
-    return this.#options.findTool(name);
+    const tool = this.#options.findTool(name);
+    if (tool && !this.#isBare) this.#name = name;
+    return tool;
   }
 
   writeText(text: string): void {
@@ -102,6 +109,7 @@ export class Candidate implements CallSink {
       close: () => {
         if (repeatsDefinition(call, tool)) this.refuse();
         this.#isInCall = false;
+        this.#name = undefined;
       },
     };
   }
@@ -112,17 +120,41 @@ export class Candidate implements CallSink {
 
   tolerate(irregularity: Irregularity): void {
     if (irregularity === "markup_in_value") this.status = "uncertain";
+    if (irregularity === "broken_json" && this.#name) this.status = "broken";
     if (irregularity === "no_arguments") this.#lacksArguments = true;
     else this.refuse();
   }
 
-  #attempt(read: () => void): void {
+  #readText(text: string): void {
+    const isBlank = text.trim() === "";
+    this.#endsWithTag &&= isBlank;
+    this.#attempt(() => this.#reader.text(text));
+    if (this.status === "broken" && this.#afterBreak === "after a tag" && !isBlank) {
+      this.status = "failed";
+    }
+  }
+
+  #readTag(tag: string): void {
+    this.#endsWithTag = true;
+    const isOpener = this.source.syntax.openers.includes(tag);
+    if (isOpener && this.status === "reading") this.#name = undefined;
+    this.#attempt(() => this.#reader.tag(tag, false), !isOpener);
+    if (this.status !== "broken" || this.#afterBreak === "in later calls") return;
+
+    if (!isOpener) this.#afterBreak = "after a tag";
+    else if (this.#afterBreak === "after a tag") this.#afterBreak = "in later calls";
+    // Markup that is never closed was a false start, and must not hide the call that begins here.
+    else this.status = "failed";
+  }
+
+  /** `endsCall` is true for a closing tag and for the end of the text. */
+  #attempt(read: () => void, endsCall = false): void {
     if (this.status !== "reading") return;
     try {
       read();
     } catch (error) {
       if (error !== NO_CALL) throw error;
-      if (this.status === "reading") this.status = "failed";
+      if (this.status === "reading") this.status = endsCall && this.#name ? "broken" : "failed";
     }
   }
 }

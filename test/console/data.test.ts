@@ -356,11 +356,11 @@ describe("the console's routes", () => {
   });
 
   it("put an approval beside its request", async () => {
-    const { callsign, shop } = await startWithShop([uses("price"), textReply()]);
+    const { callsign, shop } = await startWithShop([uses("price", { item: "tea" }), textReply()]);
     const tools = [shopTool(shop, { require_approval: "always" })];
     const first = await callsign.create({ input: "Price?", tools });
     const asked = async () => outline(await callsign.get(`${API}/responses/${first.id}`))[0].at(-1);
-    expect(await asked()).toBe("{} → unanswered");
+    expect(await asked()).toBe('{"item":"tea"} → unanswered');
 
     const answer = {
       type: "mcp_approval_response",
@@ -368,7 +368,7 @@ describe("the console's routes", () => {
       approve: false,
     };
     await callsign.create({ previous_response_id: first.id, input: [answer], tools });
-    expect(await asked()).toBe("{} → false");
+    expect(await asked()).toBe('{"item":"tea"} → false');
   });
 
   it.each(["..%2Fcli%2Fmain.js", "%2Fetc%2Fhostname", "constructor"])(

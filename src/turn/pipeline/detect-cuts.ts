@@ -2,6 +2,7 @@ import { parseJsonObject } from "../../base/json.ts";
 import type { ModelCall, OtherFields, ReplyEnd } from "../backend.ts";
 import { isClientCall } from "../tools/client-calls.ts";
 import type { Stage } from "./stage.ts";
+import { WatchedCall } from "./watched-call.ts";
 
 interface UnconfirmedCall {
   /** A function call's arguments so far. Undefined for any other call, and for a dropped one. */
@@ -24,20 +25,17 @@ export const detectCuts: Stage = (next, { call }) => {
       const isJson = start.type === "function_call" && !writer.isDropped;
       const pending: UnconfirmedCall = { text: isJson ? "" : undefined };
       calls.push(pending);
-      return {
-        get native() {
-          return writer.native;
-        },
-        write(text) {
+      return new WatchedCall(
+        writer,
+        (text) => {
           if (isJson) pending.text += text;
-          writer.write(text);
         },
-        close(attributes) {
+        (attributes) => {
           pending.close = (isCut) => {
             if (!isCut) writer.close(attributes);
           };
         },
-      };
+      );
     },
 
     openOther(item) {

@@ -1,7 +1,7 @@
-import type { CallWriter } from "../backend.ts";
 import { HeldText } from "./held-text.ts";
 import { RepetitionDetector } from "./repetition.ts";
 import type { Stage } from "./stage.ts";
+import { WatchedCall } from "./watched-call.ts";
 
 /** Ends a reply that keeps repeating itself, in its text, its reasoning or its calls. */
 export const stopLoops: Stage = (next, { rules }) => {
@@ -27,19 +27,9 @@ export const stopLoops: Stage = (next, { rules }) => {
       return text;
     },
 
-    openCall(start): CallWriter {
+    openCall(start) {
       watch(start.name);
-      const writer = next.openCall(start);
-      return {
-        get native() {
-          return writer.native;
-        },
-        write(text) {
-          watch(text);
-          writer.write(text);
-        },
-        close: (attributes) => writer.close(attributes),
-      };
+      return new WatchedCall(next.openCall(start), watch);
     },
   };
 };

@@ -3,6 +3,8 @@ import type { Usage } from "../protocol/response.ts";
 import type { CallStart } from "./backend.ts";
 import type { NativeState } from "./history/entry.ts";
 
+const MAX_QUOTED_LENGTH = 2000;
+
 /** What a model is shown when it is asked again. */
 export type Correction =
   | { of: "calls"; calls: RejectedCall[] }
@@ -37,10 +39,14 @@ export class InvalidReplyError extends ApiError {
   }
 }
 
-/** Makes the error for a call that cannot be read. `problem` completes the sentence "The model …". */
-export function invalidReply(problem: string): InvalidReplyError {
-  const notice = `You ${problem}. No tool was run. Make the call again, in the required syntax.`;
-  return unreleasedCall(problem, { of: "reply", notice });
+/**
+ * Makes the error for a call that cannot be read. `problem` completes the sentence "The model …".
+ * `written` is what the model wrote, and is quoted back to it.
+ */
+export function invalidReply(problem: string, written?: string): InvalidReplyError {
+  const quoted = written === undefined ? "" : `: ${quote(written.trim(), MAX_QUOTED_LENGTH)}`;
+  const ask = "No tool was run. Make your calls again, in the required syntax.";
+  return unreleasedCall(problem, { of: "reply", notice: `You ${problem}${quoted}. ${ask}` });
 }
 
 /** `problem` completes the sentence "The model called NAME with arguments that …". */

@@ -79,7 +79,7 @@ describe("asking again", () => {
     expect(response.usage).toMatchObject({ input_tokens: 20, output_tokens: 10, total_tokens: 30 });
     expect(engine.lastBody.messages.slice(1)).toMatchObject([
       { role: "assistant", content: "Looking.", reasoning_content: "First." },
-      { role: "tool", content: expect.stringContaining("not a whole JSON object") },
+      { role: "user", content: expect.stringContaining(`not a whole JSON object: '{"q":"pe'`) },
     ]);
   });
 
@@ -176,7 +176,7 @@ describe("asking again", () => {
 
     expect(runnable(response)).toEqual(LOOKS);
     expect(bodies.map(({ max_tokens }) => max_tokens)).toEqual([100, 95, 95]);
-    expect(bodies[2].messages).toMatchObject([{}, { content: "Looking." }, { role: "tool" }]);
+    expect(bodies[2].messages).toMatchObject([{}, { content: "Looking." }, { role: "user" }]);
   });
 
   it("is still possible when a signature follows a valid call and an invalid one", async () => {

@@ -123,6 +123,7 @@ describe("a leaked call", () => {
   describe.each([
     ["a missing brace", leaked('{"q":"pears"').replace("}<", "<")],
     ["a missing outer brace", leaked(PEARS).replace("}<", "<")],
+    ["a field beside its arguments", leaked(`${PEARS},"limit":3`)],
     ["an unescaped quote", leaked('{"q":"5" pears"}')],
     ["an unclosed value", "<tool_call><function=look><parameter=q>pears</tool_call>"],
     ["a missing brace, before a whole one", leaked('{"q":{"a":1').replace("}<", "<") + leaked()],

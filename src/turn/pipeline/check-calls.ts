@@ -1,7 +1,7 @@
 import { parseJsonObject } from "../../base/json.ts";
 import { programOf } from "../../protocol/call-attributes.ts";
 import type { ReplyEnd, ReplyWriter } from "../backend.ts";
-import { type Correction, unreleasedCall } from "../invalid-reply.ts";
+import { type Correction, invalidReply, unreleasedCall } from "../invalid-reply.ts";
 import { HeldCall } from "./held-call.ts";
 import { isValidSoFar, type JudgedCall, judgeCalls } from "./judge-calls.ts";
 import type { Stage, StageContext } from "./stage.ts";
@@ -93,6 +93,10 @@ function rejectIfInvalid(judged: JudgedCall[], next: ReplyWriter, context: Stage
 
   const worst = problems.find(({ isFatal }) => isFatal) ?? problems[0];
   if (!worst || !(worst.isFatal || context.canAskAgain())) return;
+
+  // A history can hold broken JSON only in a wrapper, which models then copy. So it is quoted.
+  const broken = judged.find(({ text }) => !parseJsonObject(text));
+  if (broken?.problem) throw invalidReply(broken.problem.description, broken.text);
 
   const correction: Correction = {
     of: "calls",

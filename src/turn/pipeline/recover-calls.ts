@@ -1,14 +1,10 @@
-import { quote } from "../../protocol/errors.ts";
 import type { PartKind } from "../../protocol/events.ts";
 import type { ReplyWriter } from "../backend.ts";
-import { invalidCall } from "../invalid-reply.ts";
+import { argumentsProblem, invalidReply } from "../invalid-reply.ts";
 import { isClientCall } from "../tools/client-calls.ts";
 import type { CallScanner, LeakedCall } from "./call-scanner.ts";
 import { HeldText } from "./held-text.ts";
 import type { Stage, StageContext } from "./stage.ts";
-
-/** The model is shown this many characters of a call that could not be read. */
-const SHOWN_MARKUP = 2000;
 
 interface ScannedText {
   text: HeldText;
@@ -126,7 +122,7 @@ function recover(scanned: ScannedText[], next: ReplyWriter, context: StageContex
   const last = ended.findLast(({ held }) => held.trim() !== "");
   if (last?.brokenCall && context.canAskAgain()) {
     next.repaired("call_invalid");
-    throw invalidCall(last.brokenCall, `cannot be read, ${quote(last.held.trim(), SHOWN_MARKUP)}`);
+    throw invalidReply(argumentsProblem(last.brokenCall, "cannot be read"), last.held);
   }
 
   // Calls in the reasoning are only drafts if a message follows them.

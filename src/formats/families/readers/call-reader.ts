@@ -40,7 +40,7 @@ export interface CallReader {
 /**
  * A departure from a syntax that a reader can read past.
  * - `malformed`: something is missing or out of place, such as a closing bracket.
- * - `broken_json`: a value holds what JSON cannot, as it does after an unescaped quote.
+ * - `broken_json`: a JSON call has an unknown member, or holds what JSON cannot, such as prose.
  * - `no_arguments`: a JSON call has only a name.
  * - `markup_in_value`: an unescaped value holds tags, so it is not certain where it ends.
  */

@@ -166,9 +166,9 @@ export class JsonCall {
   }
 
   #giveUp(): void {
+    if (this.#name !== undefined) this.#sink.tolerate("broken_json");
     if (this.#writer) {
       // The call is refused at its end, unless the token limit cuts it and leaves it incomplete.
-      this.#sink.tolerate("malformed");
       this.#state = { in: "broken" };
       return;
     }

@@ -80,12 +80,12 @@ export const missingField = {
     role === "tool" && content.includes(Object.keys(args)[0]),
 };
 
-/** Says nothing after a tool's result, and reports no usage, until a user message follows. */
+/** Says nothing after a tool's result, and reports no usage, until it is told so. */
 export const emptyReply = {
   repairs: ["reply_empty", "asked_again"],
   reply: () => [say(""), finish()[0], "[DONE]"],
-  isTold: ({ role }) => role === "user",
+  isTold: ({ content }) => content.includes("Your last reply was empty."),
 };
 
-/** Reasons and then stops, until a user message follows. */
+/** Reasons and then stops, until it is told so. */
 export const onlyReasoning = { ...emptyReply, reply: () => [think(THOUGHT), ...finish()] };

@@ -1,11 +1,10 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { FastifyInstance } from "fastify";
+import type { FastifyInstance, FastifyRequest } from "fastify";
 import type { Logger } from "pino";
 import type { ApiError } from "../protocol/errors.ts";
 import type { StreamEvent } from "../protocol/events.ts";
 import type { Limits } from "../protocol/limits.ts";
 import type { CreateRequest } from "../protocol/request.ts";
-import type { ResponseObject } from "../protocol/response.ts";
 import type { WorkerAttempt } from "../routing/failover.ts";
 import type { ModelTable } from "../routing/model-table.ts";
 import type { FailoverTask } from "../turn/failover.ts";
@@ -20,11 +19,7 @@ import type { Identity, RequestContext } from "./http/request-context.ts";
  * One API that clients speak. It reads their keys and requests, and encodes what the run gives
  * back. Each is a folder in `src/frontends/`, and a line in `frontends/registry.ts`.
  */
-export interface Frontend {
-  /** The key that a request carries, if any. The server checks it before any route runs. */
-  readKey(headers: IncomingHttpHeaders): string | undefined;
-  /** The body of an error response, for any error on one of this front end's routes. */
-  encodeError(error: ApiError): object;
+export interface Frontend extends Conventions {
   /** Adds its routes under `/v1`. A route that runs a turn calls `answerTurn` with its encoder. */
   addRoutes(api: FastifyInstance): void;
   /** Starts any work that the front end does between requests, such as background runs. */
@@ -32,14 +27,31 @@ export interface Frontend {
   stop?(): Promise<void>;
 }
 
+/** How an API carries a key and an error. */
+export interface Conventions {
+  /** The key that a request carries, if any. The server checks it before any route runs. */
+  readKey(headers: IncomingHttpHeaders): string | undefined;
+  /** The response for any error on one of the API's routes. */
+  encodeError(error: ApiError, request: FastifyRequest): ErrorResponse;
+}
+
+export interface ErrorResponse {
+  status: number;
+  headers?: Record<string, string>;
+  body: object;
+}
+
 /** Writes one turn in a front end's own format. */
 export interface TurnEncoder {
-  /** The SSE frames for an event of the run, which may be none. */
+  /**
+   * The SSE frames for an event of the run, which may be none. Until the first frame, a failure is
+   * still answered with an error status.
+   */
   encodeEvent(event: StreamEvent): string;
-  /** What follows the last frame of a stream. */
-  endOfStream: string;
+  /** The frames that end a stream, once the run has ended in whatever way. */
+  encodeEnd(result: TurnResult): string;
   /** The body for a client that does not stream. */
-  encodeResult(response: ResponseObject): object;
+  encodeResult(result: TurnResult): object;
 }
 
 /** What the server gives every front end. */

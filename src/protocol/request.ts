@@ -8,6 +8,7 @@ import { metadata } from "./metadata.ts";
 import { reasoningEffort, textFormat } from "./output-options.ts";
 import { parseOrRefuse } from "./parse.ts";
 import { toolChoice, tools } from "./tools.ts";
+import type { TurnOptions } from "./turn-options.ts";
 
 const summaryLevel = optional(z.enum(["auto", "concise", "detailed"]));
 
@@ -98,7 +99,7 @@ const createRequest = z.object({
   ),
 });
 
-export type CreateRequest = z.output<typeof createRequest>;
+export type CreateRequest = z.output<typeof createRequest> & TurnOptions;
 export type TextFormat = z.output<typeof textFormat>;
 
 export function parseCreateRequest(body: unknown, limits: Limits): CreateRequest {

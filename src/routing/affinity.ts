@@ -15,7 +15,7 @@ export interface Affinity {
   isFirstTurn: boolean;
   /** A hash that is the same for every turn of one chain, conversation or replayed history. */
   session: string;
-  /** A hash of the client's `prompt_cache_key`. */
+  /** A hash of the client's `prompt_cache_key`, or else of its session's id. */
   cacheKey?: string;
   /** A hash that is the same for all requests that begin with the same long text. */
   prefix?: string;
@@ -27,8 +27,11 @@ const PREFIX_LENGTH = 2048;
 /** How many characters of each end of a text are hashed, which is enough to tell texts apart. */
 const END_LENGTH = 4096;
 
-export function affinityOf(prompt: FailoverTask<unknown>["prompt"]): Affinity {
-  return "relayedBody" in prompt ? affinityOfRelayed(prompt.relayedBody) : affinityOfTurn(prompt);
+export function affinityOf(prompt: FailoverTask<unknown>["prompt"], sessionId?: string): Affinity {
+  const affinity =
+    "relayedBody" in prompt ? affinityOfRelayed(prompt.relayedBody) : affinityOfTurn(prompt);
+  if (!sessionId || affinity.cacheKey) return affinity;
+  return { ...affinity, cacheKey: digest([sessionId]) };
 }
 
 export function affinityOfTurn({

@@ -11,6 +11,8 @@ export interface Caller {
   trace: ForwardedHeaders;
   /** The client's own key, when it is a provider's and not one of ours. */
   key?: string;
+  /** The id of the client's session, from a header. It routes as a `prompt_cache_key` does. */
+  sessionId?: string;
 }
 
 export function headersFor({ plan }: Pool, { trace, key }: Caller): ForwardedHeaders {

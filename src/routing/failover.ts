@@ -79,7 +79,9 @@ export class WorkerFailover implements Failover {
 
     for (;;) {
       const [target, workers] = (await this.#pickUntried()) ?? (await this.#pickForRetry());
-      const worker = target.pool.policy.pick(workers, () => affinityOf(task.prompt));
+      const worker = target.pool.policy.pick(workers, () =>
+        affinityOf(task.prompt, caller.sessionId),
+      );
       this.route = target.route;
       this.worker = worker;
 

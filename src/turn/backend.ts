@@ -100,6 +100,8 @@ export interface ReplyEnd {
   reason: "stop" | "max_output_tokens" | "content_filter" | "steered" | "other";
   /** With the reason "other", the upstream's own name for why the reply is incomplete. */
   otherReason?: string;
+  /** With the reason "stop", the one of the request's `stopSequences` that ended the reply. */
+  stopSequence?: string;
   usage?: Usage;
   serviceTier?: string;
   reported?: ReportedFields;

@@ -8,6 +8,7 @@ import type { Entry, History } from "./history/entry.ts";
 import { keepOwnState, loadHistory } from "./history/load.ts";
 import { pairCalls } from "./history/pair-calls.ts";
 import type { Step } from "./history/steps.ts";
+import { continueLoopOverText } from "./history/tool-loop.ts";
 import { unseal } from "./history/unseal.ts";
 import type { TurnContext } from "./ports.ts";
 import { HostedTools } from "./tools/hosted-tools.ts";
@@ -52,10 +53,12 @@ export async function prepareHistory(
   const shown = hosted.readHistory(unsealed);
   const isAsync = asyncTest(request.tools ?? [], shown);
 
+  const steps = pairCalls(shown, unansweredCalls, repaired, isAsync);
+
   return {
     original,
     hosted,
-    steps: pairCalls(shown, unansweredCalls, repaired, isAsync),
+    steps: request.textContinuesLoop ? continueLoopOverText(steps) : steps,
     stepsWith(calls) {
       const longer = { stored: unsealed.stored, input: [...unsealed.input, ...calls] };
       // The repairs of this history have been counted above.

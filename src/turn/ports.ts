@@ -1,7 +1,8 @@
 import type { ApiError } from "../protocol/errors.ts";
 import type { ResponseEvent, StreamEvent } from "../protocol/events.ts";
 import type { Limits } from "../protocol/limits.ts";
-import type { ResponseObject } from "../protocol/response.ts";
+import type { ResponseObject, Usage } from "../protocol/response.ts";
+import type { ReplyEnd } from "./backend.ts";
 import type { Failover } from "./failover.ts";
 import type { StreamTimings } from "./heartbeat.ts";
 import type { Entry } from "./history/entry.ts";
@@ -76,6 +77,12 @@ export interface TurnResult {
   response: ResponseObject;
   /** The whole history with the output, which is what a following turn builds on. */
   entries(): Entry[];
+  /** The output with each item's native state. */
+  output: Entry[];
+  /** How the model's last reply ended. Absent if the response failed or was cancelled. */
+  ending?: ReplyEnd;
+  /** The usage of each call of the model, in order. The response has their sum. */
+  usages: Usage[];
   /** Why the response failed. */
   error?: ApiError;
   /** A hosted tool may have changed something, so the request must not be sent again. */

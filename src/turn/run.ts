@@ -69,7 +69,7 @@ interface RunOptions {
 }
 
 /** A response that has been settled and committed, and is ready to be announced. */
-type Committed = SettledResponse & Pick<TurnResult, "error" | "storageError">;
+type Committed = SettledResponse & Pick<TurnResult, "ending" | "error" | "storageError">;
 
 class Run {
   readonly #options: RunOptions;
@@ -77,8 +77,8 @@ class Run {
   readonly #rounds: Rounds;
   readonly #heartbeat: Heartbeat | undefined;
   #modelRequest: ModelRequest | undefined;
-  /** What the model has used so far, for a response that does not reach its ending. */
-  #usage: Usage | undefined;
+  /** What each call of the model has used so far. */
+  readonly #usages: Usage[] = [];
 
   constructor(options: RunOptions) {
     const { request, turn, ports, history } = options;
@@ -113,10 +113,13 @@ class Run {
       await lease?.release();
       this.#builder.announce(committed);
 
-      const { response, output, error, storageError } = committed;
+      const { response, output, ending, error, storageError } = committed;
       const { hasSideEffects } = this.#rounds;
       return {
         response,
+        output,
+        ending,
+        usages: this.#usages,
         error,
         storageError,
         hasSideEffects,
@@ -127,7 +130,7 @@ class Run {
     }
   }
 
-  async #complete(lease: Lease | undefined): Promise<SettledResponse> {
+  async #complete(lease: Lease | undefined): Promise<Committed> {
     const { request, ports } = this.#options;
     const wantsOutput = !ports.isWarmUp && !isPrewarm(request);
     const ending = await (wantsOutput ? this.#generate() : this.#warmUp());
@@ -135,7 +138,7 @@ class Run {
 
     const settled = this.#builder.finish(ending);
     await this.#commit(settled, lease?.store);
-    return settled;
+    return { ending, ...settled };
   }
 
   /** Ends a turn that failed or whose client left. It throws if the response had not begun. */
@@ -145,10 +148,8 @@ class Run {
     const error = hasLeft ? undefined : toApiError(aborted ? reason : cause);
     if (error && !this.#builder.hasBegun) throw error;
 
-    const ended = {
-      error,
-      ...(error ? this.#builder.fail(error, this.#usage) : this.#builder.cancel()),
-    };
+    const usage = this.#usages.reduce<Usage | undefined>(addUsage, undefined);
+    const ended = { error, ...(error ? this.#builder.fail(error, usage) : this.#builder.cancel()) };
     const storing = this.#commit(ended).then(
       () => ended,
       (storageError) => ({ ...ended, storageError }),
@@ -243,7 +244,7 @@ class Run {
       attemptOutput: () => builder.attemptOutput(),
       keepRejectedText: () => builder.keepRejectedText(),
       noteUsage: (usage) => {
-        this.#usage = addUsage(this.#usage, usage);
+        if (usage) this.#usages.push(usage);
       },
       startAttempt(source) {
         builder.startAttempt(source);

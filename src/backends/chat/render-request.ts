@@ -9,6 +9,7 @@ import type { CountRepair } from "../../turn/repairs.ts";
 import { missingFeatureErrors, refuseResponsesOnly } from "../responses-only.ts";
 import { commonOptions } from "../shape-body.ts";
 import type { Upstream } from "../upstream.ts";
+import { prefillFields } from "./prefill.ts";
 
 export function renderRequest(call: ModelCall, upstream: Upstream, repaired: CountRepair) {
   const { request, tools, toolChoice } = call;
@@ -43,6 +44,7 @@ export function renderRequest(call: ModelCall, upstream: Upstream, repaired: Cou
     top_logprobs: request.top_logprobs || undefined,
     service_tier: request.service_tier === "auto" ? undefined : request.service_tier,
     ...commonOptions(call),
+    ...prefillFields(call, upstream.profile),
   };
 }
 

@@ -11,7 +11,8 @@ export function reasoningReplayFilter(
   { steps, request }: ModelCall,
   { reasoning_replay }: FormatQuirks,
 ): (step: ModelStep) => boolean {
-  const isWidened = request.reasoning?.context === "all_turns" && reasoning_replay !== "none";
+  const wantsAll = request.keepsReasoning || request.reasoning?.context === "all_turns";
+  const isWidened = wantsAll && reasoning_replay !== "none";
 
   switch (isWidened ? "all" : reasoning_replay) {
     case "none":

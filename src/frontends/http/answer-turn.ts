@@ -1,6 +1,6 @@
 import type { FastifyReply } from "fastify";
 import type { CreateRequest } from "../../protocol/request.ts";
-import type { Frontend, FrontendDependencies, TurnEncoder } from "../frontend.ts";
+import type { Conventions, FrontendDependencies, TurnEncoder } from "../frontend.ts";
 import { EventStream } from "./event-stream.ts";
 import type { RequestContext } from "./request-context.ts";
 import { sendError } from "./send-error.ts";
@@ -11,21 +11,19 @@ const OMITTED_TOOLS_HEADER = "x-callsign-omitted-tools";
 export async function answerTurn(
   request: CreateRequest,
   { context, reply }: { context: RequestContext; reply: FastifyReply },
-  encoder: TurnEncoder & Pick<Frontend, "encodeError">,
+  encoder: TurnEncoder & Pick<Conventions, "encodeError">,
   { gateway, timings }: Pick<FrontendDependencies, "gateway" | "timings">,
 ): Promise<void> {
   const sink = request.stream ? new EventStream(reply, encoder, timings) : undefined;
   const toolsOmitted = (types: string | undefined) => setOmittedToolsHeader(reply, types);
-  const { response, error, hasSideEffects } = await gateway.runTurn(request, context, {
-    sink,
-    toolsOmitted,
-  });
+  const result = await gateway.runTurn(request, context, { sink, toolsOmitted });
+  const { error, hasSideEffects } = result;
 
-  if (sink) sink.end();
   // SDKs retry after a 429 or a 5xx, so a turn whose hosted tools had side effects fails with a
   // 200.
-  else if (error && !hasSideEffects) sendError(reply, error, encoder);
-  else reply.send(encoder.encodeResult(response));
+  if (error && !hasSideEffects && !sink?.hasBegun) sendError(reply, error, encoder);
+  else if (sink) sink.end(encoder.encodeEnd(result));
+  else reply.send(encoder.encodeResult(result));
 }
 
 /** Sets or clears the header that lists the hosted tools that nothing served. */

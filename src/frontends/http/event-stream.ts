@@ -14,19 +14,29 @@ const CONTENT_TYPE = "text/event-stream; charset=utf-8";
 const MAX_BATCH_LENGTH = 1024 * 1024;
 
 /**
- * Writes events as SSE. Nothing is sent before the first event, so until then the request can
+ * Writes events as SSE. Nothing is sent before the first frame, so until then the request can
  * still be refused with a status. The events of one upstream read go out in one write.
  */
 export class EventStream implements EventSink {
   readonly timings: StreamTimings;
   readonly #reply: RawReply;
-  readonly #encoder: TurnEncoder;
+  readonly #encoder: Pick<TurnEncoder, "encodeEvent">;
   #pending = "";
+  /** When the encoder began to return no frames, if it has returned none since. */
+  #silentSince: number | undefined;
 
-  constructor(reply: FastifyReply, encoder: TurnEncoder, timings: StreamTimings) {
+  constructor(
+    reply: FastifyReply,
+    encoder: Pick<TurnEncoder, "encodeEvent">,
+    timings: StreamTimings,
+  ) {
     this.timings = timings;
     this.#reply = new RawReply(reply, timings.stallMs);
     this.#encoder = encoder;
+  }
+
+  get hasBegun(): boolean {
+    return this.#reply.hasBegun;
   }
 
   /** Sends the 200 and the headers now, without waiting for the first event. */
@@ -36,10 +46,13 @@ export class EventStream implements EventSink {
   }
 
   send(event: StreamEvent): void {
+    const frames = this.#encoder.encodeEvent(event) || this.#keepaliveIfDue(event);
+    if (frames === "") return;
+    this.#silentSince = undefined;
     if (!this.#reply.hasBegun) this.#reply.begin(CONTENT_TYPE);
     if (this.#pending === "") process.nextTick(this.#flush);
 
-    this.#pending += this.#encoder.encodeEvent(event);
+    this.#pending += frames;
     if (this.#pending.length > MAX_BATCH_LENGTH) this.#flush();
   }
 
@@ -53,9 +66,18 @@ export class EventStream implements EventSink {
     await this.backlog();
   }
 
-  end(): void {
-    this.#reply.end(this.#pending + this.#encoder.endOfStream);
+  end(lastFrames: string): void {
+    if (!this.#reply.hasBegun) this.#reply.begin(CONTENT_TYPE);
+    this.#reply.end(this.#pending + lastFrames);
     this.#pending = "";
+  }
+
+  /** The run sends no keepalive while it has events, even if the client's API shows none of them. */
+  #keepaliveIfDue({ sequence_number }: StreamEvent): string {
+    const now = performance.now();
+    this.#silentSince ??= now;
+    if (now - this.#silentSince < this.timings.keepaliveMs) return "";
+    return this.#encoder.encodeEvent({ type: "keepalive", sequence_number });
   }
 
   readonly #flush = (): void => {

@@ -7,6 +7,8 @@ import { logError } from "../../telemetry/event-log.ts";
 const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}(-[!-~]{1,200})?$/;
 const TRACESTATE = /^[ -~]{1,512}$/;
 
+const SESSION_HEADER = "x-claude-code-session-id";
+
 /** Who a key belongs to. */
 export interface Identity {
   tenant: string;
@@ -80,7 +82,8 @@ export function callerOf({ headers, identity }: FastifyRequest): Caller {
     if (typeof tracestate === "string" && TRACESTATE.test(tracestate))
       trace.tracestate = tracestate;
   }
-  return { tenant: identity.tenant, trace, key: identity.providerKey };
+  const sessionId = headers[SESSION_HEADER]?.toString();
+  return { tenant: identity.tenant, trace, key: identity.providerKey, sessionId };
 }
 
 /** Returns a controller that aborts if the client disconnects before its reply has ended. */

@@ -3,18 +3,19 @@ import type { FastifyReply, FastifyRequest } from "fastify";
 import { isJsonObject } from "../../base/json.ts";
 import { ApiError, messageOf, quote, toApiError } from "../../protocol/errors.ts";
 import type { Limits } from "../../protocol/limits.ts";
-import type { Frontend } from "../frontend.ts";
+import type { Conventions } from "../frontend.ts";
 import { bodyTooLarge } from "./json-body.ts";
 
 export function sendError(
   reply: FastifyReply,
   error: ApiError,
-  { encodeError }: Pick<Frontend, "encodeError">,
+  { encodeError }: Pick<Conventions, "encodeError">,
 ): FastifyReply {
   if (error.retryAfter) reply.header("retry-after", error.retryAfter);
   // Keep the connection open, or a client that is still sending would see only a broken pipe.
   if (error.kind === "bodyTooLarge") reply.removeHeader("connection");
-  return reply.code(error.status).send(encodeError(error));
+  const { status, headers = {}, body } = encodeError(error, reply.request);
+  return reply.code(status).headers(headers).send(body);
 }
 
 /**
@@ -75,7 +76,7 @@ export function pathOf({ url }: FastifyRequest): string {
 export function unknownRoute(request: FastifyRequest): ApiError {
   const path = pathOf(request);
   const hint = path.startsWith("/v1/")
-    ? "Callsign serves responses, conversations, models, chat/completions, completions and embeddings."
+    ? "Callsign serves responses, conversations, messages, models, chat/completions, completions and embeddings."
     : "The API's base URL ends in /v1.";
   return new ApiError("unknownRoute", `Unknown route: ${request.method} ${quote(path)}. ${hint}`);
 }

@@ -13,6 +13,8 @@ export interface InputStep {
   call?: Call;
   /** The item is a message that Callsign made of a tool's output, and that no user wrote. */
   isToolOutput?: boolean;
+  /** The client added this message to the results of calls, and their tool loop goes on. */
+  followsResults?: boolean;
 }
 
 /** One reply of the model. */

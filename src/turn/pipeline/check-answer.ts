@@ -110,7 +110,9 @@ async function validate(
   next.repaired("answer_invalid");
   // A client that has seen the answer can tell by this phase that it is not the final one.
   for (const message of answers) if (message.isOpen) message.phase = "commentary";
-  const isStillFinal = isStreamed && answers.some(({ phase }) => phase !== "commentary");
+  const looksFinal = ({ phase, isAnnounced }: HeldText) =>
+    phase !== "commentary" || (isAnnounced && call.request.lacksPhases);
+  const isStillFinal = isStreamed && answers.some(looksFinal);
   const orCall = call.tools.length > 0 ? "Call a tool if you need one. Otherwise answer" : "Answer";
   const notice =
     `Your answer ${problem.reason}. ${orCall} with JSON alone, with no code fence and no other ` +

@@ -46,6 +46,13 @@ export function offerTools(request: CreateRequest, steps: Step[], route: Route):
   const served = listed.filter(({ tool }) => isServed(tool));
   const omitted = [...new Set(listed.flatMap(({ tool }) => (isServed(tool) ? [] : tool.type)))];
 
+  if (request.needsHostedTools && omitted.length > 0) {
+    throw unsupported(
+      "tools",
+      `Upstream '${route.name}' does not run ${omitted.join(", ")}. Callsign runs a web search ` +
+        "itself once 'mcp.web_search' is set in its configuration.",
+    );
+  }
   if (choice.mode === "required" && !(choice.only ?? listed).some(({ tool }) => isServed(tool))) {
     if (omitted.length === 0) throw badChoice("demands a call, but there is no tool to call");
     throw unsupported(

@@ -7,6 +7,7 @@ import type { ResponseObject } from "../../../protocol/response.ts";
 import { JournalReplay } from "../../../turn/builder/journal-replay.ts";
 import type { JournalPage, TenantStore } from "../../../turn/store.ts";
 import { EventStream } from "../../http/event-stream.ts";
+import { DONE_FRAME } from "../../http/openai.ts";
 import type { RequestContext } from "../../http/request-context.ts";
 import { responsesEncoder } from "../encoder.ts";
 import type { ResponsesDependencies } from "../responses-frontend.ts";
@@ -67,7 +68,7 @@ export async function followRun(
 
   for (;;) {
     for (const event of page.events) stream.send(event);
-    if (page.next === "end") return stream.end();
+    if (page.next === "end") return stream.end(DONE_FRAME);
 
     await stream.flushed();
     if (page.next === "later") await (nextWrite ?? pause(POLL_MS));

@@ -36,7 +36,7 @@ const PROGRAMS = {
   "python-clients": {
     folder: ".programs/python/bin",
     commands: ["python"],
-    probe: ["-c", "import importlib.metadata as packages; packages.version('openai-agents')"],
+    probe: ["-c", "import importlib.metadata as packages; packages.version('anthropic')"],
     howToGet: "Run '.ci/install-python-clients' to install Python and the agent SDKs",
   },
   "trained-model": {
@@ -68,8 +68,8 @@ const PROGRAMS = {
   },
   "coding-agents": {
     folder: ".programs/coding-agents/bin",
-    commands: ["qwen"],
-    howToGet: "Run '.ci/install-coding-agents' to install opencode, pi and Qwen Code",
+    commands: ["claude"],
+    howToGet: "Run '.ci/install-coding-agents' to install Claude Code, opencode, pi and Qwen Code",
   },
   vllm: {
     folder: ".programs/vllm/bin",

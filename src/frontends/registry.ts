@@ -1,4 +1,5 @@
 import type { Frontend, FrontendDependencies } from "./frontend.ts";
+import { messagesFrontend } from "./messages/messages-frontend.ts";
 import { modelsFrontend } from "./models/model-routes.ts";
 import { relayFrontend } from "./relay/relay-routes.ts";
 import type { ResponsesSettings } from "./responses/responses-frontend.ts";
@@ -14,6 +15,7 @@ export function createFrontends(
 ): Frontend[] {
   return [
     responsesFrontend(dependencies, settings),
+    messagesFrontend(dependencies),
     modelsFrontend(dependencies),
     relayFrontend(dependencies),
   ];

@@ -10,7 +10,7 @@ function flatten(value: unknown): unknown {
   return { ...outer, ...nested, type: outer.type };
 }
 
-const toolName = z
+export const toolName = z
   .string()
   .max(128)
   .regex(/^[\w.-]+$/, "expected a name made of letters, digits, '_', '-' and '.'");

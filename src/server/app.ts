@@ -7,8 +7,8 @@ import Fastify, {
 } from "fastify";
 import type { Registry } from "prom-client";
 import type { Frontend, FrontendDependencies } from "../frontends/frontend.ts";
+import { EITHER_CONVENTIONS } from "../frontends/http/anthropic.ts";
 import { parseJsonBody } from "../frontends/http/json-body.ts";
-import { OPENAI_CONVENTIONS } from "../frontends/http/openai.ts";
 import type { Identity } from "../frontends/http/request-context.ts";
 import {
   fromFastifyError,
@@ -64,7 +64,7 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
       return sendError(reply.header("x-request-id", request.id), error, frontend);
     };
   }
-  const handleError = errorHandlerFor(OPENAI_CONVENTIONS);
+  const handleError = errorHandlerFor(EITHER_CONVENTIONS);
 
   const app = Fastify({
     loggerInstance: log,
@@ -150,7 +150,7 @@ function allowOrigins(app: FastifyInstance, origins: string[]): void {
   app.register(import("@fastify/cors"), {
     origin: origins.includes("*") ? "*" : origins,
     methods: ["GET", "POST", "DELETE"],
-    exposedHeaders: ["x-request-id", "retry-after", "x-callsign-omitted-tools"],
+    exposedHeaders: ["x-request-id", "request-id", "retry-after", "x-callsign-omitted-tools"],
     maxAge: 600,
   });
 }

@@ -5,12 +5,11 @@ import { type CreateRequest, parseCreateRequest } from "../../protocol/request.t
 import { toUsage } from "../../protocol/usage.ts";
 import type { Entry } from "../../turn/history/entry.ts";
 import { estimateItem } from "../../turn/history/estimate.ts";
+import { countTokens } from "../http/count-tokens.ts";
 import { OPENAI_CONVENTIONS } from "../http/openai.ts";
 import { withRequestContext } from "../http/request-context.ts";
 import { sendError } from "../http/send-error.ts";
 import type { ResponsesDependencies } from "./responses-frontend.ts";
-
-const COUNT_HEADER = "x-callsign-token-count";
 
 /** A compacted window keeps the user's latest messages, up to about this many tokens. */
 const KEPT_TOKENS = 16_000;
@@ -47,8 +46,7 @@ export function addContextRoutes(
     const body = parseCreateRequest(request.body, limits);
 
     return withRequestContext(request, reply, async (context) => {
-      const { count, isExact } = await gateway.countTokens(body, context);
-      reply.header(COUNT_HEADER, isExact ? "exact" : "estimate");
+      const count = await countTokens(body, { context, reply }, gateway);
       reply.send({ object: "response.input_tokens", input_tokens: count });
     });
   });

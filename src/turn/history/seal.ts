@@ -44,6 +44,11 @@ interface SealFormat {
 const REASONING: SealFormat = { version: "cs1.", purpose: "" };
 const COMPACTION: SealFormat = { version: "cc1.", purpose: "\0compaction" };
 
+/** Whether a text has the form of sealed reasoning. Only `Seal.open` tells whether it is genuine. */
+export function isSealedReasoning(text: string): boolean {
+  return text.startsWith(REASONING.version);
+}
+
 const CIPHER = "aes-256-gcm";
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;

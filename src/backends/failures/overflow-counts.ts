@@ -1,0 +1,30 @@
+/** How engines state the context window in an overflow's message. */
+const WINDOW = [
+  /maximum context length (?:is|of) (\d+)/i, // OpenAI, vLLM and SGLang
+  /\d+ \+ \d+ > (\d+)/, // Anthropic, when the output limit is to blame
+  /tokens > (\d+) maximum/i, // Anthropic
+  /must be <= (\d+)/i, // TGI
+  /context (?:length|size) \((\d+) tokens\)/i, // SGLang and llama.cpp
+  /maximum model length of (\d+)/i, // vLLM
+  /tokens allowed \((\d+)\)/i, // Gemini
+];
+
+/** How they state the length of the prompt alone. */
+const PROMPT = [
+  /(\d+) (?:tokens )?(?:in|from) (?:the|your) (?:input )?(?:messages|prompt)/i, // OpenAI and SGLang
+  /resulted in (\d+) tokens/i, // OpenAI
+  /(?:has|contains(?: at least)?) (\d+) input tokens/i, // vLLM
+  /prompt \(length (\d+)\)/i, // vLLM
+  /(\d+) (?:\+ \d+|tokens) >/, // Anthropic
+  /given: (\d+)/i, // TGI
+  /(?:input|request) \((\d+) tokens\)/i, // SGLang and llama.cpp
+  /token count \((\d+)\)/i, // Gemini
+];
+
+/** Returns the numbers of tokens in an overflow's message, if it says that the prompt is too long. */
+export function readOverflowCounts(message: string) {
+  const [prompt, window] = [PROMPT, WINDOW].map((patterns) =>
+    Number(patterns.map((pattern) => pattern.exec(message)?.[1]).find(Boolean)),
+  );
+  return prompt && window && prompt > window ? { prompt, window } : undefined;
+}

@@ -1,0 +1,50 @@
+import type { FastifyRequest } from "fastify";
+import { checkRawItemCount } from "../../protocol/limits.ts";
+import { parseOrRefuse } from "../../protocol/parse.ts";
+import type { Frontend, FrontendDependencies } from "../frontend.ts";
+import { answerTurn } from "../http/answer-turn.ts";
+import { ANTHROPIC_CONVENTIONS } from "../http/anthropic.ts";
+import { countTokens } from "../http/count-tokens.ts";
+import { withRequestContext } from "../http/request-context.ts";
+import { thinkingDisplayOf } from "./reply/content.ts";
+import { messagesEncoder } from "./reply/encoder.ts";
+import { countBody, createBody, type MessagesBody } from "./request/schema.ts";
+import { toTurn } from "./request/to-turn.ts";
+
+/** Anthropic's Messages API. It stores nothing: a later turn's state travels in the signatures. */
+export function messagesFrontend(
+  dependencies: Pick<FrontendDependencies, "gateway" | "limits" | "timings">,
+): Frontend {
+  const { gateway, limits } = dependencies;
+
+  function parse(schema: typeof countBody, { body }: FastifyRequest): MessagesBody {
+    checkRawItemCount(body, limits, "context_items", "messages");
+    return parseOrRefuse(schema, body);
+  }
+
+  return {
+    ...ANTHROPIC_CONVENTIONS,
+    addRoutes(api) {
+      api.addHook("onRequest", (request, reply, done) => {
+        reply.header("request-id", request.id);
+        done();
+      });
+
+      api.post("/messages", { config: { quiet: true } }, (request, reply) => {
+        const body = parse(createBody, request);
+        const turn = toTurn(body);
+        const encoder = messagesEncoder(turn, thinkingDisplayOf(body), request.id);
+        return withRequestContext(request, reply, (context) =>
+          answerTurn(turn, { context, reply }, encoder, dependencies),
+        );
+      });
+
+      api.post("/messages/count_tokens", (request, reply) => {
+        const turn = toTurn(parse(countBody, request));
+        return withRequestContext(request, reply, async (context) => {
+          reply.send({ input_tokens: await countTokens(turn, { context, reply }, gateway) });
+        });
+      });
+    },
+  };
+}

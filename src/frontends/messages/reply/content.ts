@@ -1,0 +1,54 @@
+import { type JsonObject, parseJsonObject } from "../../../base/json.ts";
+import { isMedia, textOf } from "../../../protocol/content.ts";
+import { type Item, type Message, type Reasoning, reasoningText } from "../../../protocol/items.ts";
+import type { MessagesBody } from "../request/schema.ts";
+import { citationsOf, type SearchResultBlock, searchBlocks } from "../search-blocks.ts";
+
+export type ReplyBlock =
+  | { type: "text"; text: string; citations?: JsonObject[] }
+  | { type: "thinking"; thinking: string; signature: string }
+  | { type: "tool_use" | "server_tool_use"; id: string; name: string; input: JsonObject }
+  | SearchResultBlock;
+
+/** How much of the model's reasoning a client is sent. */
+export type ThinkingDisplay = "text" | "signature" | "none";
+
+/**
+ * Many models reason unasked, and a client that did not ask may read only the first block. But in a
+ * tool loop the model needs its reasoning back, so a request with tools always gets the blocks.
+ */
+export function thinkingDisplayOf({ thinking, tools = [] }: MessagesBody): ThinkingDisplay {
+  if (thinking?.display === "omitted") return "signature";
+  return (thinking && thinking.type !== "disabled") || tools.length > 0 ? "text" : "none";
+}
+
+/** The content of a whole reply. Its calls come last, and one that was cut is left out. */
+export function contentOf(output: Item[], display: ThinkingDisplay): ReplyBlock[] {
+  const blocks = output.flatMap((item): ReplyBlock[] => {
+    if (item.type === "message") return textBlocks(item);
+    if (item.type === "reasoning") return display === "none" ? [] : [thinkingBlock(item, display)];
+    return searchBlocks(item);
+  });
+  return [...blocks, ...output.flatMap(toolUseBlocks)];
+}
+
+export function toolUseBlocks(item: Item): Extract<ReplyBlock, { input: JsonObject }>[] {
+  if (item.type !== "function_call" || item.status !== "completed") return [];
+  const input = parseJsonObject(item.arguments);
+  return input ? [{ type: "tool_use", id: item.call_id, name: item.name, input }] : [];
+}
+
+function textBlocks({ content }: Message): ReplyBlock[] {
+  const text = content.map((part) => (isMedia(part) ? "" : textOf(part))).join("");
+  const citations = content.flatMap((part) =>
+    part.type === "output_text" ? part.annotations.flatMap(citationsOf) : [],
+  );
+  if (text === "") return [];
+  return [{ type: "text", text, citations: citations.length > 0 ? citations : undefined }];
+}
+
+function thinkingBlock(item: Reasoning, display: ThinkingDisplay): ReplyBlock {
+  const text = reasoningText(item.content) || item.summary.map(({ text }) => text).join("\n\n");
+  const signature = item.encrypted_content ?? "";
+  return { type: "thinking", thinking: display === "text" ? text : "", signature };
+}

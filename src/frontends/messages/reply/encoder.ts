@@ -1,0 +1,55 @@
+import { mintId } from "../../../protocol/ids.ts";
+import type { CreateRequest } from "../../../protocol/request.ts";
+import type { Conventions, TurnEncoder } from "../../frontend.ts";
+import { ANTHROPIC_CONVENTIONS, anthropicError } from "../../http/anthropic.ts";
+import { frameOf } from "./block-queue.ts";
+import { BlockStream } from "./block-stream.ts";
+import { contentOf, type ThinkingDisplay } from "./content.ts";
+import { estimatedUsage, stopFieldsOf, usageOf } from "./ending.ts";
+
+const PING = frameOf({ type: "ping" });
+const NOT_STOPPED = { stop_reason: null, stop_sequence: null, stop_details: null };
+
+/** Returns the encoder for one reply. */
+export function messagesEncoder(
+  request: CreateRequest,
+  display: ThinkingDisplay,
+  requestId: string,
+): TurnEncoder & Pick<Conventions, "encodeError"> {
+  const head = { id: mintId("msg"), type: "message", role: "assistant", model: request.model };
+  const blocks = new BlockStream(display);
+  let hasStarted = false;
+
+  /**
+   * A stream starts only when it has something to say. An engine may report an overflow inside its
+   * own stream, and Claude Code compacts only if that reaches it as a 400.
+   */
+  function afterStart(frames: string): string {
+    if (hasStarted || frames === "") return frames;
+    hasStarted = true;
+    const message = { ...head, content: [], ...NOT_STOPPED, usage: estimatedUsage(request) };
+    return frameOf({ type: "message_start", message }) + frames;
+  }
+
+  return {
+    encodeError: ANTHROPIC_CONVENTIONS.encodeError,
+    encodeEvent: (event) => afterStart(event.type === "keepalive" ? PING : blocks.framesFor(event)),
+
+    encodeEnd(result) {
+      if (result.error) return frameOf(anthropicError(result.error, requestId));
+      const ending = { delta: stopFieldsOf(result, request), usage: usageOf(result, request) };
+      return afterStart(
+        blocks.end(result.response.output) +
+          frameOf({ type: "message_delta", ...ending }) +
+          frameOf({ type: "message_stop" }),
+      );
+    },
+
+    encodeResult: (result) => ({
+      ...head,
+      content: contentOf(result.response.output, display),
+      ...stopFieldsOf(result, request),
+      usage: usageOf(result, request),
+    }),
+  };
+}

@@ -1,0 +1,164 @@
+import { type ContentPart, isMedia, textIn } from "../../../protocol/content.ts";
+import { ApiError, quote } from "../../../protocol/errors.ts";
+import { mintItemId } from "../../../protocol/ids.ts";
+import { type Item, type Message, textPart } from "../../../protocol/items.ts";
+import { isSealedReasoning } from "../../../turn/history/seal.ts";
+import { replayedResultText } from "../search-blocks.ts";
+import type { AssistantBlock, ThinkingBlock, ToolResultBlock } from "./blocks.ts";
+import { resultParts, systemText, textParts, toParts } from "./content.ts";
+import type { MessageParam } from "./schema.ts";
+
+/** Turns a request's messages into items. Text at the end of the assistant's last turn is a prefill. */
+export function readHistory(messages: MessageParam[]): { input: Item[]; prefill?: string } {
+  const reader = new HistoryReader();
+  for (const [index, message] of messages.entries()) reader.read(message, index);
+  return reader.end();
+}
+
+class HistoryReader {
+  readonly #items: Item[] = [];
+  /**
+   * What the client has said since the assistant's last turn, apart from its tools' results. It
+   * becomes one message after those, because many templates demand that roles alternate.
+   */
+  #said: ContentPart[] = [];
+  /** The path of each `tool_use` that awaits its result, by its id. */
+  readonly #unanswered = new Map<string, string>();
+  /** The calls whose latest result said that they are still running. */
+  readonly #running = new Set<string>();
+  /** The server tools' calls whose results have not been read yet. */
+  readonly #serverCalls = new Map<string, Item>();
+  #isAssistantsTurn = false;
+
+  read(message: MessageParam, index: number): void {
+    const pathOf = (position: number) => `messages[${index}].content[${position}]`;
+    if (message.role === "assistant" && !this.#isAssistantsTurn) this.#endClientsTurn();
+    this.#isAssistantsTurn = message.role === "assistant";
+
+    switch (message.role) {
+      case "assistant":
+        for (const [at, block] of message.content.entries()) this.#readOwn(block, pathOf(at));
+        return;
+      case "user":
+        for (const [at, block] of message.content.entries()) {
+          if (block.type === "tool_result") this.#readResult(block, pathOf(at));
+          else this.#say(toParts(block));
+        }
+        return;
+      case "system": {
+        // A later one stays in place as the user's text. Moved to the top, it would change the prefix.
+        const parts = textParts(systemText(message.content));
+        if (this.#items.length > 0 || this.#said.length > 0) this.#say(parts);
+        else this.#addMessage("system", parts);
+      }
+    }
+  }
+
+  end() {
+    this.#endClientsTurn();
+    const input = this.#items;
+    const start = input.findLastIndex((item) => !isAssistantText(item)) + 1;
+    if (!this.#isAssistantsTurn || start === input.length) return { input };
+
+    const texts = input.splice(start).filter(isAssistantText);
+    return { input, prefill: texts.map(({ content }) => textIn(content)).join("") };
+  }
+
+  #readOwn(block: AssistantBlock, path: string): void {
+    switch (block.type) {
+      case "text":
+      case "document": {
+        const text = textIn(toParts(block));
+        if (text !== "") this.#addMessage("assistant", [textPart("assistant", text)]);
+        return;
+      }
+      case "thinking":
+        this.#items.push(...reasoningOf(block));
+        return;
+      case "redacted_thinking":
+        this.#items.push(...reasoningOf({ signature: block.data }));
+        return;
+      case "tool_use":
+        if (this.#unanswered.has(block.id)) {
+          throw inconsistent(path, `\`tool_use\` ids must be unique: ${quote(block.id)}.`);
+        }
+        this.#unanswered.set(block.id, path);
+        this.#items.push(callOf(block));
+        return;
+      case "server_tool_use":
+      case "mcp_tool_use":
+        this.#serverCalls.set(block.id, callOf(block));
+        return;
+      case "server_tool_result": {
+        const { tool_use_id: id, content } = block;
+        const call = this.#serverCalls.get(id);
+        if (!call) throw inconsistent(path, `no \`server_tool_use\` has the id ${quote(id)}.`);
+        this.#serverCalls.delete(id);
+        this.#items.push(call, outputOf(id, textParts(replayedResultText(content))));
+      }
+    }
+  }
+
+  #readResult(block: ToolResultBlock, path: string): void {
+    const id = block.tool_use_id;
+    if (this.#unanswered.delete(id)) {
+      this.#items.push(outputOf(id, resultParts(block)));
+    } else if (this.#running.delete(id)) {
+      this.#say([...textParts(`A further result of the call ${id}:`), ...resultParts(block)]);
+    } else {
+      throw inconsistent(
+        path,
+        `${NO_CALL}: ${quote(id)}. Answer each call once, in the next message.`,
+      );
+    }
+    if (block.status === "running") this.#running.add(id);
+  }
+
+  #say(parts: ContentPart[]): void {
+    for (const part of parts) this.#said.push(part);
+  }
+
+  #endClientsTurn(): void {
+    for (const [id, path] of this.#unanswered) {
+      throw inconsistent(path, `${NO_RESULT}: ${quote(id)}. Send its result in the next message.`);
+    }
+    this.#addMessage("user", this.#said);
+    this.#said = [];
+  }
+
+  #addMessage(role: Message["role"], content: ContentPart[]): void {
+    if (content.length === 0) return;
+    const id = mintItemId("message");
+    this.#items.push({ type: "message", id, role, content, status: "completed" });
+  }
+}
+
+function isAssistantText(item: Item): item is Message {
+  return item.type === "message" && item.role === "assistant";
+}
+
+/** A signature of ours holds the reasoning and its state. Of any other block, only the text is of use. */
+function reasoningOf({ thinking, signature }: Omit<ThinkingBlock, "type">): Item[] {
+  const item = { type: "reasoning" as const, id: mintItemId("reasoning"), summary: [] };
+  if (signature && isSealedReasoning(signature)) return [{ ...item, encrypted_content: signature }];
+  return thinking ? [{ ...item, content: [{ type: "reasoning_text", text: thinking }] }] : [];
+}
+
+function callOf({ id, name, input }: { id: string; name: string; input: object }): Item {
+  const call = { call_id: id, name, arguments: JSON.stringify(input) };
+  return { type: "function_call", id: mintItemId("function_call"), status: "completed", ...call };
+}
+
+function outputOf(call_id: string, parts: ContentPart[]): Item {
+  const type = "function_call_output";
+  const output = parts.some(isMedia) ? parts : textIn(parts);
+  return { type, id: mintItemId(type), status: "completed", call_id, output };
+}
+
+// These words are Anthropic's, because clients recognise the two faults by them.
+const NO_CALL = "unexpected `tool_use_id` found in `tool_result` blocks";
+const NO_RESULT = "`tool_use` ids were found without `tool_result` blocks immediately after";
+
+function inconsistent(param: string, problem: string): ApiError {
+  return new ApiError("inconsistentItems", `${param}: ${problem}`, { param });
+}

@@ -36,8 +36,8 @@ export async function startCheckingProxy(target: string) {
   onTestFinished(() => {
     server.closeAllConnections();
     server.close();
-    for (const { isStream, received } of exchanges) {
-      if (isStream) expectSoundStream(Buffer.concat(received).toString());
+    for (const { isStream, received, url } of exchanges) {
+      if (isStream) expectSoundStream(Buffer.concat(received).toString(), url);
     }
   });
 

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { checkSse } from "../../src/check/check-sse.ts";
+import { messageSse, textBlock } from "./build-messages.ts";
 import { toSse } from "./build-stream.ts";
 import { drop } from "./mutate.ts";
 import { call } from "./sound-streams.ts";
@@ -20,5 +21,11 @@ describe("checkSse", () => {
     const { findings } = checkSse(toSse(drop("completed")(call)));
 
     expect(findings).toMatchObject([{ rule: "terminal-present", severity: "fault" }]);
+  });
+
+  it("holds a stream to the format that it is given, whatever its events are", () => {
+    const { findings } = checkSse(messageSse("end_turn", [textBlock("Hi")]), "responses");
+
+    expect(findings.map(({ rule }) => rule)).toContain("created-first");
   });
 });

@@ -2,9 +2,15 @@ import { createParser } from "eventsource-parser";
 import { expect } from "vitest";
 import { checkSse } from "../../src/check/check-sse.ts";
 
-/** Holds a stream of ours to every rule of the checker, and returns its events. */
-export function expectSoundStream(text) {
-  const { events, findings } = checkSse(text);
+const FORMATS = { responses: "responses", messages: "messages", "chat/completions": "chat" };
+
+/**
+ * Holds a stream of ours to every rule of the checker, and returns its events. If the request's
+ * `path` is given, the stream must be of that route's API.
+ */
+export function expectSoundStream(text, path = "") {
+  const [route] = /responses|messages|chat\/completions/.exec(path) ?? [];
+  const { events, findings } = checkSse(text, FORMATS[route]);
   expect(findings, "the stream checker's findings").toEqual([]);
   return events;
 }
@@ -25,15 +31,19 @@ export function clientFor(url, key) {
     });
   }
 
-  /** Gives `events` and the terminal `response` for a stream, and `body` for anything else. */
-  async function request(...parameters) {
-    const reply = await send(...parameters);
+  /**
+   * Gives `events` for a stream of any API, with the terminal `response` if it is of Responses, and
+   * `body` for anything else. With the option `isRelayed`, the stream is a mock engine's own bytes,
+   * which are not Callsign's to answer for.
+   */
+  async function request(method, path, sent, options = {}) {
+    const reply = await send(method, path, sent, options);
     const { status, headers } = reply;
     const text = await reply.text();
 
     if (headers.get("content-type")?.startsWith("text/event-stream")) {
-      const events = expectSoundStream(text);
-      return { status, headers, text, events, response: events.at(-1).response };
+      const events = options.isRelayed ? checkSse(text).events : expectSoundStream(text, path);
+      return { status, headers, text, events, response: events.at(-1)?.response };
     }
     const body = /json(;|$)/.test(headers.get("content-type")) ? JSON.parse(text) : text;
     return { status, headers, text, body, error: body.error ?? undefined };

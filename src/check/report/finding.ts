@@ -11,6 +11,9 @@ export interface Finding {
 /** The callback through which a check reports that the event at `position` breaks a rule. */
 export type ReportFinding = (rule: Rule, position: number, message: string) => void;
 
+/** Like `ReportFinding`, with a line for a finding about a frame that holds no event. */
+export type ReportAt = (rule: Rule, position: number, message: string, line?: number) => void;
+
 /** `show` truncates values, but messages also hold event types and field names of any length. */
 const LONGEST_MESSAGE = 600;
 

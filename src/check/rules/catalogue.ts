@@ -1,4 +1,6 @@
+import { CHAT_RULES } from "./chat-rules.ts";
 import { ITEM_RULES } from "./item-rules.ts";
+import { MESSAGES_RULES } from "./messages-rules.ts";
 import { PROBE_RULES } from "./probe-rules.ts";
 import { RESPONSE_RULES } from "./response-rules.ts";
 import { SSE_RULES } from "./sse-rules.ts";
@@ -6,7 +8,13 @@ import { SSE_RULES } from "./sse-rules.ts";
 export type { Severity } from "./rule.ts";
 
 /** The rules that can be checked on a single stream or response. */
-export const STREAM_RULES = { ...RESPONSE_RULES, ...ITEM_RULES, ...SSE_RULES };
+export const STREAM_RULES = {
+  ...RESPONSE_RULES,
+  ...ITEM_RULES,
+  ...SSE_RULES,
+  ...MESSAGES_RULES,
+  ...CHAT_RULES,
+};
 
 /**
  * Every rule, by name. Users' scripts depend on the names, so never rename one. A test keeps

@@ -12,7 +12,7 @@ export const SSE_RULES = {
   ),
   "sse-data-present": fault(
     "No frame has empty data.",
-    'As a heartbeat, send {"type":"keepalive"} or an SSE comment.',
+    'As a heartbeat, send an SSE comment, or in a Responses stream {"type":"keepalive"}.',
     "every SDK",
   ),
   "sse-data-json": fault(

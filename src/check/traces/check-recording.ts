@@ -1,12 +1,13 @@
 import type { JsonObject } from "../../base/json.ts";
 import { checkResponse } from "../check-response.ts";
 import { checkFrames, type StreamEnding } from "../check-sse.ts";
+import { isWholeResponse } from "../detect-format.ts";
 import type { SseFrame } from "../events/frames.ts";
 import { isNonEmptyString, numberOf, objectOf } from "../json.ts";
 import { plural } from "../report/describe.ts";
 import { collectFindings } from "../report/finding.ts";
 import type { CheckOutcome } from "../report/outcome.ts";
-import { isWholeResponse, objectIn } from "./split-responses.ts";
+import { objectIn } from "./split-responses.ts";
 
 /**
  * Checks the frames of one recorded response. Frames may be missing at the start, at the end or in
@@ -25,7 +26,7 @@ export function checkRecording(
   const start = numberOf(first.sequence_number) ?? 0;
   const isResumed =
     ending === "saved" && start > 0 && !events.some(({ type }) => type === "response.created");
-  const { findings } = checkFrames(frames, { ending, isResumed });
+  const { findings } = checkFrames(frames, { ending, isResumed, format: "responses" });
 
   const resumption =
     `The stream begins at sequence_number ${start}, as a resumed one does, so what came ` +

@@ -1,8 +1,9 @@
 import type { JsonObject } from "../../base/json.ts";
+import { isWholeResponse } from "../detect-format.ts";
 import type { Frame } from "../events/frames.ts";
 import { listOf, objectOf } from "../json.ts";
 import { show } from "../report/describe.ts";
-import { isWholeResponse, objectIn } from "./split-responses.ts";
+import { objectIn } from "./split-responses.ts";
 
 const SAVE_THE_REPLY = "Save the reply to POST /v1/responses, as with 'curl -iN … > FILE'.";
 

@@ -1,15 +1,11 @@
 import type { JsonObject } from "../../base/json.ts";
+import { isWholeResponse } from "../detect-format.ts";
 import { isTerminal } from "../events/check-lifecycle.ts";
 import type { Frame } from "../events/frames.ts";
 import { numberOf, objectOf } from "../json.ts";
 
 export function objectIn(frame: Frame): JsonObject {
   return objectOf(frame.kind === "event" ? frame.value : undefined);
-}
-
-/** Whether an object is a response that was not streamed. Some servers omit its `object` field. */
-export function isWholeResponse({ type, object, output, id }: JsonObject): boolean {
-  return type === undefined && (object === "response" || (Array.isArray(output) && Boolean(id)));
 }
 
 interface ResponseProgress {

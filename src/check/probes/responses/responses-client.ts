@@ -1,6 +1,7 @@
 import { type JsonObject, parseJsonObject } from "../../../base/json.ts";
 import { checkResponse } from "../../check-response.ts";
 import { checkFrames } from "../../check-sse.ts";
+import { isWholeResponse } from "../../detect-format.ts";
 import { isTerminal } from "../../events/check-lifecycle.ts";
 import { linesOf, readSse, toTextSpan } from "../../events/frames.ts";
 import { isNonEmptyString, listOf, numberOf, objectOf } from "../../json.ts";
@@ -9,7 +10,6 @@ import { UncheckableError } from "../../report/outcome.ts";
 import { explainWrongFormat } from "../../traces/explain-format.ts";
 import { FrameBudget } from "../../traces/limits.ts";
 import { isSse, readSavedBody } from "../../traces/read-body.ts";
-import { isWholeResponse } from "../../traces/split-responses.ts";
 import type { ProbeReply } from "../endpoint.ts";
 import { AMPLE_TOKENS } from "../prompts.ts";
 import {
@@ -97,7 +97,10 @@ export class ResponsesClient {
     }
 
     const frames = new FrameBudget().take(readSse(linesOf(span)));
-    const checked = checkFrames(frames, { ending: interruption ? "cut" : "exact" });
+    const checked = checkFrames(frames, {
+      ending: interruption ? "cut" : "exact",
+      format: "responses",
+    });
     for (const finding of checked.findings) session.add(finding);
 
     const events = checked.events.map(objectOf);

@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { drawChart } from "./cost/chart.ts";
 import { measureFootprint } from "./cost/footprint.ts";
+import { FRONT_END_COLUMNS, measureFrontEnds } from "./cost/front-ends.ts";
 import { measureLayers } from "./cost/layers.ts";
 import { cpuPerRequest } from "./cost/load.ts";
 import { startLiteLlm, startNginx } from "./cost/peers.ts";
@@ -23,8 +24,17 @@ const SECONDS = {
 /** At least so many times less than LiteLLM, and at most so many times nginx. */
 const TARGETS = { short: [18, 9], burst: [60, 4], paced: [9, 5], tools: [60, 6], agent: [9] };
 
-const { chart } = parseArgs({ options: { chart: { type: "string" } } }).values;
+const { chart, "front-ends": onlyFrontEnds } = parseArgs({
+  options: { chart: { type: "string" }, "front-ends": { type: "boolean" } },
+}).values;
 const engine = await startEngine();
+
+printTable(FRONT_END_COLUMNS, await measureFrontEnds(engine));
+if (onlyFrontEnds) {
+  await engine.stop();
+  process.exit();
+}
+
 const gateways = [
   { name: "nginx", ...(await startNginx(engine.origin)) },
   { name: "LiteLLM", ...(await startLiteLlm(engine.origin)) },

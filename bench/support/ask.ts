@@ -37,9 +37,7 @@ export function check({ name }: Gateway, model: string, text: string) {
   const response = events.at(-1).response ?? events[0];
   const expected = saidBy(SCRIPTS[model]);
 
-  const isChat = "choices" in events[0];
-  const said = isChat ? events.map(saidInChat).join("") : response.output?.map(saidInItem).join("");
-  if (said === expected && (isChat || response.status === "completed")) return response;
+  if (saidIn(events, response) === expected) return response;
   throw new Error(`${name} answered ${model} wrongly: ${text.slice(0, 300)} … ${text.slice(-300)}`);
 }
 
@@ -53,6 +51,12 @@ function eventsIn(name: string, text: string) {
   const { events, findings } = checkSse(text);
   if (findings.length > 0) throw new Error(`Callsign broke a rule: ${findings[0].message}`);
   return events;
+}
+
+function saidIn(events, response): string | undefined {
+  if ("choices" in events[0]) return events.map(saidInChat).join("");
+  if (events.at(-1).type === "message_stop") return events.map(({ delta }) => delta?.text).join("");
+  return response.status === "completed" ? response.output.map(saidInItem).join("") : undefined;
 }
 
 function saidInChat({ choices: [choice] }): string {

@@ -5,6 +5,7 @@ const WINDOW = [
   /tokens > (\d+) maximum/i, // Anthropic
   /must be <= (\d+)/i, // TGI
   /context (?:length|size) \((\d+) tokens\)/i, // SGLang and llama.cpp
+  /maximum allowed length \((\d+) tokens\)/i, // SGLang
   /maximum model length of (\d+)/i, // vLLM
   /tokens allowed \((\d+)\)/i, // Gemini
 ];
@@ -17,7 +18,7 @@ const PROMPT = [
   /prompt \(length (\d+)\)/i, // vLLM
   /(\d+) (?:\+ \d+|tokens) >/, // Anthropic
   /given: (\d+)/i, // TGI
-  /(?:input|request) \((\d+) tokens\)/i, // SGLang and llama.cpp
+  /(?:input|input length|request) \((\d+) tokens\)/i, // SGLang and llama.cpp
   /token count \((\d+)\)/i, // Gemini
 ];
 

@@ -25,7 +25,11 @@ export function renderRequest(
 ) {
   const { request, tools, toolChoice } = call;
   const hasTools = tools.length > 0;
-  const include = (request.include ?? []).filter((name) => name !== ENCRYPTED_REASONING);
+  // An engine may refuse to include the results of a search, so it is not asked if it runs none.
+  const searches = tools.some(({ type }) => type.startsWith("web_search"));
+  const include = (request.include ?? []).filter(
+    (name) => name !== ENCRYPTED_REASONING && (searches || !name.startsWith("web_search_call.")),
+  );
   if (options.asksForEncryptedReasoning) include.push(ENCRYPTED_REASONING);
 
   return {

@@ -32,6 +32,7 @@ export function responsesConnector(
     capabilities: {
       runsTool: (tool) =>
         (Array.isArray(hosted) ? hosted.includes(tool.type) : hosted) &&
+        !tool.type.startsWith("anthropic:") &&
         !profile.omit_tools_with.some((field) => field in tool),
       nativeTools: profile.native_tools,
       nativeItems: hosted !== false,

@@ -1,5 +1,6 @@
 import { isJsonObject, parseJsonObject } from "../../base/json.ts";
 import { mintId } from "../../protocol/ids.ts";
+import type { CreateRequest } from "../../protocol/request.ts";
 import type { History } from "../../turn/history/entry.ts";
 import type { FunctionNames } from "../../turn/tools/function-names.ts";
 import type { HostedFunction, HostedTool, PastCalls } from "../../turn/tools/hosted-tool.ts";
@@ -9,6 +10,8 @@ import { describeError } from "../mcp/call-result.ts";
 import type { ServerDirectory } from "../mcp/client/server-directory.ts";
 import type { McpSettings } from "../mcp/settings.ts";
 import type { ToolResult } from "../mcp/tool-server.ts";
+import { domainFilterOf } from "./domain-filter.ts";
+import { readResults } from "./read-results.ts";
 
 const NAME = "web_search";
 
@@ -17,6 +20,8 @@ const PARAMETERS = {
   properties: { query: { type: "string" } },
   required: ["query"],
 };
+
+const NOTHING_FOUND = "The search found nothing in the domains that may be used.";
 
 type Search = (query: string, signal: AbortSignal) => Promise<ToolResult>;
 
@@ -42,7 +47,7 @@ export function webSearchTool(
         serves: (tool) => search !== undefined && isSearch(tool),
         isReferencedBy: isSearch,
         replay,
-        functions: (names) => (search ? [searchFunction(nameIn(names), search)] : []),
+        functions: (names) => (search ? [searchFunction(nameIn(names), search, request)] : []),
         close: () => void server?.close(),
       };
     },
@@ -58,7 +63,7 @@ function nameIn(names: FunctionNames): string {
   return names.assign(NAME, NAME);
 }
 
-function searchFunction(name: string, search: Search): HostedFunction {
+function searchFunction(name: string, search: Search, request: CreateRequest): HostedFunction {
   return {
     declaration: {
       type: "function",
@@ -85,14 +90,32 @@ function searchFunction(name: string, search: Search): HostedFunction {
         async function run(signal: AbortSignal): Promise<void> {
           writer.relay({ type: "response.web_search_call.searching" });
           const { output, error } = await search(query, signal);
-          // The item has no field for what was found, so that is stored beside it.
-          writer.native.result = output ?? describeError(error);
+          const found = output === undefined ? undefined : readOutput(output, request);
+          // The item holds what was found only on request, so that is stored beside it.
+          writer.native.result = found?.text ?? describeError(error);
           if (!error) writer.relay({ type: "response.web_search_call.completed" });
-          close({ status: error ? "failed" : "completed" });
+          const status = error ? "failed" : "completed";
+          const includes = (field: string) => request.include?.includes(`web_search_call.${field}`);
+          const sources = found?.results.map(({ url }) => ({ type: "url", url }));
+          close({
+            status,
+            ...(includes("action.sources") && { action: { ...action, sources } }),
+            ...(includes("results") && { results: found?.results }),
+          });
         }
         enqueue({ name, hasSideEffects: false, run });
       }),
   };
+}
+
+/** The pages in a search's output that the request's filters allow, and the text for the model. */
+function readOutput(output: string, { tools }: CreateRequest) {
+  const tool = tools?.find(isSearch);
+  const isAllowed = tool && domainFilterOf(tool);
+  const all = readResults(output);
+  const results = isAllowed ? all.filter(({ url }) => isAllowed(url)) : all;
+  if (results.length === all.length) return { results, text: output };
+  return { results, text: results.map(({ text }) => text).join("\n\n") || NOTHING_FOUND };
 }
 
 /** A search without a stored result was run by an upstream, and is left as it is. */

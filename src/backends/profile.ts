@@ -26,6 +26,8 @@ const sharedQuirksSchema = z.object({
   stream_arguments: z.boolean(),
   accept_empty_reply: z.boolean(),
   stop_loops: z.boolean(),
+  prefill: z.enum(["continue_final_message", "trailing", "prefix", "partial", "ask"]),
+  prefill_echo: z.boolean(),
 });
 
 /** Every way in which engines differ. Each can be set on an upstream in the configuration. */
@@ -60,6 +62,8 @@ export const DEFAULT_PROFILE: Profile = {
   stream_arguments: false,
   accept_empty_reply: false,
   stop_loops: false,
+  prefill: "continue_final_message",
+  prefill_echo: false,
   ...DEFAULT_CHAT_QUIRKS,
   ...DEFAULT_RESPONSES_QUIRKS,
 };

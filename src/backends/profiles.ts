@@ -37,6 +37,7 @@ const OPENAI = {
     },
     reasoning_replay: "none",
     late_system: "keep",
+    prefill: "ask",
   },
   responses: {
     ...ENFORCES_SCHEMAS,
@@ -103,7 +104,7 @@ const VENDORS = {
   ),
   "llama.cpp": localEngine(
     { fields: { repetition_penalty: "repeat_penalty" }, schemas: "portable" },
-    { reasoning_field: "reasoning_content" },
+    { reasoning_field: "reasoning_content", prefill: "trailing" },
     // llama.cpp's Responses route accepts a `text.format`, but ignores it.
     { text_formats: [] },
   ),
@@ -114,7 +115,7 @@ const VENDORS = {
       efforts: ["none", "low", "medium", "high", "max"],
       schemas: "portable",
     },
-    { reasoning_field: "reasoning" },
+    { reasoning_field: "reasoning", prefill: "trailing" },
   ),
   lmstudio: localEngine(
     { fields: { repetition_penalty: "repeat_penalty" }, schemas: "typed" },
@@ -123,7 +124,11 @@ const VENDORS = {
 
   openrouter: {
     hosts: /(^|\.)openrouter\.ai$/,
-    chat: { fields: fieldRules("send", "user", "prompt_cache_key"), reasoning_field: "reasoning" },
+    chat: {
+      fields: fieldRules("send", "user", "prompt_cache_key"),
+      reasoning_field: "reasoning",
+      prefill: "trailing",
+    },
   },
   deepseek: {
     hosts: /^api\.deepseek\.com$/,
@@ -133,6 +138,8 @@ const VENDORS = {
       no_reasoning: "thinking_disabled",
       reasoning_replay: "all",
       missing_reasoning: "",
+      // DeepSeek refuses this beside tools, and outside its beta API. The model is then asked.
+      prefill: "prefix",
     },
     responses: { reasoning_replay: "all", hosted_tools: false, native_tool_choice: false },
   },
@@ -148,6 +155,7 @@ const VENDORS = {
       user_after_assistant: true,
       reasoning_replay: "none",
       missing_signature: "skip_thought_signature_validator",
+      prefill: "ask",
     },
   },
   mistral: {
@@ -165,6 +173,8 @@ const VENDORS = {
       reasoning_field: "parts",
       assistant_after_tool: true,
       user_after_assistant: true,
+      prefill: "prefix",
+      prefill_echo: true,
     },
   },
   kimi: {
@@ -180,6 +190,7 @@ const VENDORS = {
       call_ids: "numbered",
       reasoning_replay: "all",
       missing_reasoning: " ",
+      prefill: "partial",
     },
     responses: { reasoning_replay: "all", hosted_tools: false, native_tool_choice: false },
   },
@@ -196,6 +207,7 @@ const VENDORS = {
       ...GROQ_OPTIONS,
       think_tags: "leading",
       reasoning_field: "reasoning",
+      prefill: "trailing",
     },
     responses: {
       ...GROQ_OPTIONS,
@@ -213,7 +225,7 @@ const VENDORS = {
   },
   xai: {
     hosts: /(^|\.)api\.x\.ai$/,
-    chat: { fields: fieldRules("omit", "verbosity") },
+    chat: { fields: fieldRules("omit", "verbosity"), prefill: "ask" },
     // Codex's web search tool has `external_web_access`. xAI refuses that field, and would search
     // the live web if it were removed, so the whole tool is left out.
     responses: { native_tool_choice: false, omit_tools_with: ["external_web_access"] },

@@ -1,8 +1,8 @@
+import { TagFinder } from "../base/tag-finder.ts";
 import type { CallWriter, ReplyWriter } from "../turn/backend.ts";
 import { dropItem } from "../turn/detached-writers.ts";
 import type { CountRepair } from "../turn/repairs.ts";
 import { TextFlow } from "./messages/text-flow.ts";
-import { TagFinder } from "./tag-finder.ts";
 
 /** Makes the errors for a reply that cannot be accepted. Each names the upstream. */
 export interface ReplyErrors {

@@ -27,4 +27,11 @@ export interface FormatQuirks {
   user_after_assistant: boolean;
   /** A message with calls and no text has "" as its content, instead of null. */
   empty_text_with_calls: boolean;
+  /**
+   * Whether text that a client added after tool results is a user message, or joins the last result.
+   * "auto" is a user message, unless Callsign can see that the template would then drop reasoning.
+   */
+  text_after_results: "auto" | "user" | "result";
+  /** How an engine is told to continue a prefill. "prefix" and "partial" are flags on its message. */
+  prefill: "continue_final_message" | "trailing" | "prefix" | "partial" | "ask";
 }

@@ -9,6 +9,8 @@ interface TokenReaderOptions {
   parser: Parser;
   output: Output;
   errors: ReplyErrors;
+  /** The prompt ends inside a text, so a space at the start of the reply is a real one. */
+  continuesText?: boolean;
 }
 
 /** Turns an engine's tokens into markers and whole characters for a parser, and counts them. */
@@ -83,7 +85,8 @@ export class TokenReader {
   }
 
   #addText(text: string, count: number): void {
-    const isPrefixed = this.tokenCount === 0 && this.#options.vocabulary.prefixesSpace;
+    const { vocabulary, continuesText } = this.#options;
+    const isPrefixed = this.tokenCount === 0 && vocabulary.prefixesSpace && !continuesText;
     this.#text += isPrefixed ? text.replace(/^ /, "") : text;
     this.#textTokens += count;
     this.#count(count, text.length);

@@ -4,6 +4,7 @@ import { addUsage, type Usage } from "../protocol/response.ts";
 import type { ModelCall } from "./backend.ts";
 import type { Route } from "./failover.ts";
 import type { Entry } from "./history/entry.ts";
+import { withPrefill } from "./history/prefill.ts";
 import { type Rejection, withRejection } from "./history/rejections.ts";
 import { InvalidReplyError } from "./invalid-reply.ts";
 import type { ReplySink } from "./model-request.ts";
@@ -27,10 +28,13 @@ export class Corrections {
   /** The rejected replies so far. They outlast a worker, so that another can go on from them. */
   #rejections: Rejection[] = [];
   #dropsTools = false;
+  /** The text that the next attempt is to continue, until the client has seen it continued. */
+  #prefill: string | undefined;
 
-  constructor(sink: ReplySink, maxOutputTokens: number | undefined, repaired: CountRepair) {
+  constructor(sink: ReplySink, request: ModelCall["request"], repaired: CountRepair) {
     this.#sink = sink;
-    this.#maxOutputTokens = maxOutputTokens ?? Number.POSITIVE_INFINITY;
+    this.#maxOutputTokens = request.max_output_tokens ?? Number.POSITIVE_INFINITY;
+    this.#prefill = request.prefill;
     this.#repaired = repaired;
   }
 
@@ -58,7 +62,11 @@ export class Corrections {
 
     return {
       ...call,
-      request: { ...call.request, max_output_tokens: Number.isFinite(limit) ? limit : undefined },
+      request: {
+        ...call.request,
+        max_output_tokens: Number.isFinite(limit) ? limit : undefined,
+        prefill: this.#prefill,
+      },
       steps: this.#rejections.reduce(
         (steps, each) => withRejection(steps, each, origin),
         call.steps,
@@ -86,8 +94,12 @@ export class Corrections {
       .attemptOutput()
       .filter(isText)
       .map(({ item, native }) => ({ item, native: native && { ...native } }));
-    this.#rejections.push({ correction, texts, origin });
-    if (!this.#sink.canRetry()) this.#sink.keepRejectedText();
+    const whole = this.#prefill ? withPrefill(texts, this.#prefill) : texts;
+    this.#rejections.push({ correction, texts: whole, origin });
+    if (this.#sink.canRetry()) return true;
+
+    this.#sink.keepRejectedText();
+    if (texts.some(({ item }) => item.type === "message")) this.#prefill = undefined;
     return true;
   }
 

@@ -6,6 +6,7 @@ import type { OutputSource } from "./builder/response-builder.ts";
 import { BufferedText, dropItem } from "./detached-writers.ts";
 import type { Attempt, Route } from "./failover.ts";
 import type { Entry } from "./history/entry.ts";
+import { withPrefill } from "./history/prefill.ts";
 import type { Step } from "./history/steps.ts";
 import type { TurnObserver } from "./observer.ts";
 import type { HostedRound } from "./pipeline/hosted-calls.ts";
@@ -21,6 +22,8 @@ export interface ReplySink {
   stop: StopPort;
   /** Whether a client sees the output while it is being written. */
   isStreamed: boolean;
+  /** How many steps came before the first reply. The model request that asks for that reply sets it. */
+  firstReplyAt?: number;
   /** The model has begun an item, though the pipeline may hold that back. */
   outputStarted(): void;
   /** False once the client has seen output, which a further attempt could not take back. */
@@ -65,7 +68,18 @@ export class ModelRequest {
   }
 
   generate(sink: ReplySink, round?: HostedRound): Promise<ReplyEnd> {
-    const corrections = new Corrections(sink, this.request.max_output_tokens, this.#turn.repaired);
+    sink.firstReplyAt ??= this.steps.length;
+    const { prefill } = this.request;
+    const firstReply = this.steps[sink.firstReplyAt];
+    if (prefill && firstReply?.type === "model") {
+      // Only a turn's first round continues the prefill. Later rounds see it as part of that reply.
+      const entries = withPrefill(firstReply.entries, prefill);
+      const steps = this.steps.with(sink.firstReplyAt, { ...firstReply, entries });
+      const request = { ...this.request, prefill: undefined };
+      return new ModelRequest(request, steps, this.#turn, this.#onPlan).generate(sink, round);
+    }
+
+    const corrections = new Corrections(sink, this.request, this.#turn.repaired);
     return this.#turn.failover.run({
       prompt: this.#prompt,
       canRetry: sink.canRetry,
@@ -160,6 +174,7 @@ export class ModelRequest {
       tools: this.#plan.callable,
       toolbox: this.#plan.toolbox,
       noteUsage: (usage) => corrections.noteUsage(usage),
+      countTokens: async (counted) => backend.countTokens?.(counted),
       canAskAgain: () => corrections.canAskAgain(rules),
     };
     let retries = new Retries(this.#plan, repaired);

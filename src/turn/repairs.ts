@@ -72,6 +72,7 @@ export const REPAIRS = {
   schema_loosened: "The schema of a tool or a format was sent in a form that the upstream can read",
   format_in_prompt:
     "The upstream cannot enforce the `text.format`, or not beside tools, so it was put in the prompt and the answer was checked",
+  prefill_asked: "The upstream cannot continue a prefill, so the model was asked to begin with it",
   file_inlined: "A text file was sent as text",
 
   // By a second attempt

@@ -1,7 +1,7 @@
+import { TagFinder } from "../../src/base/tag-finder.ts";
 import { openCallScanner } from "../../src/formats/families/call-scanner.ts";
 import { AnswerOutput } from "../../src/formats/families/readers/call-reader.ts";
 import { familyNamed } from "../../src/formats/families/registry.ts";
-import { TagFinder } from "../../src/formats/tag-finder.ts";
 import { TOOLS } from "./samples.ts";
 
 export function chunksOf(text, size) {

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { TagFinder } from "../../src/formats/tag-finder.ts";
+import { TagFinder } from "../../src/base/tag-finder.ts";
 import { chunking, cut, runs, textFrom } from "./arbitraries.ts";
 
 // Stop strings are the client's, so tags may overlap, contain each other, or look like patterns.

@@ -8,6 +8,7 @@ import { WorkerError } from "../failures/worker-error.ts";
 import { limitsOf } from "../hidden-cuts.ts";
 import type { Upstream } from "../upstream.ts";
 import { fitOptions, fitToolChoice } from "./fit-options.ts";
+import { fitPrefill, withoutEcho } from "./fit-prefill.ts";
 import { fitSchemas } from "./fit-schemas.ts";
 import { inlineTextFiles } from "./inline-files.ts";
 import { nameRefusedTool, type RefusedCall, readRefusal } from "./read-refusal.ts";
@@ -25,9 +26,10 @@ export function fitBackend(backend: Backend, upstream: Upstream): Backend {
     countTokens: countTokens && ((call) => countTokens(fitCall(call, upstream, () => {}).call)),
 
     async generate(original, reply) {
-      const { call, accepted } = fitCall(original, upstream, reply.repaired);
+      const { call, accepted, echo } = fitCall(original, upstream, reply.repaired);
+      const writer = echo ? withoutEcho(reply, echo) : reply;
       try {
-        const ending = noteWeakerFormat(await backend.generate(call, reply), original, call);
+        const ending = noteWeakerFormat(await backend.generate(call, writer), original, call);
         // A response echoes the requested service tier unless the ending names another.
         const lostTier = call.request.service_tier !== original.request.service_tier;
         return lostTier ? { ...ending, serviceTier: ending.serviceTier ?? "default" } : ending;
@@ -63,7 +65,9 @@ function needsCheck(own: TextFormat | undefined, sent: TextFormat | undefined): 
   return own?.type !== "json_schema" || sent?.type !== "json_schema" || own.strict === true;
 }
 
-function fitCall(given: ModelCall, { profile, definition }: Upstream, repaired: CountRepair) {
+function fitCall(original: ModelCall, upstream: Upstream, repaired: CountRepair) {
+  const { profile, definition } = upstream;
+  const { call: given, echo } = fitPrefill(original, upstream, repaired);
   const { adjustments } = given;
   const accepted: Accepted = adjustments ? { ...profile, ...adjustments } : profile;
 
@@ -82,7 +86,7 @@ function fitCall(given: ModelCall, { profile, definition }: Upstream, repaired: 
 
   const call = fitSchemas(withOptions, accepted.schemas);
   if (call !== withOptions) repaired("schema_loosened");
-  return { call, accepted };
+  return { call, accepted, echo };
 }
 
 function isRefusal(error: unknown): error is ApiError {

@@ -49,6 +49,19 @@ const UNSUPPORTED = /unavailable|not support|unsupported|must be|unknown variant
 const UNKNOWN_FIELD =
   /unknown|unrecognized|unsupported|not supported|not permitted|extra_forbidden/i;
 
+/** Messages that refuse a prefill, or the way in which it was sent. */
+const REFUSED_PREFILL = {
+  // Transformers also names this field when a template does not show the last message as it is.
+  fields: /continue_final_message|add_generation_prompt/,
+  // "Assistant response prefill is incompatible with enable_thinking."
+  "llama.cpp": /\bprefill/i,
+  // "prefix is only available when using beta api", "Function call should not be used with prefix"
+  deepseek: /\bprefix\b/i,
+  kimi: /\bpartial\b/i,
+  // Such as "The last message must have role=user".
+  roles: /\b(last|final) (role|message)\b/i,
+};
+
 /**
  * Fields that can be omitted if refused: they do not change the answer, or Callsign enforces them
  * itself.
@@ -131,6 +144,11 @@ const readFormat: RefusalReader = (text, { call, accepted }) => {
   return { subject: `format ${sent}`, adjustments: { text_formats } };
 };
 
+const readPrefill: RefusalReader = (text, { call }) =>
+  call.request.prefill && Object.values(REFUSED_PREFILL).some((pattern) => pattern.test(text))
+    ? { subject: "prefill", adjustments: { fields: { prefill: "omit" } } }
+    : undefined;
+
 const readField: RefusalReader = (text, { call }) => {
   if (/'max_tokens' is not supported.*'max_completion_tokens'/.test(text)) {
     return {
@@ -151,6 +169,7 @@ const readField: RefusalReader = (text, { call }) => {
 const READERS = [
   readSchema,
   readLimit,
+  readPrefill,
   readEffort,
   readTier,
   readToolChoice,

@@ -20,6 +20,7 @@ export const chatQuirksSchema = z.object({
   assistant_after_tool: z.boolean(),
   user_after_assistant: z.boolean(),
   empty_text_with_calls: z.boolean(),
+  text_after_results: z.enum(["auto", "user", "result"]),
   no_reasoning: z.enum(["effort", "thinking_disabled"]),
   file_parts: z.enum(["file", "document_url"]),
 });
@@ -39,6 +40,7 @@ export const DEFAULT_CHAT_QUIRKS: ChatQuirks = {
   assistant_after_tool: false,
   user_after_assistant: false,
   empty_text_with_calls: false,
+  text_after_results: "auto",
   no_reasoning: "effort",
   file_parts: "file",
 };

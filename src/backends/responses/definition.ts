@@ -3,6 +3,8 @@ import { classifyError } from "./errors.ts";
 
 /** The Responses API itself, as OpenAI, Azure, xAI and some engines serve it. */
 export const responses: ProtocolDefinition = {
+  // This API has no documented way to continue a message.
+  profile: { prefill: "ask" },
   acceptsFiles: true,
   classifyError,
 

@@ -47,11 +47,13 @@ export function renderInput(call: ModelCall, profile: Profile, repaired: CountRe
   };
   const replays = reasoningReplayFilter(call, profile);
 
-  return call.steps.flatMap((step) => {
+  const input = call.steps.flatMap((step) => {
     if (step.type === "input") return [renderInputStep(step, state)];
     const known = profile.hosted_tools ? step : withoutHostedItems(step, repaired);
     return renderTurn(known, replays(step), state);
   });
+  const { prefill } = call.request;
+  return prefill ? [...input, { type: "message", role: "assistant", content: prefill }] : input;
 }
 
 function renderInputStep(

@@ -108,7 +108,8 @@ async function generate(
     output,
     prompt.constraint !== undefined && engine.constrainsText,
   );
-  const reader = new TokenReader({ vocabulary, stopIds, parser, output, errors });
+  const continuesText = Boolean(request.prefill);
+  const reader = new TokenReader({ vocabulary, stopIds, parser, output, errors, continuesText });
   const usageOf = ({ outputTokens, cachedTokens }: Partial<GenerationEnd> = {}) =>
     toUsage({
       input: prompt.ids.count,

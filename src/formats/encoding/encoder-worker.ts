@@ -3,6 +3,7 @@ import { createBirpc } from "birpc";
 import type { JsonObject } from "../../base/json.ts";
 import type { Transcript } from "../harmony/render-transcript.ts";
 import type { TemplateCodec, TemplateSource } from "../template/codec.ts";
+import type { Prefill } from "../template/prefill.ts";
 import type { EncodeOptions } from "./prompt-encoder.ts";
 
 const harmony = () => import("../harmony/codec.ts");
@@ -36,8 +37,13 @@ const jobs = {
     return codec.vocabulary;
   },
 
-  async renderTemplate(key: string, variables: JsonObject, options: EncodeOptions) {
-    return codecOf(key).render(variables, options);
+  async renderTemplate(
+    key: string,
+    variables: JsonObject,
+    options: EncodeOptions,
+    prefill?: Prefill,
+  ) {
+    return codecOf(key).render(variables, options, prefill);
   },
 
   async findUnmarked(key: string, tags: string[]) {

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
+import { anyOf, TagFinder } from "../../base/tag-finder.ts";
 import type {
   CallScanner,
   LeakedCall,
   OpenCallScanner,
   ScanOptions,
 } from "../../turn/pipeline/call-scanner.ts";
-import { anyOf, TagFinder } from "../tag-finder.ts";
 import { Candidate } from "./scanner/candidate.ts";
 import { MarkdownQuotes } from "./scanner/markdown-quotes.ts";
 import { bareSyntaxesOf, OPENERS, syntaxesOpenedBy } from "./scanner/syntaxes.ts";

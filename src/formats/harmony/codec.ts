@@ -10,9 +10,6 @@ import type { HarmonyMessage, Transcript } from "./render-transcript.ts";
 /** With no special token allowed or disallowed, the library encodes them all as ordinary text. */
 const AS_TEXT = { disallowedSpecial: new Set<string>() };
 
-/** The end of every prompt, which opens the assistant's next message. */
-const OPENING: Piece[] = [MARKERS.start, "assistant"];
-
 const encoder = new PromptEncoder((text) => encode(text, AS_TEXT));
 
 type EncodedTranscript =
@@ -38,7 +35,7 @@ export async function render(
     room -= ids.count;
   }
   if (room < 0) return { excess: joinIds([preface, ...history]) };
-  return { preface, history, opening: await encoder.encode(OPENING, options) };
+  return { preface, history, opening: await encoder.encode(openingOf(transcript), options) };
 }
 
 export function loadVocabulary(): Vocabulary {
@@ -50,6 +47,12 @@ export function loadVocabulary(): Vocabulary {
     typeof token === "string" ? Buffer.from(token) : Uint8Array.from(token),
   );
   return { ...packTokens(tokens), markers, prefixesSpace: false };
+}
+
+/** Returns the end of the prompt, which opens the assistant's next message. */
+function openingOf({ prefill }: Transcript): Piece[] {
+  const answer = prefill ? [MARKERS.channel, "final", MARKERS.message, prefill] : [];
+  return [MARKERS.start, "assistant", ...answer];
 }
 
 /** Returns the system and developer messages that come before the history. */

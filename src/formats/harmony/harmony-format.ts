@@ -25,14 +25,16 @@ export async function loadHarmony(): Promise<Format> {
 
     async render(call, options, repaired) {
       const transcript = renderTranscript(call, repaired);
-      const requirements = requirementsOf(call);
+      const continuesAnswer = Boolean(transcript.prefill);
+      // A grammar begins with a message's header, which a prefill has already passed.
+      const requirements = continuesAnswer ? undefined : requirementsOf(call);
       const names = new Set(functionsOf(call).map(({ name }) => name));
 
       return {
         ids: await encodeTranscript(transcript, options),
         stopIds: STOP_IDS,
         constraint: requirements && constraintFor(requirements),
-        openParser: (output) => new HarmonyParser(output, names),
+        openParser: (output) => new HarmonyParser(output, names, continuesAnswer),
       };
     },
   };

@@ -31,9 +31,13 @@ export class HarmonyParser implements Parser {
   #isStarted = true;
   #body: MessageBody | undefined;
 
-  constructor(output: Output, functions: Set<string>) {
+  /** With `continuesAnswer`, the prompt ends inside the body of a final message. */
+  constructor(output: Output, functions: Set<string>, continuesAnswer = false) {
     this.#output = output;
     this.#functions = functions;
+    if (!continuesAnswer) return;
+    output.nextItem("final_answer");
+    this.#body = { type: "message" };
   }
 
   text(text: string): void {

@@ -23,6 +23,8 @@ export interface Transcript {
   system: string;
   developer: DeveloperContent;
   history: HarmonyMessage[];
+  /** The start of the final answer, which the model is to continue. */
+  prefill?: string;
 }
 
 /** Turns a model call into the messages that OpenAI's Harmony library would be given. */
@@ -37,6 +39,12 @@ export function renderTranscript(call: ModelCall, repaired: CountRepair): Transc
   }
 
   const history = steps.slice(leading.length).flatMap((step) => messagesOf(step, repaired));
+  // No call can follow a final answer, so before a forced call a prefill is a whole preamble.
+  const isPreamble = call.policy.mode === "required";
+  const { prefill } = request;
+  if (prefill && isPreamble)
+    history.push({ author: "assistant", channel: "commentary", text: prefill });
+
   const lastAnswer = history.findLastIndex(({ channel }) => channel === "final");
   return {
     system: systemText(request, functions.length > 0),
@@ -47,6 +55,7 @@ export function renderTranscript(call: ModelCall, repaired: CountRepair): Transc
     },
     // Harmony drops reasoning from the prompt once a final answer has followed it.
     history: history.filter(({ channel }, at) => channel !== "analysis" || at > lastAnswer),
+    prefill: isPreamble ? undefined : prefill,
   };
 }
 

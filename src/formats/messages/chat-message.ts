@@ -24,6 +24,9 @@ export interface AssistantMessage {
   reasoning?: string;
   reasoning_content?: string;
   reasoning_details?: unknown;
+  /** These two mark a message that the model is to continue, each for its own providers. */
+  prefix?: true;
+  partial?: true;
 }
 
 export type ChatMessage =

@@ -22,20 +22,44 @@ interface TurnOptions {
 
 /**
  * Renders a call's history as Chat Completions messages. Each model turn becomes one assistant
- * message, followed by its tool results in the order of the calls.
+ * message, followed by its tool results in the order of the calls. A prefill is the last message.
  */
 export function renderMessages(call: ModelCall, profile: FormatQuirks, repaired: CountRepair) {
-  const { instructions } = call.request;
+  const { instructions, prefill } = call.request;
   const namer = new CallIdAssigner(profile.call_ids);
   const replays = reasoningReplayFilter(call, profile);
 
-  const system: ChatMessage[] = instructions ? [{ role: "system", content: instructions }] : [];
-  const messages = call.steps.flatMap((step) =>
-    step.type === "model"
-      ? renderTurn(step, namer, { withText: replays(step), profile, repaired })
-      : renderInput(step.item, repaired),
-  );
-  return applyRoleRules([...system, ...messages], profile, repaired);
+  const messages: ChatMessage[] = instructions ? [{ role: "system", content: instructions }] : [];
+  for (const step of call.steps) {
+    const rendered =
+      step.type === "model"
+        ? renderTurn(step, namer, { withText: replays(step), profile, repaired })
+        : renderInput(step.item, repaired);
+    const mayJoin = step.type === "input" && step.followsResults;
+
+    for (const message of rendered) {
+      const last = messages.at(-1);
+      if (mayJoin && last?.role === "tool" && joinsResult(message, profile)) {
+        last.content += `\n\n${message.content}`;
+      } else messages.push(message);
+    }
+  }
+  if (!prefill) return applyRoleRules(messages, profile, repaired);
+
+  // Engines cannot tell which of two assistant messages in a row they are to continue.
+  const fitted = applyRoleRules(messages, { ...profile, user_after_assistant: true }, repaired);
+  return [...fitted, renderPrefill(prefill, profile)];
+}
+
+/** Whether a message after tool results joins the last one, instead of becoming a user message. */
+function joinsResult({ role, content }: ChatMessage, profile: FormatQuirks): boolean {
+  const becomesUser = role === "user" || profile.late_system === "user";
+  return profile.text_after_results === "result" && becomesUser && typeof content === "string";
+}
+
+function renderPrefill(content: string, { prefill }: FormatQuirks): ChatMessage {
+  const isFlagged = prefill === "prefix" || prefill === "partial";
+  return { role: "assistant", content, ...(isFlagged && { [prefill]: true }) };
 }
 
 const isLeftOut = (part: ContentPart) => isImageById(part) || isResponsesOnly(part);

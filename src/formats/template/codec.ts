@@ -1,11 +1,12 @@
 import { isJsonObject, type JsonObject } from "../../base/json.ts";
+import { anyOf } from "../../base/tag-finder.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { SerializedIds } from "../encoding/notation.ts";
 import { type EncodeOptions, PromptEncoder } from "../encoding/prompt-encoder.ts";
 import type { Piece, Vocabulary } from "../encoding/vocabulary.ts";
-import { anyOf } from "../tag-finder.ts";
 import { type ChatTemplate, parseTemplate } from "./jinja.ts";
 import { MarkerEscaper } from "./marker-escaper.ts";
+import { openAnswer, type Prefill } from "./prefill.ts";
 import { type AddedToken, openTokenizer, type TextTokenizer } from "./tokenizer.ts";
 
 export interface TemplateSource {
@@ -74,7 +75,11 @@ export class TemplateCodec {
     return this.#tokenizer.unmarked.filter((token) => tags.includes(token));
   }
 
-  async render(variables: JsonObject, options: EncodeOptions): Promise<RenderedPrompt> {
+  async render(
+    variables: JsonObject,
+    options: EncodeOptions,
+    prefill?: Prefill,
+  ): Promise<RenderedPrompt> {
     const template = involvesTools(variables) ? this.#template : this.#plainTemplate;
     const fill = (given: unknown) => {
       const escaped = this.#escaper.escape(given);
@@ -91,6 +96,7 @@ export class TemplateCodec {
       return { refusal: this.#escaper.unescape(messageOf(error)) };
     }
 
+    if (prefill) prompt += openAnswer(prompt, prefill) + this.#escaper.escape(prefill.text);
     const ids = await this.#encoder.encode(this.#split(prompt), options);
     return { ids, ending: prompt.slice(-ENDING_LENGTH) };
   }

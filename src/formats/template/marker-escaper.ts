@@ -1,5 +1,5 @@
 import { isJsonObject } from "../../base/json.ts";
-import { anyOf } from "../tag-finder.ts";
+import { anyOf } from "../../base/tag-finder.ts";
 
 /** Begins an escape sequence. It is a noncharacter, which Unicode reserves for internal use. */
 const ESCAPE = "\ufdd0";

@@ -1,9 +1,9 @@
+import { TagFinder } from "../../base/tag-finder.ts";
 import type { FunctionTool } from "../../protocol/tools.ts";
 import type { Marker } from "../encoding/vocabulary.ts";
 import { AnswerOutput, type CallReader, type CallSyntax } from "../families/readers/call-reader.ts";
 import type { Parser } from "../format.ts";
 import type { Output } from "../output.ts";
-import { TagFinder } from "../tag-finder.ts";
 import type { ExpectedReasoning } from "./reasoning-tags.ts";
 import type { Tags } from "./tags.ts";
 
@@ -18,6 +18,8 @@ interface TemplateParserOptions {
   tagsMayBeText: boolean;
   /** The answer must be JSON, in whose strings any tag is only text. */
   answersInJson: boolean;
+  /** The prompt ends inside the answer, so blank lines at the start of the reply belong to it. */
+  continuesAnswer?: boolean;
   /** Throws if the marker must not reach the client as part of the answer. */
   checkMarker(marker: string): void;
 }
@@ -39,7 +41,7 @@ export class TemplateParser implements Parser {
   #callTags: string[];
   #stage: "before" | "reasoning" | "answer";
   /** Whether only whitespace has come since the stage began. */
-  #isFresh = true;
+  #isFresh: boolean;
   #whitespace = "";
   #hasCallTag = false;
   /** The start of the reasoning, while it may yet turn out to be the opener's label. */
@@ -50,6 +52,7 @@ export class TemplateParser implements Parser {
     this.#answersInJson = options.answersInJson;
     this.#answerTags = options.answerTags ?? [];
     this.#checkMarker = options.checkMarker;
+    this.#isFresh = !options.continuesAnswer;
     this.#output = output;
     this.#reasoning = reasoning;
     this.#callTags = calls?.tags ?? [];

@@ -86,7 +86,7 @@ function tagsAroundReasoning(probe: TemplateProbe): ReasoningTags | undefined {
 export function reasoningAfter(
   prompt: string,
   tags: ReasoningTags,
-  profile: FormatQuirks,
+  profile: Pick<FormatQuirks, "think_tags">,
 ): ExpectedReasoning | undefined {
   const ending = prompt.trimEnd();
   if (ending.endsWith(tags.closer)) return undefined;

@@ -3,6 +3,7 @@ import type { JsonObject } from "../../base/json.ts";
 import { EncoderThread } from "../encoding/encoder-thread.ts";
 import type { EncodeOptions } from "../encoding/prompt-encoder.ts";
 import type { TemplateSource } from "./codec.ts";
+import type { Prefill } from "./prefill.ts";
 
 /** A proxy for a `TemplateCodec` on the encoder thread, which loads it again after a crash. */
 export class RemoteCodec {
@@ -20,9 +21,11 @@ export class RemoteCodec {
     return EncoderThread.current.load(key, (jobs) => jobs.loadTemplate(key, this.#source));
   }
 
-  async render(variables: JsonObject, options: EncodeOptions) {
+  async render(variables: JsonObject, options: EncodeOptions, prefill?: Prefill) {
     await this.load();
-    return EncoderThread.current.run((jobs) => jobs.renderTemplate(this.#key, variables, options));
+    return EncoderThread.current.run((jobs) =>
+      jobs.renderTemplate(this.#key, variables, options, prefill),
+    );
   }
 
   /**

@@ -32,6 +32,8 @@ export interface TemplateSettings {
 export interface TemplateTraits extends ToolLoopTraits, EffortTraits {
   family: ModelFamily | undefined;
   reasoningTags: ReasoningTags | undefined;
+  /** What stands between the generation prompt and an answer without reasoning. */
+  answerOpening: string;
 }
 
 /** Returns the variables of a chat template, in the form in which Transformers passes them. */
@@ -42,9 +44,15 @@ export function renderVariables(
   repaired: CountRepair,
 ): JsonObject {
   const { family } = traits;
-  const { reasoning, chat_template_kwargs } = call.request;
+  const { reasoning, chat_template_kwargs, prefill } = call.request;
   const effort = reasoning?.effort;
-  const messages = renderMessages(call, { ...profile, ...family?.quirks }, repaired);
+  const quirks = { ...profile, ...family?.quirks };
+  if (quirks.text_after_results === "auto" && traits.dropsReasoningAtUser) {
+    quirks.text_after_results = "result";
+  }
+  const rendered = renderMessages(call, quirks, repaired);
+  // A template would end the prefill's message, so the codec adds that text after the template's.
+  const messages = prefill ? rendered.slice(0, -1) : rendered;
   const turns = family?.takesOneCallPerMessage ? oneCallEach(messages) : messages;
   const tools = functionsOf(call).map((tool) => ({
     type: "function",

@@ -8,6 +8,7 @@ import { findEffortTraits } from "./efforts.ts";
 import { type ModelFiles, type ModelTexts, readModelTexts, type Templates } from "./model-files.ts";
 import { endsOfTurn, ownFamilies, tagsOf } from "./own-families.ts";
 import { TemplateParser } from "./parser.ts";
+import { findAnswerOpening } from "./prefill.ts";
 import { probeFor } from "./probe.ts";
 import { findReasoningTags, reasoningAfter } from "./reasoning-tags.ts";
 import { refusedByTemplate, refuseUnservedTools } from "./refusals.ts";
@@ -57,7 +58,12 @@ export async function loadTemplate(
 
   const probe = probeFor(template, namedTokens);
   const reasoningTags = findReasoningTags(upstream.profile, template, probe, families);
-  const traits = { reasoningTags, ...findEffortTraits(probe), ...findToolLoopTraits(probe) };
+  const traits = {
+    reasoningTags,
+    answerOpening: findAnswerOpening(probe),
+    ...findEffortTraits(probe),
+    ...findToolLoopTraits(probe),
+  };
   const thinkTags = reasoningTags ? [reasoningTags.opener, reasoningTags.closer] : [];
   const codec = new RemoteCodec({
     ...templates,
@@ -89,7 +95,8 @@ function findFamily(names: string[], { template, templateFamily, traits }: Loade
 
 async function openFormat(model: LoadedModel, family: ModelFamily | undefined): Promise<Format> {
   const { upstream, texts } = model;
-  const { reasoningTags } = model.traits;
+  const { profile } = upstream;
+  const { reasoningTags, answerOpening } = model.traits;
   const traits = { ...model.traits, family };
   const families = ownFamilies(family, model.templateFamily);
 
@@ -108,11 +115,15 @@ async function openFormat(model: LoadedModel, family: ModelFamily | undefined): 
     async render(call, options, repaired) {
       refuseUnservedTools(call, upstream.name, traits);
       const variables = renderVariables(call, upstream, traits, repaired);
-      const rendered = await codec.render(variables, options);
+      const text = call.request.prefill;
+      const prefill = text ? { text, answerOpening, reasoningTags, profile } : undefined;
+      const rendered = await codec.render(variables, options, prefill);
       if ("refusal" in rendered) throw refusedByTemplate(rendered.refusal, upstream.name);
 
       const reasoning =
-        reasoningTags && reasoningAfter(rendered.ending, reasoningTags, upstream.profile);
+        reasoningTags && !prefill
+          ? reasoningAfter(rendered.ending, reasoningTags, profile)
+          : undefined;
       const requirements = requirementsOf(call);
       const constraint = requirements && constraintFor(requirements, { tags, reasoning, family });
       // If the request had no tools at all, a call's tags in the reply are only text.
@@ -121,6 +132,7 @@ async function openFormat(model: LoadedModel, family: ModelFamily | undefined): 
         tags,
         reasoning,
         checkMarker,
+        continuesAnswer: prefill !== undefined,
         calls: readsCalls ? family?.calls : undefined,
         answerTags: family?.answerTags,
         tools: functionsOf(call),

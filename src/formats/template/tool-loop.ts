@@ -11,6 +11,8 @@ export interface ToolLoopTraits {
   takesArgumentsAsText: boolean;
   /** The field of an assistant message in which the template looks for its reasoning. */
   reasoningField: string | undefined;
+  /** The template shows a loop's reasoning only until a user message follows the results. */
+  dropsReasoningAtUser: boolean;
 }
 
 const ARGUMENT = "ProbeArgument";
@@ -32,17 +34,26 @@ const TOOLS = [NAME, OFFERED].map((name) => ({
 
 /** Renders a made-up tool loop, and looks for each of its parts in the prompt. */
 export function findToolLoopTraits(probe: TemplateProbe): ToolLoopTraits {
-  const withObject = probe(toolLoop({ key: ARGUMENT }));
-  const withText = probe(toolLoop(JSON.stringify({ key: ARGUMENT })));
+  const asObject = { key: ARGUMENT };
+  const asText = JSON.stringify(asObject);
+  const withObject = probe(toolLoop(asObject));
+  const withText = probe(toolLoop(asText));
   const takesArgumentsAsText = !withObject?.includes(ARGUMENT) && !!withText?.includes(ARGUMENT);
   const prompt = takesArgumentsAsText ? withText : withObject;
+  const reasoningField = findReasoningField(prompt);
+  const followed = probe(toolLoop(takesArgumentsAsText ? asText : asObject, [PROBE_QUESTION]));
 
   return {
     omitted: findOmitted(prompt),
     callTags: findCallTags(prompt, probe),
     takesArgumentsAsText,
-    reasoningField: REASONING_FIELDS.find((field) => prompt?.includes(reasoningIn(field))),
+    reasoningField,
+    dropsReasoningAtUser: reasoningField !== undefined && !findReasoningField(followed),
   };
+}
+
+function findReasoningField(prompt: string | undefined): string | undefined {
+  return REASONING_FIELDS.find((field) => prompt?.includes(reasoningIn(field)));
 }
 
 function findOmitted(prompt: string | undefined): ToolLoopTraits["omitted"] {
@@ -69,7 +80,7 @@ function tagsOfTurn(prompt = ""): string[] {
 
 const reasoningIn = (field: string) => `Probe:${field}:`;
 
-function toolLoop(args: unknown): JsonObject {
+function toolLoop(args: unknown, after: JsonObject[] = []): JsonObject {
   const call = { id: ID, type: "function", function: { name: NAME, arguments: args } };
   const reasoning = Object.fromEntries(REASONING_FIELDS.map((each) => [each, reasoningIn(each)]));
   return {
@@ -78,6 +89,7 @@ function toolLoop(args: unknown): JsonObject {
       PROBE_QUESTION,
       { role: "assistant", content: "", tool_calls: [call], ...reasoning },
       { role: "tool", tool_call_id: ID, content: RESULT },
+      ...after,
     ],
     add_generation_prompt: true,
     enable_thinking: true,

@@ -14,7 +14,7 @@ const NOT_RUN =
 /** A reply that was rejected, with the messages and the reasoning that it had. */
 export interface Rejection {
   correction: Correction;
-  texts: Entry[];
+  texts: StepEntry[];
   /** The upstream that gave the reply. No other gets its private state. */
   origin: string;
 }
@@ -30,16 +30,24 @@ export function withRejection(steps: Step[], rejection: Rejection, origin: strin
 
   const { answer = "", notice } = correction;
   const said = answer.trim() === "" ? [] : [{ item: assistantMessage(answer) }];
-  const last = steps.at(-1);
   // Many templates demand that roles alternate, so a reply without text gets no turn of its own.
-  const extended =
-    last && said.length === 0 && !texts.some(saysAnything) && withNotice(last, notice);
-  if (extended) return steps.with(-1, extended);
-  return [
-    ...steps,
-    ...replyOf(said),
-    { type: "input", item: userMessage(notice), isToolOutput: true },
-  ];
+  const extended = said.length === 0 && !texts.some(saysAnything) && extendLast(steps, notice);
+  return extended || [...steps, ...replyOf(said), noticeStep(notice)];
+}
+
+/** Adds a notice for the model at the end of the steps, within the last one if that can hold it. */
+export function withNotice(steps: Step[], notice: string): Step[] {
+  return extendLast(steps, notice) ?? [...steps, noticeStep(notice)];
+}
+
+function noticeStep(notice: string): Step {
+  return { type: "input", item: userMessage(notice), isToolOutput: true };
+}
+
+function extendLast(steps: Step[], notice: string): Step[] | undefined {
+  const last = steps.at(-1);
+  const extended = last && extend(last, notice);
+  return extended && steps.with(-1, extended);
 }
 
 function saysAnything({ item }: Entry): boolean {
@@ -47,7 +55,7 @@ function saysAnything({ item }: Entry): boolean {
 }
 
 /** Appends a notice to a user's message or to a function's output. Undefined for any other step. */
-function withNotice(step: Step, notice: string): Step | undefined {
+function extend(step: Step, notice: string): Step | undefined {
   const part = textPart("user", notice);
   if (step.type === "input") {
     const { item } = step;
@@ -67,7 +75,7 @@ function withNotice(step: Step, notice: string): Step | undefined {
   };
 }
 
-function assistantMessage(text: string): Message {
+export function assistantMessage(text: string): Message {
   return { ...userMessage(text), role: "assistant", content: [textPart("assistant", text)] };
 }
 

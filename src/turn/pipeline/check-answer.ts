@@ -59,7 +59,7 @@ export const checkAnswer: Stage = (next, context) => {
 
     async end(ending) {
       const hasRefusal = messages.some((message) => message.textOf("refusal") !== "");
-      const isAnswer = ending.reason === "stop" && !hasCalls && !hasRefusal;
+      const isAnswer = ending.reason === "stop" && !ending.stopSequence && !hasCalls && !hasRefusal;
       if (isAnswer && (isStrict(format) || ending.unenforcedFormat)) {
         const answers = ending.unenforcedFormat?.lastMessageOnly
           ? messages.slice(-1)

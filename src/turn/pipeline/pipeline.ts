@@ -10,6 +10,7 @@ import { restoreCalls } from "./restore-calls.ts";
 import type { EarlyStop, Stage, StageContext, StageHandlers } from "./stage.ts";
 import { stopWhenSteered } from "./steering.ts";
 import { stopLoops } from "./stop-loops.ts";
+import { stopAtSequences } from "./stop-sequences.ts";
 import { enforceToolPolicy } from "./tool-policy.ts";
 
 /** The stages that every reply passes, in order from the backend to the builder. */
@@ -18,6 +19,7 @@ const STAGES: Stage[] = [
   stopLoops,
   stopWhenSteered,
   recoverCalls,
+  stopAtSequences,
   mendNames,
   detectCuts,
   enforceToolPolicy,
@@ -68,11 +70,12 @@ async function generateUntil(
   call: ModelCall,
   reply: ReplyWriter,
 ): Promise<ReplyEnd> {
-  const earlyEnd = () => stops.find(({ signal }) => signal.aborted)?.ending;
+  const earlyEnd = () => stops.find((stop) => stop.signal.aborted || stop.hasEnded?.())?.ending;
   const signal = AbortSignal.any([call.signal, ...stops.map((stop) => stop.signal)]);
   try {
     const ending = earlyEnd() ?? (await backend.generate({ ...call, signal }, reply));
-    return earlyEnd() ?? ending;
+    const early = earlyEnd();
+    return early ? { usage: ending.usage, serviceTier: ending.serviceTier, ...early } : ending;
   } catch (error) {
     const ending = earlyEnd();
     if (!ending) throw error;

@@ -61,7 +61,7 @@ export const recoverCalls: Stage = (next, context) => {
     },
 
     end(ending) {
-      if (ending.reason === "stop") recover(scanned, next, context);
+      if (ending.reason === "stop" && !ending.stopSequence) recover(scanned, next, context);
       else releaseFirst(scanned.length);
       return ending;
     },
@@ -100,8 +100,8 @@ class PartScanner {
 function openScanner(isMessageStart: boolean, { call, rules, tools }: StageContext): CallScanner {
   const isPlainText = (call.request.text?.format?.type ?? "text") === "text";
   return rules.openCallScanner({
-    // Under an answer format, bare JSON is the answer.
-    takesBareCalls: isMessageStart && isPlainText,
+    // Under an answer format, bare JSON is the answer. After a prefill, the message has begun already.
+    takesBareCalls: isMessageStart && isPlainText && !call.request.prefill,
     toolNames: call.tools.flatMap((tool) => (tool.type === "function" ? tool.name : [])),
     findTool(name) {
       const tool =

@@ -3,9 +3,12 @@ import { hasText, type TextWriter } from "../backend.ts";
 import { InvalidReplyError } from "../invalid-reply.ts";
 import type { Stage } from "./stage.ts";
 
-/** Rejects a finished reply that has neither text nor a call. Reasoning alone is no answer. */
+/**
+ * Rejects a finished reply that has neither text nor a call. Reasoning alone is no answer. A prefill
+ * may need no more text, and a stop sequence may come before any.
+ */
 export const refuseEmptyReply: Stage = (next, { call, rules }) => {
-  if (rules.acceptsEmptyReply || isPrewarm(call.request)) return undefined;
+  if (rules.acceptsEmptyReply || isPrewarm(call.request) || call.request.prefill) return undefined;
 
   const messages: TextWriter[] = [];
   let hasCalls = false;
@@ -28,7 +31,8 @@ export const refuseEmptyReply: Stage = (next, { call, rules }) => {
     },
 
     end(ending) {
-      if (ending.reason !== "stop" || hasCalls || messages.some(hasText)) return ending;
+      if (ending.reason !== "stop" || ending.stopSequence) return ending;
+      if (hasCalls || messages.some(hasText)) return ending;
 
       next.repaired("reply_empty");
       const ask = call.tools.length > 0 ? "Call a tool or answer now." : "Answer now.";

@@ -24,6 +24,8 @@ export interface EarlyStop {
   /** When this aborts, the backend is aborted too. */
   signal: AbortSignal;
   ending: ReplyEnd;
+  /** Whether `ending` holds already, though the backend is left to run on and report its usage. */
+  hasEnded?(): boolean;
 }
 
 export interface StageContext {
@@ -41,6 +43,8 @@ export interface StageContext {
   outputStarted(): void;
   /** Is told what the backend has used, before any stage can reject the reply. */
   noteUsage(usage: Usage | undefined): void;
+  /** Counts the tokens of a call's prompt. Returns undefined where that cannot be done exactly. */
+  countTokens(call: ModelCall): Promise<number | undefined>;
   /** Whether the model would be asked again if `end` threw an `InvalidReplyError`. */
   canAskAgain(): boolean;
 }

@@ -59,7 +59,8 @@ export const enforceToolPolicy: Stage = (next, { call }) => {
     },
 
     end(ending) {
-      if (ending.reason !== "stop" || callCount > 0 || usedHostedTool) return ending;
+      if (ending.reason !== "stop" || ending.stopSequence || callCount > 0 || usedHostedTool)
+        return ending;
 
       if (firstDropped !== undefined && (mode === "required" || !messages.some(hasText))) {
         throw violation(`called ${quote(firstDropped)}, which 'tool_choice' does not allow`);

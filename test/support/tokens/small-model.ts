@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { anyOf } from "../../../src/formats/tag-finder.ts";
+import { anyOf } from "../../../src/base/tag-finder.ts";
 import { temporaryFolder } from "../callsign.ts";
 import { templateFor } from "./small-model-templates.ts";
 import { startWithTokens } from "./token-engine.ts";

@@ -1,7 +1,7 @@
 import { isJsonObject, parseJsonObject } from "../../../base/json.ts";
+import { TagFinder } from "../../../base/tag-finder.ts";
 import type { FunctionTool } from "../../../protocol/tools.ts";
 import type { LeakedCall, ScanOptions } from "../../../turn/pipeline/call-scanner.ts";
-import { TagFinder } from "../../tag-finder.ts";
 import type {
   ArgumentsWriter,
   CallReader,

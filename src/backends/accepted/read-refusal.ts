@@ -3,6 +3,7 @@ import { type ApiError, quote } from "../../protocol/errors.ts";
 import { type Accepted, type AdjustableError, SCHEMA_LEVELS } from "../../turn/adjustments.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import { withoutOldest } from "../../turn/history/truncate.ts";
+import { readStatedCounts } from "../failures/overflow-counts.ts";
 import { matchesAny, REJECTED_SCHEMA } from "../failures/patterns.ts";
 import { LIMIT_FIELDS } from "../hidden-cuts.ts";
 import { fitSchemas } from "./fit-schemas.ts";
@@ -34,14 +35,6 @@ const LIMIT_TOO_HIGH = {
   deepseek: /range of max_tokens (is|should be) \[1, (?<most>\d+)\]/i,
   anthropic: /max_tokens: \d+ > (?<most>\d+), which is the maximum/i,
 };
-
-/**
- * These capture the window and the prompt's exact length, from an overflow that the output limit
- * contributed to.
- */
-const WINDOW = /maximum context length (?:is|of) (\d+)|\d+ \+ \d+ > (\d+)|must be <= (\d+)/i;
-const PROMPT =
-  /(\d+) (?:tokens )?(?:in|from) (?:the|your) (?:input )?(?:messages|prompt)|has (\d+) input tokens|(\d+) \+ \d+ >|given: (\d+)/i;
 
 const ABOUT_EFFORT = /reasoning[ _.]?(effort|value)|does not support thinking|invalid thinking/i;
 const BEFORE_VALUES = /must be|should be|one of|(supported|allowed|valid) (values|types)/i;
@@ -86,8 +79,8 @@ const readLimit: RefusalReader = (text, { error, call, limits }) => {
   const namesLimit = new RegExp(`\\b(${limits.join("|")})\\b|tokens for the completion`).test(text);
   if (!tooHigh && !(error.kind === "contextOverflow" && namesLimit)) return undefined;
 
-  const window = numberIn(WINDOW, text);
-  const most = tooHigh ? Number(tooHigh.groups?.most) : window - numberIn(PROMPT, text);
+  const { window, prompt } = readStatedCounts(text);
+  const most = tooHigh ? Number(tooHigh.groups?.most) : window - prompt;
   if (most < 1) return undefined;
   const mayTruncate = !tooHigh && call.request.truncation === "auto";
   const minRoom = Math.min(wanted, window * MIN_ROOM_SHARE, MIN_ROOM_TOKENS);

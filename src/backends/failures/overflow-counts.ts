@@ -10,11 +10,11 @@ const WINDOW = [
   /tokens allowed \((\d+)\)/i, // Gemini
 ];
 
-/** How they state the length of the prompt alone. */
+/** How they state the exact length of the prompt alone. */
 const PROMPT = [
   /(\d+) (?:tokens )?(?:in|from) (?:the|your) (?:input )?(?:messages|prompt)/i, // OpenAI and SGLang
   /resulted in (\d+) tokens/i, // OpenAI
-  /(?:has|contains(?: at least)?) (\d+) input tokens/i, // vLLM
+  /(?:has|contains) (\d+) input tokens/i, // vLLM
   /prompt \(length (\d+)\)/i, // vLLM
   /(\d+) (?:\+ \d+|tokens) >/, // Anthropic
   /given: (\d+)/i, // TGI
@@ -22,10 +22,21 @@ const PROMPT = [
   /token count \((\d+)\)/i, // Gemini
 ];
 
+/** vLLM stops counting once a prompt is too long, and then states only a lower bound. */
+const PROMPT_AT_LEAST = [/contains at least (\d+) input tokens/i];
+
+/** Returns the window and the prompt's exact length. Each is NaN if the message does not state it. */
+export function readStatedCounts(message: string) {
+  return { window: firstNumber(WINDOW, message), prompt: firstNumber(PROMPT, message) };
+}
+
 /** Returns the numbers of tokens in an overflow's message, if it says that the prompt is too long. */
 export function readOverflowCounts(message: string) {
-  const [prompt, window] = [PROMPT, WINDOW].map((patterns) =>
-    Number(patterns.map((pattern) => pattern.exec(message)?.[1]).find(Boolean)),
-  );
-  return prompt && window && prompt > window ? { prompt, window } : undefined;
+  const { window, prompt: exact } = readStatedCounts(message);
+  const prompt = exact || firstNumber(PROMPT_AT_LEAST, message);
+  return prompt > window ? { prompt, window } : undefined;
+}
+
+function firstNumber(patterns: RegExp[], message: string): number {
+  return Number(patterns.map((pattern) => pattern.exec(message)?.[1]).find(Boolean));
 }

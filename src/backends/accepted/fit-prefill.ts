@@ -36,7 +36,8 @@ export function fitPrefill(
 
   // llama.cpp repeats the prefill in a whole reply, though not in a stream.
   const isUnstreamed = adjustments?.unstreamed || (tools.length > 0 && !profile.stream_tools);
-  return profile.prefill_echo || isUnstreamed ? { call, echo: prefill } : { call };
+  const echoes = profile.prefill_echo || (isUnstreamed && profile.prefill === "trailing");
+  return echoes ? { call, echo: prefill } : { call };
 }
 
 /** Returns a writer that drops `echo` from the start of the reply's first message. */

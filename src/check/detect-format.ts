@@ -35,12 +35,17 @@ export function isWholeResponse({ type, object, output, id }: JsonObject): boole
   return type === undefined && (object === "response" || (Array.isArray(output) && Boolean(id)));
 }
 
+/** Whether an object is the whole reply to a request that was not streamed, in any of the APIs. */
+export function isWholeReply(value: JsonObject): boolean {
+  return isWholeResponse(value) || isWholeMessage(value) || isWholeCompletion(value);
+}
+
 /** A `message` item of the Responses API has the same type, but neither usage nor a stop reason. */
 export function isWholeMessage(value: JsonObject): boolean {
   return value.type === "message" && ("stop_reason" in value || "usage" in value);
 }
 
-export function isWholeCompletion({ choices }: JsonObject): boolean {
+function isWholeCompletion({ choices }: JsonObject): boolean {
   const { message, delta } = objectOf(Array.isArray(choices) ? choices[0] : undefined);
   return Boolean(message) && !delta;
 }

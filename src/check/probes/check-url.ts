@@ -3,6 +3,7 @@ import { type CheckOutcome, type CheckReport, UncheckableError } from "../report
 import { probeChat } from "./chat/probe-chat.ts";
 import { Endpoint } from "./endpoint.ts";
 import { missingModelError } from "./list-models.ts";
+import { probeMessages } from "./messages/probe-messages.ts";
 import type { ProbeOptions } from "./options.ts";
 import { parseTarget } from "./parse-target.ts";
 import { probeResponses } from "./responses/probe-responses.ts";
@@ -22,10 +23,10 @@ export async function checkUrl(
     if (!options.model) throw await missingModelError(endpoint);
 
     const session = new ProbeSession(endpoint, options.model, onOutcome);
-    if (target.upstream.protocol === "chat") {
+    if (target.format === "chat") {
       return { outcomes: session.outcomes, configuration: await probeChat(session) };
     }
-    await probeResponses(session);
+    await (target.format === "messages" ? probeMessages(session) : probeResponses(session));
     return { outcomes: session.outcomes };
   } catch (error) {
     throw new UncheckableError(endpoint.redact(messageOf(error)));

@@ -25,6 +25,11 @@ export interface ProbeReply {
   interruption?: string;
 }
 
+/** Gateways differ in which header they read the key from, so it is in `authorization` too. */
+function anthropicHeaders(key: string | undefined): Record<string, string> {
+  return { "anthropic-version": "2023-06-01", ...(key && { "x-api-key": key }) };
+}
+
 /**
  * An HTTP client for the server under test. It follows no redirect, so that the key goes only to
  * the given host.
@@ -54,7 +59,7 @@ export class Endpoint {
    * worth checking.
    */
   async send({ method, path, body }: HttpRequest): Promise<ProbeReply> {
-    const { root, upstream, seconds } = this.target;
+    const { root, format, upstream, seconds } = this.target;
     const url = urlUnder(root, path);
 
     const signal = AbortSignal.timeout(Math.ceil(seconds * 1000));
@@ -70,6 +75,7 @@ export class Endpoint {
         headers: {
           ...(body && { "content-type": "application/json" }),
           ...httpHeadersOf(upstream),
+          ...(format === "messages" && anthropicHeaders(upstream.apiKey)),
         },
         body: body && JSON.stringify(body),
         signal,

@@ -1,6 +1,7 @@
 import { secret, toUpstream, upstreamSchema } from "../../config/upstream-schema.ts";
 import { isGrpc, upstreamUrl } from "../../config/upstream-url.ts";
 import type { RoutedUpstream } from "../../routing/connect-upstreams.ts";
+import type { ReplyFormat } from "../detect-format.ts";
 import { UncheckableError } from "../report/outcome.ts";
 import { DEFAULT_TIMEOUT_SECONDS, type ProbeOptions } from "./options.ts";
 
@@ -8,6 +9,8 @@ const LONGEST_TIMEOUT_SECONDS = 86_400;
 
 export interface ProbeTarget {
   root: URL;
+  /** The API that `--protocol` names. */
+  format: ReplyFormat;
   /** The upstream that `callsign serve` would configure if it were given only this URL. */
   upstream: RoutedUpstream;
   /** The time allowed for each reply. */
@@ -36,8 +39,8 @@ export function parseTarget(
       "expected one URL such as http://127.0.0.1:8000/v1, with any key in --api-key.",
     );
   }
-  if (protocol !== "responses" && protocol !== "chat") {
-    throw new UncheckableError("--protocol: expected responses or chat.");
+  if (protocol !== "responses" && protocol !== "messages" && protocol !== "chat") {
+    throw new UncheckableError("--protocol: expected messages, responses or chat.");
   }
   if (!(seconds > 0 && seconds <= LONGEST_TIMEOUT_SECONDS)) {
     throw new UncheckableError(
@@ -49,7 +52,21 @@ export function parseTarget(
   }
   if (save === "") throw new UncheckableError("--save: expected a folder.");
 
-  const settings = upstreamSchema.parse({ name: "engine", urls: [url], protocol, api_key: key });
+  if (protocol === "messages") root.pathname = root.pathname.replace(/\/messages$/, "");
+
+  // Only the Chat probes go through the router's backend. The others use just the key and profile.
+  const settings = upstreamSchema.parse({
+    name: "engine",
+    urls: [url],
+    protocol: protocol === "chat" ? "chat" : "responses",
+    api_key: key,
+  });
   const timeouts = { connect: seconds, first_byte: seconds, idle: seconds };
-  return { root, upstream: toUpstream(settings, timeouts), seconds, folder: save };
+  return {
+    root,
+    format: protocol,
+    upstream: toUpstream(settings, timeouts),
+    seconds,
+    folder: save,
+  };
 }

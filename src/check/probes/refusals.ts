@@ -5,6 +5,7 @@ import { fitsDepth } from "../json.ts";
 import type { ProbeReply } from "./endpoint.ts";
 
 export const isSuccess = ({ status }: ProbeReply) => status >= 200 && status < 300;
+export const lacksRoute = ({ status }: ProbeReply) => [404, 405, 501].includes(status);
 
 /** Returns the body of an error as parsed JSON, or as text if it is not JSON. */
 export function errorBodyOf({ text }: ProbeReply): unknown {
@@ -38,8 +39,7 @@ export function explainUnusableServer(reply: ProbeReply): string | undefined {
 }
 
 export function explainFirstRefusal(reply: ProbeReply, otherProtocol: string): string {
-  const isUnknown = [404, 405, 501].includes(reply.status);
-  const advice = isUnknown
+  const advice = lacksRoute(reply)
     ? `Check the URL and the model (leave out --model for a list), or try --protocol ${otherProtocol}.`
     : "Mend that, and run the check again.";
 

@@ -1,10 +1,14 @@
 import { deviation, fault } from "./rule.ts";
 
+const HELPER = "the stream helper of openai for JavaScript";
+const BOTH = `${HELPER} and @ai-sdk/openai-compatible`;
+
 /** The rules of Chat Completions. */
 export const CHAT_RULES = {
   "chat-chunk": fault(
     "Every frame is a chunk with a list of choices, or an error.",
     'Give a usage chunk "choices": []. As a heartbeat, send an SSE comment.',
+    BOTH,
   ),
   "chat-fields": deviation(
     "Every chunk has an id, object, created and model.",
@@ -17,16 +21,19 @@ export const CHAT_RULES = {
   "chat-choice-index": fault(
     "Choices have consecutive indexes from 0.",
     "Put the choice's index on each of its deltas.",
+    HELPER,
   ),
   "chat-role": fault(
     "Every choice has the role assistant.",
     'Put "role": "assistant" in the first delta of each choice.',
+    HELPER,
   ),
   "chat-content-text": fault(
     "Content and refusals are strings or null.",
     "Send text as a string, and reasoning in a field of its own.",
+    HELPER,
   ),
-  "chat-usage": fault(
+  "chat-usage": deviation(
     "Usage has its three totals.",
     "Send prompt_tokens, completion_tokens and total_tokens.",
   ),
@@ -46,6 +53,7 @@ export const CHAT_RULES = {
   "chat-finish-present": fault(
     "Every choice has a finish_reason, unless the stream ends with an error.",
     "End with one or the other on every path. Check proxies' time-outs.",
+    BOTH,
   ),
   "chat-finish-once": deviation(
     "A choice has one finish_reason.",
@@ -71,14 +79,17 @@ export const CHAT_RULES = {
   "chat-call-index": fault(
     "A choice's calls have consecutive indexes from 0, which each fragment gives.",
     "Number the calls by themselves, and put the index on every fragment.",
+    HELPER,
   ),
   "chat-call-identified": fault(
     "A call's first fragment has its id, type and name.",
     "Mint the id, and hold a call back until its name is known.",
+    `${HELPER} (type)`,
   ),
   "chat-call-named-once": fault(
     "Later fragments of a call have no id and no name.",
     "Send only the index and the arguments after the first fragment, and a new index for a new call.",
+    "the stream helper of openai for Python, which joins the repeats",
   ),
   "chat-call-id-unique": fault(
     "No two calls of a choice share an id.",

@@ -15,7 +15,7 @@ export const PROBE_RULES = {
     'Answer "stream": true with server-sent events.',
   ),
   "output-paired": fault(
-    "A call's output is taken by its call_id alone, in any order, and reaches the model.",
+    "A call's output is taken by its call's id alone, in any order, and reaches the model.",
     "Pair outputs with calls by the call_id that was streamed. An output needs no id.",
   ),
   "stored-matches": fault(
@@ -27,12 +27,28 @@ export const PROBE_RULES = {
     "Store each turn before its terminal event, and load the chain. Else refuse the parameter.",
   ),
   "cut-reported": fault(
-    "A reply that the token limit cut is incomplete.",
+    "A reply that the token limit cut says so.",
     "End with response.incomplete and the reason max_output_tokens.",
   ),
   "limit-obeyed": deviation(
     "A reply keeps to its token limit.",
     "Pass the limit on to the engine, and count reasoning against it.",
+  ),
+  "usage-sent": deviation(
+    "A Chat stream has usage if the request asks for it.",
+    "Answer stream_options.include_usage with a last chunk that holds the counts.",
+  ),
+  "system-kept": fault(
+    "A system message in the middle of a conversation reaches the model.",
+    "Turn it into user text where it stands. Claude Code sends one in its first request.",
+  ),
+  "tokens-counted": fault(
+    "count_tokens, if it is served, gives a count that grows with the prompt.",
+    "Count or estimate the prompt's tokens. Else answer 404, which clients expect.",
+  ),
+  "invalid-refused": fault(
+    "An invalid request is refused with a status from 400 to 499.",
+    "Validate the request first. The SDKs send it again after a 5xx.",
   ),
   "calls-parsed": fault(
     "A call comes back as a call, not as markup in the content or the reasoning.",

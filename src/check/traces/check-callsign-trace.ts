@@ -1,7 +1,6 @@
 import type { JsonObject } from "../../base/json.ts";
 import { REDACTED } from "../../base/redact.ts";
 import type { StreamEnding } from "../check-sse.ts";
-import { isTerminal } from "../events/check-lifecycle.ts";
 import {
   type Frame,
   linesOf,
@@ -17,7 +16,7 @@ import type { Rule } from "../rules/catalogue.ts";
 import { checkRecording } from "./check-recording.ts";
 import type { FrameBudget } from "./limits.ts";
 import { isSse } from "./read-body.ts";
-import { objectIn } from "./split-responses.ts";
+import { isEnding, objectIn } from "./split-responses.ts";
 
 const VERSION = 1;
 
@@ -27,6 +26,10 @@ const CONTRADICTIONS: readonly Rule[] = [
   "deltas-add-up",
   "text-done-last",
   "item-done-last",
+  "chat-chunk",
+  "chat-call-index",
+  "chat-call-identified",
+  "chat-call-named-once",
 ];
 /** The error codes and incomplete reasons which show that Callsign itself ended the reply early. */
 const HANG_UP_CODES: readonly unknown[] = [
@@ -141,11 +144,9 @@ function checkExchange(
   hasHungUp: boolean,
   budget: FrameBudget,
 ): CheckOutcome {
-  if (request.protocol !== "responses") {
-    return skippedOutcome(
-      name,
-      `its protocol is ${show(request.protocol)}, which has no rules here`,
-    );
+  const { protocol } = request;
+  if (protocol !== "responses" && protocol !== "chat") {
+    return skippedOutcome(name, `its protocol is ${show(protocol)}, which has no rules here`);
   }
   if (status !== 200) {
     return skippedOutcome(name, status === undefined ? "no answer" : `it answered ${show(status)}`);
@@ -155,11 +156,11 @@ function checkExchange(
   if (!isSse(span)) return skippedOutcome(name, "its reply is not a stream");
 
   const frames = budget.take(readSse(numberByRecord(linesOf(span), reads)));
-  const outcome = checkRecording(name, frames, hasHungUp ? "cut" : endingOf(frames));
+  const outcome = checkRecording(name, frames, hasHungUp ? "cut" : endingOf(frames), protocol);
   const isContradicted = outcome.findings.some(({ rule }) => CONTRADICTIONS.includes(rule));
-  const hasEnd = frames.some((frame) => isTerminal(objectIn(frame).type));
+  const hasEnd = frames.map(objectIn).some(isFinished);
 
-  return isContradicted && !hasEnd ? checkRecording(name, frames, "cut") : outcome;
+  return isContradicted && !hasEnd ? checkRecording(name, frames, "cut", protocol) : outcome;
 }
 
 /**
@@ -167,12 +168,13 @@ function checkExchange(
  * error, so the bytes after one may be missing.
  */
 function endingOf(frames: readonly SseFrame[]): StreamEnding {
-  const types = frames
-    .filter(({ isUnterminated }) => !isUnterminated)
-    .map((frame) => objectIn(frame).type);
-  if (types.some(isTerminal)) return "unread";
-  return types.includes("error") ? "cut" : "exact";
+  const events = frames.filter(({ isUnterminated }) => !isUnterminated).map(objectIn);
+  if (events.some(isFinished)) return "unread";
+  return events.some(isError) ? "cut" : "exact";
 }
+
+const isError = ({ type, error }: JsonObject) => type === "error" || Boolean(error);
+const isFinished = (event: JsonObject) => isEnding(event) && !isError(event);
 
 /** Numbers each line of a reply with the trace line of the record in which it begins. */
 function* numberByRecord(

@@ -1,32 +1,38 @@
 import type { JsonObject } from "../../base/json.ts";
+import { checkCompletion } from "../chat/check-chunks.ts";
 import { checkResponse } from "../check-response.ts";
 import { checkFrames, type StreamEnding } from "../check-sse.ts";
-import { isWholeResponse } from "../detect-format.ts";
+import { formatOfStream, isWholeReply, type ReplyFormat } from "../detect-format.ts";
 import type { SseFrame } from "../events/frames.ts";
 import { isNonEmptyString, numberOf, objectOf } from "../json.ts";
+import { checkMessage } from "../messages/check-message.ts";
 import { plural } from "../report/describe.ts";
 import { collectFindings } from "../report/finding.ts";
 import type { CheckOutcome } from "../report/outcome.ts";
-import { objectIn } from "./split-responses.ts";
+import { idIn, objectIn } from "./split-responses.ts";
+
+const BODY_CHECKS = { responses: checkResponse, messages: checkMessage, chat: checkCompletion };
 
 /**
  * Checks the frames of one recorded response. Frames may be missing at the start, at the end or in
- * between.
+ * between. Without a `known` format, the frames show which API's rules apply.
  */
 export function checkRecording(
   name: string,
   frames: readonly SseFrame[],
   ending: StreamEnding,
+  known?: ReplyFormat,
 ): CheckOutcome {
   const eventFrames = frames.filter(({ kind }) => kind === "event");
   const events = eventFrames.map(objectIn);
   const [first = {}] = events;
-  if (isWholeResponse(first)) return checkUnstreamed(name, first, frames, eventFrames[0]?.line);
+  if (isWholeReply(first)) return checkUnstreamed(name, first, frames, eventFrames[0]?.line);
 
+  const format = known ?? formatOfStream(events);
   const start = numberOf(first.sequence_number) ?? 0;
   const isResumed =
     ending === "saved" && start > 0 && !events.some(({ type }) => type === "response.created");
-  const { findings } = checkFrames(frames, { ending, isResumed, format: "responses" });
+  const { findings } = checkFrames(frames, { ending, isResumed, format });
 
   const resumption =
     `The stream begins at sequence_number ${start}, as a resumed one does, so what came ` +
@@ -34,9 +40,11 @@ export function checkRecording(
   const notes = [
     isResumed ? resumption : [],
     describeGaps(events) ?? [],
-    describeFailure(objectOf(events.at(-1)?.response)),
+    format === "responses"
+      ? describeFailure(objectOf(events.at(-1)?.response))
+      : describeError(events.find(({ error }) => error)),
   ].flat();
-  const { id } = objectOf(events.find(({ response }) => response)?.response);
+  const id = events.map(idIn).find(isNonEmptyString);
 
   return {
     name,
@@ -53,7 +61,8 @@ function checkUnstreamed(
   frames: readonly SseFrame[],
   line: number | undefined,
 ): CheckOutcome {
-  const findings = collectFindings((report) => checkResponse(response, report));
+  const checkBody = BODY_CHECKS[formatOfStream([response])];
+  const findings = collectFindings((report) => checkBody(response, report));
   const skipped = frames.find(({ kind }) => kind === "malformed");
 
   return {
@@ -72,9 +81,13 @@ function checkUnstreamed(
  * Returns a note for a failed response. A properly reported failure breaks no rule, but it is
  * probably what the user is looking for.
  */
-function describeFailure({ status, error }: JsonObject): string[] {
-  if (status !== "failed") return [];
-  const { message } = objectOf(error);
+function describeFailure(response: JsonObject): string[] {
+  return response.status === "failed" ? describeError(response) : [];
+}
+
+function describeError(failure: JsonObject | undefined): string[] {
+  if (!failure) return [];
+  const { message } = objectOf(failure.error);
   return [
     `The response failed: ${isNonEmptyString(message) ? message.slice(0, 500) : "it gives no reason."}`,
   ];

@@ -1,8 +1,8 @@
 import type { JsonObject } from "../../base/json.ts";
-import { isWholeResponse } from "../detect-format.ts";
+import { isWholeReply } from "../detect-format.ts";
 import { isTerminal } from "../events/check-lifecycle.ts";
 import type { Frame } from "../events/frames.ts";
-import { numberOf, objectOf } from "../json.ts";
+import { listOf, numberOf, objectOf } from "../json.ts";
 
 export function objectIn(frame: Frame): JsonObject {
   return objectOf(frame.kind === "event" ? frame.value : undefined);
@@ -13,6 +13,7 @@ interface ResponseProgress {
   sequenceNumber?: number;
   hasEnded?: boolean;
   isWhole?: boolean;
+  isPastDone?: boolean;
 }
 
 /**
@@ -34,25 +35,53 @@ export function splitResponses<Each extends Frame>(frames: readonly Each[]): Eac
         progress = undefined;
       }
       progress = {
-        id: progress?.id ?? objectOf(event.response).id,
+        id: progress?.id || idIn(event),
         sequenceNumber: numberOf(event.sequence_number),
-        hasEnded: progress?.hasEnded || isTerminal(event.type),
-        isWhole: isWholeResponse(event),
+        hasEnded: progress?.hasEnded || isEnding(event),
+        isWhole: isWholeReply(event),
       };
+    } else if (frame.kind === "done" && progress) {
+      progress.isPastDone = true;
     }
     current.push(frame);
   }
   return [...responses, current];
 }
 
+const choicesIn = ({ choices }: JsonObject) => listOf(choices).map(objectOf);
+
+/** Returns the id of the response, message or completion, if this event gives it. */
+export function idIn(event: JsonObject): unknown {
+  return objectOf(event.response ?? event.message).id ?? (event.choices ? event.id : undefined);
+}
+
+/** Whether an event ends the output of its stream, in any of the APIs. */
+export function isEnding(event: JsonObject): boolean {
+  const { type, error, sequence_number } = event;
+  // In a Responses stream, whose events are numbered, `response.failed` follows the error.
+  const isLastError = Boolean(error) && sequence_number === undefined;
+
+  return (
+    isTerminal(type) ||
+    type === "message_stop" ||
+    isLastError ||
+    choicesIn(event).some(({ finish_reason }) => finish_reason)
+  );
+}
+
 function beginsAnother(
   event: JsonObject,
-  { id, sequenceNumber, hasEnded, isWhole }: ResponseProgress,
+  { id, sequenceNumber, hasEnded, isWhole, isPastDone }: ResponseProgress,
 ) {
-  if (isWhole || isWholeResponse(event)) return true;
+  if (isWhole || isWholeReply(event)) return true;
 
   if (event.type === "response.created") {
-    return hasEnded || (id !== undefined && id !== objectOf(event.response).id);
+    return hasEnded || (id !== undefined && id !== idIn(event));
+  }
+  if (event.type === "message_start") return hasEnded;
+  // A Chat stream has no opening event, and with several choices it goes on after a finish reason.
+  if (choicesIn(event).some(({ delta }) => objectOf(delta).role)) {
+    return isPastDone || (hasEnded && id !== event.id);
   }
   // A resumed stream has no response.created, but its numbers start over.
   const startsOver = (numberOf(event.sequence_number) ?? Infinity) < (sequenceNumber ?? 0);

@@ -7,7 +7,10 @@ export interface CheckOptions extends ProbeOptions {
 
 export const FLAGS = [
   ["--model <name>", "URL: the model to ask (without it, the server's models are listed)"],
-  ["--protocol <name>", "URL: responses (default), or chat for an engine's profile settings"],
+  [
+    "--protocol <name>",
+    "URL: responses (default), messages, or chat for an engine's profile settings",
+  ],
   ["--api-key <key>", "URL: the server's key (default: CALLSIGN_API_KEY)"],
   ["--save <folder>", "URL: write each request and its raw reply there, without the key"],
   ["--timeout <seconds>", `URL: the time for each reply (default: ${DEFAULT_TIMEOUT_SECONDS})`],

@@ -13,6 +13,7 @@ import { UncheckableError } from "../../report/outcome.ts";
 import type { ProbeReply } from "../endpoint.ts";
 import { describeRefusal, errorBodyOf, explainUnusableServer, isSuccess } from "../refusals.ts";
 import type { ProbeSession } from "../session.ts";
+import { ReplyChecker } from "./check-replies.ts";
 import { EngineSettings } from "./engine-settings.ts";
 import { type Completion, LIMITS, readCompletion } from "./read-completion.ts";
 
@@ -39,10 +40,12 @@ export interface ChatAttempt {
 export class ChatClient {
   readonly session: ProbeSession;
   readonly settings: EngineSettings;
+  readonly #checker: ReplyChecker;
 
   constructor(session: ProbeSession) {
     this.session = session;
     this.settings = new EngineSettings(session.endpoint.target);
+    this.#checker = new ReplyChecker(session);
   }
 
   /**
@@ -68,6 +71,9 @@ export class ChatClient {
     const read = (other: Quirks) =>
       readReply(reply, call, this.#upstreamWith({ ...trial, ...other }));
     const result = read({});
+    // The probe itself reports a reply that the router cannot read, or finds a setting for it.
+    if (result.completion) this.#checker.check(body, reply, upstream.profile);
+
     return {
       ...result,
       reply,

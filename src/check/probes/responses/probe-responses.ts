@@ -1,9 +1,6 @@
 import { isNonEmptyString, listOf, objectOf } from "../../json.ts";
 import { plural, show } from "../../report/describe.ts";
-import type { ProbeReply } from "../endpoint.ts";
-import { identifyEngine } from "../identify-engine.ts";
-import { findLeak } from "../leaks/find-leak.ts";
-import { reportLeak } from "../leaks/report-leak.ts";
+import { expectNoLeak } from "../leaks/report-leak.ts";
 import { GREETING, ONE_CITY, TOOLS, TWO_CITIES, user } from "../prompts.ts";
 import { isSuccess } from "../refusals.ts";
 import { conclusive, inconclusive, type ProbeSession, type Verdict } from "../session.ts";
@@ -28,7 +25,7 @@ export async function probeResponses(session: ProbeSession): Promise<void> {
 
     if (prompt === TWO_CITIES) uncut = turn;
     if (count > 0) called = { prompt, turn };
-    else await expectNoLeak(session, reply, turn);
+    else await expectNoLeak(session, reply, textOf(turn, "message"), textOf(turn, "reasoning"));
     return count >= least ? conclusive(detail) : inconclusive(detail);
   }
 
@@ -54,21 +51,6 @@ async function probeText(client: ResponsesClient): Promise<Verdict> {
   return items.some(({ type }) => type === "message")
     ? conclusive("the model wrote a message")
     : inconclusive("the model wrote no message");
-}
-
-/** Aborts the probe if a turn without calls has one in its text or its reasoning. */
-async function expectNoLeak(
-  session: ProbeSession,
-  reply: ProbeReply,
-  turn: ProbeTurn,
-): Promise<void> {
-  const leak = findLeak(textOf(turn, "message"), textOf(turn, "reasoning"));
-  if (!leak) return;
-
-  const { endpoint, model } = session;
-  // The list of models is not fetched through the session, so that the finding points at the turn.
-  const engine = await identifyEngine(reply, model, endpoint);
-  throw reportLeak(session, engine?.name ?? endpoint.target.upstream.profileName, leak);
 }
 
 /** Joins the text of a turn's items of one type. Some servers send all reasoning as a summary. */

@@ -1,24 +1,15 @@
 import { type JsonObject, parseJsonObject } from "../../../base/json.ts";
 import { checkResponse } from "../../check-response.ts";
-import { checkFrames } from "../../check-sse.ts";
 import { isWholeResponse } from "../../detect-format.ts";
 import { isTerminal } from "../../events/check-lifecycle.ts";
-import { linesOf, readSse, toTextSpan } from "../../events/frames.ts";
+import { toTextSpan } from "../../events/frames.ts";
 import { isNonEmptyString, listOf, numberOf, objectOf } from "../../json.ts";
 import { show } from "../../report/describe.ts";
-import { UncheckableError } from "../../report/outcome.ts";
-import { explainWrongFormat } from "../../traces/explain-format.ts";
-import { FrameBudget } from "../../traces/limits.ts";
-import { isSse, readSavedBody } from "../../traces/read-body.ts";
+import { isSse } from "../../traces/read-body.ts";
 import type { ProbeReply } from "../endpoint.ts";
 import { AMPLE_TOKENS } from "../prompts.ts";
-import {
-  describeRefusal,
-  explainFirstRefusal,
-  explainUnusableServer,
-  isSuccess,
-} from "../refusals.ts";
-import { BODY_LINE } from "../saved-exchanges.ts";
+import { checkStreamedReply, expectFormat } from "../read-reply.ts";
+import { describeRefusal, isSuccess } from "../refusals.ts";
 import { ProbeAborted, type ProbeSession } from "../session.ts";
 
 export interface ProbeTurn {
@@ -46,7 +37,7 @@ export class ResponsesClient {
     const body = { model: session.model, stream: true, max_output_tokens: AMPLE_TOKENS, ...fields };
     const reply = await session.send({ method: "POST", path: "responses", body });
 
-    if (session.isAtFirstReply) expectResponsesApi(reply);
+    if (session.isAtFirstReply) expectFormat(reply, "responses");
     return reply;
   }
 
@@ -82,11 +73,11 @@ export class ResponsesClient {
     };
   }
 
-  #check({ text, interruption }: ProbeReply): { response?: JsonObject; items: JsonObject[] } {
+  #check(reply: ProbeReply): { response?: JsonObject; items: JsonObject[] } {
     const { session } = this;
-    const span = toTextSpan(text, BODY_LINE);
+    const { text, interruption } = reply;
 
-    if (!interruption && !isSse(span)) {
+    if (!interruption && !isSse(toTextSpan(text))) {
       const response = parseJsonObject(text) ?? {};
       session.report("reply-streamed", `expected events, got ${show(text)}`);
       if (!isWholeResponse(response)) throw new ProbeAborted("the reply holds no response");
@@ -96,11 +87,7 @@ export class ResponsesClient {
       return { response, items: listOf(response.output).map(objectOf) };
     }
 
-    const frames = new FrameBudget().take(readSse(linesOf(span)));
-    const checked = checkFrames(frames, {
-      ending: interruption ? "cut" : "exact",
-      format: "responses",
-    });
+    const checked = checkStreamedReply(reply, "responses");
     for (const finding of checked.findings) session.add(finding);
 
     const events = checked.events.map(objectOf);
@@ -127,19 +114,4 @@ export function pathOf(id: unknown): string | undefined {
   return isNonEmptyString(id) && /^(?!\.+$)[!-~]+$/.test(id)
     ? `responses/${encodeURIComponent(id)}`
     : undefined;
-}
-
-function expectResponsesApi(reply: ProbeReply): void {
-  const problem = explainUnusableServer(reply);
-  if (problem) throw new UncheckableError(problem);
-  if (!isSuccess(reply)) throw new UncheckableError(explainFirstRefusal(reply, "chat"));
-  if (reply.interruption) return;
-
-  const { frames } = readSavedBody(toTextSpan(reply.text), new FrameBudget());
-  if (explainWrongFormat(frames)) {
-    throw new UncheckableError(
-      `${reply.url} answered ${show(reply.text)}, which is not of the Responses API. ` +
-        "Check the URL, or try --protocol chat.",
-    );
-  }
 }

@@ -1,0 +1,105 @@
+import type { JsonObject } from "../../../base/json.ts";
+import { isNonEmptyString } from "../../json.ts";
+import { plural, show } from "../../report/describe.ts";
+import { expectNoLeak } from "../leaks/report-leak.ts";
+import { ONE_CITY, PADDING, PADDING_TOKENS, TOOL, TWO_CITIES } from "../prompts.ts";
+import { conclusive, inconclusive, type Verdict } from "../session.ts";
+import type { MessagesClient, MessageTurn } from "./messages-client.ts";
+
+const TOKEN_LIMIT = 16;
+
+const tools = [{ name: TOOL.name, description: TOOL.description, input_schema: TOOL.parameters }];
+const question = { role: "user", content: TWO_CITIES };
+
+export async function askForCalls(client: MessagesClient, stream: boolean): Promise<MessageTurn> {
+  const turn = await client.ask({ messages: [question], tools }, stream);
+
+  if (turn.calls.length === 0) {
+    await expectNoLeak(client.session, turn.reply, textOf(turn, "text"), textOf(turn, "thinking"));
+  }
+  return turn;
+}
+
+/** Returns the results of a turn's calls twice, short and padded, to see if they reach the model. */
+export async function probeResults(
+  client: MessagesClient,
+  called: MessageTurn,
+  stream: boolean,
+): Promise<Verdict> {
+  if (called.calls.length === 0) return inconclusive("the model made no call");
+
+  const short = await client.ask({ messages: historyOf(called, "Sunny."), tools }, stream);
+  const padded = await client.ask({ messages: historyOf(called, PADDING), tools }, stream);
+  if (short.promptTokens === 0) return inconclusive("the server counts no input tokens");
+
+  if (padded.promptTokens - short.promptTokens < PADDING_TOKENS) {
+    const message = `a long result took the prompt from ${short.promptTokens} to ${padded.promptTokens} tokens`;
+    const remedy = "Pair each tool_result with its call by tool_use_id, and render its content.";
+    throw client.session.abort("output-paired", message, "results do not reach the model", remedy);
+  }
+  return conclusive(`the results of ${plural(called.calls.length, "call")} reach the model`);
+}
+
+/** Asks for another call later in the same conversation. */
+export async function probeCallIds(
+  client: MessagesClient,
+  called: MessageTurn | undefined,
+): Promise<Verdict> {
+  if (!called?.calls.length) return inconclusive("the model made no call");
+
+  const messages = [
+    ...historyOf(called, "Unknown. Ask again later."),
+    { role: "assistant", content: "I could not find out." },
+    { role: "user", content: ONE_CITY },
+  ];
+  const { calls } = await client.ask({ messages, tools });
+  if (calls.length === 0) return inconclusive("the model made no call in a later turn");
+
+  const earlier = new Set(called.calls.map(({ id }) => id));
+  const repeated = calls.find(({ id }) => earlier.has(id));
+  if (!repeated) return conclusive("a later turn has new ids");
+
+  const message = `a later turn has the id ${show(repeated.id)} again`;
+  throw client.session.abort("messages-call-id-unique", message, "a later turn repeats an id");
+}
+
+/** Cuts a reply in the middle of its calls. `uncut` is the same turn with a generous limit. */
+export async function probeCutCall(
+  client: MessagesClient,
+  uncut: MessageTurn | undefined,
+): Promise<Verdict> {
+  const { session } = client;
+  const fields = { messages: [question], tools, max_tokens: TOKEN_LIMIT };
+  const { stopReason, outputTokens = 0 } = await client.ask(fields);
+  const detail = `${show(stopReason)} after ${outputTokens} of ${TOKEN_LIMIT} tokens`;
+
+  if (outputTokens > TOKEN_LIMIT) {
+    session.report("limit-obeyed", `the limit was ${TOKEN_LIMIT}, but it used ${outputTokens}`);
+  }
+  if (stopReason === "max_tokens") return conclusive(detail);
+  // A reply may end by itself on the last token that it is allowed.
+  if (outputTokens !== TOKEN_LIMIT || uncut?.outputTokens === TOKEN_LIMIT) {
+    return inconclusive(detail);
+  }
+
+  const remedy = "Stop for max_tokens, even if a call has begun.";
+  throw session.abort("cut-reported", `expected "max_tokens", got ${detail}`, detail, remedy);
+}
+
+/** Builds the conversation as an agent does: the assistant's blocks unchanged, then the results. */
+function historyOf({ content, calls }: MessageTurn, result: string): JsonObject[] {
+  const results = calls.map(({ id }) => ({
+    type: "tool_result",
+    tool_use_id: id,
+    content: result,
+  }));
+
+  return [question, { role: "assistant", content }, { role: "user", content: results }];
+}
+
+function textOf({ content }: MessageTurn, field: "text" | "thinking"): string {
+  return content
+    .map((block) => block[field])
+    .filter(isNonEmptyString)
+    .join("");
+}

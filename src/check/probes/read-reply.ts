@@ -1,0 +1,38 @@
+import { checkFrames } from "../check-sse.ts";
+import { formatOfStream, type ReplyFormat } from "../detect-format.ts";
+import { linesOf, readSse, toTextSpan } from "../events/frames.ts";
+import { show } from "../report/describe.ts";
+import { UncheckableError } from "../report/outcome.ts";
+import { explainWrongFormat } from "../traces/explain-format.ts";
+import { FrameBudget } from "../traces/limits.ts";
+import { readSavedBody } from "../traces/read-body.ts";
+import { objectIn } from "../traces/split-responses.ts";
+import type { ProbeReply } from "./endpoint.ts";
+import { explainFirstRefusal, explainUnusableServer, isSuccess } from "./refusals.ts";
+import { BODY_LINE } from "./saved-exchanges.ts";
+
+const API_NAMES = { responses: "Responses", messages: "Messages" };
+
+/** Checks a streamed reply. The findings' lines are those of the file that `--save` writes. */
+export function checkStreamedReply({ text, interruption }: ProbeReply, format: ReplyFormat) {
+  const frames = new FrameBudget().take(readSse(linesOf(toTextSpan(text, BODY_LINE))));
+
+  return checkFrames(frames, { ending: interruption ? "cut" : "exact", format });
+}
+
+/** Ends the whole check unless the reply to its first request is one of the expected API. */
+export function expectFormat(reply: ProbeReply, format: keyof typeof API_NAMES): void {
+  const problem = explainUnusableServer(reply);
+  if (problem) throw new UncheckableError(problem);
+  if (!isSuccess(reply)) throw new UncheckableError(explainFirstRefusal(reply, "chat"));
+  if (reply.interruption) return;
+
+  const { frames } = readSavedBody(toTextSpan(reply.text), new FrameBudget());
+  const found = explainWrongFormat(frames) ? undefined : formatOfStream(frames.map(objectIn));
+  if (found === format) return;
+
+  throw new UncheckableError(
+    `${reply.url} answered ${show(reply.text)}, which is not of the ${API_NAMES[format]} API. ` +
+      `Check the URL, or try --protocol ${found ?? "chat"}.`,
+  );
+}

@@ -5,6 +5,12 @@ import { isMessagesEvent } from "./messages/check-message-events.ts";
 /** The APIs whose replies can be checked: Responses, Anthropic's Messages and Chat Completions. */
 export type ReplyFormat = "responses" | "messages" | "chat";
 
+export const API_NAMES: Record<ReplyFormat, string> = {
+  responses: "Responses",
+  messages: "Messages",
+  chat: "Chat Completions",
+};
+
 /**
  * Tells which API a stream's events, or a reply's body, belong to. Returns undefined if they hold
  * nothing but errors, pings and unknown values.

@@ -29,3 +29,17 @@ export const chatFrames = (reason, ...deltas) => [
   USAGE_CHUNK,
   "[DONE]",
 ];
+
+/** Fills in what the tests' short frames leave out: the common fields, the role and calls' types. */
+export function toSoundChunks(frames) {
+  const typed = (key, value) =>
+    key === "tool_calls"
+      ? value.map((call) => (call.function.name ? { type: "function", ...call } : call))
+      : value;
+  const fill = (frame) => ({ ...FIELDS, ...JSON.parse(JSON.stringify(frame), typed) });
+
+  return [
+    chunk({ role: "assistant" }),
+    ...frames.map((frame) => (typeof frame === "string" ? frame : fill(frame))),
+  ];
+}

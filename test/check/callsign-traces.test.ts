@@ -83,7 +83,7 @@ describe("a trace of Callsign's", () => {
   });
 
   it.each([
-    ["of Chat", exchange(['data: {"choices":[]}\n\n'], { protocol: "chat" })],
+    ["of tokens", exchange(['data: {"text":"Hi"}\n\n'], { protocol: "sglang" })],
     ["that was refused", exchange(['{"error":{}}'], { status: 400 })],
     ["that was not streamed", exchange(["{}"])],
   ])("passes over an exchange %s", async (_, records) => {

@@ -2,9 +2,11 @@ import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { finish, textReply, think } from "../support/chat-frames.ts";
 import { runCommand } from "../support/command.ts";
+import { textBlock, thinkingBlock } from "./build-messages.ts";
 import { message, reasoning, textPart, thoughtPart } from "./build-stream.ts";
 import { startChatEngine } from "./mock-chat-engine.ts";
 import { startGateway } from "./mock-gateway.ts";
+import { startMessagesGateway } from "./mock-messages-gateway.ts";
 import { checkServer } from "./run-check.ts";
 
 const HERMES = '<tool_call>{"name": "get_weather", "arguments": {"city": "Paris"}}</tool_call>';
@@ -21,6 +23,8 @@ const SERVERS = {
       owner,
       calls: place === "content" ? textReply(text) : [think(text), ...finish()],
     }),
+  messages: (place, text, owner) =>
+    startMessagesGateway({ owner, leaks: (place === "content" ? textBlock : thinkingBlock)(text) }),
   responses: (place, text, owner) =>
     startGateway({
       owner,

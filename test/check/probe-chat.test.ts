@@ -1,10 +1,12 @@
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { load } from "../config/load.ts";
+import { temporaryFolder } from "../support/callsign.ts";
 import { textReply } from "../support/chat-frames.ts";
 import { startEngine, status } from "../support/engine.ts";
+import { chunk } from "./build-chunks.ts";
 import { callIn, startChatEngine, thinksIn } from "./mock-chat-engine.ts";
-import { checkServer } from "./run-check.ts";
+import { checkServer, digest, runCheck } from "./run-check.ts";
 
 async function probe(habits, options = {}, path = "") {
   const { url } = await startChatEngine(habits);
@@ -130,6 +132,48 @@ describe("probing a Chat engine", () => {
     ["cuts a prompt in silence", { window: 4096 }, "prompt-whole"],
   ])("reports one that %s, which no setting mends", async (_, habits, rule) => {
     expect(await probe(habits)).toMatchObject({ code: 1, broken: [rule] });
+  });
+
+  it("finds nothing at all in a sound one", async () => {
+    expect(await probe({})).toMatchObject({ code: 0, findings: [], notes: "" });
+  });
+
+  it.each([
+    ["names no role", { mutate: (frames) => frames.slice(1) }, "chat-role", "text", 1],
+    [
+      "goes on after its finish reason",
+      { text: textReply().toSpliced(2, 0, chunk({ content: " " })) },
+      "chat-finish-last",
+      "text",
+      1,
+    ],
+    ["cuts arguments", { calls: callIn("a", '{"city":') }, "chat-call-arguments", "calls", 1],
+    ["sends no [DONE]", { mutate: (frames) => frames.slice(0, -1) }, "chat-done", "text", 0],
+    [
+      "sends no usage",
+      { mutate: (frames) => frames.filter(({ usage }) => !usage) },
+      "usage-sent",
+      "text",
+      0,
+    ],
+  ])("reports once that one %s, and still prints settings", async (_, habits, rule, name, code) => {
+    const report = await probe(habits);
+    const found = report.checks.flatMap((check) =>
+      check.findings.map((finding) => [check.name, finding.rule]),
+    );
+
+    expect([report.code, found]).toEqual([code, [[name, rule]]]);
+    expect(report.notes).toMatch(code ? /^Callsign can read this reply/ : /^$/);
+    expect(load({ yaml: report.configuration }).upstreams).toHaveLength(1);
+  });
+
+  it("saves replies in which the file check finds the same", async () => {
+    const save = temporaryFolder();
+    const [fault] = (await probe({ mutate: (frames) => frames.slice(1) }, { save })).findings;
+
+    expect(digest(await runCheck(fault.file, { json: true })).findings).toEqual([
+      { ...fault, rule: "chat-role", file: null },
+    ]);
   });
 
   it("blames nothing on a model that only talks of the tool", async () => {

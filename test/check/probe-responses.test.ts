@@ -4,6 +4,7 @@ import { describe, expect, it } from "vitest";
 import { startWithEngine, temporaryFolder } from "../support/callsign.ts";
 import { callReply, finish, say, textReply } from "../support/chat-frames.ts";
 import { held, raw, startEngine, status, toSse } from "../support/engine.ts";
+import { ERROR, messageEvents } from "./build-messages.ts";
 import { startGateway } from "./mock-gateway.ts";
 import { set } from "./mutate.ts";
 import { checkServer, digest, runCheck } from "./run-check.ts";
@@ -70,6 +71,12 @@ describe("probing a Responses server", () => {
     expect([code, broken, named(results, "failed")]).toEqual([1, [rule], probes]);
   });
 
+  it("holds a first stream that is only an error to the rules of Responses", async () => {
+    const { code, broken } = await checkServer((await startEngine([ERROR])).url);
+
+    expect([code, broken]).toEqual([1, expect.arrayContaining(["terminal-present"])]);
+  });
+
   it("reports one that never streams", async () => {
     const { url } = await startGateway({ neverStreams: true });
 
@@ -116,6 +123,7 @@ describe("probing a Responses server", () => {
     ["lacks the route", status(404, "Not Found"), {}, /404.*--protocol chat/],
     ["quotes the key", status(400, { error: { message: `Bad ${KEY}` } }), {}, /Bad \[redacted\]/],
     ["speaks Chat", textReply(), {}, /not of the Responses API/],
+    ["speaks Messages", messageEvents("end_turn", []), {}, /try --protocol messages/],
     ["hangs up", (response) => response.destroy(), {}, /did not answer/],
     ["stays silent", () => {}, { timeout: "0.05" }, /more than 0.05 s/],
     [

@@ -2,8 +2,6 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { UncheckableError } from "../../src/check/report/outcome.ts";
 import { checkTrace } from "../../src/check/traces/check-trace.ts";
-import { textReply } from "../support/chat-frames.ts";
-import { toSse as framesToSse } from "../support/engine.ts";
 import { message, stream, textPart, toSse } from "./build-stream.ts";
 import { drop, rename, set } from "./mutate.ts";
 import { checkText, runCheck, toLines } from "./run-check.ts";
@@ -142,7 +140,6 @@ describe("a saved trace", () => {
   it.each([
     ["nothing", "", /it is empty/],
     ["blanks", "\ufeff \r\n", /it is empty/],
-    ["a Chat stream", framesToSse(textReply()), /Chat Completions.*--protocol chat/],
     [
       "an error's body",
       '{"error":{"message":"No such model"}}',
@@ -151,6 +148,12 @@ describe("a saved trace", () => {
     ["an HTTP error", refusal, /HTTP 429 reply \("Slow down"\)/],
     ["a proxy's page", "HTTP/2 502\r\n\r\n<h1>Bad Gateway</h1>", /HTTP 502/],
     ["a request", '{"model":"m","input":"Hi"}', /it is a request/],
+    ["a Messages request", '{"model":"m","max_tokens":9,"messages":[]}', /it is a request/],
+    [
+      "a Messages error's body",
+      '{"type":"error","error":{"type":"not_found_error","message":"No such model"}}',
+      /error's body \("No such model"\)/,
+    ],
     ["prose", "It broke.", /no event of the Responses API/],
     ["Latin-1", Buffer.from(sse, "latin1"), /Save it as UTF-8/],
     ["too many bytes", Array(65).fill(Buffer.alloc(2 ** 20, " ")), /larger than 64 MiB/],

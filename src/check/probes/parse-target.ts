@@ -52,7 +52,9 @@ export function parseTarget(
   }
   if (save === "") throw new UncheckableError("--save: expected a folder.");
 
-  if (protocol === "messages") root.pathname = root.pathname.replace(/\/messages$/, "");
+  // A URL that names the route itself leaves no doubt about where the root is.
+  const [, prefix] = /^(.*)\/messages\/*$/.exec(new URL(url).pathname) ?? [];
+  if (protocol === "messages" && prefix !== undefined) root.pathname = prefix;
 
   // Only the Chat probes go through the router's backend. The others use just the key and profile.
   const settings = upstreamSchema.parse({

@@ -1,5 +1,5 @@
 import { checkFrames } from "../check-sse.ts";
-import { formatOfStream, type ReplyFormat } from "../detect-format.ts";
+import { API_NAMES, detectFormat, formatOfStream, type ReplyFormat } from "../detect-format.ts";
 import { linesOf, readSse, toTextSpan } from "../events/frames.ts";
 import { show } from "../report/describe.ts";
 import { UncheckableError } from "../report/outcome.ts";
@@ -11,8 +11,6 @@ import type { ProbeReply } from "./endpoint.ts";
 import { explainFirstRefusal, explainUnusableServer, isSuccess } from "./refusals.ts";
 import { BODY_LINE } from "./saved-exchanges.ts";
 
-const API_NAMES = { responses: "Responses", messages: "Messages" };
-
 /** Checks a streamed reply. The findings' lines are those of the file that `--save` writes. */
 export function checkStreamedReply({ text, interruption }: ProbeReply, format: ReplyFormat) {
   const frames = new FrameBudget().take(readSse(linesOf(toTextSpan(text, BODY_LINE))));
@@ -21,15 +19,18 @@ export function checkStreamedReply({ text, interruption }: ProbeReply, format: R
 }
 
 /** Ends the whole check unless the reply to its first request is one of the expected API. */
-export function expectFormat(reply: ProbeReply, format: keyof typeof API_NAMES): void {
+export function expectFormat(reply: ProbeReply, format: "responses" | "messages"): void {
   const problem = explainUnusableServer(reply);
   if (problem) throw new UncheckableError(problem);
   if (!isSuccess(reply)) throw new UncheckableError(explainFirstRefusal(reply, "chat"));
   if (reply.interruption) return;
 
   const { frames } = readSavedBody(toTextSpan(reply.text), new FrameBudget());
-  const found = explainWrongFormat(frames) ? undefined : formatOfStream(frames.map(objectIn));
-  if (found === format) return;
+  const events = frames.map(objectIn);
+  const found = explainWrongFormat(frames) ? undefined : formatOfStream(events);
+  // Both APIs have an `error` event, so a stream with nothing else may be of either.
+  const hasOnlyFailed = !detectFormat(events) && (found === "responses" || found === "messages");
+  if (found === format || hasOnlyFailed) return;
 
   throw new UncheckableError(
     `${reply.url} answered ${show(reply.text)}, which is not of the ${API_NAMES[format]} API. ` +

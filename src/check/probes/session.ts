@@ -21,6 +21,7 @@ export class ProbeSession {
   readonly #saved: SavedExchanges | undefined;
   #probe = "";
   #findings: ReportedFinding[] = [];
+  #notes: string[] = [];
   #file: string | undefined;
   #sent = 0;
 
@@ -41,6 +42,7 @@ export class ProbeSession {
   async run(name: string, probe: () => Promise<Verdict> | Verdict): Promise<void> {
     this.#probe = name;
     this.#findings = [];
+    this.#notes = [];
 
     let verdict: Verdict;
     try {
@@ -51,7 +53,7 @@ export class ProbeSession {
     }
 
     const detail = this.endpoint.redact(verdict.detail);
-    const outcome = { ...verdict, name, detail, notes: [], findings: this.#findings };
+    const outcome = { ...verdict, name, detail, notes: this.#notes, findings: this.#findings };
     this.outcomes.push(outcome);
     this.#onOutcome(outcome);
   }
@@ -76,6 +78,11 @@ export class ProbeSession {
       file,
       line: file ? line : undefined,
     });
+  }
+
+  /** Adds a note to the row of the running probe, unless it is there already. */
+  note(text: string): void {
+    if (!this.#notes.includes(text)) this.#notes.push(text);
   }
 
   report(rule: Rule, message: string, remedy?: string): void {

@@ -15,7 +15,7 @@ export const PROBE_RULES = {
     'Answer "stream": true with server-sent events.',
   ),
   "output-paired": fault(
-    "A call's output is taken by its call's id alone, in any order, and reaches the model.",
+    "A call's output is taken by the call's id alone, in any order, and reaches the model.",
     "Pair outputs with calls by the call_id that was streamed. An output needs no id.",
   ),
   "stored-matches": fault(

@@ -26,10 +26,6 @@ const CONTRADICTIONS: readonly Rule[] = [
   "deltas-add-up",
   "text-done-last",
   "item-done-last",
-  "chat-chunk",
-  "chat-call-index",
-  "chat-call-identified",
-  "chat-call-named-once",
 ];
 /** The error codes and incomplete reasons which show that Callsign itself ended the reply early. */
 const HANG_UP_CODES: readonly unknown[] = [
@@ -38,6 +34,8 @@ const HANG_UP_CODES: readonly unknown[] = [
   "tool_choice_violated",
   "steered",
 ];
+/** Matches the errors with which Callsign stops reading a Chat stream. They share a general code. */
+const HANG_UP_MESSAGE = /sent tool calls that cannot be told apart|sent a reply with an unreadable/;
 
 interface RecordedExchange {
   request: JsonObject;
@@ -65,7 +63,10 @@ export function checkCallsignTrace(records: readonly Frame[], budget: FrameBudge
 
   const { exchanges, sent } = sortRecords(records);
   const isCut = header.cut === true || header.status === "cancelled";
-  const hasHungUp = isCut || sent.some(hasHangUpCode);
+  const hasHungUp =
+    isCut ||
+    sent.some(hasHangUpCode) ||
+    (isNonEmptyString(header.error) && HANG_UP_MESSAGE.test(header.error));
 
   const outcomes = exchanges.map((exchange, index) => {
     const name = `upstream ${show(exchange.request.upstream)}, exchange ${index + 1}`;

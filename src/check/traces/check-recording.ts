@@ -2,7 +2,7 @@ import type { JsonObject } from "../../base/json.ts";
 import { checkCompletion } from "../chat/check-chunks.ts";
 import { checkResponse } from "../check-response.ts";
 import { checkFrames, type StreamEnding } from "../check-sse.ts";
-import { formatOfStream, isWholeReply, type ReplyFormat } from "../detect-format.ts";
+import { API_NAMES, formatOfStream, isWholeReply, type ReplyFormat } from "../detect-format.ts";
 import type { SseFrame } from "../events/frames.ts";
 import { isNonEmptyString, numberOf, objectOf } from "../json.ts";
 import { checkMessage } from "../messages/check-message.ts";
@@ -49,7 +49,7 @@ export function checkRecording(
   return {
     name,
     isConclusive: true,
-    detail: named(id, plural(events.length, "event")),
+    detail: describeReply(id, format, plural(events.length, "event")),
     notes,
     findings,
   };
@@ -61,14 +61,14 @@ function checkUnstreamed(
   frames: readonly SseFrame[],
   line: number | undefined,
 ): CheckOutcome {
-  const checkBody = BODY_CHECKS[formatOfStream([response])];
-  const findings = collectFindings((report) => checkBody(response, report));
+  const format = formatOfStream([response]);
+  const findings = collectFindings((report) => BODY_CHECKS[format](response, report));
   const skipped = frames.find(({ kind }) => kind === "malformed");
 
   return {
     name,
     isConclusive: true,
-    detail: named(response.id, "not streamed"),
+    detail: describeReply(response.id, format, "not streamed"),
     notes: [
       skipped ? `Line ${skipped.line} holds no JSON, and was skipped.` : [],
       describeFailure(response),
@@ -93,8 +93,10 @@ function describeError(failure: JsonObject | undefined): string[] {
   ];
 }
 
-function named(id: unknown, detail: string): string {
-  return isNonEmptyString(id) ? `${id.slice(0, 64)}, ${detail}` : detail;
+/** Describes a reply for its row of the report. Responses, the default API, is not named. */
+function describeReply(id: unknown, format: ReplyFormat, size: string): string {
+  const name = isNonEmptyString(id) ? id.slice(0, 64) : [];
+  return [name, format === "responses" ? [] : API_NAMES[format], size].flat().join(", ");
 }
 
 /**

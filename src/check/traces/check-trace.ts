@@ -68,7 +68,7 @@ export function checkTrace(text: string): CheckOutcome[] {
     // followed.
     if (body.text.trim() === "" && (status ?? 0) < 400) continue;
 
-    const { frames, notes } = readSavedBody(body, budget);
+    const { frames, notes, hasOnlyData } = readSavedBody(body, budget);
     // Skip text before the first reply, such as the shell command that produced the output.
     if (status === undefined && frames.length === 0) continue;
 
@@ -86,13 +86,23 @@ export function checkTrace(text: string): CheckOutcome[] {
       continue;
     }
     for (const response of splitResponses(frames)) {
-      outcomes.push(checkRecording(nextName(), response, "saved"));
+      const outcome = checkRecording(nextName(), response, "saved");
+      outcomes.push(hasOnlyData ? excuseEventLines(outcome) : outcome);
     }
     outcomes.at(-1)?.notes.push(...notes);
   }
 
   if (outcomes.some(({ isConclusive }) => isConclusive)) return outcomes;
   throw new UncheckableError(isOwnTrace ? explainNoStream(outcomes) : explainNoResponse(outcomes));
+}
+
+/** Messages needs its `event:` lines, but a filter that removed the blank lines took them too. */
+function excuseEventLines(outcome: CheckOutcome): CheckOutcome {
+  const findings = outcome.findings.filter(({ rule }) => rule !== "messages-event-line");
+  if (findings.length === outcome.findings.length) return outcome;
+
+  const note = "The file has only data: lines, so the missing event: lines are not counted.";
+  return { ...outcome, findings, notes: [...outcome.notes, note] };
 }
 
 function splitTraces(records: readonly Frame[]): Frame[][] {

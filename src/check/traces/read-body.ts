@@ -13,6 +13,8 @@ import type { FrameBudget } from "./limits.ts";
 interface SavedBody {
   frames: SseFrame[];
   notes: string[];
+  /** Whether only the `data:` lines of an SSE body were kept, as by grep. */
+  hasOnlyData?: boolean;
 }
 
 /** Whether the text has a `data:` line. JSON never has one, because its keys are quoted. */
@@ -40,7 +42,7 @@ export function readSavedBody(span: TextSpan, budget: FrameBudget): SavedBody {
         "counted. 'callsign check URL' tells whether the server sends it.",
     );
   }
-  return { frames, notes };
+  return { frames, notes, hasOnlyData: isPacked && !/^[^\S\n]*event:/m.test(span.text) };
 }
 
 /** Whether the first two data lines each hold an object, with no blank line between them. */

@@ -14,6 +14,8 @@ interface ResponseProgress {
   hasEnded?: boolean;
   isWhole?: boolean;
   isPastDone?: boolean;
+  /** Whether the latest event repeated the id, as Chat chunks should. Unset until one can. */
+  repeatsId?: boolean;
 }
 
 /**
@@ -39,6 +41,7 @@ export function splitResponses<Each extends Frame>(frames: readonly Each[]): Eac
         sequenceNumber: numberOf(event.sequence_number),
         hasEnded: progress?.hasEnded || isEnding(event),
         isWhole: isWholeReply(event),
+        repeatsId: progress?.id ? progress.id === idIn(event) : undefined,
       };
     } else if (frame.kind === "done" && progress) {
       progress.isPastDone = true;
@@ -69,21 +72,30 @@ export function isEnding(event: JsonObject): boolean {
   );
 }
 
-function beginsAnother(
-  event: JsonObject,
-  { id, sequenceNumber, hasEnded, isWhole, isPastDone }: ResponseProgress,
-) {
+function beginsAnother(event: JsonObject, progress: ResponseProgress) {
+  const { id, sequenceNumber, hasEnded, isWhole } = progress;
   if (isWhole || isWholeReply(event)) return true;
 
-  if (event.type === "response.created") {
+  if (event.type === "response.created" || event.type === "message_start") {
     return hasEnded || (id !== undefined && id !== idIn(event));
   }
-  if (event.type === "message_start") return hasEnded;
-  // A Chat stream has no opening event, and with several choices it goes on after a finish reason.
-  if (choicesIn(event).some(({ delta }) => objectOf(delta).role)) {
-    return isPastDone || (hasEnded && id !== event.id);
-  }
+  if (Array.isArray(event.choices)) return beginsAnotherCompletion(event, progress);
+
   // A resumed stream has no response.created, but its numbers start over.
   const startsOver = (numberOf(event.sequence_number) ?? Infinity) < (sequenceNumber ?? 0);
   return hasEnded && startsOver && !isTerminal(event.type);
+}
+
+/**
+ * A Chat stream has no opening event, and some servers give every chunk a role or a new id. So it
+ * takes two of these signs: a [DONE] before the chunk, a role, and a change of an id that was stable.
+ */
+function beginsAnotherCompletion(
+  chunk: JsonObject,
+  { id, hasEnded, isPastDone, repeatsId = hasEnded }: ResponseProgress,
+) {
+  const hasRole = choicesIn(chunk).some(({ delta }) => objectOf(delta).role);
+  const hasNewId = repeatsId && chunk.id !== id;
+
+  return isPastDone ? hasRole || hasNewId : hasRole && hasNewId;
 }

@@ -4,16 +4,19 @@ import { checkCompletion } from "../../chat/check-chunks.ts";
 import { toTextSpan } from "../../events/frames.ts";
 import { objectOf } from "../../json.ts";
 import { collectFindings, toFinding } from "../../report/finding.ts";
-import type { ReportedFinding } from "../../report/outcome.ts";
+import { isFault, type ReportedFinding } from "../../report/outcome.ts";
 import type { Rule } from "../../rules/catalogue.ts";
 import { isSse } from "../../traces/read-body.ts";
 import type { ProbeReply } from "../endpoint.ts";
 import { checkStreamedReply } from "../read-reply.ts";
 import type { ProbeSession } from "../session.ts";
 
+const STILL_READABLE =
+  "Callsign can read this reply in spite of its faults. A client that calls the engine may not.";
+
 /**
- * Holds a Chat engine's replies to the rules. Each rule is reported for the first reply that breaks
- * it, because the probes send dozens of requests that are much alike.
+ * Holds the Chat replies that the router can read to the rules. Each rule is reported for the first
+ * reply that breaks it, because the probes send dozens of requests that are much alike.
  */
 export class ReplyChecker {
   readonly #session: ProbeSession;
@@ -31,6 +34,7 @@ export class ReplyChecker {
 
       this.#reported.add(finding.rule);
       this.#session.add(finding);
+      if (isFault(finding)) this.#session.note(STILL_READABLE);
     }
   }
 }

@@ -7,7 +7,7 @@ import { checkMessageEvents } from "../../messages/check-message-events.ts";
 import { show } from "../../report/describe.ts";
 import { isSse } from "../../traces/read-body.ts";
 import type { ProbeReply } from "../endpoint.ts";
-import { AMPLE_TOKENS } from "../prompts.ts";
+import { AMPLE_TOKENS, GREETING, PADDING, PADDING_TOKENS } from "../prompts.ts";
 import { checkStreamedReply, expectFormat } from "../read-reply.ts";
 import { describeRefusal, isSuccess } from "../refusals.ts";
 import { ProbeAborted, type ProbeSession } from "../session.ts";
@@ -38,11 +38,33 @@ export class MessagesClient {
     return session.send({ method: "POST", path, body: { model: session.model, ...fields } });
   }
 
-  /** Runs one turn. If it does not succeed, reports a fault and aborts the probe. */
-  async ask(fields: JsonObject, stream = true): Promise<MessageTurn> {
-    const { session } = this;
+  /** Asks for a turn, and returns the reply whatever its status. */
+  async attempt(fields: JsonObject, stream = true): Promise<ProbeReply> {
     const reply = await this.post("messages", { max_tokens: AMPLE_TOKENS, stream, ...fields });
-    if (session.isAtFirstReply) expectFormat(reply, "messages");
+
+    if (this.session.isAtFirstReply) expectFormat(reply, "messages");
+    return reply;
+  }
+
+  async ask(fields: JsonObject, stream = true): Promise<MessageTurn> {
+    return this.read(await this.attempt(fields, stream), stream);
+  }
+
+  /**
+   * Whether padding in a user's message raises the count of input tokens. If it does not, a count
+   * that stays the same proves nothing.
+   */
+  async countsPadding(stream = true): Promise<boolean> {
+    const countWith = async (content: string) =>
+      (await this.ask({ messages: [{ role: "user", content }] }, stream)).promptTokens;
+    const short = await countWith(GREETING);
+
+    return (await countWith(`${GREETING} ${PADDING}`)) >= short + PADDING_TOKENS;
+  }
+
+  /** Checks a reply. If its turn did not succeed, reports a fault and aborts the probe. */
+  read(reply: ProbeReply, stream = true): MessageTurn {
+    const { session } = this;
 
     if (!isSuccess(reply)) {
       session.expectReply(reply);
@@ -86,8 +108,9 @@ export class MessagesClient {
     const message = parseJsonObject(reply.text) ?? {};
 
     session.expectReply(reply);
-    if (wasStreamAsked)
+    if (wasStreamAsked) {
       session.report("reply-streamed", `expected events, got ${show(reply.text)}`);
+    }
 
     if (!isWholeMessage(message) || !fitsDepth(message)) {
       const text = `expected a message, got ${show(reply.text)}`;

@@ -41,11 +41,18 @@ async function probeSystemMessage(
   greeted: MessageTurn | undefined,
 ): Promise<Verdict> {
   const system = { role: "system", content: [{ type: "text", text: PADDING }] };
-  const { promptTokens } = await client.ask({ messages: [greeting, system] });
+  const reply = await client.attempt({ messages: [greeting, system] });
+  // Anthropic itself refuses such a message for some of its models.
+  if (reply.status === 400) {
+    return inconclusive(`Claude Code sends one, and it is refused: ${describeRefusal(reply)}`);
+  }
 
-  if (!greeted?.promptTokens) return inconclusive("it is taken, but no input tokens are counted");
-  if (promptTokens - greeted.promptTokens >= PADDING_TOKENS) {
+  const { promptTokens } = client.read(reply);
+  if (greeted && promptTokens >= greeted.promptTokens + PADDING_TOKENS) {
     return conclusive("one after the user's reaches the model");
+  }
+  if (!greeted || !(await client.countsPadding())) {
+    return inconclusive("it is taken, but no token count shows it in the prompt");
   }
 
   const message = `a long system message took the prompt from ${greeted.promptTokens} to ${promptTokens} tokens`;

@@ -30,14 +30,18 @@ export async function probeResults(
 
   const short = await client.ask({ messages: historyOf(called, "Sunny."), tools }, stream);
   const padded = await client.ask({ messages: historyOf(called, PADDING), tools }, stream);
-  if (short.promptTokens === 0) return inconclusive("the server counts no input tokens");
+  const results = plural(called.calls.length, "result");
 
-  if (padded.promptTokens - short.promptTokens < PADDING_TOKENS) {
-    const message = `a long result took the prompt from ${short.promptTokens} to ${padded.promptTokens} tokens`;
-    const remedy = "Pair each tool_result with its call by tool_use_id, and render its content.";
-    throw client.session.abort("output-paired", message, "results do not reach the model", remedy);
+  if (padded.promptTokens >= short.promptTokens + PADDING_TOKENS) {
+    return conclusive(`${results} reached the model, by its token count`);
   }
-  return conclusive(`the results of ${plural(called.calls.length, "call")} reach the model`);
+  if (!(await client.countsPadding(stream))) {
+    return inconclusive(`${results} taken, but no token count shows them in the prompt`);
+  }
+
+  const message = `short results gave ${short.promptTokens} input tokens, and far longer ones ${padded.promptTokens}`;
+  const remedy = "Pair each tool_result with its call by tool_use_id, and render its content.";
+  throw client.session.abort("output-paired", message, `${results} taken, and dropped`, remedy);
 }
 
 /** Asks for another call later in the same conversation. */
@@ -86,15 +90,18 @@ export async function probeCutCall(
   throw session.abort("cut-reported", `expected "max_tokens", got ${detail}`, detail, remedy);
 }
 
-/** Builds the conversation as an agent does: the assistant's blocks unchanged, then the results. */
+/**
+ * Builds the conversation as an agent does: the assistant's blocks unchanged, then the results. A
+ * call with broken input is left out, because it was reported and cannot be answered.
+ */
 function historyOf({ content, calls }: MessageTurn, result: string): JsonObject[] {
-  const results = calls.map(({ id }) => ({
-    type: "tool_result",
-    tool_use_id: id,
-    content: result,
-  }));
+  const blocks = content.filter((block) => block.type !== "tool_use" || calls.includes(block));
+  // The results are reversed, so that the server cannot pair them with the calls by position.
+  const results = calls
+    .map(({ id }) => ({ type: "tool_result", tool_use_id: id, content: result }))
+    .reverse();
 
-  return [question, { role: "assistant", content }, { role: "user", content: results }];
+  return [question, { role: "assistant", content: blocks }, { role: "user", content: results }];
 }
 
 function textOf({ content }: MessageTurn, field: "text" | "thinking"): string {

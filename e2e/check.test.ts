@@ -17,12 +17,16 @@ async function runCheck(url, ...flags) {
   return digest(ended);
 }
 
-it("callsign check probes a server that has only the demo model, and finds no fault", async () => {
-  const { code, findings, results } = await runCheck((await serve()).origin, "--model", "demo");
+it.each(["responses", "messages"])(
+  "callsign check finds no fault in the demo model, over %s",
+  async (protocol) => {
+    const flags = ["--model", "demo", "--protocol", protocol];
+    const { code, findings, results } = await runCheck((await serve()).origin, ...flags);
 
-  expect([code, findings]).toEqual([0, []]);
-  expect(Object.values(results)).toContain("passed");
-});
+    expect([code, findings]).toEqual([0, []]);
+    expect(Object.values(results)).toContain("passed");
+  },
+);
 
 describeWith(["llama-server"], "callsign check, on llama-server", (paths) => {
   let llama;
@@ -57,18 +61,35 @@ describeWith(["llama-server"], "callsign check, on llama-server", (paths) => {
     expect(results["chained output"]).toBe("not_shown");
   });
 
-  it("reports none behind Callsign, where every probe shows its point", async () => {
-    const callsign = await serve("--upstream", llama.url, "--profile", "llama.cpp");
-    const { code, findings, results } = await check(callsign.origin);
+  it("reports the faults of its own Messages route", async () => {
+    const { code, broken, results } = await check(llama.url, "--protocol", "messages");
 
-    expect([code, findings]).toEqual([0, []]);
-    expect(Object.values(results)).toEqual(Array(9).fill("passed"));
+    // A request without messages gets a 500, in the form of OpenAI's errors.
+    expect([code, broken]).toEqual([1, ["invalid-refused", "messages-error-form"]]);
+    expect(results).toMatchObject({ "tool loop": "passed", "system message": "not_shown" });
   });
 
-  it("prints settings for its Chat route that load", async () => {
-    const { code, configuration, results } = await check(llama.url, "--protocol", "chat");
+  it.each([
+    ["responses", 9, []],
+    ["messages", 8, []],
+    // Callsign does not tell which engine is behind it.
+    ["chat", 10, ["engine"]],
+  ])(
+    "reports none behind Callsign over %s, where the probes show their points",
+    async (protocol, count, unshown) => {
+      const callsign = await serve("--upstream", llama.url, "--profile", "llama.cpp");
+      const { code, findings, results } = await check(callsign.origin, "--protocol", protocol);
+      const probes = Object.keys(results);
 
-    expect(code).toBe(0);
+      expect([code, findings, probes.length]).toEqual([0, [], count]);
+      expect(probes.filter((name) => results[name] !== "passed")).toEqual(unshown);
+    },
+  );
+
+  it("prints settings for its Chat route that load", async () => {
+    const { code, configuration, findings, results } = await check(llama.url, "--protocol", "chat");
+
+    expect([code, findings]).toEqual([0, []]);
     expect(Object.values(results)).toEqual(Array(10).fill("passed"));
     expect(load({ yaml: configuration }).upstreams).toMatchObject([
       { protocol: "chat", profileName: "llama.cpp", urls: [new URL(`${llama.url}/v1`)] },

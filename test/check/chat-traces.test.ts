@@ -1,11 +1,13 @@
 import { describe, expect, it, vi } from "vitest";
 import { startWithEngine } from "../support/callsign.ts";
-import { held, raw, toSse } from "../support/engine.ts";
-import { attemptMessage, WEATHER_TOOL } from "../support/messages.ts";
+import { held, raw, status, toSse } from "../support/engine.ts";
+import { attemptMessage, createMessage, WEATHER_TOOL } from "../support/messages.ts";
 import { chatFrames, chunk, ERROR_CHUNK, opening, piece } from "./build-chunks.ts";
 import { checkText } from "./run-check.ts";
 
 const TOOL = { type: "function", name: "get_weather", parameters: WEATHER_TOOL.input_schema };
+
+const RENAMED = { function: { name: "leap" } };
 
 const calling = (...deltas) => chatFrames("tool_calls", ...deltas);
 const call = calling(opening(0, "a"), piece(0, '{"city":"Paris"}'));
@@ -16,17 +18,20 @@ const TURNS = {
   Messages: (callsign) => attemptMessage(callsign, { tools: [WEATHER_TOOL], stream: true }),
 };
 
+async function checkTurn(answer, turn) {
+  const traces = { capture: "all", unstored: true };
+  const { callsign, engine } = await startWithEngine([answer], { traces });
+  engine.list({ id: "test-model" });
+  await turn(callsign);
+
+  const { id } = await vi.waitUntil(
+    async () => (await callsign.get("/console/api/traces")).rows[0],
+    10_000,
+  );
+  return checkText((await callsign.request("GET", `/console/api/traces/${id}`)).text);
+}
+
 describe.each(Object.entries(TURNS))("the trace of a %s turn on a Chat upstream", (_, turn) => {
-  async function checkTurn(answer) {
-    const { callsign } = await startWithEngine([answer], { traces: { capture: "all" } });
-    await turn(callsign);
-
-    const { id } = await vi.waitUntil(
-      async () => (await callsign.get("/console/api/traces")).rows[0],
-    );
-    return checkText((await callsign.request("GET", `/console/api/traces/${id}`)).text);
-  }
-
   it.each([
     ["is sound", call, []],
     ["never sends [DONE]", call.slice(0, -1), []],
@@ -39,9 +44,14 @@ describe.each(Object.entries(TURNS))("the trace of a %s turn on a Chat upstream"
       ["chat-call-identified", "chat-finish-present"],
     ],
     [
-      "is hung up on for text after whole arguments",
-      held([...call.slice(0, 3), chunk(piece(0, "x"))]),
-      ["chat-call-arguments"],
+      "is hung up on for renaming a call",
+      held([...call.slice(0, 2), chunk(piece(0, "{")), chunk(opening(0, "a", RENAMED))]),
+      ["chat-call-named-once"],
+    ],
+    [
+      "ends with [DONE] alone",
+      [call[0], chunk({ content: "Hi" }), "[DONE]"],
+      ["chat-finish-present"],
     ],
     [
       "is hung up on for a number as content",
@@ -49,10 +59,21 @@ describe.each(Object.entries(TURNS))("the trace of a %s turn on a Chat upstream"
       ["chat-content-text"],
     ],
   ])("that %s has just the faults that it should", async (_, answer, broken) => {
-    const { code, results, ...report } = await checkTurn(answer);
+    const { code, results, ...report } = await checkTurn(answer, turn);
 
     expect([code, report.broken]).toEqual([broken.length > 0 ? 1 : 0, broken]);
     expect(results['upstream "mock", exchange 1']).toBe(code ? "failed" : "passed");
     expect(results.callsign).not.toBe("failed");
   });
+});
+
+it("the trace of a turn that ends at a stop sequence blames no upstream for its missing end", async () => {
+  const endless = held([call[0], ...Array(30).fill(chunk({ content: "Hi. " }))]);
+  // Having hung up before the usage came, Callsign asks the engine to count the prompt.
+  const answer = (response, body) => (body?.stream ? endless : status(404, {}))(response);
+  const { code, results } = await checkTurn(answer, (callsign) =>
+    createMessage(callsign, { stop_sequences: ["."], stream: true }),
+  );
+
+  expect([code, Object.values(results)]).toEqual([0, ["passed", "passed"]]);
 });

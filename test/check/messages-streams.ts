@@ -96,7 +96,6 @@ export const MESSAGES_VIOLATIONS = {
     ["text in the start", set(text, "1.content_block.text", "Oh. ")],
     ["no thinking field", set(thought, "1.content_block.thinking", undefined)],
     ["input in the start", set(oneCall("call_1", []), "1.content_block.input", { city: "Rome" })],
-    ["no input field", set(call, "1.content_block.input", undefined)],
   ],
   "messages-block-sequential": [["interleaved calls", moved(calls, 5, 2)]],
   "messages-block-open": [
@@ -114,6 +113,7 @@ export const MESSAGES_VIOLATIONS = {
     ["a signature in pieces", thought.toSpliced(3, 0, thought[3])],
   ],
   "messages-call-identified": [["no name", set(call, "1.content_block.name", undefined)]],
+  "messages-call-input-field": [["no input field", set(call, "1.content_block.input", undefined)]],
   "messages-call-id-form": [["an id of Kimi's", oneCall("functions.get_weather:0")]],
   "messages-call-id-unique": [["one id twice", set(calls, "5.content_block.id", "call_1")]],
   "messages-call-input": [

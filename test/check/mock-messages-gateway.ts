@@ -23,8 +23,10 @@ export async function startMessagesGateway(flaws = {}) {
 
   function create(body) {
     const isCut = body.max_tokens < 30 && !flaws.ignoresLimit;
-    const isCalling =
-      body.tools && resultsIn(body.messages.at(-1)).length === 0 && !flaws.declines && !flaws.leaks;
+    const mayCall = flaws.callsOnce
+      ? body.messages.length === 1
+      : resultsIn(body.messages.at(-1)).length === 0;
+    const isCalling = body.tools && mayCall && !flaws.declines && !flaws.leaks;
     const blocks = isCalling
       ? [0, 1].map((index) => callBlock(`call_${flaws.repeatsIds ? index : ++count}`))
       : [(body.tools && flaws.leaks) || textBlock("Hm.")];

@@ -31,6 +31,7 @@ describe("probing a Messages server", () => {
   it.each([
     ["a sound one", {}],
     ["one that reads its prompts from a cache", { cachesAll: true }],
+    ["one whose model calls only in its first turn", { callsOnce: true }],
   ])("passes %s on every probe", async (_, flaws) => {
     const { code, findings, results } = await probe(flaws);
 
@@ -40,7 +41,10 @@ describe("probing a Messages server", () => {
 
   it("passes Callsign on every probe, although its engine repeats its call ids", async () => {
     const { callsign } = await startWithEngine([
-      (response, { tools, messages, max_tokens }) => {
+      (response, { tools, messages, max_tokens } = {}) => {
+        // Callsign asks an engine what it is, and whether it can count tokens.
+        if (!max_tokens) return status(404, "Not Found")(response);
+
         const isCalling = tools && messages.at(-1).role === "user";
         const whole = isCalling ? callReply("Paris", "Tokyo") : textReply();
         const frames = max_tokens < 30 ? [say("It"), ...finish("length")] : whole;
@@ -134,6 +138,7 @@ describe("probing a Messages server", () => {
       atSystem(refusal(400, "No.")),
       ["system message"],
     ],
+    ["repeats ids only across conversations", { callsOnce: true, repeatsIds: true }, ["call ids"]],
     ["ignores the token limit", { ignoresLimit: true }, ["token limit"]],
     ["limits requests", atLimit(refusal(429, "Slow down")), ["token limit"]],
   ])("blames nothing on one that %s", async (_, flaws, probes) => {

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { describeWithCorpus, readCorpus } from "../support/corpus.ts";
+import { describeWithCorpus, listCorpus, readCorpus } from "../support/corpus.ts";
 import { checkText } from "./run-check.ts";
 
 const checkRecording = (name) => checkText(readCorpus("recordings", "responses", name));
@@ -40,5 +40,38 @@ describeWithCorpus("recorded streams", () => {
     ["openai-phase.jsonl", /Events are missing from this recording: 113, the first with \w+ 6\./],
   ])("%s is said to lack events", async (name, note) => {
     expect((await checkRecording(name)).notes).toMatch(note);
+  });
+});
+
+describeWithCorpus("recorded Chat streams", () => {
+  const FAULTS = {
+    "mistral-glm-incremental-tool-call.jsonl": ["chat-role"],
+    "mistral-reasoning.jsonl": ["chat-content-text"],
+    "mistral-tool-call.jsonl": ["chat-call-identified", "chat-call-index"],
+  };
+
+  it("each hold one reply, and only Mistral's have faults", async () => {
+    const names = listCorpus("recordings", "chat");
+    expect(names).toEqual(expect.arrayContaining(Object.keys(FAULTS)));
+
+    for (const name of names) {
+      const { checks, broken } = await checkText(readCorpus("recordings", "chat", name));
+      expect([checks.length, broken], name).toEqual([1, FAULTS[name] ?? []]);
+    }
+  });
+});
+
+describeWithCorpus("recorded Messages streams", () => {
+  it.each([
+    "anthropic-clear-thinking.1.chunks.txt",
+    "anthropic-json-output-format.1.chunks.txt",
+    "anthropic-json-tool.2.chunks.txt",
+    "anthropic-tool-no-args.chunks.txt",
+    "anthropic-web-search-tool.1.chunks.txt",
+  ])("%s has no finding", async (name) => {
+    expect(await checkText(readCorpus("providers", "anthropic", name))).toMatchObject({
+      code: 0,
+      checks: [{ detail: expect.stringContaining("Messages"), findings: [] }],
+    });
   });
 });

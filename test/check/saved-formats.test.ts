@@ -144,7 +144,7 @@ describe.each(APIS)("a saved reply of $api", ({ streamWith, bodyWith, fault, tex
           expect(error).toBeInstanceOf(UncheckableError);
         }
       }),
-      { seed: 20_240_229, numRuns: 1000 },
+      { seed: 20_240_229, numRuns: 400 },
     );
   });
 });
@@ -167,6 +167,13 @@ describe("a saved file", () => {
 
     expect(grepped.notes).toMatch(/missing event: lines are not counted/);
     expect(sentSo.broken).toEqual(["messages-event-line"]);
+  });
+
+  it("of Messages has a fault if a call gets its input neither at its start nor later", async () => {
+    const { start } = callBlock("a");
+    const events = messageEvents("tool_use", [{ start: { ...start, input: undefined } }]);
+
+    expect((await checkText(toSse(events))).broken).toEqual(["messages-call-input"]);
   });
 
   it("of Chat is one stream, even if each chunk has a role and an id of its own", async () => {

@@ -1,4 +1,4 @@
-import { isJsonObject, JsonNesting, type JsonObject, parseJsonObject } from "../../base/json.ts";
+import { isJsonObject, type JsonObject, parseJsonObject } from "../../base/json.ts";
 import { isNonEmptyString, listOf, objectOf } from "../json.ts";
 import { show } from "../report/describe.ts";
 import type { ReportFinding } from "../report/finding.ts";
@@ -62,7 +62,6 @@ export class TrackedChoice {
   finish(end: number, isCut: boolean): void {
     if (!this.#finish) {
       if (!isCut) this.#report("chat-finish-present", end, `${this.#label} has no finish_reason`);
-      this.#checkArguments(mayBeCutObject);
       return;
     }
 
@@ -81,12 +80,9 @@ export class TrackedChoice {
       this.#report("chat-finish-calls", position, `${finishes}, but has a call`);
     }
 
-    if (!CUT_REASONS.includes(reason)) this.#checkArguments(parseJsonObject);
-  }
-
-  #checkArguments(isValid: (text: string) => unknown): void {
+    if (CUT_REASONS.includes(reason)) return;
     for (const call of this.#calls.values()) {
-      if (call.isCustom || isValid(call.arguments)) continue;
+      if (call.isCustom || parseJsonObject(call.arguments)) continue;
       const message = `expected a JSON object as the arguments of ${call.label}, got ${show(call.arguments)}`;
       this.#report("chat-call-arguments", call.position, message);
     }
@@ -134,9 +130,4 @@ export class TrackedChoice {
     this.#calls.set(index, call);
     return call;
   }
-}
-
-/** Whether more text could make these arguments whole. None can, if they go on past their end. */
-function mayBeCutObject(text: string): boolean {
-  return text.slice(new JsonNesting().take(text)).trim() === "";
 }

@@ -54,8 +54,10 @@ export class BlockTracker {
       this.#report("messages-block-sequential", position, message);
     }
     if (!startsEmpty(tracked.block)) {
-      const message = `block ${expected} starts as ${show(body.content_block)}`;
-      this.#report("messages-block-starts-empty", position, message);
+      // The SDKs need no input at the start, because they replace it with the sum of the deltas.
+      const lacksInput = isCallBlock(tracked.block) && tracked.block.input === undefined;
+      const rule = lacksInput ? "messages-call-input-field" : "messages-block-starts-empty";
+      this.#report(rule, position, `block ${expected} starts as ${show(body.content_block)}`);
     }
     this.#open.set(body.index, tracked);
   }
@@ -105,7 +107,7 @@ export class BlockTracker {
     }
 
     for (const { block, label, json, position: startedAt } of this.blocks) {
-      if (json === "") continue;
+      if (!isCallBlock(block) || (json === "" && block.input !== undefined)) continue;
 
       block.input = parseJsonObject(json);
       if (block.input || isCut) continue;

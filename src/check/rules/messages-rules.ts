@@ -42,7 +42,7 @@ export const MESSAGES_RULES = {
   "messages-end-present": fault(
     "A stream ends with message_stop or error.",
     "End with one of them on every path. Check proxies' time-outs.",
-    `${SDK}; ${AI_SDK} takes the partial text for the whole`,
+    SDK,
   ),
   "messages-stop-reason": fault(
     "A message ends with one of the API's stop reasons.",
@@ -102,7 +102,11 @@ export const MESSAGES_RULES = {
   "messages-call-identified": fault(
     "A call starts with its id and name.",
     "Mint the id, and hold the block back until its name is known.",
-    BOTH,
+    AI_SDK,
+  ),
+  "messages-call-input-field": deviation(
+    "A call starts with an input field.",
+    'Start it with "input": {}.',
   ),
   "messages-call-id-form": fault(
     "A call's id has only letters, digits, _ and -.",

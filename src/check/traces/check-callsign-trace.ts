@@ -44,6 +44,12 @@ interface RecordedExchange {
   reads: RecordingLine[];
 }
 
+/** How the turn ended, for the exchange that it ended with. */
+interface TurnEnd {
+  hasHungUp?: boolean;
+  hasSucceeded?: boolean;
+}
+
 export function isCallsignTrace(frame: Frame | undefined): boolean {
   return frame !== undefined && objectIn(frame).format === "callsign-trace";
 }
@@ -70,7 +76,9 @@ export function checkCallsignTrace(records: readonly Frame[], budget: FrameBudge
 
   const outcomes = exchanges.map((exchange, index) => {
     const name = `upstream ${show(exchange.request.upstream)}, exchange ${index + 1}`;
-    return checkExchange(name, exchange, hasHungUp && index === exchanges.length - 1, budget);
+    const isLast = index === exchanges.length - 1;
+    const turnEnd = { hasHungUp, hasSucceeded: header.status === "completed" };
+    return checkExchange(name, exchange, isLast ? turnEnd : {}, budget);
   });
   const own =
     sent.length > 0
@@ -142,7 +150,7 @@ function hasHangUpCode(frame: Frame): boolean {
 function checkExchange(
   name: string,
   { request, status, reads }: RecordedExchange,
-  hasHungUp: boolean,
+  { hasHungUp, hasSucceeded }: TurnEnd,
   budget: FrameBudget,
 ): CheckOutcome {
   const { protocol } = request;
@@ -157,9 +165,13 @@ function checkExchange(
   if (!isSse(span)) return skippedOutcome(name, "its reply is not a stream");
 
   const frames = budget.take(readSse(numberByRecord(linesOf(span), reads)));
-  const outcome = checkRecording(name, frames, hasHungUp ? "cut" : endingOf(frames), protocol);
-  const isContradicted = outcome.findings.some(({ rule }) => CONTRADICTIONS.includes(rule));
   const hasEnd = frames.map(objectIn).some(isFinished);
+  // If a turn succeeds without its reply's end, Callsign has stopped reading at a stop sequence.
+  const isStopped = hasSucceeded && !hasEnd && !frames.some(closesStream);
+
+  const ending = hasHungUp || isStopped ? "cut" : endingOf(frames);
+  const outcome = checkRecording(name, frames, ending, protocol);
+  const isContradicted = outcome.findings.some(({ rule }) => CONTRADICTIONS.includes(rule));
 
   return isContradicted && !hasEnd ? checkRecording(name, frames, "cut", protocol) : outcome;
 }
@@ -175,6 +187,7 @@ function endingOf(frames: readonly SseFrame[]): StreamEnding {
 }
 
 const isError = ({ type, error }: JsonObject) => type === "error" || Boolean(error);
+const closesStream = (frame: Frame) => frame.kind === "done";
 const isFinished = (event: JsonObject) => isEnding(event) && !isError(event);
 
 /** Numbers each line of a reply with the trace line of the record in which it begins. */

@@ -14,7 +14,7 @@ interface ResponseProgress {
   hasEnded?: boolean;
   isWhole?: boolean;
   isPastDone?: boolean;
-  /** Whether the latest event repeated the id, as Chat chunks should. Unset until one can. */
+  /** Whether the latest Chat chunk repeated the id. It is unset before the second chunk. */
   repeatsId?: boolean;
 }
 
@@ -41,7 +41,7 @@ export function splitResponses<Each extends Frame>(frames: readonly Each[]): Eac
         sequenceNumber: numberOf(event.sequence_number),
         hasEnded: progress?.hasEnded || isEnding(event),
         isWhole: isWholeReply(event),
-        repeatsId: progress?.id ? progress.id === idIn(event) : undefined,
+        repeatsId: progress?.id && event.choices ? progress.id === event.id : undefined,
       };
     } else if (frame.kind === "done" && progress) {
       progress.isPastDone = true;

@@ -56,11 +56,19 @@ export async function probeCallIds(
     { role: "assistant", content: "I could not find out." },
     { role: "user", content: ONE_CITY },
   ];
-  const { calls } = await client.ask({ messages, tools });
-  if (calls.length === 0) return inconclusive("the model made no call in a later turn");
-
   const earlier = new Set(called.calls.map(({ id }) => id));
-  const repeated = calls.find(({ id }) => earlier.has(id));
+  const isRepeated = ({ id }: JsonObject) => earlier.has(id);
+  const { calls } = await client.ask({ messages, tools });
+
+  if (calls.length === 0) {
+    // Equal ids in two conversations would be no fault, but new ones show that they are minted.
+    const again = (await client.ask({ messages: [question], tools })).calls;
+    return again.length === 0 || again.some(isRepeated)
+      ? inconclusive("the model made no call in a later turn")
+      : conclusive("the same request gets new ids");
+  }
+
+  const repeated = calls.find(isRepeated);
   if (!repeated) return conclusive("a later turn has new ids");
 
   const message = `a later turn has the id ${show(repeated.id)} again`;

@@ -142,12 +142,11 @@ describeWith(["chromium", "clients", "llama-server"], "the console", (paths) => 
 
     const downloading = page.waitForEvent("download");
     await page.getByRole("button", { name: "Download trace" }).click();
-    const { stdout } = await run(process.execPath, [
-      COMMAND,
-      "check",
-      await (await downloading).path(),
-    ]);
-    expect(stdout).toMatch(/no faults/i);
+    const file = await (await downloading).path();
+    await expect(run(process.execPath, [COMMAND, "check", file])).rejects.toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/^FAULT +upstream.*^ok +callsign.*^FAULT chat-call-index/ms),
+    });
 
     await follow(page, "Open trace");
     await sees(page, '"tool_calls"');

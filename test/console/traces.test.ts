@@ -156,8 +156,9 @@ describe("a trace", () => {
     const found = await callsign.get(`/console/api/find?id=${response.output[0].call_id}`);
     expect(found).toEqual([{ kind: "trace", id: response.id }]);
     expect(await checkText(text)).toMatchObject({
-      code: 0,
-      findings: [],
+      code: 1,
+      broken: expect.arrayContaining(["chat-call-index"]),
+      checks: [{ result: "failed" }, { name: "callsign", findings: [] }],
       notes: expect.stringContaining("call_index_missing"),
     });
   });

@@ -50,7 +50,7 @@ export function shapeBody(body: JsonObject, upstream: Upstream, learnt?: Adjustm
     const value = body[field];
     if (value === undefined) continue;
 
-    const rule = upstream.profile.fields[field] ?? "send";
+    const rule = ruleFor(field, upstream.profile.fields) ?? "send";
     if (rule === "omit") continue;
     if (rule === "refuse") {
       throw unsupported(CLIENT_NAMES.get(field) ?? field, `Upstream '${upstream.name}' lacks it.`);
@@ -71,7 +71,15 @@ export function shapeBody(body: JsonObject, upstream: Upstream, learnt?: Adjustm
   return withRules(shaped, learnt.fields ?? {});
 }
 
+/** A client of Chat Completions chooses the names of some fields, and may choose `constructor`. */
+function ruleFor(field: string, rules: Record<string, string>): string | undefined {
+  return Object.hasOwn(rules, field) ? rules[field] : undefined;
+}
+
 function withRules(body: JsonObject, rules: Record<string, string>): JsonObject {
-  const renamed = Object.entries(body).map(([field, value]) => [rules[field] ?? field, value]);
+  const renamed = Object.entries(body).map(([field, value]) => [
+    ruleFor(field, rules) ?? field,
+    value,
+  ]);
   return Object.fromEntries(renamed.filter(([name]) => name !== "omit"));
 }

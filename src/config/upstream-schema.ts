@@ -8,7 +8,7 @@ import { HEADER_NAME, headerValue, lowerCaseNames } from "../base/headers.ts";
 import { isJsonObject, type JsonObject } from "../base/json.ts";
 import { dispatch } from "../base/zod-schemas.ts";
 import type { RoutedUpstream } from "../routing/connect-upstreams.ts";
-import { POLICY_NAMES } from "../routing/settings.ts";
+import { CHAT_COMPLETIONS_MODES, POLICY_NAMES } from "../routing/settings.ts";
 import { isGrpc, rootFor, upstreamUrl } from "./upstream-url.ts";
 
 export const name = z
@@ -76,6 +76,7 @@ export const upstreamSchema = z.strictObject({
   protocol: z.enum(PROTOCOL_NAMES).optional(),
   profile: z.enum(PROFILE_NAMES).optional(),
   policy: z.enum(POLICY_NAMES).default("cache_aware"),
+  chat_completions: z.enum(CHAT_COMPLETIONS_MODES).default("auto"),
   api_key: secret.optional(),
   forward_key: z.boolean().default(false),
   models: models.optional(),
@@ -112,6 +113,9 @@ export function findSettingsConflict(
   if (settings.urls.some(isGrpc) && !GRPC_PROTOCOLS.includes(protocol)) {
     return ["protocol", `a grpc:// URL takes ${GRPC_PROTOCOLS.join(" or ")}`];
   }
+  if (settings.chat_completions === "relay" && GRPC_PROTOCOLS.includes(protocol)) {
+    return ["chat_completions", "a gRPC worker has no route to relay to"];
+  }
 
   const given = protocolSettingsIn(settings);
   for (const key of Object.keys(given)) {
@@ -146,6 +150,7 @@ export function toUpstream(
     body,
     models,
     policy: settings.policy,
+    chatCompletions: settings.chat_completions,
     forwardsKey: settings.forward_key,
     timeouts: { connect, first_byte, idle, ...settings.timeouts },
   };

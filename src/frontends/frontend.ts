@@ -5,10 +5,12 @@ import type { ApiError } from "../protocol/errors.ts";
 import type { StreamEvent } from "../protocol/events.ts";
 import type { Limits } from "../protocol/limits.ts";
 import type { CreateRequest } from "../protocol/request.ts";
+import type { Usage } from "../protocol/response.ts";
 import type { WorkerAttempt } from "../routing/failover.ts";
 import type { ModelTable } from "../routing/model-table.ts";
 import type { FailoverTask } from "../turn/failover.ts";
 import type { StreamTimings } from "../turn/heartbeat.ts";
+import type { NativeState } from "../turn/history/entry.ts";
 import type { Observe } from "../turn/observer.ts";
 import type { StopPort, TurnPorts, TurnResult } from "../turn/ports.ts";
 import type { Store } from "../turn/store.ts";
@@ -47,7 +49,7 @@ export interface TurnEncoder {
    * The SSE frames for an event of the run, which may be none. Until the first frame, a failure is
    * still answered with an error status.
    */
-  encodeEvent(event: StreamEvent): string;
+  encodeEvent(event: StreamEvent, native?: NativeState): string;
   /** The frames that end a stream, once the run has ended in whatever way. */
   encodeEnd(result: TurnResult): string;
   /** The body for a client that does not stream. */
@@ -83,11 +85,11 @@ export interface Gateway {
     request: CreateRequest,
     context: RequestContext,
   ): Promise<{ count: number; isExact: boolean }>;
-  /** Runs a request that is not a turn, and that is passed to a model's workers unchanged. */
+  /** Runs a request that is not a turn, but is passed to a model's workers. It counts its usage. */
   relay(
-    model: string,
+    request: { model: string; path: string },
     context: RequestContext,
-    task: FailoverTask<void, WorkerAttempt>,
+    task: FailoverTask<Usage | undefined, WorkerAttempt>,
   ): Promise<void>;
 }
 

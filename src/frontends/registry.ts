@@ -1,3 +1,4 @@
+import { chatFrontend } from "./chat/chat-frontend.ts";
 import type { Frontend, FrontendDependencies } from "./frontend.ts";
 import { messagesFrontend } from "./messages/messages-frontend.ts";
 import { modelsFrontend } from "./models/model-routes.ts";
@@ -16,6 +17,7 @@ export function createFrontends(
   return [
     responsesFrontend(dependencies, settings),
     messagesFrontend(dependencies),
+    chatFrontend(dependencies),
     modelsFrontend(dependencies),
     relayFrontend(dependencies),
   ];

@@ -20,6 +20,11 @@ export function mintId(prefix: string): string {
   return [prefix, "_", Math.floor(Date.now() / 1000).toString(16), random].join("");
 }
 
+/** Whether a value has the form of a call's id from `mintId`. Others' ids may have that form too. */
+export function looksLikeOwnCallId(id: unknown): boolean {
+  return typeof id === "string" && /^call_[\da-f]{32}$/.test(id);
+}
+
 export const COMPACTION_PREFIX = ITEM_KINDS.compaction.idPrefix;
 
 export function mintItemId(type: string): string {

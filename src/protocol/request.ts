@@ -33,6 +33,23 @@ const conversationObject = z.object({ id: clientId }).transform(({ id }) => id);
 
 export const modelName = z.string().min(1).max(512);
 
+/** The options that have the same name and meaning in Responses and in Chat Completions. */
+export const samplingOptions = z.object({
+  temperature: optional(z.number().min(0).max(2)),
+  top_p: optional(z.number().min(0).max(1)),
+  presence_penalty: optional(z.number().min(-2).max(2)),
+  frequency_penalty: optional(z.number().min(-2).max(2)),
+  top_logprobs: optional(z.int().min(0).max(20)),
+
+  // OpenAI's Responses API lacks these options, but many engines take them.
+  top_k: optional(z.int().min(-1)),
+  min_p: optional(z.number().min(0).max(1)),
+  seed: optional(z.int()),
+  stop: optional(dispatch((value) => (Array.isArray(value) ? stops : stop))),
+  repetition_penalty: optional(z.number().positive()),
+  chat_template_kwargs: optional(jsonObject),
+});
+
 const createRequest = z.object({
   model: modelName,
   input: optional(
@@ -64,20 +81,8 @@ const createRequest = z.object({
   reasoning: optional(reasoningOptions),
   include: optional(listOf(z.string())),
   max_output_tokens: optional(z.int().min(1)),
-  temperature: optional(z.number().min(0).max(2)),
-  top_p: optional(z.number().min(0).max(1)),
-  presence_penalty: optional(z.number().min(-2).max(2)),
-  frequency_penalty: optional(z.number().min(-2).max(2)),
-  top_logprobs: optional(z.int().min(0).max(20)),
+  ...samplingOptions.shape,
   truncation: optional(z.enum(["auto", "disabled"])),
-
-  // These options are not OpenAI's, but many engines take them.
-  top_k: optional(z.int().min(-1)),
-  min_p: optional(z.number().min(0).max(1)),
-  seed: optional(z.int()),
-  stop: optional(dispatch((value) => (Array.isArray(value) ? stops : stop))),
-  repetition_penalty: optional(z.number().positive()),
-  chat_template_kwargs: optional(jsonObject),
 
   metadata: optional(metadata),
   user: optional(z.string()),

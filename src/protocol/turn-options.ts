@@ -12,8 +12,8 @@ export interface TurnOptions {
    * reasoning or a call, and the ending names the one that matched.
    */
   stopSequences?: string[];
-  /** Fields of a Chat Completions request that only the engine knows, to be sent on as they are. */
-  engineFields?: JsonObject;
+  /** Present if the client speaks Chat Completions, and so may use an engine's own fields. */
+  engineFields?: EngineRequestFields;
   /** All the reasoning in the input goes back to the model, unless its profile replays none. */
   keepsReasoning?: boolean;
   /** A user's message that follows the results of calls belongs to the running tool loop. */
@@ -22,4 +22,14 @@ export interface TurnOptions {
   lacksPhases?: boolean;
   /** A hosted tool that nothing serves is a 400, and is not left out. */
   needsHostedTools?: boolean;
+}
+
+/** The fields of a Chat Completions request that only the engine knows. They are sent as they are. */
+export interface EngineRequestFields {
+  request: JsonObject;
+  /** The fields of assistant messages and of calls, each by the id of its item. */
+  messages: ReadonlyMap<string, JsonObject>;
+  calls: ReadonlyMap<string, JsonObject>;
+  /** The names under which the client's messages had their reasoning. */
+  reasoning: string[];
 }

@@ -7,11 +7,12 @@ import type { Limits } from "../protocol/limits.ts";
 import type { Observe } from "../turn/observer.ts";
 import { ModelTable } from "./model-table.ts";
 import { Pool, type PoolOptions } from "./pool.ts";
-import type { FailoverSettings, PolicyName } from "./settings.ts";
+import type { ChatCompletionsMode, FailoverSettings, PolicyName } from "./settings.ts";
 
 export interface RoutedUpstream extends Upstream {
   profileName: string;
   policy: PolicyName;
+  chatCompletions: ChatCompletionsMode;
   models?: Map<string, string>;
 }
 
@@ -25,6 +26,7 @@ const DEMO: PoolOptions = {
   name: DEMO_MODEL,
   identity: DEMO_MODEL,
   policy: "round_robin",
+  chatCompletions: "translate",
   // The demo model follows a script, and would only repeat itself if it were asked again.
   rules: replyRulesOf({
     profile: {
@@ -65,6 +67,9 @@ export async function connectUpstreams(
       policy,
       models,
       rules: replyRulesOf(upstream),
+      chatCompletions: connections.every(([, { http }]) => http)
+        ? upstream.chatCompletions
+        : "translate",
       identity: identityOf(upstream),
       clientKeyHeader: forwardsKey ? profile.api_key_header : undefined,
       connections: new Map(connections),

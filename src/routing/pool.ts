@@ -5,7 +5,7 @@ import type { Route } from "../turn/failover.ts";
 import type { Observe, WorkerStatus } from "../turn/observer.ts";
 import type { ReplyRules } from "../turn/reply-rules.ts";
 import { createPolicy, type Policy } from "./policies/policy.ts";
-import type { FailoverSettings, PolicyName } from "./settings.ts";
+import type { ChatCompletionsMode, FailoverSettings, PolicyName } from "./settings.ts";
 import { Worker } from "./worker.ts";
 
 export interface PoolOptions {
@@ -14,6 +14,7 @@ export interface PoolOptions {
   identity: string;
   policy: PolicyName;
   rules: ReplyRules;
+  chatCompletions: ChatCompletionsMode;
   /** Maps public model names to the upstream's own. If absent, the workers are asked for theirs. */
   models?: Map<string, string>;
   /** The header that carries each client's own key, if this upstream is to receive it. */

@@ -24,3 +24,8 @@ export const failoverSchema = z.strictObject({
 });
 
 export type FailoverSettings = z.output<typeof failoverSchema>;
+
+/** Whether an upstream's Chat Completions requests are relayed, go through the run, or each as fits. */
+export const CHAT_COMPLETIONS_MODES = ["auto", "relay", "translate"] as const;
+
+export type ChatCompletionsMode = (typeof CHAT_COMPLETIONS_MODES)[number];

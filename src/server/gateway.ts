@@ -29,12 +29,15 @@ export function createGateway(options: GatewayOptions): Gateway {
   const { store, limits, unansweredCalls, hostedTools, maxHostedCalls, turns, observer } = options;
   const { observe } = observer;
   const admission = new Admission(observe);
+  /** A request that the run refuses may then be relayed, and counts against a rate only once. */
+  const admittedTurns = new WeakSet<RequestContext>();
 
   /** Runs the work within the tenant's limits, and as a running turn that a shutdown waits for. */
   function admit<Result>(
     model: string,
     context: RequestContext,
     work: (failover: WorkerFailover) => Promise<Result>,
+    isCharged = false,
   ) {
     const { models, failover: settings, limitsOf } = options.settings();
     const { tenant, caller, controller } = context;
@@ -44,7 +47,9 @@ export function createGateway(options: GatewayOptions): Gateway {
       const targets = await models.targetsOf(model);
       const failover = new WorkerFailover(targets, { caller, signal, failover: settings, observe });
       try {
-        return await admission.run(tenant, limitsOf(tenant), signal, () => work(failover));
+        const own = limitsOf(tenant);
+        const applied = isCharged ? { ...own, requests_per_minute: 0 } : own;
+        return await admission.run(tenant, applied, signal, () => work(failover));
       } finally {
         const { route, worker } = failover;
         if (worker) observe({ type: "model_request_ended", workerId: worker.id });
@@ -74,6 +79,7 @@ export function createGateway(options: GatewayOptions): Gateway {
       const { requestId, tenant, caller, controller } = context;
 
       return admit(request.model, context, (failover) => {
+        admittedTurns.add(context);
         const { history, commit, sink, isSteered, isWarmUp, toolsOmitted } = transport;
         const stop = { signal: controller.signal, isSteered };
         const turn = observer.turnStarted({ request, requestId, tenant, providerKey: caller.key });
@@ -87,7 +93,18 @@ export function createGateway(options: GatewayOptions): Gateway {
         countInputTokens(request, dependenciesFor(context, failover), context.controller.signal),
       ),
 
-    relay: (model, context, task) => admit(model, context, (failover) => failover.run(task)),
+    relay({ model, path }, context, task) {
+      const arrivedAt = performance.now();
+      const { requestId, tenant } = context;
+
+      const pass = async (failover: WorkerFailover) => {
+        const usage = await failover.run(task);
+        const { route, worker } = failover;
+        const stats = { upstream: route.name, worker, totalMs: performance.now() - arrivedAt };
+        observe({ type: "request_relayed", requestId, tenant, model, path, usage, ...stats });
+      };
+      return admit(model, context, pass, admittedTurns.has(context));
+    },
   };
 }
 

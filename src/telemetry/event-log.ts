@@ -1,6 +1,12 @@
 import type { Logger } from "pino";
 import type { ApiError } from "../protocol/errors.ts";
-import type { Observer, ServerEvent, TurnInfo, TurnStats } from "../turn/observer.ts";
+import type {
+  Observer,
+  RelayedRequest,
+  ServerEvent,
+  TurnInfo,
+  TurnStats,
+} from "../turn/observer.ts";
 import type { TurnResult } from "../turn/ports.ts";
 
 type EventLogger = Pick<Logger, "info" | "warn" | "error">;
@@ -49,8 +55,29 @@ function logTurn(log: EventLogger, turn: TurnInfo, result: TurnResult, stats: Tu
   );
 }
 
+function logRelayed(log: EventLogger, relayed: RelayedRequest): void {
+  const { requestId, tenant, model, path, usage, upstream, worker, totalMs } = relayed;
+  const fields = {
+    request_id: requestId,
+    method: "POST",
+    path,
+    status: 200,
+    tenant,
+    model,
+    input_tokens: usage?.input_tokens,
+    output_tokens: usage?.output_tokens,
+    upstream,
+    worker: worker?.label,
+    ms: Math.round(totalMs),
+  };
+  log.info(fields, "Served");
+}
+
 function logServerEvent(log: EventLogger, event: ServerEvent): void {
   switch (event.type) {
+    case "request_relayed":
+      logRelayed(log, event);
+      break;
     case "worker_changed": {
       const { upstream, label: worker, state, lastError } = event.worker;
       if (state === "up") log.info({ upstream, worker }, "The worker is up again.");

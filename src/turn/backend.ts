@@ -52,6 +52,8 @@ export interface Capabilities {
    * then sealed into the response, so that they come back even from a client that replays history.
    */
   readsCallIds: boolean;
+  /** It speaks Chat Completions, so it is sent the `engineFields` of a request. */
+  engineFields: boolean;
 }
 
 /** The capabilities of an upstream that knows only plain functions. */
@@ -61,6 +63,7 @@ export const BASIC_CAPABILITIES: Capabilities = {
   nativeItems: false,
   toolChoice: false,
   readsCallIds: false,
+  engineFields: false,
 };
 
 /** One request to a model, in terms that any backend can render. */
@@ -105,6 +108,8 @@ export interface ReplyEnd {
   usage?: Usage;
   serviceTier?: string;
   reported?: ReportedFields;
+  /** Present only if the request has `engineFields`. */
+  engineFields?: EngineReplyFields;
   /** The upstream reported a call, but sent none. This is thrown unless one is recovered from text. */
   missingCall?: ApiError;
   /**
@@ -116,6 +121,9 @@ export interface ReplyEnd {
     lastMessageOnly?: boolean;
   };
 }
+
+/** The fields of a Chat Completions reply that only the engine knows, by where they stood. */
+export type EngineReplyFields = Record<"completion" | "choice" | "message" | "usage", JsonObject>;
 
 /** What a backend writes a reply to. Items appear in the order in which they are opened. */
 export interface ReplyWriter {

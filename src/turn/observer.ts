@@ -1,6 +1,7 @@
 import type { ApiError } from "../protocol/errors.ts";
 import type { StreamEvent } from "../protocol/events.ts";
 import type { CreateRequest } from "../protocol/request.ts";
+import type { Usage } from "../protocol/response.ts";
 import type { TurnResult } from "./ports.ts";
 import type { Repair } from "./repairs.ts";
 
@@ -22,6 +23,7 @@ export type ServerEvent =
   | { type: "request_answered"; method: string; route: string | undefined; status: number }
   | { type: "request_limited"; reason: "rate" | "queue_full" | "queue_wait" }
   | { type: "request_queued" | "request_dequeued" }
+  | ({ type: "request_relayed" } & RelayedRequest)
   | { type: "model_request_ended"; workerId: string }
   | { type: "attempt_failed"; upstream: string; worker: string; kind: string }
   | { type: "worker_changed"; worker: WorkerStatus }
@@ -36,6 +38,16 @@ export type ServerEvent =
   | { type: "steer_answered"; outcome: "accepted" | "pending" | "failed" }
   // A background run was failed because the process that ran it had died.
   | { type: "run_reaped" };
+
+/** A request that was passed to a worker as it was, and whose reply has ended. */
+export interface RelayedRequest
+  extends Pick<TurnInfo, "requestId" | "tenant">,
+    Pick<TurnStats, "upstream" | "worker" | "totalMs"> {
+  model: string;
+  path: string;
+  /** Absent if the reply had no counts. */
+  usage: Usage | undefined;
+}
 
 export interface TurnInfo {
   request: CreateRequest;

@@ -5,7 +5,7 @@ import type { ResponseObject, Usage } from "../protocol/response.ts";
 import type { ReplyEnd } from "./backend.ts";
 import type { Failover } from "./failover.ts";
 import type { StreamTimings } from "./heartbeat.ts";
-import type { Entry } from "./history/entry.ts";
+import type { Entry, NativeState } from "./history/entry.ts";
 import type { HistoryPort } from "./history/load.ts";
 import type { UnansweredCalls } from "./history/pair-calls.ts";
 import type { Seal } from "./history/seal.ts";
@@ -54,7 +54,8 @@ export interface CommitPort {
 
 export interface EventSink {
   timings: StreamTimings;
-  send(event: StreamEvent): void;
+  /** `native` is the upstream's own data about the item that the event belongs to. */
+  send(event: StreamEvent, native?: NativeState): void;
   /** While the client is behind, returns a promise that settles once it has caught up. */
   backlog(): Promise<void> | undefined;
 }

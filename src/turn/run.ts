@@ -223,10 +223,10 @@ class Run {
       isTaken: (id) => [stored, input].some((list) => list.some(({ item }) => item.id === id)),
       send:
         sink &&
-        ((event) => {
+        ((event, native) => {
           this.#heartbeat?.eventSent();
           if (observer.wantsContent) observer.observe({ type: "event_sent", event });
-          sink.send(event);
+          sink.send(event, native);
         }),
     });
   }

@@ -137,16 +137,13 @@ describe("a loop's reasoning", () => {
 });
 
 describeWithCorpus("a real agent's request", () => {
-  it.each(listCorpus("agents").filter((name) => /anthropic|responses/.test(name)))(
-    "in %s is accepted",
-    async (name) => {
-      const { url, headers, body } = JSON.parse(readCorpus("agents", name));
-      const { callsign } = await startWithEngine([textReply()]);
-      const own = Object.entries(headers).filter(([header]) => /^(anthropic|x)-/.test(header));
-      const reply = await callsign.request("POST", url, body, { headers: Object.fromEntries(own) });
+  it.each(listCorpus("agents"))("in %s is accepted", async (name) => {
+    const { url, headers, body } = JSON.parse(readCorpus("agents", name));
+    const { callsign } = await startWithEngine([textReply()]);
+    const own = Object.entries(headers).filter(([header]) => /^(anthropic|x)-/.test(header));
+    const reply = await callsign.request("POST", url, body, { headers: Object.fromEntries(own) });
 
-      expect(reply.status, reply.text).toBe(200);
-      expect(reply.text).toMatch(url.includes("count_tokens") ? /input_tokens/ : /Sunny/);
-    },
-  );
+    expect(reply.status, reply.text).toBe(200);
+    expect(reply.text).toMatch(url.includes("count_tokens") ? /input_tokens/ : /Sunny/);
+  });
 });

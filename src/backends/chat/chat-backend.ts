@@ -24,7 +24,11 @@ function chatBackend(client: WorkerClient, observe: Observe): Backend {
   const { name, profile } = upstream;
 
   return {
-    capabilities: { ...BASIC_CAPABILITIES, readsCallIds: profile.call_ids !== "native" },
+    capabilities: {
+      ...BASIC_CAPABILITIES,
+      readsCallIds: profile.call_ids !== "native",
+      engineFields: true,
+    },
     listModels: (headers) => models.names(headers),
     windowOf: (model, headers) => models.windowOf(model, headers),
     countTokens: (call) => countChatTokens(call, client),

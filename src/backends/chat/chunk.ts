@@ -44,7 +44,7 @@ const delta = z.object({
   extra_content: lenient(jsonObject),
 });
 
-const usage = z
+export const usageSchema = z
   .object({
     prompt_tokens: count,
     completion_tokens: count,
@@ -81,7 +81,7 @@ const choice = z.object({
   stop_reason: lenient(z.string()),
   matched_stop: lenient(z.string()),
   /** Kimi counts a stream's tokens here. */
-  usage: lenient(usage),
+  usage: lenient(usageSchema),
   logprobs: lenient(z.object({ content: z.array(logprob).nullish() }).nullable()),
   error: z.unknown().optional(),
 });
@@ -89,8 +89,8 @@ const choice = z.object({
 /** A chunk of a stream, or a whole completion: they differ only in `delta` and `message`. */
 export const chunkSchema = z.object({
   choices: z.array(choice).nullish(),
-  usage: lenient(usage.nullable()),
-  x_groq: lenient(z.object({ usage })),
+  usage: lenient(usageSchema.nullable()),
+  x_groq: lenient(z.object({ usage: usageSchema })),
   service_tier: lenient(z.string().nullable()),
 });
 

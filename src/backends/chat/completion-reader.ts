@@ -11,6 +11,7 @@ import type { Profile } from "../profile.ts";
 import { CallTracker } from "./call-tracker.ts";
 import { type Chunk, type ChunkChoice, chunkSchema, type Delta } from "./chunk.ts";
 import { ChunkPattern } from "./chunk-pattern.ts";
+import { EngineFieldCollector } from "./engine-fields.ts";
 import { FinishTracker } from "./finish-tracker.ts";
 import { ReasoningDetails } from "./reasoning-details.ts";
 
@@ -35,6 +36,7 @@ export class CompletionReader implements ReplyReader {
   readonly #pattern = new ChunkPattern();
   readonly #calls: CallTracker;
   readonly #finish: FinishTracker;
+  readonly #engineFields: EngineFieldCollector | undefined;
   readonly #wantsJson: boolean;
   readonly #stopStrings: unknown[];
   #isWholeBody = false;
@@ -43,6 +45,7 @@ export class CompletionReader implements ReplyReader {
   constructor(call: ModelCall, { reply, errors, profile, limits, stop }: CompletionReaderOptions) {
     this.#limits = limits;
     this.#finish = new FinishTracker(errors);
+    this.#engineFields = call.request.engineFields && new EngineFieldCollector();
     this.#wantsJson = (call.request.text?.format?.type ?? "text") !== "text";
     this.#stopStrings = [stop ?? []].flat();
     this.#reply = reply;
@@ -119,7 +122,9 @@ export class CompletionReader implements ReplyReader {
     if (!this.#text.hasReasoning && isWhole) this.#keepDetails();
     this.#text.end(this.#calls.hasCalls);
     const missingCall = this.#calls.hasCalls ? undefined : this.#finish.missingCallError();
-    return { usage: this.#finish.usage, serviceTier: this.#serviceTier, missingCall, ...ended };
+    const engineFields = this.#engineFields?.fields(this.#details.entries);
+    const { usage } = this.#finish;
+    return { usage, serviceTier: this.#serviceTier, missingCall, engineFields, ...ended };
   }
 
   #endReason(): EndReason {
@@ -155,6 +160,7 @@ export class CompletionReader implements ReplyReader {
 
     const parsed = parseFast(chunkSchema, object);
     if (!parsed.success) throw this.#errors.malformed(parsed.error);
+    this.#engineFields?.add(object);
     return parsed.data;
   }
 

@@ -45,6 +45,7 @@ export function renderRequest(call: ModelCall, upstream: Upstream, repaired: Cou
     service_tier: request.service_tier === "auto" ? undefined : request.service_tier,
     ...commonOptions(call),
     ...prefillFields(call, upstream.profile),
+    ...request.engineFields?.request,
   };
 }
 

@@ -1,5 +1,7 @@
+import type { JsonObject } from "../../base/json.ts";
 import { type ContentPart, isMedia, isResponsesOnly, textIn } from "../../protocol/content.ts";
 import { type Item, partsOf, reasoningText } from "../../protocol/items.ts";
+import type { EngineRequestFields } from "../../protocol/turn-options.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { Entry } from "../../turn/history/entry.ts";
 import type { ModelStep } from "../../turn/history/steps.ts";
@@ -16,6 +18,7 @@ import { thinkTagsOf } from "./think-tags.ts";
 interface TurnOptions {
   /** Whether the turn's reasoning text is sent back to the model. */
   withText: boolean;
+  engineFields: EngineRequestFields | undefined;
   profile: FormatQuirks;
   repaired: CountRepair;
 }
@@ -25,7 +28,7 @@ interface TurnOptions {
  * message, followed by its tool results in the order of the calls. A prefill is the last message.
  */
 export function renderMessages(call: ModelCall, profile: FormatQuirks, repaired: CountRepair) {
-  const { instructions, prefill } = call.request;
+  const { instructions, prefill, engineFields } = call.request;
   const namer = new CallIdAssigner(profile.call_ids);
   const replays = reasoningReplayFilter(call, profile);
 
@@ -33,7 +36,7 @@ export function renderMessages(call: ModelCall, profile: FormatQuirks, repaired:
   for (const step of call.steps) {
     const rendered =
       step.type === "model"
-        ? renderTurn(step, namer, { withText: replays(step), profile, repaired })
+        ? renderTurn(step, namer, { withText: replays(step), engineFields, profile, repaired })
         : renderInput(step.item, repaired);
     const mayJoin = step.type === "input" && step.followsResults;
 
@@ -76,18 +79,20 @@ function renderInput(item: Item, repaired: CountRepair): ChatMessage[] {
 }
 
 function renderTurn(step: ModelStep, namer: CallIdAssigner, options: TurnOptions): ChatMessage[] {
-  const { repaired } = options;
+  const { repaired, engineFields } = options;
   const texts: string[] = [];
   const calls: ChatCall[] = [];
   const results: ChatMessage[] = [];
   const media: ChatPart[][] = [];
+  let ownFields: JsonObject | undefined;
   namer.beginTurn();
 
   for (const { item, native, output } of step.entries) {
     if (item.type === "function_call" && output) {
       const id = namer.name(item, native);
       const target = { name: item.name, arguments: renderArguments(item, repaired) };
-      calls.push({ id, type: "function", function: target, ...native?.opaque });
+      const own = engineFields?.calls.get(item.id) ?? native?.opaque;
+      calls.push({ id, type: "function", function: target, ...own });
 
       const parts = partsOf(output);
       results.push({ role: "tool", tool_call_id: id, content: resultText(parts) });
@@ -95,6 +100,7 @@ function renderTurn(step: ModelStep, namer: CallIdAssigner, options: TurnOptions
       if (parts.some(isMedia)) media.push(attachments(parts, id));
     } else if (item.type === "message") {
       texts.push(textIn(item.content));
+      ownFields = engineFields?.messages.get(item.id) ?? ownFields;
     } else if (item.type !== "reasoning") {
       repaired("history_item_omitted");
     }
@@ -107,7 +113,7 @@ function renderTurn(step: ModelStep, namer: CallIdAssigner, options: TurnOptions
 
   const tool_calls = calls.length > 0 ? calls : undefined;
   const assistant = withReasoning(
-    { role: "assistant", content, tool_calls },
+    { role: "assistant", content, tool_calls, ...ownFields },
     step.entries,
     options,
   );
@@ -139,7 +145,7 @@ function attachments(parts: ContentPart[], callId: string): ChatPart[] {
 function withReasoning(
   message: AssistantMessage & { content: string | null },
   entries: Entry[],
-  { withText, profile, repaired }: TurnOptions,
+  { withText, engineFields, profile, repaired }: TurnOptions,
 ): AssistantMessage {
   const { text, field = "reasoning_content", details, signature } = collectReasoning(entries);
   const form = profile.reasoning_field === "same" ? field : profile.reasoning_field;
@@ -166,7 +172,10 @@ function withReasoning(
       content: `${opener}${text}${closer}\n\n${message.content ?? ""}`,
     };
   }
-  return { ...message, [plainField]: text };
+  // A client of Chat Completions uses the name that its engine gave it, or else every name.
+  const given = profile.reasoning_field === "same" ? engineFields?.reasoning : undefined;
+  const names = given?.length ? given : [plainField];
+  return { ...message, ...Object.fromEntries(names.map((name) => [name, text])) };
 }
 
 function collectReasoning(entries: Entry[]) {

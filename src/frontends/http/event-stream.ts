@@ -1,6 +1,7 @@
 import type { FastifyReply } from "fastify";
 import type { StreamEvent } from "../../protocol/events.ts";
 import type { StreamTimings } from "../../turn/heartbeat.ts";
+import type { NativeState } from "../../turn/history/entry.ts";
 import type { EventSink } from "../../turn/ports.ts";
 import type { TurnEncoder } from "../frontend.ts";
 import { RawReply } from "./raw-reply.ts";
@@ -45,8 +46,8 @@ export class EventStream implements EventSink {
     this.#reply.write("");
   }
 
-  send(event: StreamEvent): void {
-    const frames = this.#encoder.encodeEvent(event) || this.#keepaliveIfDue(event);
+  send(event: StreamEvent, native?: NativeState): void {
+    const frames = this.#encoder.encodeEvent(event, native) || this.#keepaliveIfDue(event);
     if (frames === "") return;
     this.#silentSince = undefined;
     if (!this.#reply.hasBegun) this.#reply.begin(CONTENT_TYPE);

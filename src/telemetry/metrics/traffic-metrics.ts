@@ -1,6 +1,6 @@
 import type { Registry } from "prom-client";
 import { Counter, exponentialBuckets, Gauge, Histogram } from "prom-client";
-import type { ResponseObject } from "../../protocol/response.ts";
+import type { ResponseObject, Usage } from "../../protocol/response.ts";
 import type { Observer, TurnObserver, TurnStats } from "../../turn/observer.ts";
 
 /** Counts what clients ask for, and how that goes. */
@@ -27,7 +27,7 @@ export function trafficMetrics(registry: Registry): Observer {
   });
   const tokens = new Counter({
     name: "callsign_tokens_total",
-    help: "Tokens of responses. Input includes cached, and output includes reasoning",
+    help: "Tokens of responses and of relayed replies. Input includes cached, and output includes reasoning",
     labelNames: ["upstream", "kind"],
     registers,
   });
@@ -67,8 +67,10 @@ export function trafficMetrics(registry: Registry): Observer {
   ) {
     responses.inc({ upstream, status });
     if (firstOutputMs !== undefined) firstToken.observe({ upstream }, firstOutputMs / 1000);
-    if (!usage) return;
+    if (usage) countTokens(usage, upstream);
+  }
 
+  function countTokens(usage: Usage, upstream: string) {
     const counts = {
       input: usage.input_tokens,
       cached: usage.input_tokens_details.cached_tokens,
@@ -100,6 +102,8 @@ export function trafficMetrics(registry: Registry): Observer {
             route ? { method, route, status } : { method: "", route: "", status },
           );
         }
+        case "request_relayed":
+          return event.usage && countTokens(event.usage, event.upstream);
         case "request_limited":
           return limited.inc({ reason: event.reason });
         case "request_queued":

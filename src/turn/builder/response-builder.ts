@@ -29,7 +29,7 @@ interface BuilderOptions {
   /** Whether an item of the history already has this id. */
   isTaken(id: string): boolean;
   /** Absent when the client wants only the finished response. */
-  send?(event: StreamEvent): void;
+  send?(event: StreamEvent, native: NativeState | undefined): void;
 }
 
 /** The upstream and the worker that an attempt's output comes from. */
@@ -258,6 +258,7 @@ export class ResponseBuilder {
   }
 
   readonly #emit = (event: ResponseEvent): void => {
-    this.#options.send?.(Object.assign(event, { sequence_number: this.#sequence++ }));
+    const native = "output_index" in event ? this.#drafts[event.output_index]?.native : undefined;
+    this.#options.send?.(Object.assign(event, { sequence_number: this.#sequence++ }), native);
   };
 }

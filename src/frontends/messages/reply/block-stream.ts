@@ -1,6 +1,7 @@
 import type { StreamEvent, TextDeltaEvent } from "../../../protocol/events.ts";
 import type { FunctionCall, Item } from "../../../protocol/items.ts";
 import { ArgumentGate } from "../../http/argument-gate.ts";
+import { ReasoningDeltas } from "../../http/reasoning-deltas.ts";
 import { citationsOf, searchBlocks } from "../search-blocks.ts";
 import { BlockQueue, type BlockSlot } from "./block-queue.ts";
 import { type ReplyBlock, type ThinkingDisplay, toolUseBlocks } from "./content.ts";
@@ -19,8 +20,7 @@ export class BlockStream {
   readonly #queue = new BlockQueue();
   /** The slots of the open items, by their output index. A search has one for each of its blocks. */
   readonly #slots = new Map<number, BlockSlot[]>();
-  /** The last delta of reasoning that was sent. */
-  #thought: TextDeltaEvent | undefined;
+  readonly #reasoning = new ReasoningDeltas();
   #firstCall: FirstCall | undefined;
 
   constructor(display: ThinkingDisplay) {
@@ -98,13 +98,9 @@ export class BlockStream {
     slot.deltas.push(`{"type":"text_delta","text":${JSON.stringify(event.delta)}}`);
   }
 
-  /** An item may have both its reasoning and a summary of that. Only the one that comes first is sent. */
   #writeThought(event: TextDeltaEvent): void {
-    const last = this.#thought?.output_index === event.output_index ? this.#thought : event;
-    if (last.type !== event.type) return;
-    this.#thought = event;
-
-    const text = last.summary_index === event.summary_index ? event.delta : `\n\n${event.delta}`;
+    const text = this.#reasoning.textOf(event);
+    if (text === "") return;
     this.#slotAt(event)?.deltas.push(
       `{"type":"thinking_delta","thinking":${JSON.stringify(text)}}`,
     );

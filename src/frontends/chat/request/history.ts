@@ -1,0 +1,149 @@
+import type { JsonObject } from "../../../base/json.ts";
+import { type ContentPart, isMedia, textIn } from "../../../protocol/content.ts";
+import { ApiError, quote } from "../../../protocol/errors.ts";
+import { mintItemId } from "../../../protocol/ids.ts";
+import { type Item, type Message, textPart } from "../../../protocol/items.ts";
+import { isSealedReasoning } from "../../../turn/history/seal.ts";
+import type { AssistantParam, MessageParam, PartParam, ToolCallParam } from "./messages.ts";
+import { otherFields, otherPaths } from "./other-fields.ts";
+
+const REASONING_FIELDS = ["reasoning_content", "reasoning"] as const;
+
+// These lists include what SDKs add to a reply, and send back with it, but no engine reads.
+const ASSISTANT_FIELDS = [
+  ...["role", "content", "refusal", "tool_calls", ...REASONING_FIELDS],
+  ...["annotations", "parsed"],
+];
+const CALL_FIELDS = ["id", "type", "function", "index"];
+const RESULT_FIELDS = ["role", "content", "tool_call_id", "name"];
+
+/** Turns the messages of a request into items, and keeps the fields that no item has a place for. */
+export class ChatHistory {
+  readonly items: Item[] = [];
+  /** The engine's own fields of each assistant message, by the id of the message's item. */
+  readonly messageFields = new Map<string, JsonObject>();
+  /** The engine's own fields of each call, by the id of its item. */
+  readonly callFields = new Map<string, JsonObject>();
+  /** The names under which the client sent reasoning. */
+  readonly reasoningFields = new Set<string>();
+  /** The paths of the fields that the run passes on to no upstream. */
+  readonly lost: string[] = [];
+  /** The path of each call that awaits its result, by its id. */
+  readonly #unanswered = new Map<string, string>();
+
+  constructor(messages: MessageParam[]) {
+    for (const [index, message] of messages.entries()) this.#read(message, `messages[${index}]`);
+    for (const [id, path] of this.#unanswered) {
+      throw inconsistent(
+        path,
+        `The call ${quote(id)} has no result. Send a 'tool' message for it.`,
+      );
+    }
+  }
+
+  #read(message: MessageParam, path: string): void {
+    if (message.role === "assistant") {
+      this.#readAssistant(message, path);
+      return;
+    }
+    const parts = this.#partsOf(message, path);
+    if (message.role === "tool") {
+      this.#lose(message, RESULT_FIELDS, path);
+      this.#readResult(message.tool_call_id, parts, `${path}.tool_call_id`);
+    } else {
+      this.#lose(message, ["role", "content"], path);
+      this.#addMessage(message.role, parts);
+    }
+  }
+
+  #readAssistant(message: AssistantParam, path: string): void {
+    const { reasoning_details: details = [], tool_calls: calls = [], refusal = "" } = message;
+    const seals = details.flatMap(({ data }) => (isSeal(data) ? data : []));
+    this.#readReasoning(message, seals);
+
+    const text = textIn(this.#partsOf(message, path)) + refusal;
+    const reasoning_details = details.filter(({ data }) => !isSeal(data));
+    const fields = otherFields({ ...message, reasoning_details }, ASSISTANT_FIELDS);
+    if (text !== "" || fields) {
+      const id = this.#addMessage("assistant", [textPart("assistant", text)]);
+      if (fields) this.messageFields.set(id, fields);
+    }
+    for (const [at, call] of calls.entries()) this.#readCall(call, `${path}.tool_calls[${at}].id`);
+  }
+
+  /** Sealed reasoning holds its own text, so the plain copy is used only if there is no seal. */
+  #readReasoning(message: AssistantParam, seals: string[]): void {
+    const item = () => ({ type: "reasoning" as const, id: mintItemId("reasoning"), summary: [] });
+    for (const encrypted_content of seals) this.items.push({ ...item(), encrypted_content });
+
+    const text = message.reasoning_content || message.reasoning;
+    if (!text || seals.length > 0) return;
+    for (const field of REASONING_FIELDS) if (message[field]) this.reasoningFields.add(field);
+    this.items.push({ ...item(), content: [{ type: "reasoning_text", text }] });
+  }
+
+  #readCall(call: ToolCallParam, path: string): void {
+    const { name, arguments: given = "{}" } = call.function;
+    if (this.#unanswered.has(call.id)) {
+      throw inconsistent(path, `Two calls have the id ${quote(call.id)}. Give each its own.`);
+    }
+    this.#unanswered.set(call.id, path);
+
+    const id = mintItemId("function_call");
+    const text = typeof given === "string" ? given : JSON.stringify(given);
+    const target = { call_id: call.id, name, arguments: text };
+    this.items.push({ type: "function_call", id, status: "completed", ...target });
+    const fields = otherFields(call, CALL_FIELDS);
+    if (fields) this.callFields.set(id, fields);
+  }
+
+  #readResult(call_id: string, parts: ContentPart[], path: string): void {
+    if (!this.#unanswered.delete(call_id)) {
+      throw inconsistent(path, `No call that awaits a result has the id ${quote(call_id)}.`);
+    }
+    const type = "function_call_output";
+    const output = parts.some(isMedia) ? parts : textIn(parts);
+    this.items.push({ type, id: mintItemId(type), status: "completed", call_id, output });
+  }
+
+  #partsOf({ content = "" }: { content?: string | PartParam[] }, path: string): ContentPart[] {
+    if (typeof content === "string") return [textPart("user", content)];
+    return content.map((part, index) => {
+      this.#lose(part, ["type", part.type], `${path}.content[${index}]`);
+      return toPart(part);
+    });
+  }
+
+  #lose(object: JsonObject, known: string[], path: string): void {
+    for (const each of otherPaths(object, known, path)) this.lost.push(each);
+  }
+
+  #addMessage(role: Message["role"], content: ContentPart[]): string {
+    const id = mintItemId("message");
+    this.items.push({ type: "message", id, role, content, status: "completed" });
+    return id;
+  }
+}
+
+function isSeal(data: unknown): data is string {
+  return typeof data === "string" && isSealedReasoning(data);
+}
+
+function toPart(part: PartParam): ContentPart {
+  switch (part.type) {
+    case "text":
+      return textPart("user", part.text);
+    case "refusal":
+      return textPart("user", part.refusal);
+    case "image_url": {
+      const { url, detail = "auto" } = part.image_url;
+      return { type: "input_image", image_url: url, detail };
+    }
+    case "file":
+      return { type: "input_file", ...part.file };
+  }
+}
+
+function inconsistent(param: string, problem: string): ApiError {
+  return new ApiError("inconsistentItems", `${param}: ${problem}`, { param });
+}

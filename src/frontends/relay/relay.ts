@@ -1,0 +1,120 @@
+import type { FastifyReply } from "fastify";
+import * as z from "zod";
+import type { UpstreamErrors } from "../../backends/failures/upstream-errors.ts";
+import type { RelayOptions } from "../../backends/http/worker-client.ts";
+import { isJsonObject, type JsonObject } from "../../base/json.ts";
+import { ApiError } from "../../protocol/errors.ts";
+import { modelName, unsupported } from "../../protocol/request.ts";
+import type { FrontendDependencies } from "../frontend.ts";
+import { RawReply } from "../http/raw-reply.ts";
+import type { RequestContext } from "../http/request-context.ts";
+import { UsageChunkFilter, UsageScanner } from "./usage.ts";
+
+const CANNOT_RELAY =
+  "serves only /v1/responses, /v1/messages and /v1/chat/completions, and relays nothing.";
+
+export const relayedBody = z.looseObject({ model: modelName });
+
+export type RelayedBody = z.output<typeof relayedBody>;
+export type RelayDependencies = Pick<FrontendDependencies, "gateway" | "limits" | "timings">;
+
+/** Posts a request to a route under a worker's `/v1`, and passes a good reply on as it comes. */
+export function relay(
+  path: string,
+  body: RelayedBody,
+  { context, reply }: { context: RequestContext; reply: FastifyReply },
+  { gateway, limits, timings }: RelayDependencies,
+): Promise<void> {
+  const client = new RawReply(reply, timings.stallMs);
+  const bufferBytes = body.stream === true ? 0 : limits.upstream_frame_bytes;
+
+  return gateway.relay({ model: body.model, path: `/v1/${path}` }, context, {
+    prompt: { relayedBody: body },
+    canRetry: () => !client.hasBegun,
+    async attempt({ http, route: { name, model }, headers, abortIfWorkerDies, outputStarted }) {
+      if (!http) throw unsupported("model", `Upstream '${name}' ${CANNOT_RELAY}`);
+      const signal = abortIfWorkerDies(context.controller.signal);
+      const { errors, upstream } = http;
+
+      const send = async (added?: JsonObject) => {
+        const scanner = new UsageScanner();
+        const filter = added && new UsageChunkFilter();
+        const options = { bufferBytes, outputStarted, errors, scanner, filter };
+        const forwarding = forwardTo(client, options);
+        await http.relay(path, { ...body, ...added, model }, { signal, headers, ...forwarding });
+        return scanner.usage;
+      };
+
+      const takesOptions = (upstream.profile.fields.stream_options ?? "send") === "send";
+      const added = takesOptions && path !== "embeddings" ? usageOption(body) : undefined;
+      return send(added).catch((error: unknown) => {
+        if (!added || client.hasBegun || !refusesUsageOption(error)) throw error;
+        return send();
+      });
+    },
+  });
+}
+
+/** Most engines count a stream's tokens only when asked. This asks, unless the client has. */
+function usageOption({ stream, stream_options: given }: RelayedBody): JsonObject | undefined {
+  const options = given ?? {};
+  if (stream !== true || !isJsonObject(options) || options.include_usage) return undefined;
+  return { stream_options: { ...options, include_usage: true } };
+}
+
+function refusesUsageOption(error: unknown): boolean {
+  if (!(error instanceof ApiError) || error.status !== 400) return false;
+  return /stream_options|include_usage/.test(`${error.message} ${error.body.param}`);
+}
+
+interface ForwardOptions {
+  /**
+   * How many bytes are buffered before the reply begins. Until then, failover is still possible.
+   */
+  bufferBytes: number;
+  outputStarted(): void;
+  errors: UpstreamErrors;
+  scanner: UsageScanner;
+  /** Present if the client did not ask for the usage that the engine was asked for. */
+  filter: UsageChunkFilter | undefined;
+}
+
+function forwardTo(
+  client: RawReply,
+  { bufferBytes, outputStarted, errors, scanner, filter }: ForwardOptions,
+): Pick<RelayOptions, "reply" | "sink"> {
+  let contentType = "application/json";
+  const buffered: Buffer[] = [];
+  let length = 0;
+
+  function flush(): void {
+    if (!client.hasBegun) client.begin(contentType);
+    for (const chunk of buffered.splice(0)) client.write(chunk);
+  }
+
+  return {
+    reply: {
+      backlog: () => client.backlog(),
+      accepted(headers) {
+        contentType = String(headers["content-type"] ?? contentType);
+      },
+    },
+    sink: {
+      isDone: false,
+      isWhole: false,
+      write(chunk) {
+        outputStarted();
+        scanner.read(chunk);
+        buffered.push(filter ? filter.pass(chunk) : chunk);
+        length += chunk.length;
+        if (length > bufferBytes) flush();
+      },
+      end() {
+        if (length === 0) throw errors.cutShort("answered with an empty body.");
+        if (filter) buffered.push(filter.rest());
+        flush();
+        client.end();
+      },
+    },
+  };
+}

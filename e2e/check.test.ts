@@ -17,7 +17,7 @@ async function runCheck(url, ...flags) {
   return digest(ended);
 }
 
-it.each(["responses", "messages"])(
+it.each(["responses", "messages", "chat"])(
   "callsign check finds no fault in the demo model, over %s",
   async (protocol) => {
     const flags = ["--model", "demo", "--protocol", protocol];

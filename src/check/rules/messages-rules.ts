@@ -27,8 +27,8 @@ export const MESSAGES_RULES = {
   ),
   "messages-fields": fault(
     "A message has its id, type, role, model and content.",
-    'Give it an id, a model, "type": "message", "role": "assistant" and a list of whole blocks.',
-    `${SDK} (content)`,
+    'Give it an id, a model, "type": "message", "role": "assistant" and a list of blocks. Thinking needs a signature, which may be empty.',
+    `${SDK} (content) and ${AI_SDK} (signature)`,
   ),
   "messages-usage": fault(
     "A message counts its input and output tokens, and message_delta its output tokens.",

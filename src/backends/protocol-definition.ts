@@ -36,6 +36,8 @@ export interface ProtocolDefinition {
   rendersPrompt?: boolean;
   /** Whether a text file that Callsign cannot decode is sent on as a file, and not refused. */
   acceptsFiles?: boolean;
+  /** The limit on output tokens for a request that has none, if the protocol demands one. */
+  defaultOutputLimit?: number;
   /** The protocol's default quirks. A named profile and the configuration override them. */
   profile?: Quirks;
   /**
@@ -45,6 +47,8 @@ export interface ProtocolDefinition {
   settings?: Record<string, z.ZodOptional>;
   /** Returns the first of the protocol's own settings that conflicts with the others, and why. */
   checkSettings?(settings: JsonObject): [key: string, reason: string] | undefined;
+  /** Reads what only this protocol's error bodies say, such as a status or how long to wait. */
+  readError?(body: unknown): Partial<ReportedError> | undefined;
   /**
    * Recognises the errors that are particular to this protocol, by the upstream's own report.
    * Returning undefined keeps `general`, which is what the shared rules made of the report.
@@ -63,6 +67,6 @@ export type ConnectWorker = (url: URL) => WorkerConnection;
 /** The connection to one worker. */
 export interface WorkerConnection {
   backend: Backend;
-  /** Present if the worker speaks HTTP, so that requests can be relayed to it. */
+  /** Present if the worker has OpenAI's routes, so that requests can be relayed to it. */
   http?: WorkerClient;
 }

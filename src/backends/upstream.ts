@@ -66,11 +66,24 @@ export function secretsOf({ apiKey, headers, urls, body }: Upstream): string[] {
   return secretsToRedact([...Object.values(headers), ...query, ...fields], apiKey);
 }
 
-/** Returns the URL of a route under a worker's root. It keeps the root's query. */
-export function urlUnder(root: URL, path: string): URL {
+/** Returns the URL of a route under a worker's root. It keeps the root's query, and the route's. */
+export function urlUnder(root: URL, route: string): URL {
   const url = new URL(root);
+  const [path, query] = route.split("?");
+  for (const [name, value] of new URLSearchParams(query)) url.searchParams.set(name, value);
   url.pathname = `${url.pathname.replace(/\/$/, "")}/${path}`;
   return url;
+}
+
+/** Escapes a model's name, which a client may have chosen, so that it stays one segment of a path. */
+export function pathSegment(model: string): string {
+  // Vertex names the versions of Claude with an `@`.
+  return encodeURIComponent(model.replace(/\p{Cs}/gu, "\ufffd")).replaceAll("%40", "@");
+}
+
+/** Whether a worker's URL is that of a project on Google's Vertex, whatever its host. */
+export function isVertex({ pathname }: URL): boolean {
+  return /\/projects\/[^/]+\/locations\/[^/]+/.test(pathname);
 }
 
 /** Returns a worker's URL for logs and metrics. It omits the query, which may hold a key. */

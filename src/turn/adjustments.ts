@@ -12,6 +12,11 @@ export interface Accepted {
   /** The forms of `tool_choice` that force a call, with the preferred one first. */
   forced_calls: ("required" | "named")[];
   schemas: (typeof SCHEMA_LEVELS)[number];
+  /**
+   * How Claude or Gemini is told how much to think: by a level, by a budget of tokens, or not at
+   * all. With "auto", the model's name decides.
+   */
+  thinking: "auto" | "level" | "budget" | "omit";
 }
 
 /** What has been learnt from a worker's refusals of one request. It outranks the profile. */

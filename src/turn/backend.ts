@@ -52,8 +52,8 @@ export interface Capabilities {
    * then sealed into the response, so that they come back even from a client that replays history.
    */
   readsCallIds: boolean;
-  /** It speaks Chat Completions, so it is sent the `engineFields` of a request. */
-  engineFields: boolean;
+  /** The front end's API that it speaks too, so that a client of that API may use its own fields. */
+  clientApi?: "chat" | "messages";
 }
 
 /** The capabilities of an upstream that knows only plain functions. */
@@ -63,7 +63,6 @@ export const BASIC_CAPABILITIES: Capabilities = {
   nativeItems: false,
   toolChoice: false,
   readsCallIds: false,
-  engineFields: false,
 };
 
 /** One request to a model, in terms that any backend can render. */

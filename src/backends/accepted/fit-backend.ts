@@ -74,9 +74,10 @@ function fitCall(original: ModelCall, upstream: Upstream, repaired: CountRepair)
   const isWithheld = withholdsFormat(given, profile.format_with_tools);
   const enforced = isWithheld ? { ...accepted, text_formats: [] } : accepted;
   let request = fitOptions(given.request, enforced, repaired);
-  if (adjustments?.maxOutputTokens) {
-    request = { ...request, max_output_tokens: adjustments.maxOutputTokens };
-  }
+  const isLimited = request.max_output_tokens ?? upstream.body.max_tokens;
+  const limit =
+    adjustments?.maxOutputTokens ?? (isLimited ? undefined : definition.defaultOutputLimit);
+  if (limit) request = { ...request, max_output_tokens: limit };
   if (adjustments?.fields?.verbosity === "omit") {
     request = { ...request, text: { ...request.text, verbosity: undefined } };
   }

@@ -27,7 +27,7 @@ function chatBackend(client: WorkerClient, observe: Observe): Backend {
     capabilities: {
       ...BASIC_CAPABILITIES,
       readsCallIds: profile.call_ids !== "native",
-      engineFields: true,
+      clientApi: "chat",
     },
     listModels: (headers) => models.names(headers),
     windowOf: (model, headers) => models.windowOf(model, headers),

@@ -1,4 +1,5 @@
 import { isJsonObject, JsonNesting, type JsonObject, parseJson } from "../../base/json.ts";
+import type { RetryDelay } from "./worker-error.ts";
 
 /**
  * An error message may quote a whole request, so only its start is kept and searched by patterns.
@@ -19,6 +20,10 @@ export interface ReportedError {
   param?: string;
   /** An HTTP status given inside the body, as errors in the middle of a stream have. */
   status?: number;
+  /** The body says that the key is wrong, whatever the status. */
+  isBadKey?: boolean;
+  /** A wait that the body asks for. A `Retry-After` header outranks it. */
+  retryDelay?: RetryDelay;
 }
 
 /**

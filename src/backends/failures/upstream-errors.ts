@@ -61,14 +61,14 @@ export class UpstreamErrors {
 
   /** Classifies an answer with an error status. `body` is parsed JSON, or else text. */
   fromStatus(status: number, body: unknown, url: URL, retryDelay?: RetryDelay): ApiError {
-    const reported = readReportedError(body);
+    const reported = this.#read(body);
     const general = this.#classifyAnswer(status, reported, url, retryDelay);
     return this.#upstream.definition.classifyError?.(reported, status, general) ?? general;
   }
 
   /** Classifies an error that came with HTTP 200, as a frame of a stream or as a whole body. */
   fromFrame(frame: unknown): ApiError {
-    const reported = readReportedError(frame);
+    const reported = this.#read(frame);
     const general = this.#classify(reported.status ?? 500, reported, "reported an error");
     return this.#upstream.definition.classifyError?.(reported, 200, general) ?? general;
   }
@@ -141,6 +141,10 @@ export class UpstreamErrors {
     return new RetryableError("repeat", "streamMismatch", message);
   }
 
+  #read(body: unknown): ReportedError {
+    return { ...readReportedError(body), ...this.#upstream.definition.readError?.(body) };
+  }
+
   #classifyAnswer(status: number, reported: ReportedError, url: URL, retryDelay?: RetryDelay) {
     if (status === 404 && matchesAny(REJECTED_MEDIA, reported.message)) {
       return this.#classify(status, reported, "answered 404");
@@ -164,7 +168,7 @@ export class UpstreamErrors {
     status: number,
     reported: ReportedError,
     what: string,
-    retryDelay?: RetryDelay,
+    retryDelay = reported.retryDelay,
   ): ApiError {
     const { message, type } = reported;
     const [code, param] = [reported.code, reported.param].map((each) => each && this.#redact(each));
@@ -172,10 +176,11 @@ export class UpstreamErrors {
     const failed = () =>
       this.#workerFault("failed", "upstreamFailed", description, { code, retryDelay });
 
-    if (status === 401) {
+    if (status === 401 || reported.isBadKey) {
       // Providers quote both ends of the key in this message, so it is not passed on.
-      if (this.#upstream.forwardsKey) return this.#error("invalidKey", "refused your key (401).");
-      const hint = "refused Callsign's credentials (401). Check this upstream's api_key.";
+      if (this.#upstream.forwardsKey)
+        return this.#error("invalidKey", `refused your key (${status}).`);
+      const hint = `refused Callsign's credentials (${status}). Check this upstream's api_key.`;
       return this.#workerFault("unfit", "upstreamRefused", hint, { code });
     }
     if (status === 402) {

@@ -19,35 +19,59 @@ const FIRST_WINDOW_WAIT_MS = 10_000;
 
 const tokens = lenient(z.int().positive());
 
-const modelList = z.object({
-  data: z.array(
-    z
-      .object({
-        id: z.string(),
-        /** vLLM and SGLang. */
-        max_model_len: tokens,
-        /** OpenRouter, Together and Kimi. */
-        context_length: tokens,
-        /** Groq. */
-        context_window: tokens,
-        /** Mistral. */
-        max_context_length: tokens,
-        /**
-         * llama.cpp. Its `n_ctx_train` is not used, being the model's limit and not the server's.
-         */
-        meta: lenient(z.object({ n_ctx: tokens })),
-      })
-      .transform((model) => ({
-        name: model.id,
-        window:
-          model.max_model_len ??
-          model.context_length ??
-          model.context_window ??
-          model.max_context_length ??
-          model.meta?.n_ctx,
-      })),
-  ),
-});
+/** The list of OpenAI and of Anthropic, with the fields that each engine has for the window. */
+export const modelList = z
+  .object({
+    data: z.array(
+      z
+        .object({
+          id: z.string(),
+          /** vLLM and SGLang. */
+          max_model_len: tokens,
+          /** OpenRouter, Together and Kimi. */
+          context_length: tokens,
+          /** Anthropic. */
+          max_input_tokens: tokens,
+          /** Groq. */
+          context_window: tokens,
+          /** Mistral. */
+          max_context_length: tokens,
+          /**
+           * llama.cpp. Its `n_ctx_train` is not used, being the model's limit and not the server's.
+           */
+          meta: lenient(z.object({ n_ctx: tokens })),
+        })
+        .transform((model) => ({
+          name: model.id,
+          window:
+            model.max_model_len ??
+            model.context_length ??
+            model.max_input_tokens ??
+            model.context_window ??
+            model.max_context_length ??
+            model.meta?.n_ctx,
+        })),
+    ),
+  })
+  .transform(({ data }) => data);
+
+/** Asks a worker for its models, each with its context window if the worker tells that. */
+export type ModelQuery = (
+  client: WorkerClient,
+  headers: ForwardedHeaders | undefined,
+) => Promise<{ name: string; window: number | undefined }[]>;
+
+/** Makes the query for a route that lists models in the form that `schema` reads. */
+export function modelQuery(
+  route: string,
+  schema: z.ZodType<Awaited<ReturnType<ModelQuery>>>,
+): ModelQuery {
+  return async (client, headers) => {
+    const list = schema.safeParse(await client.get(route, { headers }));
+    if (!list.success) throw client.errors.failure("answered /models with no list of models.");
+    return list.data;
+  };
+}
 
 interface ModelListFetch {
   at: number;
@@ -65,11 +89,13 @@ interface ModelListFetch {
  */
 export class ModelList {
   readonly #client: WorkerClient;
+  readonly #list: ModelQuery;
   #windows = new Map<string, number | undefined>();
   #lastFetch: ModelListFetch | undefined;
 
-  constructor(client: WorkerClient) {
+  constructor(client: WorkerClient, list = modelQuery("models", modelList)) {
     this.#client = client;
+    this.#list = list;
   }
 
   /** Fetches the models' names, bypassing the cache, and refreshes the cached windows. */
@@ -131,10 +157,8 @@ export class ModelList {
   }
 
   async #query(headers: ForwardedHeaders | undefined): Promise<string[]> {
-    const list = modelList.safeParse(await this.#client.get("models", { headers }));
-    if (!list.success)
-      throw this.#client.errors.failure("answered /models with no list of models.");
-    this.#windows = new Map(list.data.data.map(({ name, window }) => [name, window]));
+    const listed = await this.#list(this.#client, headers);
+    this.#windows = new Map(listed.map(({ name, window }) => [name, window]));
     return [...this.#windows.keys()];
   }
 }

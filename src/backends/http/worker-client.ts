@@ -5,11 +5,13 @@ import type { ForwardedHeaders, ReplyWriter } from "../../turn/backend.ts";
 import { UpstreamErrors } from "../failures/upstream-errors.ts";
 import { httpHeadersOf, type Upstream, urlUnder } from "../upstream.ts";
 import { type ExchangeOptions, HttpExchange } from "./exchange.ts";
-import { ModelList } from "./model-list.ts";
+import { ModelList, type ModelQuery } from "./model-list.ts";
 import { ReplyDecoder, type ReplyReader } from "./reply-decoder.ts";
 import { serialize } from "./serialize.ts";
 
 const DISCARD: ExchangeOptions["sink"] = { write() {}, end() {}, isDone: false, isWhole: false };
+
+const MAX_CACHED_URLS = 32;
 
 interface SendOptions extends Pick<ExchangeOptions, "signal" | "reply" | "tap"> {
   headers?: ForwardedHeaders;
@@ -27,22 +29,35 @@ interface QueryOptions {
 
 export type RelayOptions = SendOptions & Pick<ExchangeOptions, "sink">;
 
+/** The ways in which an API differs from OpenAI's, apart from its bodies and its routes. */
+export interface ApiOptions {
+  /** Headers that every request has, unless the configuration sets them. */
+  headers?: Record<string, string>;
+  /** Gives the headers of a credential that expires. It rejects with an `ApiError`. */
+  authorize?(errors: UpstreamErrors): Promise<Record<string, string>>;
+  /** Replaces the request for OpenAI's `/models`. */
+  queryModels?: ModelQuery;
+}
+
 /** The HTTP side of one worker: its connections, credentials, time-outs and errors. */
 export class WorkerClient {
   readonly upstream: Upstream;
   readonly errors: UpstreamErrors;
-  readonly models = new ModelList(this);
+  readonly models: ModelList;
+  readonly #authorize: ApiOptions["authorize"];
   readonly #root: URL;
   readonly #limits: Limits;
   readonly #agent: Agent;
   readonly #urls = new Map<string, URL>();
   readonly #headers: Record<string, string>;
 
-  constructor(upstream: Upstream, root: URL, limits: Limits) {
+  constructor(upstream: Upstream, root: URL, limits: Limits, api: ApiOptions = {}) {
     const { timeouts } = upstream;
 
     this.upstream = upstream;
     this.errors = new UpstreamErrors(upstream, limits);
+    this.models = new ModelList(this, api.queryModels);
+    this.#authorize = api.authorize;
     this.#root = root;
     this.#limits = limits;
     this.#agent = new Agent({
@@ -51,7 +66,11 @@ export class WorkerClient {
       bodyTimeout: Math.ceil(timeouts.idle * 1000),
       autoSelectFamily: true,
     });
-    this.#headers = { "content-type": "application/json", ...httpHeadersOf(upstream) };
+    this.#headers = {
+      "content-type": "application/json",
+      ...api.headers,
+      ...httpHeadersOf(upstream),
+    };
   }
 
   /**
@@ -70,7 +89,8 @@ export class WorkerClient {
     const json = serialize(body, onRepaired);
     const sink = new ReplyDecoder(reader, this.#limits, this.errors);
     options.tap?.sent({ protocol: this.upstream.protocol, path, body: json });
-    return this.#send(path, json, { sink, ...options }).ended;
+    const headers = this.#authorize ? await this.#authorized(options.headers) : options.headers;
+    return this.#send(path, json, { sink, ...options, headers }).ended;
   }
 
   /** Posts to a route under `/v1` as it is, and passes the bytes of a good answer to the sink. */
@@ -123,8 +143,9 @@ export class WorkerClient {
   async #query(
     path: string,
     sink: RelayOptions["sink"],
-    { isAnswer, headers, body }: QueryOptions,
+    { isAnswer, headers: given, body }: QueryOptions,
   ) {
+    const headers = this.#authorize ? await this.#authorized(given) : given;
     // By default this is 25 s. SGLang's health check waits up to 20 s for a token.
     const signal = AbortSignal.timeout(Math.ceil(this.upstream.timeouts.connect * 2500));
     const reply = { accepted() {}, backlog: () => undefined };
@@ -136,12 +157,16 @@ export class WorkerClient {
     });
   }
 
-  /** Caches each route's URL. The map stays small, because no path comes from a client. */
+  async #authorized(headers: ForwardedHeaders | undefined): Promise<ForwardedHeaders> {
+    return { ...headers, ...(await this.#authorize?.(this.errors)) };
+  }
+
+  /** Caches the URLs of the first few routes. A path may hold a name that a client chose. */
   #urlOf(path: string): URL {
     let url = this.#urls.get(path);
     if (!url) {
       url = urlUnder(this.#root, path);
-      this.#urls.set(path, url);
+      if (this.#urls.size < MAX_CACHED_URLS) this.#urls.set(path, url);
     }
     return url;
   }

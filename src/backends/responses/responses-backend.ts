@@ -38,7 +38,6 @@ export function responsesConnector(
       nativeItems: hosted !== false,
       toolChoice: profile.native_tool_choice,
       readsCallIds: false,
-      engineFields: false,
     },
     listModels: (headers) => client.models.names(headers),
     windowOf: (model, headers) => client.models.windowOf(model, headers),

@@ -45,7 +45,7 @@ async function answer(given: RelayedBody, client: Client, dependencies: Dependen
 
   if (path !== "relay") {
     const { pool, model } = targets[0];
-    const speaksChat = pool.routeTo(model).capabilities.engineFields;
+    const speaksChat = pool.routeTo(model).capabilities.clientApi === "chat";
     const mayRelay = path === "either";
     const uncarried = await run(given, { speaksChat, mayRelay }, client, dependencies).catch(
       (error: unknown) => {

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { HEADER_NAME } from "../base/headers.ts";
 import { EFFORTS } from "../protocol/efforts.ts";
 import { SCHEMA_LEVELS } from "../turn/adjustments.ts";
+import { anthropicQuirksSchema, DEFAULT_ANTHROPIC_QUIRKS } from "./anthropic/quirks.ts";
 import { chatQuirksSchema, DEFAULT_CHAT_QUIRKS } from "./chat/quirks.ts";
 import { DEFAULT_RESPONSES_QUIRKS, responsesQuirksSchema } from "./responses/quirks.ts";
 
@@ -36,6 +37,7 @@ export const quirksSchema = z.object({
   ...sharedQuirksSchema.shape,
   ...chatQuirksSchema.shape,
   ...responsesQuirksSchema.shape,
+  ...anthropicQuirksSchema.shape,
 });
 
 export type SharedQuirks = z.output<typeof sharedQuirksSchema>;
@@ -68,6 +70,7 @@ export const DEFAULT_PROFILE: Profile = {
   prefill_echo: false,
   ...DEFAULT_CHAT_QUIRKS,
   ...DEFAULT_RESPONSES_QUIRKS,
+  ...DEFAULT_ANTHROPIC_QUIRKS,
 };
 
 /** Builds a value for the `fields` quirk that gives all of these request fields the same rule. */

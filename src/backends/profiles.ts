@@ -1,3 +1,4 @@
+import { SAMPLING_FIELDS } from "./anthropic/quirks.ts";
 import { BOOKKEEPING_FIELDS, type ChatQuirks } from "./chat/quirks.ts";
 import {
   DEFAULT_PROFILE,
@@ -72,6 +73,17 @@ function localEngine(
       native_tool_choice: false,
       ...responses,
     },
+    anthropic: {
+      schemas: both.schemas ?? "any",
+      fields: fieldRules("send", ...SAMPLING_FIELDS),
+      // These engines know only the plain part of Anthropic's API, and may ignore the rest.
+      text_formats: [],
+      hosted_tools: false,
+      native_tool_choice: false,
+      native_blocks: false,
+      cache_marks: false,
+      thinking: "budget",
+    },
   };
 }
 
@@ -122,6 +134,7 @@ const VENDORS = {
     { text_formats: ["json_schema"] },
   ),
 
+  anthropic: { hosts: /^api\.anthropic\.com$/ },
   openrouter: {
     hosts: /(^|\.)openrouter\.ai$/,
     chat: {

@@ -1,3 +1,4 @@
+import { anthropic } from "./anthropic/definition.ts";
 import { chat } from "./chat/definition.ts";
 import type { ProtocolDefinition } from "./protocol-definition.ts";
 import { responses } from "./responses/definition.ts";
@@ -11,6 +12,7 @@ import * as tokens from "./tokens/definitions.ts";
 export const PROTOCOLS = {
   chat,
   responses,
+  anthropic,
   "sglang-grpc": tokens.sglangGrpc,
   "sglang-generate": tokens.sglangGenerate,
   "vllm-completions": tokens.vllmCompletions,

@@ -69,6 +69,10 @@ export const ITEM_KINDS = {
   reasoning_deadline: FROM_MODEL,
 } satisfies Record<string, ItemKind>;
 
+/** The types of an item and of an annotation that hold a block or a citation of Anthropic's as it is. */
+export const ANTHROPIC_BLOCK = "anthropic:block";
+export const ANTHROPIC_CITATION = "anthropic:citation";
+
 type Kinds = typeof ITEM_KINDS;
 
 export type KnownItemType = keyof Kinds;

@@ -14,6 +14,8 @@ export interface TurnOptions {
   stopSequences?: string[];
   /** Present if the client speaks Chat Completions, and so may use an engine's own fields. */
   engineFields?: EngineRequestFields;
+  /** Present if the client speaks Messages. An upstream that speaks it too is sent these. */
+  messagesFields?: MessagesRequestFields;
   /** All the reasoning in the input goes back to the model, unless its profile replays none. */
   keepsReasoning?: boolean;
   /** A user's message that follows the results of calls belongs to the running tool loop. */
@@ -32,4 +34,23 @@ export interface EngineRequestFields {
   calls: ReadonlyMap<string, JsonObject>;
   /** The names under which the client's messages had their reasoning. */
   reasoning: string[];
+}
+
+/** The parts of a Messages request as the client wrote them, with all that only Anthropic reads. */
+export interface MessagesRequestFields {
+  /** The `anthropic-beta` header. */
+  betas: string | undefined;
+  /** The request's fields that items, tools and options do not stand for, such as `thinking`. */
+  body: JsonObject;
+  /** The blocks of `system`, and the instructions that were made of them. */
+  system: JsonObject[];
+  instructions: string;
+  /** Each tool, with the name or the type under which the turn offers it. A hidden tool has no key. */
+  tools: { tool: JsonObject; key: string | undefined }[];
+  /**
+   * The blocks that a content part, an output or a call came from. A call is found by its item's id,
+   * and the others by identity, so that one which the run has changed is not found. An empty list
+   * means that an earlier entry has the block.
+   */
+  blocks: ReadonlyMap<object | string, JsonObject[]>;
 }

@@ -107,7 +107,7 @@ export interface ReplyEnd {
   usage?: Usage;
   serviceTier?: string;
   reported?: ReportedFields;
-  /** Present only if the request has `engineFields`. */
+  /** Present only if the client speaks the upstream's own API. */
   engineFields?: EngineReplyFields;
   /** The upstream reported a call, but sent none. This is thrown unless one is recovered from text. */
   missingCall?: ApiError;
@@ -121,8 +121,10 @@ export interface ReplyEnd {
   };
 }
 
-/** The fields of a Chat Completions reply that only the engine knows, by where they stood. */
-export type EngineReplyFields = Record<"completion" | "choice" | "message" | "usage", JsonObject>;
+/** The fields of a reply that only the upstream knows, by where they stood. `completion` is its top. */
+export type EngineReplyFields = Partial<
+  Record<"completion" | "choice" | "message" | "usage", JsonObject>
+>;
 
 /** What a backend writes a reply to. Items appear in the order in which they are opened. */
 export interface ReplyWriter {

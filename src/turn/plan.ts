@@ -1,4 +1,5 @@
 import { ApiError } from "../protocol/errors.ts";
+import { ANTHROPIC_BLOCK } from "../protocol/item-kinds.ts";
 import { type CreateRequest, isPrewarm } from "../protocol/request.ts";
 import type { Route } from "./failover.ts";
 import { asyncTest } from "./history/async-calls.ts";
@@ -74,7 +75,7 @@ export function planTurn(
   { repaired, isWarmUp }: TurnContext,
 ): Plan {
   const tools = offerTools(request, paired, route);
-  const own = keepOwnState(paired, route.origin);
+  const own = keepOwnBlocks(keepOwnState(paired, route.origin), route);
   const steps = tools.toolbox ? lowerHistory(own, tools.toolbox, repaired) : own;
 
   const needsInput = !isWarmUp && !isPrewarm(request);
@@ -91,6 +92,18 @@ export function planTurn(
   }
   const rest = steps.filter((step) => !updatesConfiguration(step));
   return { route, request: withUpdatesApplied(request, steps), steps: rest, ...tools };
+}
+
+/** Leaves out the items that hold a block of Anthropic's, unless the upstream can read those. */
+function keepOwnBlocks(steps: Step[], { capabilities }: Route): Step[] {
+  if (capabilities.clientApi === "messages") return steps;
+  const isBlock = ({ item }: Entry) => item.type === ANTHROPIC_BLOCK;
+
+  return steps.flatMap((step) => {
+    if (step.type === "input" || !step.entries.some(isBlock)) return step;
+    const entries = step.entries.filter((entry) => !isBlock(entry));
+    return entries.length > 0 ? { ...step, entries } : [];
+  });
 }
 
 function hasContent(step: Step): boolean {

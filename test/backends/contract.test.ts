@@ -16,6 +16,7 @@ import { HARNESSES, MODEL } from "./harnesses.ts";
 // What every backend must do, as a client sees it. harnesses.ts adapts each protocol's mock engine.
 
 const KEY = "sk-engine-0123456789abcdef";
+const KEY_HEADERS = { anthropic: { "x-api-key": KEY } };
 const HELLO = { model: MODEL, input: "Hi" };
 const WITH_TOOLS = { ...HELLO, tools: [WEATHER] };
 
@@ -23,7 +24,7 @@ it("has a harness in harnesses.ts for every registered protocol", () => {
   expect(Object.keys(HARNESSES).sort()).toEqual(PROTOCOL_NAMES.toSorted());
 });
 
-describe.each(Object.entries(HARNESSES))("the %s backend", (_protocol, harness) => {
+describe.each(Object.entries(HARNESSES))("the %s backend", (protocol, harness) => {
   const settings = { upstream: { api_key: KEY }, failover: { retries: 0, max_wait: 0.001 } };
   const start = (reply, { isHealthy = true } = {}) => harness({ reply, isHealthy, settings });
 
@@ -133,7 +134,7 @@ describe.each(Object.entries(HARNESSES))("the %s backend", (_protocol, harness) 
     const { callsign, headers } = await start({ refusal: { status, message: `No luck, ${KEY}.` } });
     const reply = await callsign.attempt(HELLO);
 
-    expect(headers().authorization).toBe(`Bearer ${KEY}`);
+    expect(headers()).toMatchObject(KEY_HEADERS[protocol] ?? { authorization: `Bearer ${KEY}` });
     expect(reply.error.message).toContain("No luck");
     expect(reply.text + JSON.stringify(callsign.logs)).not.toContain(KEY);
   });

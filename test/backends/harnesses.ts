@@ -1,3 +1,4 @@
+import * as anthropic from "../support/anthropic-frames.ts";
 import { startWithEngine } from "../support/callsign.ts";
 import * as chat from "../support/chat-frames.ts";
 import { held, status } from "../support/engine.ts";
@@ -81,6 +82,17 @@ function responsesAnswer({ reasoning, text, cities = [], ending = "stop" }) {
   return streamOf(responses.streamOf(...items), [responses.terminal(items, fields)], ending);
 }
 
+function anthropicAnswer({ reasoning, text, cities = [], ending = "stop" }) {
+  const blocks = [
+    ...(reasoning ? [anthropic.thinking(reasoning)] : []),
+    ...(text ? [anthropic.text(text)] : []),
+    ...cities.map((city) => anthropic.toolUse("get_weather", { city })),
+  ];
+  const reason = { stop: undefined, length: "max_tokens", unheard_of: ending }[ending];
+  const frames = anthropic.eventsOf(anthropic.messageOf(blocks, reason && { stop_reason: reason }));
+  return streamOf(frames.slice(0, -2), frames.slice(-2), ending);
+}
+
 function tokenHarness(protocol) {
   return async ({ reply, isHealthy, settings }) => {
     const model = { name: MODEL, isHealthy };
@@ -115,6 +127,7 @@ function tokenScript({ reasoning, text = "", cities = [], ending = "stop", refus
 export const HARNESSES = {
   chat: httpHarness("chat", chatAnswer, ({ messages }) => messages),
   responses: httpHarness("responses", responsesAnswer, ({ input }) => input),
+  anthropic: httpHarness("anthropic", anthropicAnswer, ({ messages }) => messages),
   "sglang-grpc": tokenHarness("sglang-grpc"),
   "sglang-generate": tokenHarness("sglang-generate"),
   "vllm-completions": tokenHarness("vllm-completions"),

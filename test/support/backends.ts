@@ -1,3 +1,5 @@
+import { startAnthropic } from "./anthropic-engine.ts";
+import * as anthropic from "./anthropic-frames.ts";
 import { startWithEngine } from "./callsign.ts";
 import { callsReply, textReply } from "./chat-frames.ts";
 import { message, replyOf, weatherCall } from "./responses-frames.ts";
@@ -13,6 +15,11 @@ function textOfItem({ content, output, name, arguments: given }) {
 
 const textOfMessage = ({ content, tool_calls = [] }) =>
   [content, ...tool_calls.map(({ function: call }) => call.name + call.arguments)].join("\n");
+
+function textsOfBlock({ content = [], text, name, input }) {
+  if (name) return name + JSON.stringify(input);
+  return text ?? (typeof content === "string" ? content : content.flatMap(textsOfBlock));
+}
 
 /**
  * One of each kind of backend, for `describe.each`. `says` and `calls` make an engine's answers,
@@ -33,6 +40,13 @@ export const BACKENDS = [
     calls: (name, given = {}) =>
       replyOf(weatherCall("a", { name, arguments: JSON.stringify(given) })),
     promptOf: ({ lastBody }) => lastBody.input.map(textOfItem).join("\n"),
+  },
+  {
+    backend: "anthropic",
+    start: startAnthropic,
+    says: anthropic.says,
+    calls: anthropic.calls,
+    promptOf: ({ lastBody }) => lastBody.messages.flatMap(textsOfBlock).join("\n"),
   },
   {
     backend: "Harmony",

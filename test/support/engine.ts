@@ -12,7 +12,8 @@ export async function startEngine(...answers) {
   let models;
 
   const server = createServer(async (request, response) => {
-    if (models && request.url === "/v1/models") return status(200, { data: models })(response);
+    if (models && request.url.split("?")[0] === "/v1/models")
+      return status(200, { data: models })(response);
 
     const body = request.method === "POST" ? await json(request) : undefined;
     const { method, url, headers } = request;

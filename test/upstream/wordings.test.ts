@@ -47,6 +47,8 @@ const MESSAGES = {
     deepseek: "messages[1]: unknown variant `image_url`, expected `text` at line 1 column 90",
     openrouter: "No endpoints found that support image input",
     groq: "Too many images provided. This model supports up to 5 images",
+    anthropic:
+      "messages.0.content.0.image.source.base64: image exceeds 5 MB maximum: 5316852 bytes > 5242880 bytes",
     siliconflow: "The model is not a VLM (Vision Language Model). Please use text-only prompts.",
     gemini: "Provided image is not valid.",
   },
@@ -60,6 +62,8 @@ const MESSAGES = {
     lmstudio: '[{"code": "invalid_union_discriminator", "path": [15, "function", "parameters"]}]',
     gemini:
       "Unknown name \"const\" at 'tools[0].function_declarations[2].parameters.properties[0]'",
+    anthropic:
+      "tools.0.custom.input_schema: input_schema does not support oneOf, allOf, or anyOf at the top level",
     kimi: "tools.function.parameters is not a valid moonshot flavored json schema",
   },
   REFUSED_WITH_500: {

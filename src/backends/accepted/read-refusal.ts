@@ -36,8 +36,9 @@ const LIMIT_TOO_HIGH = {
   anthropic: /max_tokens: \d+ > (?<most>\d+), which is the maximum/i,
 };
 
-const ABOUT_EFFORT = /reasoning[ _.]?(effort|value)|does not support thinking|invalid thinking/i;
-const BEFORE_VALUES = /must be|should be|one of|(supported|allowed|valid) (values|types)/i;
+const ABOUT_EFFORT =
+  /reasoning[ _.]?(effort|value)|does not support (thinking|effort level)|invalid thinking/i;
+const BEFORE_VALUES = /must be|should be|one of|(supported|allowed|valid) (values|types|levels)/i;
 const UNSUPPORTED = /unavailable|not support|unsupported|must be|unknown variant/i;
 const UNKNOWN_FIELD =
   /unknown|unrecognized|unsupported|not supported|not permitted|extra_forbidden/i;
@@ -131,7 +132,10 @@ const readToolChoice: RefusalReader = (text, { call: { toolChoice, policy }, acc
 const readFormat: RefusalReader = (text, { call, accepted }) => {
   const sent = call.request.text?.format?.type ?? "text";
   if (sent === "text" || matchesAny(REJECTED_SCHEMA, text)) return undefined;
-  if (!/response.format|text\.format|json.mode/i.test(text) || !UNSUPPORTED.test(text))
+  if (
+    !/response.format|(text|output_config)\.format|json.mode/i.test(text) ||
+    !UNSUPPORTED.test(text)
+  )
     return undefined;
   const text_formats = accepted.text_formats.filter((type) => type !== sent);
   return { subject: `format ${sent}`, adjustments: { text_formats } };

@@ -34,7 +34,8 @@ export const OVERFLOW: ProviderPatterns = {
 export const REJECTED_STATE: ProviderPatterns = {
   openai: /encrypted.content|of type 'reasoning'|'reasoning' item/i,
   gemini: /thought.signature/i,
-  anthropic: /invalid .?signature/i,
+  anthropic:
+    /invalid .?(signature|data.? in .?redacted_thinking)|thinking.? blocks .{0,60}cannot be modified/i,
 };
 
 /** The model cannot take an image or a file. */
@@ -52,6 +53,8 @@ export const REJECTED_MEDIA: ProviderPatterns = {
   deepseek: /unknown variant.{0,40}(image|file)/i,
   openrouter: /no endpoints found.{0,40}(image|file)/i,
   groq: /too many images/i,
+  anthropic:
+    /could not process (image|pdf)|\.(image|document|pdf)\.source|image (dimensions )?exceeds?|unable to download the file/i,
   siliconflow: /\bnot an? .{0,30}\b(image|multi-?modal|vision)/i,
   gemini: /\b(image|multi-?modal|vision).{0,60}\b(invalid|not valid)/i,
 };
@@ -67,6 +70,8 @@ export const REJECTED_SCHEMA: ProviderPatterns = {
   ollama: /invalid json schema in format|go struct field \S*function\.?parameters/i,
   lmstudio: /"function",\s*"parameters"|\btools\.\d+( |$)/i,
   gemini: /function_declarations\[\d+\]\.parameters|response_schema/i,
+  anthropic:
+    /\btools\.\d+\.(custom[.:]|input_schema)|too many (strict tools|optional parameters)|compiled grammar is too large|schema is too complex/i,
   kimi: /not a valid moonshot flavored json schema/i,
 };
 

@@ -208,6 +208,7 @@ export class ResponseBuilder {
         // A program that waits for a call knows it by the upstream's id.
         const isNeeded = native.opaque || this.#source.carriesCallIds || programOf(item);
         if (isNeeded && isCall(item)) carried[item.call_id] = native;
+        else if (native.opaque) carried[item.id] = native;
       }
     }
     if (Object.keys(carried).length > 0)

@@ -1,0 +1,29 @@
+import type { JsonObject } from "../../../base/json.ts";
+import { type ContentPart, isMedia, type MediaPart, textOf } from "../../../protocol/content.ts";
+import { textBlocks } from "./turns.ts";
+
+const DATA_URL = /^data:([^;,]{0,100})[^,]{0,100},/i;
+
+export function renderPart(part: ContentPart): JsonObject[] {
+  return isMedia(part) ? [renderMedia(part)] : textBlocks(textOf(part));
+}
+
+function renderMedia(part: MediaPart): JsonObject {
+  if (part.type === "input_image") {
+    return { type: "image", source: sourceOf(part.image_url, part.file_id, "image/png") };
+  }
+  const source = sourceOf(part.file_data ?? part.file_url, part.file_id, "application/pdf");
+  // OpenAI's clients may send an image as a file, and Anthropic's documents are never images.
+  if (source.media_type?.startsWith("image/")) return { type: "image", source };
+  return { type: "document", source, title: part.filename || undefined };
+}
+
+/** `given` is a URL, a data URL, or bare base64 of the usual type. */
+function sourceOf(given: string | undefined, file_id: string | undefined, usualType: string) {
+  if (given === undefined) return { type: "file", file_id };
+  if (/^https?:/i.test(given)) return { type: "url", url: given };
+
+  const [prefix = "", type] = DATA_URL.exec(given) ?? [];
+  const media_type = (type || usualType).toLowerCase().replace("image/jpg", "image/jpeg");
+  return { type: "base64", media_type, data: given.slice(prefix.length) };
+}

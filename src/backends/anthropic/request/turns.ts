@@ -1,0 +1,77 @@
+import type { JsonObject } from "../../../base/json.ts";
+import type { CountRepair } from "../../../turn/repairs.ts";
+
+/** One of a request's `messages`. */
+export interface Turn {
+  role: "user" | "assistant";
+  content: JsonObject[];
+}
+
+const OPENING = "The conversation so far follows.";
+const CONTINUE = "Continue.";
+
+export const isThinking = ({ type }: JsonObject) =>
+  type === "thinking" || type === "redacted_thinking";
+
+/** Anthropic refuses a text block that is empty or holds only white space. */
+export function textBlocks(text: string): JsonObject[] {
+  return text.trim() === "" ? [] : [{ type: "text", text }];
+}
+
+/** Merges, trims and inserts turns until Anthropic accepts their order. */
+export function fitTurns(given: Turn[], repaired: CountRepair): Turn[] {
+  const turns = merged(withoutUnpairedServerBlocks(merged(given), repaired).map(withCallsLast));
+
+  if (turns[0]?.role !== "user") {
+    repaired("user_inserted");
+    turns.unshift({ role: "user", content: textBlocks(turns[0] ? OPENING : CONTINUE) });
+  }
+  // A last assistant turn would be a prefill, unless it waits for one of Anthropic's own tools.
+  const last = turns.at(-1);
+  if (last?.role === "assistant" && last.content.at(-1)?.type !== "server_tool_use") {
+    repaired("user_inserted");
+    turns.push({ role: "user", content: textBlocks(CONTINUE) });
+  }
+  return turns;
+}
+
+function merged(given: Turn[]): Turn[] {
+  const turns: Turn[] = [];
+  for (const { role, content } of given) {
+    const last = turns.at(-1);
+    if (last?.role === role) for (const block of content) last.content.push(block);
+    else if (content.length > 0) turns.push({ role, content: [...content] });
+  }
+  return turns;
+}
+
+/** Nothing may stand between a turn's calls and their results, and no turn may end in thinking. */
+function withCallsLast({ role, content }: Turn): Turn {
+  if (role === "user") return { role, content };
+  const calls = content.filter(({ type }) => type === "tool_use");
+  const blocks = [...content.filter(({ type }) => type !== "tool_use"), ...calls];
+  return { role, content: blocks.slice(0, blocks.findLastIndex((each) => !isThinking(each)) + 1) };
+}
+
+/**
+ * A server tool's call and its result may lie in two replies, of which a history may keep only one.
+ * A call in the running tool loop's last reply has yet to be run, and stays.
+ */
+function withoutUnpairedServerBlocks(turns: Turn[], repaired: CountRepair): Turn[] {
+  const own = turns.flatMap(({ role, content }) => (role === "assistant" ? content : []));
+  const calls = new Set(own.flatMap(({ type, id }) => (type === "server_tool_use" ? id : [])));
+  const results = new Set<unknown>(own.flatMap(({ tool_use_id }) => tool_use_id ?? []));
+  if (calls.size + results.size === 0) return turns;
+
+  const last = turns.at(-1);
+  const running = last?.content[0]?.type === "tool_result" ? turns.at(-2) : last;
+  return turns.map((turn) => {
+    if (turn.role === "user") return turn;
+    const content = turn.content.filter(({ type, id, tool_use_id }) => {
+      if (type === "server_tool_use") return results.has(id) || turn === running;
+      return tool_use_id === undefined || calls.has(tool_use_id);
+    });
+    if (content.length < turn.content.length) repaired("history_item_omitted");
+    return { ...turn, content };
+  });
+}

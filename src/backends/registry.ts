@@ -1,5 +1,6 @@
 import { anthropic } from "./anthropic/definition.ts";
 import { chat } from "./chat/definition.ts";
+import { gemini } from "./gemini/definition.ts";
 import type { ProtocolDefinition } from "./protocol-definition.ts";
 import { responses } from "./responses/definition.ts";
 import * as tokens from "./tokens/definitions.ts";
@@ -13,6 +14,7 @@ export const PROTOCOLS = {
   chat,
   responses,
   anthropic,
+  gemini,
   "sglang-grpc": tokens.sglangGrpc,
   "sglang-generate": tokens.sglangGenerate,
   "vllm-completions": tokens.vllmCompletions,

@@ -16,7 +16,7 @@ import { HARNESSES, MODEL } from "./harnesses.ts";
 // What every backend must do, as a client sees it. harnesses.ts adapts each protocol's mock engine.
 
 const KEY = "sk-engine-0123456789abcdef";
-const KEY_HEADERS = { anthropic: { "x-api-key": KEY } };
+const KEY_HEADERS = { anthropic: { "x-api-key": KEY }, gemini: { "x-goog-api-key": KEY } };
 const HELLO = { model: MODEL, input: "Hi" };
 const WITH_TOOLS = { ...HELLO, tools: [WEATHER] };
 

@@ -2,6 +2,8 @@ import * as anthropic from "../support/anthropic-frames.ts";
 import { startWithEngine } from "../support/callsign.ts";
 import * as chat from "../support/chat-frames.ts";
 import { held, status } from "../support/engine.ts";
+import { refuses, startGemini } from "../support/gemini-engine.ts";
+import * as gemini from "../support/gemini-frames.ts";
 import * as responses from "../support/responses-frames.ts";
 import { pauseAfter } from "../support/tokens/scripts.ts";
 import { startSmallModel } from "../support/tokens/small-model.ts";
@@ -93,6 +95,37 @@ function anthropicAnswer({ reasoning, text, cities = [], ending = "stop" }) {
   return streamOf(frames.slice(0, -2), frames.slice(-2), ending);
 }
 
+function geminiAnswer({ reasoning, text, cities = [], ending = "stop", refusal }) {
+  if (refusal) return refuses(refusal.status, refusal.message);
+  const frames = [
+    ...(reasoning ? [gemini.think(reasoning)] : []),
+    ...(text ? [gemini.say(text)] : []),
+    ...cities.map((city) => gemini.frame(gemini.callPart("get_weather", { city }))),
+  ];
+  const reason = ending === "length" ? "MAX_TOKENS" : ending.toUpperCase();
+  return streamOf(frames, [gemini.finish(reason)], ending);
+}
+
+async function geminiHarness({ reply, isHealthy, settings }) {
+  let isAborted = false;
+  function answer(response) {
+    response.on("close", () => {
+      isAborted = !response.writableEnded;
+    });
+    return geminiAnswer(reply)(response);
+  }
+
+  const options = { isHealthy, models: [{ name: MODEL }] };
+  const { callsign, engine } = await startGemini([answer], { ...settings, engine: options });
+  return {
+    callsign,
+    prompt: () => JSON.stringify(engine.lastBody.contents),
+    usage: () => ({ input_tokens: 10, output_tokens: 5 }),
+    headers: () => engine.requests.at(-1).headers,
+    isAborted: () => isAborted,
+  };
+}
+
 function tokenHarness(protocol) {
   return async ({ reply, isHealthy, settings }) => {
     const model = { name: MODEL, isHealthy };
@@ -128,6 +161,7 @@ export const HARNESSES = {
   chat: httpHarness("chat", chatAnswer, ({ messages }) => messages),
   responses: httpHarness("responses", responsesAnswer, ({ input }) => input),
   anthropic: httpHarness("anthropic", anthropicAnswer, ({ messages }) => messages),
+  gemini: geminiHarness,
   "sglang-grpc": tokenHarness("sglang-grpc"),
   "sglang-generate": tokenHarness("sglang-generate"),
   "vllm-completions": tokenHarness("vllm-completions"),

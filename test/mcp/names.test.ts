@@ -37,7 +37,7 @@ async function settings() {
   return { mcp: { servers, web_search: { server: "a", tool: "find" } } };
 }
 
-describe.each(BACKENDS)("on $backend", ({ start, says, calls, promptOf }) => {
+describe.each(BACKENDS)("on $backend", ({ backend, start, says, calls, promptOf }) => {
   it("a client's web_search and the hosted one are each called by their own name", async () => {
     const { callsign, engine } = await start([says()], await settings());
     const tools = [tool("web_search"), SEARCH];
@@ -50,6 +50,8 @@ describe.each(BACKENDS)("on $backend", ({ start, says, calls, promptOf }) => {
     expect(response.output).toMatchObject([
       { type: "web_search_call", status: "completed" },
       { type: "function_call", name: "web_search" },
+      // Gemini signs its calls, and an empty reasoning item carries those signatures.
+      ...(backend === "gemini" ? [{ type: "reasoning", content: [] }] : []),
     ]);
     expect(promptOf(engine)).toMatch(inOrder("Go", hosted, "find ran"));
   });

@@ -2,6 +2,7 @@ import { startAnthropic } from "./anthropic-engine.ts";
 import * as anthropic from "./anthropic-frames.ts";
 import { startWithEngine } from "./callsign.ts";
 import { callsReply, textReply } from "./chat-frames.ts";
+import * as gemini from "./gemini-engine.ts";
 import { message, replyOf, weatherCall } from "./responses-frames.ts";
 import { startResponses } from "./responses-upstream.ts";
 import { callTo, final } from "./tokens/harmony.ts";
@@ -47,6 +48,13 @@ export const BACKENDS = [
     says: anthropic.says,
     calls: anthropic.calls,
     promptOf: ({ lastBody }) => lastBody.messages.flatMap(textsOfBlock).join("\n"),
+  },
+  {
+    backend: "gemini",
+    start: gemini.startGemini,
+    says: gemini.says,
+    calls: gemini.calls,
+    promptOf: ({ lastBody }) => gemini.geminiPromptOf(lastBody),
   },
   {
     backend: "Harmony",

@@ -24,7 +24,8 @@ type RetryAdvice = Pick<AdjustableError, "subject" | "adjustments">;
 type RefusalReader = (text: string, refused: RefusedCall) => RetryAdvice | undefined;
 
 /**
- * Messages that say the output limit is above the model's maximum, which some capture as `most`.
+ * Messages that say the output limit is above the model's maximum. Some capture that as `most`,
+ * or the number after it as `above`.
  */
 const LIMIT_TOO_HIGH = {
   // SGLang's message is OpenAI's. OpenAI, SGLang and vLLM give all the tokens they can if sent no
@@ -34,6 +35,7 @@ const LIMIT_TOO_HIGH = {
   groq: /max_\w*tokens.? must be less than or equal to \D?(?<most>\d+)/i,
   deepseek: /range of max_tokens (is|should be) \[1, (?<most>\d+)\]/i,
   anthropic: /max_tokens: \d+ > (?<most>\d+), which is the maximum/i,
+  gemini: /maxOutputTokens value of \d+ .* to (?<above>\d+) \(exclusive\)/i,
 };
 
 const ABOUT_EFFORT =
@@ -81,7 +83,8 @@ const readLimit: RefusalReader = (text, { error, call, limits }) => {
   if (!tooHigh && !(error.kind === "contextOverflow" && namesLimit)) return undefined;
 
   const { window, prompt } = readStatedCounts(text);
-  const most = tooHigh ? Number(tooHigh.groups?.most) : window - prompt;
+  const stated = Number(tooHigh?.groups?.most ?? Number(tooHigh?.groups?.above) - 1);
+  const most = tooHigh ? stated : window - prompt;
   if (most < 1) return undefined;
   const mayTruncate = !tooHigh && call.request.truncation === "auto";
   const minRoom = Math.min(wanted, window * MIN_ROOM_SHARE, MIN_ROOM_TOKENS);

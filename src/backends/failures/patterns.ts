@@ -17,7 +17,7 @@ export const OVERFLOW: ProviderPatterns = {
   ollama: /exceed(s|ed) (the |max )?context length/i,
   lmstudio: /context the overflows|context length of only|greater than the context length/i,
   anthropic: /(prompt|input)( is| was)? too long|exceed context limit/i,
-  gemini: /input token count.{0,40}exceeds/i,
+  gemini: /input token count.{0,40}(exceeds|but model only supports)/i,
   xai: /maximum prompt length/i,
   groq: /reduce the length of the messages/i,
   kimi: /exceeded model token limit/i,
@@ -56,7 +56,8 @@ export const REJECTED_MEDIA: ProviderPatterns = {
   anthropic:
     /could not process (image|pdf)|\.(image|document|pdf)\.source|image (dimensions )?exceeds?|unable to download the file/i,
   siliconflow: /\bnot an? .{0,30}\b(image|multi-?modal|vision)/i,
-  gemini: /\b(image|multi-?modal|vision).{0,60}\b(invalid|not valid)/i,
+  gemini:
+    /\b(image|multi-?modal|vision).{0,60}\b(invalid|not valid)|unsupported mime type|mimeType parameter with value|cannot fetch content from|document has no pages/i,
 };
 
 /** The engine cannot read the schema of a tool or a format. */
@@ -69,7 +70,8 @@ export const REJECTED_SCHEMA: ProviderPatterns = {
     /json schema conversion failed|automatic parser generation failed: (\[json|at least one of)|failed to parse grammar/i,
   ollama: /invalid json schema in format|go struct field \S*function\.?parameters/i,
   lmstudio: /"function",\s*"parameters"|\btools\.\d+( |$)/i,
-  gemini: /function_declarations\[\d+\]\.parameters|response_schema/i,
+  gemini:
+    /function_declarations\[\d+\]\.parameters|response_(json_)?schema|too many states for serving|ref loops are only supported|reference to undefined schema/i,
   anthropic:
     /\btools\.\d+\.(custom[.:]|input_schema)|too many (strict tools|optional parameters)|compiled grammar is too large|schema is too complex/i,
   kimi: /not a valid moonshot flavored json schema/i,

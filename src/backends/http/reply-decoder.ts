@@ -1,6 +1,6 @@
 import { StringDecoder } from "node:string_decoder";
 import { createParser, type EventSourceMessage } from "eventsource-parser";
-import { JsonNesting, type JsonObject, parseJsonObject } from "../../base/json.ts";
+import { JsonNesting, type JsonObject, parseJson, parseJsonObject } from "../../base/json.ts";
 import { quote } from "../../protocol/errors.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import type { UpstreamErrors } from "../failures/upstream-errors.ts";
@@ -39,6 +39,8 @@ export class ReplyDecoder implements ByteSink {
   readonly #events;
   #format: "sse" | "json" | undefined;
   #json = "";
+  /** The lines so far of a JSON body that stands between the events. */
+  #strayBody: { text: string; nesting: JsonNesting } | undefined;
   #bytes = 0;
   #sawFrame = false;
   #sawDone = false;
@@ -54,9 +56,7 @@ export class ReplyDecoder implements ByteSink {
         if (error.type === "max-buffer-size-exceeded") {
           errors.checkLimit("upstream_frame_bytes", Number.POSITIVE_INFINITY);
         }
-        // Engines that fail in mid-stream sometimes write a bare error body, or an `error:` line.
-        const body = parseJsonObject(error.line?.replace(/^error:/, "") ?? "");
-        if (body) throw errors.fromFrame(body);
+        if (error.line) this.#onStrayLine(error.line);
       },
     });
   }
@@ -95,6 +95,26 @@ export class ReplyDecoder implements ByteSink {
     else if (!this.#sawFrame) {
       throw this.#errors.failure("answered with neither events nor JSON. Check its URL.");
     }
+  }
+
+  /**
+   * Engines that fail in mid-stream sometimes write a bare error body, or an `error:` line. Google
+   * spreads its body over several lines, all indented but the first and the last.
+   */
+  #onStrayLine(line: string): void {
+    const text = line.replace(/^error:\s*/, "");
+    const start = this.#strayBody ? text : text.trimStart();
+    if (/^\[?\{/.test(start)) this.#strayBody = { text: "", nesting: new JsonNesting() };
+    const stray = this.#strayBody;
+    if (!stray) return;
+
+    stray.text += text;
+    this.#errors.checkLimit("upstream_frame_bytes", stray.text.length);
+    if (!stray.nesting.feed(text).closed) return;
+
+    this.#strayBody = undefined;
+    const body = parseJson(stray.text);
+    if (body) throw this.#errors.fromFrame(body);
   }
 
   #onEvent({ event, data }: EventSourceMessage): void {

@@ -1,0 +1,25 @@
+import { fieldRules } from "../profile.ts";
+import type { ProtocolDefinition } from "../protocol-definition.ts";
+import { classifyError, readError } from "./errors.ts";
+
+/** Google's own API for Gemini, as the Gemini API and Vertex serve it. */
+export const gemini: ProtocolDefinition = {
+  profile: {
+    api_key_header: "x-goog-api-key",
+    fields: fieldRules("refuse", "min_p", "repetition_penalty", "chat_template_kwargs"),
+    // Few models have the level XHIGH, so it is sent only where the configuration lists "xhigh".
+    efforts: ["none", "minimal", "low", "medium", "high"],
+    service_tiers: ["flex", "priority"],
+    format_with_tools: true,
+    missing_signature: "skip_thought_signature_validator",
+    prefill: "ask",
+  },
+  acceptsFiles: true,
+  readError,
+  classifyError,
+
+  async connect(upstream, limits) {
+    const { geminiConnector } = await import("./gemini-backend.ts");
+    return geminiConnector(upstream, limits);
+  },
+};

@@ -2,9 +2,10 @@ import { describe, expect, it } from "vitest";
 import { HARNESSES, MODEL } from "../backends/harnesses.ts";
 import { inOrder } from "../support/backends.ts";
 import { startWithEngine } from "../support/callsign.ts";
-import { callReply, callsReply, finish, say, textReply } from "../support/chat-frames.ts";
-import { status } from "../support/engine.ts";
+import { callReply, callsReply, finish, say, textReply, think } from "../support/chat-frames.ts";
+import { held, status } from "../support/engine.ts";
 import { assistant, user } from "../support/items.ts";
+import { startShop } from "../support/mcp-server.ts";
 import { attemptMessage, createMessage, text, WEATHER_TOOL } from "../support/messages.ts";
 import { CLIENTS } from "../support/responses-upstream.ts";
 import { callTo } from "../support/tokens/harmony.ts";
@@ -85,6 +86,32 @@ describe("a prefill on a chat upstream", () => {
     expect(engine.lastBody).not.toHaveProperty("continue_final_message");
   });
 
+  it.each(CLIENTS)(
+    "is asked for, unseen by a $client client, if the reply begins with reasoning",
+    async ({ stream }) => {
+      const answers = [
+        held([think(" misread")]),
+        [think("Hm."), ...textReply("The sky is clear.")],
+      ];
+      const { callsign, engine } = await startWithEngine(answers);
+      const thinking = { type: "adaptive" };
+      const { content } = await createMessage(callsign, { messages, stream, thinking });
+
+      expect(content).toMatchObject([{ thinking: "Hm." }, text(" clear.")]);
+      expect(engine.lastBody.messages).toEqual([user(expect.stringMatching(ASKED))]);
+      expect(await callsign.repairs()).toEqual({ request_adjusted: 1, prefill_asked: 1 });
+      await engine.requests.find(({ body }) => body).closed;
+    },
+  );
+
+  it("may be continued after reasoning by a provider that has a flag for it", async () => {
+    const { callsign } = await startWithEngine([[think("Hm."), ...textReply(" clear.")]], {
+      upstream: { profile: "deepseek" },
+    });
+    expect((await createMessage(callsign, { messages })).content).toEqual([text(" clear.")]);
+    expect(await callsign.repairs()).toEqual({});
+  });
+
   it("does not hide a refusal about something else", async () => {
     const refusal = status(400, { error: { message: "temperature is too high" } });
     const { callsign } = await startWithEngine([refusal, textReply()]);
@@ -116,10 +143,47 @@ describe("a prefill on a chat upstream", () => {
     },
   );
 
-  it("may need no more text", async () => {
-    const { callsign } = await startWithEngine([finish()]);
-    const message = await createMessage(callsign, { messages });
-    expect(message).toMatchObject({ content: [], stop_reason: "end_turn" });
+  describe.each(CLIENTS)("for a $client client", ({ stream }) => {
+    it.each([
+      ["trailing", finish()],
+      ["ask", [think("Hm."), ...textReply(PREFILL)]],
+    ])("may need no more text under %s", async (prefill, answer) => {
+      const { callsign } = await startWithEngine([answer], { upstream: { prefill } });
+      const message = await createMessage(callsign, { messages, stream });
+      expect(message).toMatchObject({ content: [], stop_reason: "end_turn" });
+    });
+
+    it("does not make a success of reasoning alone", async () => {
+      const { callsign } = await startWithEngine([[think("Hm."), ...finish()]]);
+      const { error } = await attemptMessage(callsign, { messages, stream });
+      expect(error.message).toContain("neither text nor a call");
+    });
+  });
+
+  it("is not repeated to the client from llama.cpp's unstreamed reply", async () => {
+    const choices = [{ index: 0, message: assistant("The sky is clear."), finish_reason: "stop" }];
+    const { callsign } = await startWithEngine([status(200, { choices })], {
+      upstream: { profile: "llama.cpp", stream_tools: false },
+    });
+    const { content } = await createMessage(callsign, { messages, tools: [WEATHER_TOOL] });
+    expect(content).toEqual([text(" clear.")]);
+  });
+
+  it("is continued once, and a round after a search sees it as part of that reply", async () => {
+    const { url } = await startShop();
+    const web_search = { server: "shop", tool: "price", argument: "item" };
+    const searches = [say(" unknown."), ...callsReply(["web_search", { query: "sky" }])];
+    const { callsign, engine } = await startWithEngine([searches, textReply("Clear.")], {
+      mcp: { servers: { shop: { url } }, web_search },
+    });
+    const tools = [{ type: "web_search_20250305", name: "web_search" }];
+    await createMessage(callsign, { messages, tools });
+
+    expect(engine.lastBody.messages.slice(1)).toMatchObject([
+      assistant("The sky is unknown."),
+      { role: "tool", content: expect.stringContaining("sky costs 3") },
+    ]);
+    expect(engine.lastBody).not.toHaveProperty("continue_final_message");
   });
 
   it.each([

@@ -10,6 +10,7 @@ import type { Upstream } from "../upstream.ts";
 import { fitOptions, fitToolChoice } from "./fit-options.ts";
 import { fitPrefill, withoutEcho } from "./fit-prefill.ts";
 import { fitSchemas } from "./fit-schemas.ts";
+import { generateContinuation } from "./generate-continuation.ts";
 import { inlineTextFiles } from "./inline-files.ts";
 import { nameRefusedTool, type RefusedCall, readRefusal } from "./read-refusal.ts";
 
@@ -26,10 +27,13 @@ export function fitBackend(backend: Backend, upstream: Upstream): Backend {
     countTokens: countTokens && ((call) => countTokens(fitCall(call, upstream, () => {}).call)),
 
     async generate(original, reply) {
-      const { call, accepted, echo } = fitCall(original, upstream, reply.repaired);
+      const { call, accepted, echo, mayBeIgnored } = fitCall(original, upstream, reply.repaired);
       const writer = echo ? withoutEcho(reply, echo) : reply;
       try {
-        const ending = noteWeakerFormat(await backend.generate(call, writer), original, call);
+        const reported = await (mayBeIgnored
+          ? generateContinuation(backend, call, writer)
+          : backend.generate(call, writer));
+        const ending = noteWeakerFormat(reported, original, call);
         // A response echoes the requested service tier unless the ending names another.
         const lostTier = call.request.service_tier !== original.request.service_tier;
         return lostTier ? { ...ending, serviceTier: ending.serviceTier ?? "default" } : ending;
@@ -67,7 +71,7 @@ function needsCheck(own: TextFormat | undefined, sent: TextFormat | undefined): 
 
 function fitCall(original: ModelCall, upstream: Upstream, repaired: CountRepair) {
   const { profile, definition } = upstream;
-  const { call: given, echo } = fitPrefill(original, upstream, repaired);
+  const { call: given, ...prefill } = fitPrefill(original, upstream, repaired);
   const { adjustments } = given;
   const accepted: Accepted = adjustments ? { ...profile, ...adjustments } : profile;
 
@@ -86,7 +90,7 @@ function fitCall(original: ModelCall, upstream: Upstream, repaired: CountRepair)
 
   const call = fitSchemas(withOptions, accepted.schemas);
   if (call !== withOptions) repaired("schema_loosened");
-  return { call, accepted, echo };
+  return { call, accepted, ...prefill };
 }
 
 function isRefusal(error: unknown): error is ApiError {

@@ -10,7 +10,12 @@ interface FittedPrefill {
   call: ModelCall;
   /** Text that the reply is expected to begin with, and that the client must not get. */
   echo?: string;
+  /** The engine is sent the prefill, but its template or its parser may not honour it. */
+  mayBeIgnored?: boolean;
 }
+
+/** The adjustment after which a model is asked to begin with the prefill. */
+export const ASK_FOR_PREFILL = { subject: "prefill", adjustments: { fields: { prefill: "omit" } } };
 
 const ASK =
   "Begin your reply with exactly the text between these two tags, without the tags, and go on " +
@@ -37,7 +42,10 @@ export function fitPrefill(
   // llama.cpp repeats the prefill in a whole reply, though not in a stream.
   const isUnstreamed = adjustments?.unstreamed || (tools.length > 0 && !profile.stream_tools);
   const echoes = profile.prefill_echo || (isUnstreamed && profile.prefill === "trailing");
-  return echoes ? { call, echo: prefill } : { call };
+  // A provider that has a flag for a prefill honours it, and its models may still reason first.
+  const isFlagged = profile.prefill === "prefix" || profile.prefill === "partial";
+  const mayBeIgnored = !isFlagged && !definition.rendersPrompt;
+  return { call, echo: echoes ? prefill : undefined, mayBeIgnored };
 }
 
 /** Returns a writer that drops `echo` from the start of the reply's first message. */
@@ -55,7 +63,7 @@ export function withoutEcho(reply: ReplyWriter, echo: string): ReplyWriter {
 
 /**
  * A message that may begin with an echo, after any whitespace. If it begins otherwise, it is passed
- * on whole. If it ends within the echo, nothing is passed on.
+ * on whole. If it ends before any text follows the echo, it is empty.
  */
 class EchoedText extends HeldText {
   /** The part of the echo that has yet to come. It is empty once the matter is decided. */
@@ -72,6 +80,12 @@ class EchoedText extends HeldText {
   /** Includes the echo, because a backend compares this with the upstream's final text. */
   override textOf(kind: PartKind): string {
     return (kind === "output_text" ? this.#dropped : "") + super.textOf(kind);
+  }
+
+  /** Opens a message that held only the echo, so that the pipeline knows that the model answered. */
+  override close(): void {
+    if (this.#hasBegun) this.announce();
+    super.close();
   }
 
   override write(kind: PartKind, text: string, logprobs?: Logprob[]): void {

@@ -6,6 +6,7 @@ import { withoutOldest } from "../../turn/history/truncate.ts";
 import { readStatedCounts } from "../failures/overflow-counts.ts";
 import { matchesAny, REJECTED_SCHEMA } from "../failures/patterns.ts";
 import { LIMIT_FIELDS } from "../hidden-cuts.ts";
+import { ASK_FOR_PREFILL } from "./fit-prefill.ts";
 import { fitSchemas } from "./fit-schemas.ts";
 
 /** A request that an engine has refused. */
@@ -139,7 +140,7 @@ const readFormat: RefusalReader = (text, { call, accepted }) => {
 
 const readPrefill: RefusalReader = (text, { call }) =>
   call.request.prefill && Object.values(REFUSED_PREFILL).some((pattern) => pattern.test(text))
-    ? { subject: "prefill", adjustments: { fields: { prefill: "omit" } } }
+    ? ASK_FOR_PREFILL
     : undefined;
 
 const readField: RefusalReader = (text, { call }) => {

@@ -8,15 +8,17 @@ import type { Stage } from "./stage.ts";
  * may need no more text, and a stop sequence may come before any.
  */
 export const refuseEmptyReply: Stage = (next, { call, rules }) => {
-  if (rules.acceptsEmptyReply || isPrewarm(call.request) || call.request.prefill) return undefined;
+  if (rules.acceptsEmptyReply || isPrewarm(call.request)) return undefined;
 
   const messages: TextWriter[] = [];
   let hasCalls = false;
+  let hasReasoning = false;
 
   return {
     openText(start) {
       const writer = next.openText(start);
       if (start.type === "message") messages.push(writer);
+      else hasReasoning = true;
       return writer;
     },
 
@@ -33,6 +35,8 @@ export const refuseEmptyReply: Stage = (next, { call, rules }) => {
     end(ending) {
       if (ending.reason !== "stop" || ending.stopSequence) return ending;
       if (hasCalls || messages.some(hasText)) return ending;
+      const isOnlyReasoning = hasReasoning && messages.length === 0;
+      if (call.request.prefill && !isOnlyReasoning) return ending;
 
       next.repaired("reply_empty");
       const ask = call.tools.length > 0 ? "Call a tool or answer now." : "Answer now.";

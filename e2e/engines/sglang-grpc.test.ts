@@ -4,6 +4,7 @@ import { describeWith } from "../support/programs.ts";
 import { itTreatsFullQueueAsBusy, SHORT_QUEUE } from "./sglang/full-queue.ts";
 import { useSglang } from "./sglang/server.ts";
 import { describeCutSweeps } from "./support/cut-sweeps.ts";
+import { describeMessageOptions } from "./support/messages.ts";
 import { describeRefusals } from "./support/refusals.ts";
 import { HERMES } from "./support/syntaxes.ts";
 import { connect } from "./support/target.ts";
@@ -45,6 +46,7 @@ describeWith(["sglang", "clients"], "SGLang's gRPC server", ({ sglang: python })
   describeTurns("turns", HERMES, target);
   describeRefusals("hard requests", HERMES, target);
   describeCutSweeps("cuts", HERMES, target);
+  describeMessageOptions({ protocol: "sglang-grpc" }, HERMES, target);
   itCountsTokens("by gRPC", HERMES, target);
 });
 

@@ -2,6 +2,7 @@ import { expect, it } from "vitest";
 import { describeWith } from "../support/programs.ts";
 import { useSglang } from "./sglang/server.ts";
 import { describeCutSweeps } from "./support/cut-sweeps.ts";
+import { describeMessageOptions } from "./support/messages.ts";
 import { describeRefusals } from "./support/refusals.ts";
 import { HERMES } from "./support/syntaxes.ts";
 import { connect } from "./support/target.ts";
@@ -24,6 +25,7 @@ describeWith(["sglang", "clients"], "SGLang's Rust server", ({ sglang: python })
     describeTurns(`turns by ${protocol}`, HERMES, target);
     describeRefusals(`hard requests by ${protocol}`, HERMES, target);
     describeCutSweeps(`cuts by ${protocol}`, HERMES, target);
+    describeMessageOptions({ protocol, chatPrefill: "misread" }, HERMES, target);
   }
 
   // Its Responses route cannot render a past call with Qwen3's template, so it runs no tool loop.

@@ -3,6 +3,7 @@ import { describeWith } from "../support/programs.ts";
 import { itTreatsFullQueueAsBusy, SHORT_QUEUE } from "./sglang/full-queue.ts";
 import { useSglang } from "./sglang/server.ts";
 import { describeCutSweeps, itHoldsCallsCutByStopString } from "./support/cut-sweeps.ts";
+import { describeMessageOptions } from "./support/messages.ts";
 import { describeRefusals } from "./support/refusals.ts";
 import { HERMES, QWEN3_CODER } from "./support/syntaxes.ts";
 import { itCountsTokens } from "./support/token-count.ts";
@@ -18,6 +19,7 @@ describeWith(["sglang", "clients"], "SGLang's HTTP server", ({ sglang: python })
       describeTurns(`turns by ${protocol}`, HERMES, target);
       describeRefusals(`hard requests by ${protocol}`, HERMES, target);
       describeCutSweeps(`cuts by ${protocol}`, HERMES, target);
+      describeMessageOptions({ protocol, chatPrefill: "misread" }, HERMES, target);
       // SGLang has no route that counts the tokens of a Responses request.
       if (protocol !== "responses") itCountsTokens(`by ${protocol}`, HERMES, target);
       itTreatsFullQueueAsBusy(`by ${protocol}`, target);

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { describeWith } from "../support/programs.ts";
 import { describeCutSweeps } from "./support/cut-sweeps.ts";
+import { describeMessageOptions } from "./support/messages.ts";
 import { writeQwenFolder } from "./support/qwen-folder.ts";
 import { describeRefusals } from "./support/refusals.ts";
 import { HERMES } from "./support/syntaxes.ts";
@@ -31,5 +32,6 @@ describeWith(["vllm", "clients"], "vLLM's gRPC server", ({ vllm: python }) => {
   describeTurns("turns", HERMES, target);
   describeRefusals("hard requests", HERMES, target);
   describeCutSweeps("cuts", HERMES, target);
+  describeMessageOptions({ protocol: "sglang-grpc" }, HERMES, target);
   itCountsTokens("by gRPC", HERMES, target);
 });

@@ -68,7 +68,6 @@ describe("bad input", () => {
     [{ stop_sequences: [""] }, "'stop_sequences[0]'"],
     [{ stop_sequences: Array(65).fill("x") }, "'stop_sequences'"],
     [{ mcp_servers: [{ url: "https://a.test" }] }, "'mcp_servers'"],
-    [{ thread: { type: "create" } }, "'thread'"],
   ])("%j is a 400 that names %s", async (body, words) => {
     const { callsign, engine } = await startWithEngine();
     const reply = await attemptMessage(callsign, { stream: true, ...body });
@@ -93,6 +92,25 @@ describe("bad input", () => {
     const callsign = await startCallsign({ limits: { body_bytes: 1000, context_items: 2 } });
     expectError(await callsign.request(method, path, body), ...expected);
   });
+
+  it.each([
+    [{ type: "create" }, [user("Hi")]],
+    [{ type: "continue", previous_message_id: "msg_1" }, [user([toolResult("a")])]],
+  ])(
+    "such as the thread %j has the code that makes a tool runner go on",
+    async (thread, messages) => {
+      const { callsign, engine } = await startWithEngine();
+      const { status, error } = await attemptMessage(callsign, { thread, messages });
+
+      expect(status).toBe(400);
+      expect(error).toEqual({
+        type: "invalid_request_error",
+        message: expect.stringContaining("'thread'"),
+        details: { error_code: "thread_unsupported_request" },
+      });
+      expect(engine.requests).toEqual([]);
+    },
+  );
 
   it("such as an unknown model is a 404", async () => {
     expectError(await attemptMessage(await startCallsign(), {}), 404, "not_found_error", "'demo'");

@@ -1,9 +1,10 @@
 import type { FastifyRequest } from "fastify";
+import type { ApiError } from "../../protocol/errors.ts";
 import { checkRawItemCount } from "../../protocol/limits.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
-import type { Frontend, FrontendDependencies } from "../frontend.ts";
+import type { ErrorResponse, Frontend, FrontendDependencies } from "../frontend.ts";
 import { answerTurn } from "../http/answer-turn.ts";
-import { ANTHROPIC_CONVENTIONS } from "../http/anthropic.ts";
+import { ANTHROPIC_CONVENTIONS, anthropicError } from "../http/anthropic.ts";
 import { countTokens } from "../http/count-tokens.ts";
 import { withRequestContext } from "../http/request-context.ts";
 import { thinkingDisplayOf } from "./reply/content.ts";
@@ -24,6 +25,7 @@ export function messagesFrontend(
 
   return {
     ...ANTHROPIC_CONVENTIONS,
+    encodeError,
     addRoutes(api) {
       api.addHook("onRequest", (request, reply, done) => {
         reply.header("request-id", request.id);
@@ -47,4 +49,17 @@ export function messagesFrontend(
       });
     },
   };
+}
+
+/**
+ * The tool runners of Anthropic's SDKs first ask the server to hold their history in a `thread`.
+ * They send it themselves instead only if the refusal has this code.
+ */
+function encodeError(error: ApiError, request: FastifyRequest): ErrorResponse {
+  const response = ANTHROPIC_CONVENTIONS.encodeError(error, request);
+  if (error.body.param !== "thread") return response;
+
+  const body = anthropicError(error, request.id);
+  const details = { error_code: "thread_unsupported_request" };
+  return { ...response, body: { ...body, error: { ...body.error, details } } };
 }

@@ -63,6 +63,9 @@ describe.each(CLIENTS)("a $client client", ({ stream }) => {
     [{ thinking: { type: "disabled" } }, []],
     [TOOLS, [thought("Hm.")]],
     [{ thinking: { type: "adaptive", display: "omitted" } }, [thought("")]],
+    [{ thinking: { type: "adaptive", display: "updates" } }, [thought("")]],
+    [{ thinking: { type: "adaptive", display: "titles" } }, [thought("")]],
+    [{ thinking: { type: "between_tools" } }, [thought("")]],
     [{ thinking: { type: "adaptive", display: "summarized" } }, [thought("Hm.")]],
   ])("that sends %j gets the thinking that suits it", async (body, blocks) => {
     const { content } = await replyTo([[think("Hm."), ...textReply()]], body);

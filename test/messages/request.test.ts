@@ -33,6 +33,7 @@ describe("a request's options", () => {
     ],
     [{ max_tokens: 77 }, { max_tokens: 77 }],
     [{ thinking: { type: "disabled" } }, { reasoning_effort: "none" }],
+    [{ thinking: { type: "between_tools" } }, { reasoning_effort: "none" }],
     [{ thinking: { type: "enabled", budget_tokens: 1024 } }, { reasoning_effort: "low" }],
     [{ thinking: { type: "enabled", budget_tokens: 8192 } }, { reasoning_effort: "medium" }],
     [{ thinking: { type: "enabled", budget_tokens: 32_000 } }, { reasoning_effort: "high" }],

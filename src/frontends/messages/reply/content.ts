@@ -18,7 +18,9 @@ export type ThinkingDisplay = "text" | "signature" | "none";
  * tool loop the model needs its reasoning back, so a request with tools always gets the blocks.
  */
 export function thinkingDisplayOf({ thinking, tools = [] }: MessagesBody): ThinkingDisplay {
-  if (thinking?.display === "omitted") return "signature";
+  // Under `updates` or `between_tools`, a client takes any text in the block for a note to its user.
+  const display = thinking?.display ?? (thinking?.type === "between_tools" ? "updates" : undefined);
+  if (display && display !== "summarized") return "signature";
   return (thinking && thinking.type !== "disabled") || tools.length > 0 ? "text" : "none";
 }
 

@@ -47,7 +47,10 @@ export function toTurn(body: MessagesBody): CreateRequest {
 }
 
 function reasoningOf({ thinking, output_config }: MessagesBody): CreateRequest["reasoning"] {
-  if (thinking?.type === "disabled") return { effort: "none", summary: undefined };
+  // `between_tools` turns thinking off too. It only lets Anthropic's models write notes on progress.
+  if (thinking?.type === "disabled" || thinking?.type === "between_tools") {
+    return { effort: "none", summary: undefined };
+  }
 
   const budget = thinking?.type === "enabled" ? thinking.budget_tokens : undefined;
   const effort = output_config?.effort ?? (budget ? effortFor(budget) : undefined);

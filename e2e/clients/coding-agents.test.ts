@@ -1,23 +1,25 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it, vi } from "vitest";
-import { serve } from "../support/built-command.ts";
 import { describeWith } from "../support/programs.ts";
-import { codex, opencode, pi, qwenCode } from "./coding-agents/agents.ts";
+import { API_PATHS, claudeCode, codex, opencode, pi, qwenCode } from "./coding-agents/agents.ts";
 import {
+  FOR_CLAUDE_CODE,
   FOR_CODEX,
   FOR_OPENCODE,
   FOR_PI,
   FOR_QWEN_CODE,
 } from "./coding-agents/mistakes-by-agent.ts";
 import { startModel, textOf } from "./coding-agents/model.ts";
-import { folderWith, runAgent } from "./coding-agents/run-agent.ts";
+import { folderWith, runAgent, serveWith } from "./coding-agents/run-agent.ts";
 import { MARKUP } from "./coding-agents/syntaxes.ts";
 import { ANSWER, FILES_AFTER, FILES_BEFORE, PROMPT, stepsWith } from "./coding-agents/task.ts";
 
 const filesIn = (folder) =>
   Object.fromEntries(
-    readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), "utf8")]),
+    readdirSync(folder)
+      .filter((name) => name !== ".claude")
+      .map((name) => [name, readFileSync(join(folder, name), "utf8")]),
   );
 
 /** The router's count of each kind of repair, as a list that names a kind once for each. */
@@ -36,15 +38,13 @@ vi.setConfig({ testTimeout: 120_000 });
 describeWith(["clients", "coding-agents"], "a model that errs on every turn", (paths) => {
   const programs = [paths["coding-agents"], paths.clients].map(dirname);
 
-  async function runTask(agent, mistakes, { upstream, store } = {}) {
-    const project = folderWith(FILES_BEFORE);
+  async function runTask(agent, mistakes, { api = "Responses", upstream, store }) {
+    const project = folderWith({ ...FILES_BEFORE, ...agent.projectFiles });
     const steps = stepsWith(agent.tools(project));
     const model = await startModel(steps, mistakes);
-    const settings = JSON.stringify({ upstreams: [{ urls: [model.url], ...upstream }] });
-    const config = join(folderWith({ "callsign.yaml": settings }), "callsign.yaml");
-    const router = await serve("--config", config);
+    const router = await serveWith({ upstreams: [{ urls: [model.url], ...upstream }] });
 
-    const setup = agent.setUp(router.baseURL, { store });
+    const setup = agent.setUp(router.baseURL, { api, store });
     const { code, stdout, stderr, addresses } = await runAgent(setup, PROMPT, {
       project,
       programs,
@@ -57,22 +57,31 @@ describeWith(["clients", "coding-agents"], "a model that errs on every turn", (p
   }
 
   it.each([
-    ["Codex", codex, FOR_CODEX, false],
-    ["opencode", opencode, FOR_OPENCODE, false],
-    ["opencode, with its history stored in Callsign,", opencode, FOR_OPENCODE, true],
-    ["pi", pi, FOR_PI, false],
-    ["Qwen Code", qwenCode, FOR_QWEN_CODE, false],
-  ])("lets %s fix a failing test", async (_, agent, mistakes, store) => {
-    const { project, steps, model, router, output } = await runTask(agent, mistakes, { store });
+    ["Claude Code", "Messages", claudeCode, FOR_CLAUDE_CODE, false],
+    ["Codex", "Responses", codex, FOR_CODEX, false],
+    ["opencode, with its history stored in Callsign,", "Responses", opencode, FOR_OPENCODE, true],
+    ...Object.keys(API_PATHS).flatMap((api) => [
+      ["opencode", api, opencode, FOR_OPENCODE, false],
+      ["pi", api, pi, FOR_PI, false],
+      ["Qwen Code", api, qwenCode, FOR_QWEN_CODE, false],
+    ]),
+  ])("lets %s fix a failing test over %s", async (_, api, agent, mistakes, store) => {
+    const { project, steps, model, router, output } = await runTask(agent, mistakes, {
+      api,
+      store,
+    });
 
     expect(output).toContain(ANSWER);
     expect(output).not.toMatch(MARKUP);
     expect(filesIn(project)).toEqual(FILES_AFTER);
 
     // The agent noticed no mistake: it asked once for each step, and once for the answer.
-    const requests = router.requests().flatMap(({ body }) => body ?? []);
-    expect(requests).toHaveLength(steps.length + 1);
-    const { input } = requests.at(-1);
+    const requests = router.requests().filter(({ body }) => body);
+    expect(requests.map(({ url }) => url.split("?")[0])).toEqual(
+      Array(steps.length + 1).fill(API_PATHS[api]),
+    );
+    const { body } = requests.at(-1);
+    const input = body.input ?? body.messages;
     expect(JSON.stringify(afterPrompt(input))).not.toMatch(MARKUP);
     expect(input.some(({ type }) => type === "item_reference")).toBe(store);
 

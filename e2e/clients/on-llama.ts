@@ -4,7 +4,7 @@ import { startLlamaServer } from "../support/llama-server.ts";
 import { describeWith } from "../support/programs.ts";
 
 /** Keeps every client from reporting to its maker. */
-const NO_TELEMETRY = {
+export const NO_TELEMETRY = {
   OPENAI_AGENTS_DISABLE_TRACING: "1",
   LANGSMITH_TRACING: "false",
   LANGSMITH_TRACING_V2: "false",
@@ -33,7 +33,7 @@ export function describePythonOnLlama(name: string, defineSuite: (connect, pytho
 }
 
 /** Runs a llama-server for the length of the suite, and returns its `connect`. */
-function useLlama(path: string) {
+export function useLlama(path: string) {
   let llama;
   beforeAll(async () => {
     Object.assign(process.env, NO_TELEMETRY);
@@ -41,7 +41,7 @@ function useLlama(path: string) {
   });
   afterAll(() => llama?.stop());
 
-  return () => serve("--upstream", llama.url);
+  return (...flags) => serve("--upstream", llama.url, ...flags);
 }
 
 /** A tool's body that notes the cities it was asked about. */

@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
+import { runIsolated } from "../support/run-isolated.ts";
 import { runProgram } from "../support/run-program.ts";
 import { ANSWER } from "../support/scripted-model/chatml-weather.ts";
-import { describePythonOnLlama } from "./on-llama.ts";
+import { describePythonOnLlama, NO_TELEMETRY } from "./on-llama.ts";
 import { pointedAt, setupsIn } from "./setups.ts";
 
 /** Importing one of these clients takes seconds. */
@@ -50,8 +51,8 @@ describePythonOnLlama("Python clients", (connect, python) => {
 
   it.each(setups)("get an answer with the manual's set-up for %s", SLOW, async (_, code) => {
     const script = pointedAt((await connect()).baseURL, code);
-    const { stdout, stderr } = await runProgram(python, ["-c", script], {
-      env: { PYTHONUTF8: "1" },
+    const { stdout, stderr } = await runIsolated([python, "-c", script], {
+      env: { ...NO_TELEMETRY, PYTHONUTF8: "1" },
     });
     expect(stdout.trim(), stderr).toBe(ANSWER);
   });

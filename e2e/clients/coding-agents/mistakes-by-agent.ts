@@ -4,6 +4,21 @@
 import * as mistake from "./mistakes.ts";
 import { deepSeekV31, glm, hermes, kimiK2, minimax, mistral, qwen3Coder } from "./syntaxes.ts";
 
+export const FOR_CLAUDE_CODE = {
+  list: mistake.lowerCaseName,
+  readTest: mistake.leftInReasoning(qwen3Coder),
+  testBefore: mistake.encodedTwice,
+  search: mistake.leakedWithoutOpeningTag,
+  readSource: mistake.emptyReply,
+  fix: mistake.missingField,
+  review: mistake.wrongShape,
+  addTest: mistake.leaked(minimax),
+  readChangelog: mistake.trailingComma,
+  note: mistake.rawNewline,
+  testAfter: mistake.extraBrace,
+  answer: mistake.onlyReasoning,
+};
+
 export const FOR_CODEX = {
   list: mistake.leaked(hermes),
   readTest: mistake.emptyReply,

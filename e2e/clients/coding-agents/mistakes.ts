@@ -43,6 +43,7 @@ const misnamed = (rename) => ({
 });
 
 export const capitalisedName = misnamed((name) => name[0].toUpperCase() + name.slice(1));
+export const lowerCaseName = misnamed((name) => name.toLowerCase());
 export const channelInName = misnamed((name) => `${name}<|channel|>commentary`);
 
 /** Reasons first, so that the client has part of the reply before the JSON turns out broken. */

@@ -52,8 +52,8 @@ export interface TurnEncoder {
   encodeEvent(event: StreamEvent, native?: NativeState): string;
   /** The frames that end a stream, once the run has ended in whatever way. */
   encodeEnd(result: TurnResult): string;
-  /** The body for a client that does not stream. */
-  encodeResult(result: TurnResult): object;
+  /** The body for a client that does not stream, as an object or as the text of its JSON. */
+  encodeResult(result: TurnResult): object | string;
 }
 
 /** What the server gives every front end. */

@@ -16,6 +16,8 @@ export interface TurnOptions {
   engineFields?: EngineRequestFields;
   /** All the reasoning in the input goes back to the model, unless its profile replays none. */
   keepsReasoning?: boolean;
+  /** The text of a reasoning item only stands in for its seal, in case that cannot be opened. */
+  copiesSealedText?: boolean;
   /** A user's message that follows the results of calls belongs to the running tool loop. */
   textContinuesLoop?: boolean;
   /** The client cannot tell a message's phase, so it takes all the text that it sees as the answer. */

@@ -122,8 +122,16 @@ export interface ReplyEnd {
   };
 }
 
-/** The fields of a Chat Completions reply that only the engine knows, by where they stood. */
-export type EngineReplyFields = Record<"completion" | "choice" | "message" | "usage", JsonObject>;
+/** The fields of a reply that only the upstream knows, by where they stood. */
+export interface EngineReplyFields {
+  /** The fields at the top of the reply. */
+  completion: JsonObject;
+  usage: JsonObject;
+  choice?: JsonObject;
+  message?: JsonObject;
+  /** The fields of each call, by the upstream's id for it. */
+  calls?: ReadonlyMap<unknown, JsonObject>;
+}
 
 /** What a backend writes a reply to. Items appear in the order in which they are opened. */
 export interface ReplyWriter {

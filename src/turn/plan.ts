@@ -49,7 +49,12 @@ export async function prepareHistory(
     repaired,
   });
   const original = await loadHistory(request, turn);
-  const unsealed = unseal(expandCompaction(original, seal), seal, repaired);
+  const unsealed = unseal(
+    expandCompaction(original, seal),
+    seal,
+    repaired,
+    request.copiesSealedText,
+  );
   const shown = hosted.readHistory(unsealed);
   const isAsync = asyncTest(request.tools ?? [], shown);
 

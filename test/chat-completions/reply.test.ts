@@ -67,6 +67,23 @@ describe.each(CLIENTS)("a $client client", ({ stream }) => {
     },
   );
 
+  it("gets no arguments that parse from a call that goes on past its end", async () => {
+    const pieces = ['{"city":', '"Oslo"}', "\n</tool", "_call"].map((args, at) =>
+      fragment({ index: 0, args, ...(at === 0 && { id: "a", name: "get_weather" }) }),
+    );
+    const upstream = { stream_arguments: true };
+    const { message } = await ask([[...pieces, ...finish("length")]], {}, { upstream });
+    expect(argumentsOf(message)).toEqual(stream ? ['{"city":'] : []);
+  });
+
+  it("gets a call's own fields, and the lists of all deltas", async () => {
+    const call = fragment({ index: 0, id: "a", name: "get_weather", args: "{}", own: 1 });
+    const { message } = await ask([
+      [delta({ images: [1] }), delta({ images: [2] }), call, ...finish()],
+    ]);
+    expect(message).toMatchObject({ images: [1, 2], tool_calls: [{ own: 1 }] });
+  });
+
   it.each([
     ["stop", "stop"],
     ["length", "length"],
@@ -84,9 +101,11 @@ describe.each(CLIENTS)("a $client client", ({ stream }) => {
         { delta: { content: "Hi", annotations: [citation] }, logprobs: { content: [token] } },
       ],
     };
-    const { choice, engine } = await ask([[first, delta({ refusal: "No." }), ...finish()]], {
-      logprobs: true,
-    });
+    const { choice, engine } = await ask(
+      [[first, delta({ refusal: "No." }), ...finish()]],
+      { logprobs: true },
+      { upstream: { chat_completions: "translate" } },
+    );
 
     expect(engine.lastBody.logprobs).toBe(true);
     expect(choice).toMatchObject({

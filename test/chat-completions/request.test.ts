@@ -45,6 +45,7 @@ describe("a request with tools", () => {
       provider: { order: ["a"] },
       constructor: "text",
       store: true,
+      web_search_options: {},
     };
     expect(await sentFor({ ...options, max_completion_tokens: 9 })).toMatchObject({
       ...options,
@@ -63,6 +64,22 @@ describe("a request with tools", () => {
       "stream",
       "tools",
     ]);
+  });
+
+  it("has the text of reasoning whose seal is another server's sent on", async () => {
+    const reasoning_details = [{ type: "reasoning.encrypted", data: "cs1.AAAA" }];
+    const called = { ...calling(toolCall("a")), reasoning_content: "Hm." };
+    const messages = [user("Hi"), { ...called, reasoning_details }, resultOf("a")];
+    expect((await sentFor({ messages })).messages[1]).toEqual(called);
+  });
+
+  it("is sent unstreamed to an engine that refuses to stream", async () => {
+    const whole = { choices: [{ message: assistant("Sunny."), finish_reason: "stop" }] };
+    const answer = (response, { stream }) =>
+      (stream ? status(400, "Streaming is not supported with tools") : status(200, whole))(
+        response,
+      );
+    expect((await sentFor({}, {}, answer)).stream).toBe(false);
   });
 
   it("keeps every kind of message", async () => {
@@ -119,6 +136,7 @@ describe("a request with tools", () => {
 /** Requests that some engine accepts, each with the field that the run cannot carry. */
 const REFUSED_BY_THE_RUN = [
   ["n", { n: 2 }],
+  ["body", Object.fromEntries(Array.from({ length: 300 }, (_, at) => [`field_${at}`, 1]))],
   ["temperature", { temperature: 3 }],
   ["max_tokens", { max_tokens: -1 }],
   ["reasoning_effort", { reasoning_effort: "default" }],
@@ -140,6 +158,20 @@ const REFUSED_BY_THE_RUN = [
 ];
 
 const LOST_IN_THE_RUN = [
+  ["stream_options.continuous_usage_stats", { stream_options: { continuous_usage_stats: true } }],
+  [
+    "messages[0].content[0].image_url.patches",
+    { messages: [user([{ type: "image_url", image_url: { url: "data:,", patches: 2 } }])] },
+  ],
+  [
+    "messages[0].tool_calls[0].function.signature",
+    {
+      messages: [
+        calling(toolCall("a", { function: { name: "f", signature: "s" } })),
+        resultOf("a"),
+      ],
+    },
+  ],
   ["return_token_ids", { return_token_ids: true }],
   ["messages[0].name", { messages: [{ ...user("Hi"), name: "Ann" }] }],
   [
@@ -153,6 +185,7 @@ describe("a request that the run cannot carry", () => {
   it.each([
     ...REFUSED_BY_THE_RUN,
     ...LOST_IN_THE_RUN,
+    ["logprobs", { logprobs: true }],
     ["messages[1]", { messages: [user("Hi"), assistant("Well")] }],
   ])("because of %s is relayed as it is", async (field, body) => {
     const { callsign, engine } = await startWithEngine([status(200, OWN_ANSWER)]);

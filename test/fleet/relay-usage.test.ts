@@ -56,6 +56,14 @@ describe("the usage of a relayed request", () => {
     await fc.assert(fc.asyncProperty(fc.boolean(), newline, chunking, check), runs(30));
   });
 
+  it("stays, with an empty choice, in a chunk that has the engine's own fields", async () => {
+    const { callsign } = await startWithEngine([
+      [FINISH, { ...USAGE_CHUNK, timings: { n: "é" } }, DONE],
+    ]);
+    const { events } = await post(callsign, { stream: true });
+    expect(events.at(-1)).toMatchObject({ timings: { n: "é" }, choices: [{ delta: {} }] });
+  });
+
   it("stays in a chunk that also has a choice", async () => {
     const frames = [say("Hi"), { ...FINISH, usage: USAGE }, DONE];
     const { callsign } = await startWithEngine([frames]);
@@ -64,6 +72,7 @@ describe("the usage of a relayed request", () => {
   });
 
   it.each([
+    ["it refuses without naming it", {}, [status(400, "Unknown field in the request")]],
     ["its profile says so", { profile: "mistral" }, []],
     ["it refuses", {}, [status(422, { error: { message: "stream_options: not permitted" } })]],
   ])("is not asked of an engine that lacks the option, if %s", async (_, upstream, refusals) => {

@@ -221,24 +221,23 @@ describe("a stream", () => {
       ...['"Os', 'lo"}', "\n"].map((args) => fragment({ index: 0, args })),
     ];
 
-    it("sends all of a call's input but its end", async () => {
-      const answer = held(pieces, finish("tool_calls"));
-      const received = await open((await startWithEngine([answer], { upstream })).callsign, TOOLS);
-
-      await vi.waitFor(() => expect(received()).toContain('"Os'));
-      expect(received()).not.toMatch(/lo\\"|content_block_stop/);
-      answer.release();
-      await vi.waitFor(() => expect(received()).toMatch(/lo\\"}.*message_stop/s));
-    });
-
     it.each([
-      ["tool_calls", { city: "Oslo" }],
-      ["length", '{"city":"Os'],
-    ])("after the finish reason %s adds up to %j", async (reason, input) => {
+      ["tool_calls", [{ city: "Oslo" }]],
+      ["length", []],
+    ])("sends after the finish reason %s the inputs %j", async (reason, inputs) => {
       const { callsign } = await startWithEngine([[...pieces, ...finish(reason)]], { upstream });
       const { content } = await createMessage(callsign, { stream: true, ...TOOLS });
-      expect(content).toMatchObject([{ input }]);
+      expect(content.map(({ input }) => input)).toEqual(inputs);
     });
+  });
+
+  it.each([true, false])("keeps the digits of a large integer (stream: %s)", async (stream) => {
+    const args = '{"id":1234567890123456789}';
+    const call = fragment({ index: 0, id: "a", name: "get_weather", args });
+    const { callsign } = await startWithEngine([[call, ...finish("tool_calls")]]);
+    expect((await attemptMessage(callsign, { stream, ...TOOLS })).text).toContain(
+      ":1234567890123456789}",
+    );
   });
 
   it("is kept alive while the engine is silent", async () => {

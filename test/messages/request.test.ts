@@ -304,3 +304,30 @@ describe("a request's messages", () => {
     expect(sent.messages).toEqual([...messages.slice(0, 3), user("Go\nRain.")]);
   });
 });
+
+describe("a history", () => {
+  it("has an answer's neighbouring blocks as one text", async () => {
+    const { callsign, engine } = await startWithEngine([textReply()]);
+    const messages = [user("Hi"), assistant([text("The sky "), text("is blue.")]), user("Why?")];
+    await createMessage(callsign, { messages });
+    expect(engine.lastBody.messages[1].content).toBe("The sky is blue.");
+  });
+
+  it.each([
+    ["is empty", [user("")], "must have content"],
+    ["ends in an empty message", [user("Hi"), assistant("Hello"), user("")], "must have content"],
+    ["has too many blocks", [user("Hi"), assistant(Array(5).fill(text("a")))], "context_items"],
+  ])("that %s is refused", async (_, messages, cause) => {
+    const { callsign } = await startWithEngine([], { limits: { context_items: 5 } });
+    const { status, error } = await attemptMessage(callsign, { messages });
+    expect([status, error.message]).toEqual([400, expect.stringContaining(cause)]);
+  });
+});
+
+describe("a refusal", () => {
+  it("quotes a client's name as it is, although a field is called so too", async () => {
+    const { callsign } = await startWithEngine([], { upstream: { models: ["other"] } });
+    const { error } = await attemptMessage(callsign, { model: "instructions" });
+    expect(error.message).toContain("The model 'instructions'");
+  });
+});

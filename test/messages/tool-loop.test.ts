@@ -80,7 +80,7 @@ describe("a loop's reasoning", () => {
   it.each([
     ["another server's signature", "EqQBCgIYAh", "Mine."],
     ["no signature", "", "Mine."],
-    ["a forged signature", "cs1.AAAA", undefined],
+    ["a forged signature", "cs1.AAAA", "Mine."],
   ])("with %s is at most passed on as text", async (_, signature, sent) => {
     const { callsign, engine } = await startWithEngine([textReply()]);
     const thoughts = [
@@ -97,7 +97,9 @@ describe("a loop's reasoning", () => {
   it("is not opened for another tenant", async () => {
     const keys = ["a", "b"].map((tenant) => ({ key: `key-${tenant}`, tenant }));
     const { callsign, engine } = await startWithEngine(answers(), { keys });
-    const { turn, messages } = conversationWith(callsign);
+    const { turn, messages } = conversationWith(callsign, {
+      thinking: { type: "adaptive", display: "omitted" },
+    });
     await turn();
     await createMessage(callsign.withKey("key-b"), { messages });
     expect(thoughtsIn(engine)).toEqual([undefined]);

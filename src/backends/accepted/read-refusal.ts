@@ -40,6 +40,8 @@ const LIMIT_TOO_HIGH = {
 const ABOUT_EFFORT = /reasoning[ _.]?(effort|value)|does not support thinking|invalid thinking/i;
 const BEFORE_VALUES = /must be|should be|one of|(supported|allowed|valid) (values|types)/i;
 const UNSUPPORTED = /unavailable|not support|unsupported|must be|unknown variant/i;
+const NO_STREAMING =
+  /\bstream(ing)?\b.{0,40}(not supported|does not support|unsupported)|(not support|verified to) stream(ing)?\b/i;
 const UNKNOWN_FIELD =
   /unknown|unrecognized|unsupported|not supported|not permitted|extra_forbidden/i;
 
@@ -143,6 +145,11 @@ const readPrefill: RefusalReader = (text, { call }) =>
     ? ASK_FOR_PREFILL
     : undefined;
 
+const readStreaming: RefusalReader = (text, { call }) =>
+  NO_STREAMING.test(text) && !call.adjustments?.unstreamed
+    ? { subject: "stream", adjustments: { unstreamed: true } }
+    : undefined;
+
 const readField: RefusalReader = (text, { call }) => {
   if (/'max_tokens' is not supported.*'max_completion_tokens'/.test(text)) {
     return {
@@ -168,6 +175,7 @@ const READERS = [
   readTier,
   readToolChoice,
   readFormat,
+  readStreaming,
   readField,
 ];
 

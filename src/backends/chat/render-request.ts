@@ -21,7 +21,7 @@ export function renderRequest(call: ModelCall, upstream: Upstream, repaired: Cou
   const missingFeature = missingFeatureErrors(upstream.name, "Chat Completions");
   refuseResponsesOnly(call, missingFeature);
   if (endsWithImageById(call))
-    throw missingFeature("input", "image by 'file_id': send 'image_url'");
+    throw missingFeature("input", "image by 'file_id': send its URL or its data");
   const messages = renderMessages(call, upstream.profile, repaired);
 
   // Only what the client set is sent, so that the engine's own defaults hold for the rest.

@@ -1,15 +1,16 @@
 import type { FastifyReply } from "fastify";
 import { ApiError } from "../../protocol/errors.ts";
-import { checkRawItemCount } from "../../protocol/limits.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
 import type { Frontend, FrontendDependencies } from "../frontend.ts";
 import { answerTurn } from "../http/answer-turn.ts";
+import { checkMessageEntries } from "../http/count-entries.ts";
 import { OPENAI_CONVENTIONS } from "../http/openai.ts";
 import { type RequestContext, withRequestContext } from "../http/request-context.ts";
-import { type RelayedBody, relay, relayedBody } from "../relay/relay.ts";
+import { checkRelayed, type RelayedBody, relay } from "../relay/relay.ts";
 import { choosePath, isOwnRefusal } from "./choose-path.ts";
 import { inChatTerms } from "./errors.ts";
 import { chatEncoder } from "./reply/encoder.ts";
+import { checkFieldCounts } from "./request/other-fields.ts";
 import { chatBody, outline } from "./request/schema.ts";
 import { toTurn } from "./request/to-turn.ts";
 
@@ -30,7 +31,8 @@ export function chatFrontend(dependencies: Dependencies): Frontend {
     ...OPENAI_CONVENTIONS,
     addRoutes(api) {
       api.post("/chat/completions", { config: { quiet: true } }, (request, reply) => {
-        const body = parseOrRefuse(relayedBody, request.body);
+        const { body } = request;
+        checkRelayed(body);
         return withRequestContext(request, reply, (context) =>
           answer(body, { context, reply }, dependencies),
         );
@@ -50,7 +52,7 @@ async function answer(given: RelayedBody, client: Client, dependencies: Dependen
     const uncarried = await run(given, { speaksChat, mayRelay }, client, dependencies).catch(
       (error: unknown) => {
         if (!mayRelay || !isOwnRefusal(error)) throw error;
-        parseOrRefuse(outline, given);
+        if (error.kind !== "limitExceeded") parseOrRefuse(outline, given);
         return [error.body.param ?? "messages"];
       },
     );
@@ -70,13 +72,16 @@ async function run(
   client: Client,
   dependencies: Dependencies,
 ): Promise<string[] | undefined> {
-  checkRawItemCount(given, dependencies.limits, "context_items", "messages");
+  checkMessageEntries(given, dependencies.limits);
+  checkFieldCounts(given);
   const body = parseOrRefuse(chatBody, given);
   const { request, lost } = toTurn(body, speaksChat);
 
   // Engines differ in whether they continue a last assistant message, so the engine is to decide.
   const last = body.messages.length - 1;
   if (mayRelay && body.messages[last]?.role === "assistant") return [`messages[${last}]`];
+  // The run has log probabilities for text alone, and none for a call or for reasoning.
+  if (mayRelay && body.logprobs) return ["logprobs"];
   if (lost.length > 0) {
     if (mayRelay) return lost;
     client.reply.header(IGNORED_HEADER, headerOf(lost));

@@ -23,7 +23,7 @@ export async function answerTurn(
   // 200.
   if (error && !hasSideEffects && !sink?.hasBegun) sendError(reply, error, encoder);
   else if (sink) sink.end(encoder.encodeEnd(result));
-  else reply.send(encoder.encodeResult(result));
+  else reply.type("application/json; charset=utf-8").send(encoder.encodeResult(result));
 }
 
 /** Sets or clears the header that lists the hosted tools that nothing served. */

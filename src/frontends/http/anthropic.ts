@@ -60,7 +60,11 @@ export function isAnthropicClient(headers: IncomingHttpHeaders): boolean {
 /** An error as Anthropic writes it, both in a body and in a stream. */
 export function anthropicError(error: ApiError, requestId: string) {
   const type = ERROR_TYPES.get(statusOf(error)) ?? "invalid_request_error";
-  return { type: "error", error: { type, message: messageFor(error) }, request_id: requestId };
+  // The SDKs' tool runner asks for a thread, and goes on without one when it reads this code.
+  const isThread = error.kind === "unsupportedParameter" && error.body.param === "thread";
+  const details = isThread ? { error_code: "thread_unsupported_request" } : undefined;
+  const body = { type, message: messageFor(error), details };
+  return { type: "error", error: body, request_id: requestId };
 }
 
 function statusOf({ status, body }: ApiError): number {

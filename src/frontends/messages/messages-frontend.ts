@@ -1,10 +1,9 @@
 import type { FastifyRequest } from "fastify";
-import type { ApiError } from "../../protocol/errors.ts";
-import { checkRawItemCount } from "../../protocol/limits.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
-import type { ErrorResponse, Frontend, FrontendDependencies } from "../frontend.ts";
+import type { Frontend, FrontendDependencies } from "../frontend.ts";
 import { answerTurn } from "../http/answer-turn.ts";
-import { ANTHROPIC_CONVENTIONS, anthropicError } from "../http/anthropic.ts";
+import { ANTHROPIC_CONVENTIONS } from "../http/anthropic.ts";
+import { checkMessageEntries } from "../http/count-entries.ts";
 import { countTokens } from "../http/count-tokens.ts";
 import { withRequestContext } from "../http/request-context.ts";
 import { thinkingDisplayOf } from "./reply/content.ts";
@@ -19,13 +18,12 @@ export function messagesFrontend(
   const { gateway, limits } = dependencies;
 
   function parse(schema: typeof countBody, { body }: FastifyRequest): MessagesBody {
-    checkRawItemCount(body, limits, "context_items", "messages");
+    checkMessageEntries(body, limits);
     return parseOrRefuse(schema, body);
   }
 
   return {
     ...ANTHROPIC_CONVENTIONS,
-    encodeError,
     addRoutes(api) {
       api.addHook("onRequest", (request, reply, done) => {
         reply.header("request-id", request.id);
@@ -49,17 +47,4 @@ export function messagesFrontend(
       });
     },
   };
-}
-
-/**
- * The tool runners of Anthropic's SDKs first ask the server to hold their history in a `thread`.
- * They send it themselves instead only if the refusal has this code.
- */
-function encodeError(error: ApiError, request: FastifyRequest): ErrorResponse {
-  const response = ANTHROPIC_CONVENTIONS.encodeError(error, request);
-  if (error.body.param !== "thread") return response;
-
-  const body = anthropicError(error, request.id);
-  const details = { error_code: "thread_unsupported_request" };
-  return { ...response, body: { ...body, error: { ...body.error, details } } };
 }

@@ -63,7 +63,10 @@ export function searchBlocks(item: Item) {
     tool_use_id: id,
     content: call.status === "failed" ? failure : results,
   };
-  return [{ type: "server_tool_use" as const, id, name: "web_search", input: { query } }, result];
+  return [
+    { type: "server_tool_use" as const, id, name: "web_search", input: JSON.stringify({ query }) },
+    result,
+  ];
 }
 
 /** What the model is shown of a server tool's result that the client has sent back. */

@@ -1,8 +1,7 @@
-import { parseOrRefuse } from "../../protocol/parse.ts";
 import type { Frontend } from "../frontend.ts";
 import { OPENAI_CONVENTIONS } from "../http/openai.ts";
 import { withRequestContext } from "../http/request-context.ts";
-import { type RelayDependencies, relay, relayedBody } from "./relay.ts";
+import { checkRelayed, type RelayDependencies, relay } from "./relay.ts";
 
 const PATHS = ["completions", "embeddings"];
 
@@ -13,7 +12,8 @@ export function relayFrontend(dependencies: RelayDependencies): Frontend {
     addRoutes(api) {
       for (const path of PATHS) {
         api.post(`/${path}`, { config: { quiet: true } }, (request, reply) => {
-          const body = parseOrRefuse(relayedBody, request.body);
+          const { body } = request;
+          checkRelayed(body);
           return withRequestContext(request, reply, (context) =>
             relay(path, body, { context, reply }, dependencies),
           );

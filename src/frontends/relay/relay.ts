@@ -4,6 +4,7 @@ import type { UpstreamErrors } from "../../backends/failures/upstream-errors.ts"
 import type { RelayOptions } from "../../backends/http/worker-client.ts";
 import { isJsonObject, type JsonObject } from "../../base/json.ts";
 import { ApiError } from "../../protocol/errors.ts";
+import { parseOrRefuse } from "../../protocol/parse.ts";
 import { modelName, unsupported } from "../../protocol/request.ts";
 import type { FrontendDependencies } from "../frontend.ts";
 import { RawReply } from "../http/raw-reply.ts";
@@ -13,10 +14,19 @@ import { UsageChunkFilter, UsageScanner } from "./usage.ts";
 const CANNOT_RELAY =
   "serves only /v1/responses, /v1/messages and /v1/chat/completions, and relays nothing.";
 
-export const relayedBody = z.looseObject({ model: modelName });
+/** Some engines do not say which field they have refused. */
+const UNKNOWN_OPTION =
+  /stream_options|include_usage|unknown|unrecognized|unexpected|extra|additional|invalid (argument|param|request body)/i;
 
-export type RelayedBody = z.output<typeof relayedBody>;
+const withModel = z.object({ model: modelName });
+
+export type RelayedBody = JsonObject & z.output<typeof withModel>;
 export type RelayDependencies = Pick<FrontendDependencies, "gateway" | "limits" | "timings">;
+
+/** Checks that a body names a model. It does not copy the body, which may have very many fields. */
+export function checkRelayed(body: unknown): asserts body is RelayedBody {
+  parseOrRefuse(withModel, body);
+}
 
 /** Posts a request to a route under a worker's `/v1`, and passes a good reply on as it comes. */
 export function relay(
@@ -63,8 +73,8 @@ function usageOption({ stream, stream_options: given }: RelayedBody): JsonObject
 }
 
 function refusesUsageOption(error: unknown): boolean {
-  if (!(error instanceof ApiError) || error.status !== 400) return false;
-  return /stream_options|include_usage/.test(`${error.message} ${error.body.param}`);
+  if (!(error instanceof ApiError) || error.kind !== "upstreamRefused") return false;
+  return UNKNOWN_OPTION.test(`${error.message} ${error.body.param}`);
 }
 
 interface ForwardOptions {

@@ -36,6 +36,11 @@ export class UsageScanner {
   }
 }
 
+const USUAL_FIELDS = [
+  ...["id", "object", "created", "model", "choices", "usage"],
+  ...["system_fingerprint", "service_tier", "obfuscation"],
+];
+
 /** A longer line is no usage chunk, so it need not be held until it is whole. */
 const MAX_LINE_LENGTH = 16 * 1024;
 
@@ -65,14 +70,20 @@ export class UsageChunkFilter {
   }
 
   #filter(line: string): string {
-    const endsRemovedEvent = this.#hasRemoved && line.trim() === "";
-    this.#hasRemoved = isUsageChunk(line);
-    return endsRemovedEvent || this.#hasRemoved ? "" : line;
+    const kept = this.#hasRemoved && line.trim() === "" ? "" : withoutBareUsage(line);
+    this.#hasRemoved = kept === "" && line.trim() !== "";
+    return kept;
   }
 }
 
-function isUsageChunk(line: string): boolean {
-  if (!line.startsWith("data:")) return false;
-  const { usage, choices, error } = parseJsonObject(line.slice("data:".length)) ?? {};
-  return Boolean(usage) && !error && !(Array.isArray(choices) && choices.length > 0);
+function withoutBareUsage(line: string): string {
+  const chunk = line.startsWith("data:") ? parseJsonObject(line.slice("data:".length)) : undefined;
+  const hasChoice = Array.isArray(chunk?.choices) && chunk.choices.length > 0;
+  if (!chunk?.usage || chunk.error || hasChoice) return line;
+  if (Object.keys(chunk).every((name) => USUAL_FIELDS.includes(name))) return "";
+
+  // llama.cpp moves its `timings` to this chunk, so it stays, with a choice that adds nothing.
+  const nothing = chunk.object === "text_completion" ? { text: "" } : { delta: {} };
+  const choices = [{ index: 0, ...nothing, finish_reason: null }];
+  return `data: ${JSON.stringify({ ...chunk, choices })}\n`;
 }

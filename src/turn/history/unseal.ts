@@ -6,8 +6,14 @@ import type { Seal } from "./seal.ts";
 /**
  * Gives replayed items back the native state that they would have had in the store. Reasoning
  * that cannot be unsealed is dropped, and so are the items that only carried state for others.
+ * With `copiesSealedText`, such reasoning keeps its text.
  */
-export function unseal(history: History, seal: Seal, repaired: CountRepair): History {
+export function unseal(
+  history: History,
+  seal: Seal,
+  repaired: CountRepair,
+  copiesSealedText = false,
+): History {
   if (!history.stored.some(holdsState) && !history.input.some(holdsState)) return history;
 
   function open(entry: Entry): Entry[] {
@@ -17,10 +23,15 @@ export function unseal(history: History, seal: Seal, repaired: CountRepair): His
     const sealed = seal.open(item.encrypted_content);
     if (!sealed) {
       repaired("reasoning_unsealable");
-      return [];
+      const plain = { ...item, encrypted_content: undefined };
+      return copiesSealedText && item.content ? [{ item: plain }] : [];
     }
     const { id, native, text } = sealed;
-    const content = text ? [{ type: "reasoning_text", text }] : item.content;
+    const content = text
+      ? [{ type: "reasoning_text", text }]
+      : copiesSealedText
+        ? undefined
+        : item.content;
     return [{ item: { ...item, id, content }, native }];
   }
 

@@ -1,3 +1,4 @@
+import { setTimeout as pause } from "node:timers/promises";
 import { TagFinder } from "../../base/tag-finder.ts";
 import type { Usage } from "../../protocol/response.ts";
 import { toUsage } from "../../protocol/usage.ts";
@@ -11,6 +12,8 @@ import { WatchedCall } from "./watched-call.ts";
 
 /** How many pieces the engine may write after a stop sequence. If it ends by then, it tells its usage. */
 const GRACE_PIECES = 16;
+
+const COUNT_WAIT_MS = 2000;
 
 /**
  * Ends a reply where a message first holds one of the request's `stopSequences`, and drops the
@@ -136,8 +139,9 @@ function admitUntilSequence(
 async function estimateUsage(generated: string, context: StageContext): Promise<Usage> {
   const { call } = context;
   const { request, tools, steps } = call;
-  // The reply is whole, so a failure to count must not fail it.
-  const exact = await context.countTokens(call).catch(() => undefined);
+  // The reply is whole, so a count that fails or is slow must not hold it up.
+  const counted = context.countTokens(call).catch(() => undefined);
+  const exact = await Promise.race([counted, pause(COUNT_WAIT_MS, undefined, { ref: false })]);
   const output = Math.ceil(estimateItem(userMessage(generated)));
   return toUsage({
     input: exact ?? estimateTokens({ ...request, tools }, steps),

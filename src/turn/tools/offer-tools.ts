@@ -47,10 +47,12 @@ export function offerTools(request: CreateRequest, steps: Step[], route: Route):
   const omitted = [...new Set(listed.flatMap(({ tool }) => (isServed(tool) ? [] : tool.type)))];
 
   if (request.needsHostedTools && omitted.length > 0) {
+    const advice = omitted.includes("web_search")
+      ? "Callsign runs a web search itself once 'mcp.web_search' is set in its configuration."
+      : "Offer a tool that the client runs instead.";
     throw unsupported(
       "tools",
-      `Upstream '${route.name}' does not run ${omitted.join(", ")}. Callsign runs a web search ` +
-        "itself once 'mcp.web_search' is set in its configuration.",
+      `Upstream '${route.name}' does not run ${omitted.join(", ")}. ${advice}`,
     );
   }
   if (choice.mode === "required" && !(choice.only ?? listed).some(({ tool }) => isServed(tool))) {

@@ -2,8 +2,8 @@ import type { StreamEvent } from "../../../protocol/events.ts";
 import type { FunctionCall } from "../../../protocol/items.ts";
 import type { NativeState } from "../../../turn/history/entry.ts";
 import type { TurnResult } from "../../../turn/ports.ts";
-import { ArgumentGate } from "../../http/argument-gate.ts";
 import { ReasoningDeltas } from "../../http/reasoning-deltas.ts";
+import { ArgumentGate } from "./argument-gate.ts";
 import { lateFieldsOf, reasoningFieldOf, toolCallOf, wholeCalls } from "./message.ts";
 
 /** The reply's first call. It alone can stream, because SDKs parse a call once the next begins. */
@@ -46,10 +46,10 @@ export class DeltaStream {
     let index = started ? 1 : 0;
 
     const calls = wholeCalls(result).map((entry) => {
-      const call = toolCallOf(entry);
+      const call = toolCallOf(entry, result);
       if (entry.item.id !== started?.item.id) return callDelta({ index: index++, ...call });
-      const { extra_content } = call;
-      return callDelta({ index: 0, function: { arguments: started.gate.rest }, extra_content });
+      const rest = { id: undefined, type: undefined, function: { arguments: started.gate.rest } };
+      return callDelta({ index: 0, ...call, ...rest });
     });
     const late = lateFieldsOf(result);
     return Object.keys(late).length > 0 ? [JSON.stringify(late), ...calls] : calls;

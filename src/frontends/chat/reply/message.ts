@@ -16,7 +16,7 @@ export function messageOf(result: TurnResult) {
   const parts = partsOf(result);
   const texts = parts.flatMap((part) => (part.type === "output_text" ? part.text : []));
   const refusals = parts.flatMap((part) => (part.type === "refusal" ? part.refusal : []));
-  const calls = wholeCalls(result).map(toolCallOf);
+  const calls = wholeCalls(result).map((call) => toolCallOf(call, result));
 
   return {
     role: "assistant",
@@ -42,8 +42,9 @@ export function wholeCalls({ output }: TurnResult): Entry<FunctionCall>[] {
   );
 }
 
-export function toolCallOf({ item, native }: Entry<FunctionCall>) {
+export function toolCallOf({ item, native }: Entry<FunctionCall>, result?: TurnResult) {
   return {
+    ...result?.ending?.engineFields?.calls?.get(native?.callId),
     id: item.call_id,
     type: "function",
     function: { name: item.name, arguments: item.arguments },

@@ -4,6 +4,7 @@ import { ApiError, quote } from "../../../protocol/errors.ts";
 import { mintItemId } from "../../../protocol/ids.ts";
 import { type Item, type Message, textPart } from "../../../protocol/items.ts";
 import { isSealedReasoning } from "../../../turn/history/seal.ts";
+import { replayedReasoning } from "../../http/replayed-reasoning.ts";
 import type { AssistantParam, MessageParam, PartParam, ToolCallParam } from "./messages.ts";
 import { otherFields, otherPaths } from "./other-fields.ts";
 
@@ -15,6 +16,8 @@ const ASSISTANT_FIELDS = [
   ...["annotations", "parsed"],
 ];
 const CALL_FIELDS = ["id", "type", "function", "index"];
+const FUNCTION_FIELDS = ["name", "arguments", "parsed_arguments"];
+const FILE_FIELDS = ["filename", "file_data", "file_id"];
 const RESULT_FIELDS = ["role", "content", "tool_call_id", "name"];
 
 /** Turns the messages of a request into items, and keeps the fields that no item has a place for. */
@@ -68,26 +71,30 @@ export class ChatHistory {
       const id = this.#addMessage("assistant", [textPart("assistant", text)]);
       if (fields) this.messageFields.set(id, fields);
     }
-    for (const [at, call] of calls.entries()) this.#readCall(call, `${path}.tool_calls[${at}].id`);
+    for (const [at, call] of calls.entries()) this.#readCall(call, `${path}.tool_calls[${at}]`);
   }
 
-  /** Sealed reasoning holds its own text, so the plain copy is used only if there is no seal. */
+  /** Sealed reasoning holds its own text, so the plain copy is used only if no seal opens. */
   #readReasoning(message: AssistantParam, seals: string[]): void {
-    const item = () => ({ type: "reasoning" as const, id: mintItemId("reasoning"), summary: [] });
-    for (const encrypted_content of seals) this.items.push({ ...item(), encrypted_content });
-
     const text = message.reasoning_content || message.reasoning;
-    if (!text || seals.length > 0) return;
     for (const field of REASONING_FIELDS) if (message[field]) this.reasoningFields.add(field);
-    this.items.push({ ...item(), content: [{ type: "reasoning_text", text }] });
+    if (!text && seals.length === 0) return;
+
+    for (const [at, seal] of (seals.length > 0 ? seals : [undefined]).entries()) {
+      this.items.push(replayedReasoning(at === 0 ? text : undefined, seal));
+    }
   }
 
   #readCall(call: ToolCallParam, path: string): void {
     const { name, arguments: given = "{}" } = call.function;
     if (this.#unanswered.has(call.id)) {
-      throw inconsistent(path, `Two calls have the id ${quote(call.id)}. Give each its own.`);
+      throw inconsistent(
+        `${path}.id`,
+        `Two calls have the id ${quote(call.id)}. Give each its own.`,
+      );
     }
-    this.#unanswered.set(call.id, path);
+    this.#unanswered.set(call.id, `${path}.id`);
+    this.#lose(call.function, FUNCTION_FIELDS, `${path}.function`);
 
     const id = mintItemId("function_call");
     const text = typeof given === "string" ? given : JSON.stringify(given);
@@ -109,7 +116,11 @@ export class ChatHistory {
   #partsOf({ content = "" }: { content?: string | PartParam[] }, path: string): ContentPart[] {
     if (typeof content === "string") return [textPart("user", content)];
     return content.map((part, index) => {
-      this.#lose(part, ["type", part.type], `${path}.content[${index}]`);
+      const here = `${path}.content[${index}]`;
+      this.#lose(part, ["type", part.type], here);
+      if (part.type === "image_url")
+        this.#lose(part.image_url, ["url", "detail"], `${here}.image_url`);
+      if (part.type === "file") this.#lose(part.file, FILE_FIELDS, `${here}.file`);
       return toPart(part);
     });
   }
@@ -139,8 +150,10 @@ function toPart(part: PartParam): ContentPart {
       const { url, detail = "auto" } = part.image_url;
       return { type: "input_image", image_url: url, detail };
     }
-    case "file":
-      return { type: "input_file", ...part.file };
+    case "file": {
+      const { filename, file_data, file_id } = part.file;
+      return { type: "input_file", filename, file_data, file_id };
+    }
   }
 }
 

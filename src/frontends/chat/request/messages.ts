@@ -9,13 +9,13 @@ const refusal = z.looseObject({ type: z.literal("refusal"), refusal: z.string() 
 
 const image = z.looseObject({
   type: z.literal("image_url"),
-  image_url: z.object({ url: z.string().min(1), detail: optional(z.string()) }),
+  image_url: z.looseObject({ url: z.string().min(1), detail: optional(z.string()) }),
 });
 
 const file = z.looseObject({
   type: z.literal("file"),
   file: z
-    .object({
+    .looseObject({
       filename: optional(z.string()),
       file_data: optional(z.string()),
       file_id: optional(z.string()),
@@ -42,7 +42,7 @@ const ownContent = textOr(
 const toolCall = z.looseObject({
   id: clientId,
   type: optional(z.literal("function")),
-  function: z.object({
+  function: z.looseObject({
     name: z.string().min(1),
     arguments: optional(z.union([z.string(), jsonObject], "expected a string of JSON")),
   }),

@@ -67,7 +67,7 @@ export const chatBody = z.looseObject({
   model: modelName,
   messages: listOf(message).refine((list) => list.length > 0, "expected at least one message"),
   stream: optional(z.boolean()),
-  stream_options: optional(z.object({ include_usage: optional(z.boolean()) })),
+  stream_options: optional(z.looseObject({ include_usage: optional(z.boolean()) })),
 
   tools: optional(listOf(tool)),
   tool_choice: optional(toolChoice),

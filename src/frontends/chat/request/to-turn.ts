@@ -2,11 +2,12 @@ import type { JsonObject } from "../../../base/json.ts";
 import { type CreateRequest, samplingOptions } from "../../../protocol/request.ts";
 import type { FunctionTool } from "../../../protocol/tools.ts";
 import { ChatHistory } from "./history.ts";
-import { otherFields, otherPaths } from "./other-fields.ts";
+import { isUnset, otherFields, otherPaths } from "./other-fields.ts";
 import { type ChatBody, chatBody, functionDefinition } from "./schema.ts";
 
 const OWN_FIELDS = Object.keys(chatBody.shape);
 const FUNCTION_FIELDS = Object.keys(functionDefinition.shape);
+const STREAM_FIELDS = ["include_usage", "include_obfuscation"];
 
 /** These fields change no answer, so an upstream that cannot be sent them loses nothing. */
 const RECORD_FIELDS = ["store", "metadata", "prompt_cache_retention"];
@@ -60,6 +61,7 @@ export function toTurn(body: ChatBody, speaksChat: boolean): ChatTurn {
       reasoning: [...history.reasoningFields],
     },
     keepsReasoning: true,
+    copiesSealedText: true,
     textContinuesLoop: true,
     lacksPhases: true,
   };
@@ -68,12 +70,13 @@ export function toTurn(body: ChatBody, speaksChat: boolean): ChatTurn {
     ...otherPaths(tool, ["type", "function"], `tools[${index}]`),
     ...otherPaths(tool.function, FUNCTION_FIELDS, `tools[${index}].function`),
   ]);
-  return { request, lost: [...lost, ...history.lost, ...ofTools] };
+  const ofStream = otherPaths(body.stream_options ?? {}, STREAM_FIELDS, "stream_options");
+  return { request, lost: [...lost, ...ofStream, ...history.lost, ...ofTools] };
 }
 
 function sortEngineFields(body: ChatBody, speaksChat: boolean) {
   // `store: false` is the default, and some providers refuse the field.
-  const given = otherFields({ ...body, store: body.store || undefined }, OWN_FIELDS) ?? {};
+  const given = otherFields({ ...body, store: body.store || undefined }, OWN_FIELDS, isUnset) ?? {};
   const sent: [string, unknown][] = [];
   const lost: string[] = [];
 

@@ -1,4 +1,4 @@
-import type { ReplyBlock } from "./content.ts";
+import { type ReplyBlock, serializeBlock } from "./content.ts";
 
 export function frameOf(event: { type: string; [field: string]: unknown }): string {
   return `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
@@ -33,18 +33,19 @@ export class BlockQueue {
   drain(): string {
     let frames = "";
     for (let slot = this.#slots[0]; slot; slot = this.#slots[0]) {
-      if (slot.block) frames += this.#framesOf(slot);
+      if (slot.block) frames += this.#framesOf(slot.block, slot);
       if (!slot.isClosed) break;
       this.#slots.shift();
     }
     return frames;
   }
 
-  #framesOf({ block, deltas, isClosed }: BlockSlot): string {
+  #framesOf(block: ReplyBlock, { deltas, isClosed }: BlockSlot): string {
     const index = this.#index;
     let frames = "";
     if (this.#deltaHead === undefined) {
-      frames = frameOf({ type: "content_block_start", index, content_block: block });
+      const start = `"type":"content_block_start","index":${index}`;
+      frames = `event: content_block_start\ndata: {${start},"content_block":${serializeBlock(block)}}\n\n`;
       const type = "content_block_delta";
       // `join` makes a flat string. Concatenation would make a rope that each write has to walk.
       this.#deltaHead = [

@@ -1,18 +1,9 @@
 import type { StreamEvent, TextDeltaEvent } from "../../../protocol/events.ts";
-import type { FunctionCall, Item } from "../../../protocol/items.ts";
-import { ArgumentGate } from "../../http/argument-gate.ts";
+import type { Item } from "../../../protocol/items.ts";
 import { ReasoningDeltas } from "../../http/reasoning-deltas.ts";
 import { citationsOf, searchBlocks } from "../search-blocks.ts";
 import { BlockQueue, type BlockSlot } from "./block-queue.ts";
 import { type ReplyBlock, type ThinkingDisplay, toolUseBlocks } from "./content.ts";
-
-/** The reply's first call. It alone can stream, because no call's block may stop before the end. */
-interface FirstCall {
-  item: FunctionCall;
-  gate: ArgumentGate;
-  /** Present once some of its arguments have been sent. */
-  slot?: BlockSlot;
-}
 
 /** Turns the run's events into the frames of a reply's content blocks. */
 export class BlockStream {
@@ -21,7 +12,6 @@ export class BlockStream {
   /** The slots of the open items, by their output index. A search has one for each of its blocks. */
   readonly #slots = new Map<number, BlockSlot[]>();
   readonly #reasoning = new ReasoningDeltas();
-  #firstCall: FirstCall | undefined;
 
   constructor(display: ThinkingDisplay) {
     this.#display = display;
@@ -36,10 +26,6 @@ export class BlockStream {
       case "response.reasoning_text.delta":
       case "response.reasoning_summary_text.delta":
         if (this.#display === "text") this.#writeThought(event);
-        break;
-      case "response.function_call_arguments.delta":
-        if (this.#firstCall?.item.id === event.item_id)
-          this.#writeCall(this.#firstCall, event.delta);
         break;
       case "response.output_text.annotation.added":
         for (const citation of citationsOf(event.annotation)) {
@@ -56,22 +42,16 @@ export class BlockStream {
     return this.#queue.drain();
   }
 
-  /** Sends the calls. Clients run a call when its block stops, so this waits for the run's end. */
+  /**
+   * Sends the calls, once the run has ended. None streams before that, because Anthropic's SDKs
+   * complete half of a call's JSON by themselves, and a client would run a call that was cut.
+   */
   end(output: Item[]): string {
-    const { item: first, gate, slot: started } = this.#firstCall ?? {};
-    if (started) started.isClosed = true;
-
-    for (const item of output) {
-      const [block] = toolUseBlocks(item);
-      if (!block || item.type !== "function_call") continue;
-      if (started && gate && item.id === first?.id) started.deltas.push(inputDelta(gate.rest));
-      else fill(this.#queue.add(), block, item.arguments);
-    }
+    for (const block of output.flatMap(toolUseBlocks)) fill(this.#queue.add(), block);
     return this.#queue.drain();
   }
 
   #open(item: Item): BlockSlot[] {
-    if (item.type === "function_call") this.#firstCall ??= { item, gate: new ArgumentGate() };
     if (item.type === "message") return [this.#queue.add()];
     if (item.type === "web_search_call") return [this.#queue.add(), this.#queue.add()];
     if (item.type !== "reasoning" || this.#display === "none") return [];
@@ -106,26 +86,16 @@ export class BlockStream {
     );
   }
 
-  #writeCall(call: FirstCall, piece: string): void {
-    const text = call.gate.push(piece);
-    if (text === "") return;
-    const { call_id: id, name } = call.item;
-    call.slot ??= this.#queue.add({ type: "tool_use", id, name, input: {} });
-    call.slot.deltas.push(inputDelta(text));
-  }
-
   #slotAt({ output_index }: { output_index: number }): BlockSlot | undefined {
     return this.#slots.get(output_index)?.[0];
   }
 }
 
 /** Puts a whole block in a slot. Clients read a call's input only from its deltas. */
-function fill(slot: BlockSlot, block: ReplyBlock, json?: string): void {
-  slot.block = "input" in block ? { ...block, input: {} } : block;
-  if ("input" in block) slot.deltas.push(inputDelta(json ?? JSON.stringify(block.input)));
+function fill(slot: BlockSlot, block: ReplyBlock): void {
+  slot.block = "input" in block ? { ...block, input: "{}" } : block;
+  if ("input" in block) {
+    slot.deltas.push(JSON.stringify({ type: "input_json_delta", partial_json: block.input }));
+  }
   slot.isClosed = true;
-}
-
-function inputDelta(partial_json: string): string {
-  return JSON.stringify({ type: "input_json_delta", partial_json });
 }

@@ -4,10 +4,18 @@ import { type Item, type Message, type Reasoning, reasoningText } from "../../..
 import type { MessagesBody } from "../request/schema.ts";
 import { citationsOf, type SearchResultBlock, searchBlocks } from "../search-blocks.ts";
 
+/** `input` is the text of a JSON object, since parsing that would round a large integer. */
+interface CallBlock {
+  type: "tool_use" | "server_tool_use";
+  id: string;
+  name: string;
+  input: string;
+}
+
 export type ReplyBlock =
   | { type: "text"; text: string; citations?: JsonObject[] }
   | { type: "thinking"; thinking: string; signature: string }
-  | { type: "tool_use" | "server_tool_use"; id: string; name: string; input: JsonObject }
+  | CallBlock
   | SearchResultBlock;
 
 /** How much of the model's reasoning a client is sent. */
@@ -34,10 +42,16 @@ export function contentOf(output: Item[], display: ThinkingDisplay): ReplyBlock[
   return [...blocks, ...output.flatMap(toolUseBlocks)];
 }
 
-export function toolUseBlocks(item: Item): Extract<ReplyBlock, { input: JsonObject }>[] {
+export function toolUseBlocks(item: Item): CallBlock[] {
   if (item.type !== "function_call" || item.status !== "completed") return [];
-  const input = parseJsonObject(item.arguments);
-  return input ? [{ type: "tool_use", id: item.call_id, name: item.name, input }] : [];
+  const { call_id: id, name, arguments: input } = item;
+  return parseJsonObject(input) ? [{ type: "tool_use", id, name, input }] : [];
+}
+
+export function serializeBlock(block: ReplyBlock): string {
+  if (!("input" in block)) return JSON.stringify(block);
+  const { input, ...rest } = block;
+  return `${JSON.stringify(rest).slice(0, -1)},"input":${input}}`;
 }
 
 function textBlocks({ content }: Message): ReplyBlock[] {

@@ -4,7 +4,7 @@ import type { Conventions, TurnEncoder } from "../../frontend.ts";
 import { ANTHROPIC_CONVENTIONS, anthropicError } from "../../http/anthropic.ts";
 import { frameOf } from "./block-queue.ts";
 import { BlockStream } from "./block-stream.ts";
-import { contentOf, type ThinkingDisplay } from "./content.ts";
+import { contentOf, serializeBlock, type ThinkingDisplay } from "./content.ts";
 import { estimatedUsage, stopFieldsOf, usageOf } from "./ending.ts";
 
 const PING = frameOf({ type: "ping" });
@@ -45,11 +45,10 @@ export function messagesEncoder(
       );
     },
 
-    encodeResult: (result) => ({
-      ...head,
-      content: contentOf(result.response.output, display),
-      ...stopFieldsOf(result, request),
-      usage: usageOf(result, request),
-    }),
+    encodeResult(result) {
+      const fields = { ...head, ...stopFieldsOf(result, request), usage: usageOf(result, request) };
+      const content = contentOf(result.response.output, display).map(serializeBlock);
+      return `${JSON.stringify(fields).slice(0, -1)},"content":[${content.join(",")}]}`;
+    },
   };
 }

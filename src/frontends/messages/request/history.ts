@@ -3,6 +3,7 @@ import { ApiError, quote } from "../../../protocol/errors.ts";
 import { mintItemId } from "../../../protocol/ids.ts";
 import { type Item, type Message, textPart } from "../../../protocol/items.ts";
 import { isSealedReasoning } from "../../../turn/history/seal.ts";
+import { replayedReasoning } from "../../http/replayed-reasoning.ts";
 import { replayedResultText } from "../search-blocks.ts";
 import type { AssistantBlock, ThinkingBlock, ToolResultBlock } from "./blocks.ts";
 import { resultParts, systemText, textParts, toParts } from "./content.ts";
@@ -57,6 +58,11 @@ class HistoryReader {
   end() {
     this.#endClientsTurn();
     const input = this.#items;
+    const last = input.at(-1);
+    if (!last || (!this.#isAssistantsTurn && isAssistantText(last))) {
+      const message = "The last of the 'messages' must have content that is not empty.";
+      throw new ApiError("invalidValue", message, { param: "messages" });
+    }
     const start = input.findLastIndex((item) => !isAssistantText(item)) + 1;
     if (!this.#isAssistantsTurn || start === input.length) return { input };
 
@@ -69,7 +75,11 @@ class HistoryReader {
       case "text":
       case "document": {
         const text = textIn(toParts(block));
-        if (text !== "") this.#addMessage("assistant", [textPart("assistant", text)]);
+        // Anthropic splits a sentence into blocks wherever a citation begins or ends.
+        const last = this.#items.at(-1);
+        const part = last && isAssistantText(last) ? last.content[0] : undefined;
+        if (part?.type === "output_text") part.text += text;
+        else if (text !== "") this.#addMessage("assistant", [textPart("assistant", text)]);
         return;
       }
       case "thinking":
@@ -139,9 +149,8 @@ function isAssistantText(item: Item): item is Message {
 
 /** A signature of ours holds the reasoning and its state. Of any other block, only the text is of use. */
 function reasoningOf({ thinking, signature }: Omit<ThinkingBlock, "type">): Item[] {
-  const item = { type: "reasoning" as const, id: mintItemId("reasoning"), summary: [] };
-  if (signature && isSealedReasoning(signature)) return [{ ...item, encrypted_content: signature }];
-  return thinking ? [{ ...item, content: [{ type: "reasoning_text", text: thinking }] }] : [];
+  const seal = signature && isSealedReasoning(signature) ? signature : undefined;
+  return thinking || seal ? [replayedReasoning(thinking, seal)] : [];
 }
 
 function callOf({ id, name, input }: { id: string; name: string; input: object }): Item {

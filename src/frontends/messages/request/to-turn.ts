@@ -41,6 +41,7 @@ export function toTurn(body: MessagesBody): CreateRequest {
     top_k: body.top_k,
 
     keepsReasoning: keepsAllThinking(body),
+    copiesSealedText: true,
     textContinuesLoop: true,
     lacksPhases: true,
   };

@@ -6,6 +6,7 @@ import { withoutOldest } from "../../turn/history/truncate.ts";
 import { readStatedCounts } from "../failures/overflow-counts.ts";
 import { matchesAny, REJECTED_SCHEMA } from "../failures/patterns.ts";
 import { LIMIT_FIELDS } from "../hidden-cuts.ts";
+import { ASK_FOR_PREFILL } from "./fit-prefill.ts";
 import { fitSchemas } from "./fit-schemas.ts";
 
 /** A request that an engine has refused. */
@@ -42,6 +43,8 @@ const ABOUT_EFFORT =
   /reasoning[ _.]?(effort|value)|does not support (thinking|effort level)|invalid thinking/i;
 const BEFORE_VALUES = /must be|should be|one of|(supported|allowed|valid) (values|types|levels)/i;
 const UNSUPPORTED = /unavailable|not support|unsupported|must be|unknown variant/i;
+const NO_STREAMING =
+  /\bstream(ing)?\b.{0,40}(not supported|does not support|unsupported)|(not support|verified to) stream(ing)?\b/i;
 const UNKNOWN_FIELD =
   /unknown|unrecognized|unsupported|not supported|not permitted|extra_forbidden/i;
 
@@ -146,7 +149,12 @@ const readFormat: RefusalReader = (text, { call, accepted }) => {
 
 const readPrefill: RefusalReader = (text, { call }) =>
   call.request.prefill && Object.values(REFUSED_PREFILL).some((pattern) => pattern.test(text))
-    ? { subject: "prefill", adjustments: { fields: { prefill: "omit" } } }
+    ? ASK_FOR_PREFILL
+    : undefined;
+
+const readStreaming: RefusalReader = (text, { call }) =>
+  NO_STREAMING.test(text) && !call.adjustments?.unstreamed
+    ? { subject: "stream", adjustments: { unstreamed: true } }
     : undefined;
 
 const readField: RefusalReader = (text, { call }) => {
@@ -174,6 +182,7 @@ const READERS = [
   readTier,
   readToolChoice,
   readFormat,
+  readStreaming,
   readField,
 ];
 

@@ -1,9 +1,9 @@
 import type { FastifyRequest } from "fastify";
-import { checkRawItemCount } from "../../protocol/limits.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
 import type { Frontend, FrontendDependencies } from "../frontend.ts";
 import { answerTurn } from "../http/answer-turn.ts";
 import { ANTHROPIC_CONVENTIONS } from "../http/anthropic.ts";
+import { checkMessageEntries } from "../http/count-entries.ts";
 import { countTokens } from "../http/count-tokens.ts";
 import { withRequestContext } from "../http/request-context.ts";
 import { thinkingDisplayOf } from "./reply/content.ts";
@@ -18,7 +18,7 @@ export function messagesFrontend(
   const { gateway, limits } = dependencies;
 
   function parse(schema: typeof countBody, { body }: FastifyRequest): MessagesBody {
-    checkRawItemCount(body, limits, "context_items", "messages");
+    checkMessageEntries(body, limits);
     return parseOrRefuse(schema, body);
   }
 

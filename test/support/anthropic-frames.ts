@@ -82,7 +82,7 @@ export function eventsOf({
         { type: "content_block_stop", index },
       ];
     }),
-    { type: "message_delta", delta, usage: { output_tokens: usage.output_tokens } },
+    { type: "message_delta", delta, usage: { ...usage, input_tokens: null } },
     { type: "message_stop" },
   ];
 }

@@ -1,5 +1,4 @@
 import { isJsonObject } from "../../base/json.ts";
-import { typeOf } from "../../base/zod-schemas.ts";
 import { fieldRules } from "../profile.ts";
 import type { ProtocolDefinition } from "../protocol-definition.ts";
 import { SAMPLING_FIELDS } from "./quirks.ts";
@@ -15,6 +14,10 @@ const STATUSES = new Map<unknown, number>([
   ["timeout_error", 504],
   ["overloaded_error", 529],
 ]);
+
+/** An account without credit, or at its spending limit, gets a 400 with these words. */
+const NO_CREDIT =
+  /^Your credit balance is too low|^You have reached your specified .{0,20}usage limits/;
 
 /** The options of OpenAI and of engines that this API lacks, and that would change the answer. */
 const MISSING_FIELDS = [
@@ -40,8 +43,9 @@ export const anthropic: ProtocolDefinition = {
   },
 
   readError(body) {
-    const status = isJsonObject(body) ? STATUSES.get(typeOf(body.error)) : undefined;
-    return status ? { status } : undefined;
+    const error = isJsonObject(body) && isJsonObject(body.error) ? body.error : {};
+    const status = STATUSES.get(error.type);
+    return status ? { status, isUnpaid: NO_CREDIT.test(String(error.message)) } : undefined;
   },
 
   async connect(upstream, limits) {

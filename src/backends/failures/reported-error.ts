@@ -22,6 +22,8 @@ export interface ReportedError {
   status?: number;
   /** The body says that the key is wrong, whatever the status. */
   isBadKey?: boolean;
+  /** The body says that the account has no credit, whatever the status. */
+  isUnpaid?: boolean;
   /** A wait that the body asks for. A `Retry-After` header outranks it. */
   retryDelay?: RetryDelay;
 }

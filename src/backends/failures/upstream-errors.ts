@@ -183,7 +183,7 @@ export class UpstreamErrors {
       const hint = `refused Callsign's credentials (${status}). Check this upstream's api_key.`;
       return this.#workerFault("unfit", "upstreamRefused", hint, { code });
     }
-    if (status === 402) {
+    if (status === 402 || reported.isUnpaid) {
       // OpenAI's clients expect an account without credit to be a 429 with this code.
       const details = { code: "insufficient_quota" };
       if (this.#upstream.forwardsKey) return this.#error("upstreamRateLimit", description, details);

@@ -1,4 +1,5 @@
 import type { FastifyRequest } from "fastify";
+import { isJsonObject } from "../../base/json.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
 import type { Frontend, FrontendDependencies } from "../frontend.ts";
 import { answerTurn } from "../http/answer-turn.ts";
@@ -17,9 +18,11 @@ export function messagesFrontend(
 ): Frontend {
   const { gateway, limits } = dependencies;
 
-  function parse(schema: typeof countBody, { body }: FastifyRequest): MessagesBody {
-    checkMessageEntries(body, limits);
-    return parseOrRefuse(schema, body);
+  function parse(schema: typeof countBody, request: FastifyRequest) {
+    const written = isJsonObject(request.body) ? request.body : {};
+    checkMessageEntries(written, limits);
+    const body: MessagesBody = parseOrRefuse(schema, request.body);
+    return { body, turn: toTurn(body, written, request.headers["anthropic-beta"]?.toString()) };
   }
 
   return {
@@ -31,8 +34,7 @@ export function messagesFrontend(
       });
 
       api.post("/messages", { config: { quiet: true } }, (request, reply) => {
-        const body = parse(createBody, request);
-        const turn = toTurn(body);
+        const { body, turn } = parse(createBody, request);
         const encoder = messagesEncoder(turn, thinkingDisplayOf(body), request.id);
         return withRequestContext(request, reply, (context) =>
           answerTurn(turn, { context, reply }, encoder, dependencies),
@@ -40,7 +42,7 @@ export function messagesFrontend(
       });
 
       api.post("/messages/count_tokens", (request, reply) => {
-        const turn = toTurn(parse(countBody, request));
+        const { turn } = parse(countBody, request);
         return withRequestContext(request, reply, async (context) => {
           reply.send({ input_tokens: await countTokens(turn, { context, reply }, gateway) });
         });

@@ -1,6 +1,7 @@
 import * as z from "zod";
-import type { JsonObject } from "../../base/json.ts";
+import { isJsonObject, type JsonObject } from "../../base/json.ts";
 import { lenient } from "../../base/zod-schemas.ts";
+import { ANTHROPIC_CITATION } from "../../protocol/item-kinds.ts";
 import type { Item } from "../../protocol/items.ts";
 
 // A web search is a `server_tool_use` block followed by a `web_search_tool_result` block. Nothing is
@@ -37,11 +38,8 @@ const urlCitation = z.object({
   title: lenient(z.string()),
 });
 
-export interface SearchResultBlock {
-  type: "web_search_tool_result";
-  tool_use_id: string;
-  content: JsonObject | JsonObject[];
-}
+/** Whether a server tool's id is one that `searchBlocks` made, which Anthropic would not know. */
+export const isOwnSearch = (id: string) => /^srvtoolu_[a-z]+_[\da-f]{32}$/.test(id);
 
 /** The two blocks of a search that has run. Any other item has none. */
 export function searchBlocks(item: Item) {
@@ -58,13 +56,13 @@ export function searchBlocks(item: Item) {
     page_age: null,
   }));
   const failure = { type: "web_search_tool_result_error", error_code: "unavailable" };
-  const result: SearchResultBlock = {
+  const result = {
     type: "web_search_tool_result",
     tool_use_id: id,
     content: call.status === "failed" ? failure : results,
   };
   return [
-    { type: "server_tool_use" as const, id, name: "web_search", input: JSON.stringify({ query }) },
+    { type: "server_tool_use", id, name: "web_search", input: JSON.stringify({ query }) },
     result,
   ];
 }
@@ -81,8 +79,10 @@ export function replayedResultText(content: unknown): string {
   return texts.join("\n\n");
 }
 
-/** Turns a text's annotation into a citation, if it cites a web page. */
+/** Turns a text's annotation into a citation, if it holds one or cites a web page. */
 export function citationsOf(annotation: JsonObject): JsonObject[] {
+  const { type, citation } = annotation;
+  if (type === ANTHROPIC_CITATION && isJsonObject(citation)) return [citation];
   const cited = urlCitation.safeParse(annotation).data;
   if (!cited) return [];
   const { url, title = null } = cited;

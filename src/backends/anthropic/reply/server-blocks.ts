@@ -62,7 +62,7 @@ export class ServerBlocks {
 
     writer.native.opaque = { blocks: result ? [call, result] : [call] };
     if (found) writer.relay({ type: `response.${TYPE}.completed` });
-    const status = found ? "completed" : result ? "failed" : "incomplete";
+    const status = found ? "completed" : result ? "failed" : "searching";
     writer.close({ type: TYPE, status, action: { ...actionOf(call), sources } });
   }
 }

@@ -1,9 +1,10 @@
 import type { StreamEvent, TextDeltaEvent } from "../../../protocol/events.ts";
+import { ANTHROPIC_BLOCK } from "../../../protocol/item-kinds.ts";
 import type { Item } from "../../../protocol/items.ts";
 import { ReasoningDeltas } from "../../http/reasoning-deltas.ts";
-import { citationsOf, searchBlocks } from "../search-blocks.ts";
+import { citationsOf } from "../search-blocks.ts";
 import { BlockQueue, type BlockSlot } from "./block-queue.ts";
-import { type ReplyBlock, type ThinkingDisplay, toolUseBlocks } from "./content.ts";
+import { type ReplyBlock, serverBlocks, type ThinkingDisplay, toolUseBlocks } from "./content.ts";
 
 /** Turns the run's events into the frames of a reply's content blocks. */
 export class BlockStream {
@@ -52,14 +53,14 @@ export class BlockStream {
   }
 
   #open(item: Item): BlockSlot[] {
-    if (item.type === "message") return [this.#queue.add()];
+    if (item.type === "message" || item.type === ANTHROPIC_BLOCK) return [this.#queue.add()];
     if (item.type === "web_search_call") return [this.#queue.add(), this.#queue.add()];
     if (item.type !== "reasoning" || this.#display === "none") return [];
     return [this.#queue.add({ type: "thinking", thinking: "", signature: "" })];
   }
 
   #close(item: Item, slots: BlockSlot[]): void {
-    const blocks = searchBlocks(item);
+    const blocks = serverBlocks(item);
     for (const [index, slot] of slots.entries()) {
       const block = blocks[index];
       if (block) fill(slot, block);
@@ -93,8 +94,8 @@ export class BlockStream {
 
 /** Puts a whole block in a slot. Clients read a call's input only from its deltas. */
 function fill(slot: BlockSlot, block: ReplyBlock): void {
-  slot.block = "input" in block ? { ...block, input: "{}" } : block;
-  if ("input" in block) {
+  slot.block = block.input ? { ...block, input: "{}" } : block;
+  if (block.input) {
     slot.deltas.push(JSON.stringify({ type: "input_json_delta", partial_json: block.input }));
   }
   slot.isClosed = true;

@@ -1,22 +1,16 @@
-import { type JsonObject, parseJsonObject } from "../../../base/json.ts";
+import { isJsonObject, parseJsonObject } from "../../../base/json.ts";
 import { isMedia, textOf } from "../../../protocol/content.ts";
+import { ANTHROPIC_BLOCK } from "../../../protocol/item-kinds.ts";
 import { type Item, type Message, type Reasoning, reasoningText } from "../../../protocol/items.ts";
 import type { MessagesBody } from "../request/schema.ts";
-import { citationsOf, type SearchResultBlock, searchBlocks } from "../search-blocks.ts";
+import { citationsOf, searchBlocks } from "../search-blocks.ts";
 
-/** `input` is the text of a JSON object, since parsing that would round a large integer. */
-interface CallBlock {
-  type: "tool_use" | "server_tool_use";
-  id: string;
-  name: string;
-  input: string;
+export interface ReplyBlock {
+  type: string;
+  /** A call's input as the text of a JSON object, since parsing that would round a large integer. */
+  input?: string;
+  [field: string]: unknown;
 }
-
-export type ReplyBlock =
-  | { type: "text"; text: string; citations?: JsonObject[] }
-  | { type: "thinking"; thinking: string; signature: string }
-  | CallBlock
-  | SearchResultBlock;
 
 /** How much of the model's reasoning a client is sent. */
 export type ThinkingDisplay = "text" | "signature" | "none";
@@ -37,20 +31,27 @@ export function contentOf(output: Item[], display: ThinkingDisplay): ReplyBlock[
   const blocks = output.flatMap((item): ReplyBlock[] => {
     if (item.type === "message") return textBlocks(item);
     if (item.type === "reasoning") return display === "none" ? [] : [thinkingBlock(item, display)];
-    return searchBlocks(item);
+    return serverBlocks(item);
   });
   return [...blocks, ...output.flatMap(toolUseBlocks)];
 }
 
-export function toolUseBlocks(item: Item): CallBlock[] {
+/** The blocks of a tool that Callsign or the upstream has run. Anthropic's own stay as they came. */
+export function serverBlocks(item: Item): ReplyBlock[] {
+  if (item.type !== ANTHROPIC_BLOCK || !isJsonObject(item.block)) return searchBlocks(item);
+  const { type, input, ...rest } = item.block;
+  return [{ type: String(type), ...rest, input: input ? JSON.stringify(input) : undefined }];
+}
+
+export function toolUseBlocks(item: Item): ReplyBlock[] {
   if (item.type !== "function_call" || item.status !== "completed") return [];
   const { call_id: id, name, arguments: input } = item;
   return parseJsonObject(input) ? [{ type: "tool_use", id, name, input }] : [];
 }
 
 export function serializeBlock(block: ReplyBlock): string {
-  if (!("input" in block)) return JSON.stringify(block);
   const { input, ...rest } = block;
+  if (input === undefined) return JSON.stringify(rest);
   return `${JSON.stringify(rest).slice(0, -1)},"input":${input}}`;
 }
 

@@ -37,7 +37,8 @@ export function messagesEncoder(
 
     encodeEnd(result) {
       if (result.error) return frameOf(anthropicError(result.error, requestId));
-      const ending = { delta: stopFieldsOf(result, request), usage: usageOf(result, request) };
+      const { context_management, ...delta } = stopFieldsOf(result, request);
+      const ending = { delta, context_management, usage: usageOf(result, request) };
       return afterStart(
         blocks.end(result.response.output) +
           frameOf({ type: "message_delta", ...ending }) +

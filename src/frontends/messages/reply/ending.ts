@@ -1,3 +1,4 @@
+import type { JsonObject } from "../../../base/json.ts";
 import type { Item } from "../../../protocol/items.ts";
 import { type CreateRequest, isPrewarm } from "../../../protocol/request.ts";
 import type { Usage } from "../../../protocol/response.ts";
@@ -7,11 +8,17 @@ import type { TurnResult } from "../../../turn/ports.ts";
 import { searchBlocks } from "../search-blocks.ts";
 import { toolUseBlocks } from "./content.ts";
 
-/** The fields that say why a reply has ended. */
-export function stopFieldsOf(result: TurnResult, request: CreateRequest) {
+/** Anthropic's own reasons for an unfinished reply, which tell its clients how to go on. */
+const OWN_REASONS: unknown[] = ["pause_turn", "compaction", "model_context_window_exceeded"];
+
+/** The fields that say why a reply has ended, and those of the upstream's own that come with them. */
+export function stopFieldsOf(result: TurnResult, request: CreateRequest): JsonObject {
   const reason = stopReasonOf(result, request);
   const sequence = reason === "stop_sequence" ? result.ending?.stopSequence : null;
-  return { stop_reason: reason, stop_sequence: sequence, stop_details: null };
+  const own = result.ending?.engineFields?.completion;
+  const isOwn = reason === "max_tokens" && OWN_REASONS.includes(own?.stop_reason);
+  const stop_reason = isOwn ? own?.stop_reason : reason;
+  return { stop_details: null, ...own, stop_reason, stop_sequence: sequence };
 }
 
 function stopReasonOf({ response, ending }: TurnResult, request: CreateRequest) {
@@ -34,13 +41,14 @@ export function estimatedUsage(request: CreateRequest) {
 }
 
 /** The upstream's counts. Where it gave none, an estimate still lets an agent compact in time. */
-export function usageOf({ response, usages }: TurnResult, request: CreateRequest) {
+export function usageOf({ response, usages, ending }: TurnResult, request: CreateRequest) {
   const { output } = response;
   const usage =
     response.usage ?? toUsage({ output: Math.ceil(output.map(estimateItem).reduce(add, 0)) });
   const searches = output.filter((item) => searchBlocks(item).length > 0).length;
 
   return {
+    ...ending?.engineFields?.usage,
     ...countsOf({ ...usage, input_tokens: usage.input_tokens || estimateInput(request) }),
     output_tokens_details: { thinking_tokens: usage.output_tokens_details.reasoning_tokens },
     ...(searches > 0 && {

@@ -3,7 +3,7 @@ import { dispatch, jsonObject, listOf, optional, typeOf } from "../../../base/zo
 import { clientId } from "../../../protocol/items.ts";
 
 // The content blocks that a client may send. Fields that change nothing for an engine, such as
-// `cache_control` and `citations`, are dropped here.
+// `cache_control` and `citations`, are dropped here. written.ts keeps them for Anthropic.
 
 const plainText = z.string();
 
@@ -67,6 +67,9 @@ const contentBlock = z.discriminatedUnion(
   "expected one of 'text', 'image', 'document', 'search_result', 'tool_reference'",
 );
 
+/** A file for the container in which Anthropic runs code. */
+const upload = z.object({ type: z.literal("container_upload"), file_id: z.string() });
+
 const toolResult = z.object({
   type: z.literal("tool_result"),
   tool_use_id: clientId,
@@ -77,7 +80,7 @@ const toolResult = z.object({
 
 export const userBlock = z.discriminatedUnion(
   "type",
-  [textBlock, image, document, searchResult, toolResult],
+  [textBlock, image, document, searchResult, toolResult, upload],
   "expected one of 'text', 'image', 'document', 'search_result', 'tool_result'",
 );
 
@@ -112,13 +115,23 @@ const serverResult = z
   .object({ tool_use_id: clientId, content: z.unknown() })
   .transform((block) => ({ type: "server_tool_result" as const, ...block }));
 
+/** The blocks that only Anthropic writes and reads. */
+const OTHER_TYPES = new Set<unknown>([
+  "compaction",
+  "container_upload",
+  "fallback",
+  "mcp_tool_listing",
+]);
+const otherBlock = z.unknown().transform(() => ({ type: "other" as const }));
+
 export const assistantBlock = dispatch((value) => {
   const type = typeOf(value);
+  if (OTHER_TYPES.has(type)) return otherBlock;
   return typeof type === "string" && type.endsWith("_tool_result") ? serverResult : ownBlock;
 });
 
 export type TextBlock = z.output<typeof textBlock>;
-export type ContentBlock = z.output<typeof contentBlock>;
+export type ContentBlock = z.output<typeof contentBlock | typeof upload>;
 export type DocumentBlock = z.output<typeof document>;
 export type ToolResultBlock = z.output<typeof toolResult>;
 export type ThinkingBlock = z.output<typeof thinking>;

@@ -53,6 +53,25 @@ export const CLIENT_TOOLS = new Map<string, ToolDefinition>([
     },
   ],
   [
+    "computer",
+    {
+      description: "Uses a computer's screen, mouse and keyboard.",
+      parameters: {
+        type: "object",
+        properties: {
+          action: text("What to do, such as screenshot, left_click, mouse_move, type or key."),
+          coordinate: {
+            type: "array",
+            items: { type: "integer" },
+            description: "x and y in pixels.",
+          },
+          text: text("For type and key: the text, or the keys."),
+        },
+        required: ["action"],
+      },
+    },
+  ],
+  [
     "memory",
     {
       description:

@@ -34,6 +34,8 @@ export function toParts(block: ContentBlock): ContentPart[] {
       const lines = [`Title: ${block.title}`, `Source: ${block.source}`];
       return textParts([...lines, ...block.content.map(({ text }) => text)].join("\n"));
     }
+    case "container_upload":
+      return textParts(`[The file ${block.file_id} is not shown here.]`);
     case "tool_reference":
       return textParts(`The tool ${block.tool_name} is now available.`);
   }

@@ -1,22 +1,31 @@
+import type { JsonObject } from "../../../base/json.ts";
 import { type ContentPart, isMedia, textIn } from "../../../protocol/content.ts";
 import { ApiError, quote } from "../../../protocol/errors.ts";
 import { mintItemId } from "../../../protocol/ids.ts";
+import { ANTHROPIC_BLOCK } from "../../../protocol/item-kinds.ts";
 import { type Item, type Message, textPart } from "../../../protocol/items.ts";
 import { isSealedReasoning } from "../../../turn/history/seal.ts";
 import { replayedReasoning } from "../../http/replayed-reasoning.ts";
-import { replayedResultText } from "../search-blocks.ts";
+import { isOwnSearch, replayedResultText } from "../search-blocks.ts";
 import type { AssistantBlock, ThinkingBlock, ToolResultBlock } from "./blocks.ts";
 import { resultParts, systemText, textParts, toParts } from "./content.ts";
 import type { MessageParam } from "./schema.ts";
+import { WrittenBlocks, writtenBlocks } from "./written.ts";
 
-/** Turns a request's messages into items. Text at the end of the assistant's last turn is a prefill. */
-export function readHistory(messages: MessageParam[]): { input: Item[]; prefill?: string } {
+/**
+ * Turns a request's messages into items. Text at the end of the assistant's last turn is a prefill.
+ * `written` has the same messages as they were before they were parsed.
+ */
+export function readHistory(messages: MessageParam[], written: JsonObject[]) {
   const reader = new HistoryReader();
-  for (const [index, message] of messages.entries()) reader.read(message, index);
-  return reader.end();
+  for (const [index, message] of messages.entries()) {
+    reader.read(message, index, writtenBlocks(written[index]?.content));
+  }
+  return { ...reader.end(), blocks: reader.blocks };
 }
 
 class HistoryReader {
+  readonly blocks = new WrittenBlocks();
   readonly #items: Item[] = [];
   /**
    * What the client has said since the assistant's last turn, apart from its tools' results. It
@@ -31,31 +40,33 @@ class HistoryReader {
   readonly #serverCalls = new Map<string, Item>();
   #isAssistantsTurn = false;
 
-  read(message: MessageParam, index: number): void {
+  read(message: MessageParam, index: number, written: JsonObject[]): void {
     const pathOf = (position: number) => `messages[${index}].content[${position}]`;
     if (message.role === "assistant" && !this.#isAssistantsTurn) this.#endClientsTurn();
     this.#isAssistantsTurn = message.role === "assistant";
 
     switch (message.role) {
       case "assistant":
-        for (const [at, block] of message.content.entries()) this.#readOwn(block, pathOf(at));
+        for (const [at, block] of message.content.entries()) {
+          this.#readOwn(block, pathOf(at), written[at] ?? {});
+        }
         return;
       case "user":
         for (const [at, block] of message.content.entries()) {
-          if (block.type === "tool_result") this.#readResult(block, pathOf(at));
-          else this.#say(toParts(block));
+          if (block.type === "tool_result") this.#readResult(block, pathOf(at), written[at] ?? {});
+          else this.#say(this.blocks.note(toParts(block), written.slice(at, at + 1)));
         }
         return;
       case "system": {
         // A later one stays in place as the user's text. Moved to the top, it would change the prefix.
-        const parts = textParts(systemText(message.content));
+        const parts = this.blocks.note(textParts(systemText(message.content)), written);
         if (this.#items.length > 0 || this.#said.length > 0) this.#say(parts);
         else this.#addMessage("system", parts);
       }
     }
   }
 
-  end() {
+  end(): { input: Item[]; prefill?: string } {
     this.#endClientsTurn();
     const input = this.#items;
     const last = input.at(-1);
@@ -70,18 +81,12 @@ class HistoryReader {
     return { input, prefill: texts.map(({ content }) => textIn(content)).join("") };
   }
 
-  #readOwn(block: AssistantBlock, path: string): void {
+  #readOwn(block: AssistantBlock, path: string, written: JsonObject): void {
     switch (block.type) {
       case "text":
-      case "document": {
-        const text = textIn(toParts(block));
-        // Anthropic splits a sentence into blocks wherever a citation begins or ends.
-        const last = this.#items.at(-1);
-        const part = last && isAssistantText(last) ? last.content[0] : undefined;
-        if (part?.type === "output_text") part.text += text;
-        else if (text !== "") this.#addMessage("assistant", [textPart("assistant", text)]);
+      case "document":
+        this.#readText(textIn(toParts(block)), written);
         return;
-      }
       case "thinking":
         this.#items.push(...reasoningOf(block));
         return;
@@ -93,26 +98,59 @@ class HistoryReader {
           throw inconsistent(path, `\`tool_use\` ids must be unique: ${quote(block.id)}.`);
         }
         this.#unanswered.set(block.id, path);
-        this.#items.push(callOf(block));
+        this.#addCall(callOf(block), [written]);
         return;
       case "server_tool_use":
       case "mcp_tool_use":
         this.#serverCalls.set(block.id, callOf(block));
+        if (!isOwnSearch(block.id)) this.#addBlock(written);
+        return;
+      case "other":
+        this.#addBlock(written);
         return;
       case "server_tool_result": {
         const { tool_use_id: id, content } = block;
         const call = this.#serverCalls.get(id);
         if (!call) throw inconsistent(path, `no \`server_tool_use\` has the id ${quote(id)}.`);
         this.#serverCalls.delete(id);
-        this.#items.push(call, outputOf(id, textParts(replayedResultText(content))));
+        // Anthropic is sent the two blocks, and any other upstream a call with its output.
+        if (!isOwnSearch(id)) this.#addBlock(written);
+        this.#addCall(call, isOwnSearch(id) ? undefined : []);
+        this.#items.push(outputOf(id, textParts(replayedResultText(content))));
       }
     }
   }
 
-  #readResult(block: ToolResultBlock, path: string): void {
+  /** Anthropic splits a sentence into blocks wherever a citation begins or ends, so they are joined. */
+  #readText(text: string, written: JsonObject): void {
+    if (text === "") return;
+    const last = this.#items.at(-1);
+    let part = last && isAssistantText(last) ? last.content[0] : undefined;
+    if (part?.type === "output_text") {
+      part.text += text;
+    } else {
+      part = textPart("assistant", text);
+      this.#addMessage("assistant", [part]);
+    }
+    this.blocks.append(part, written.type === "text" ? written : { type: "text", text });
+  }
+
+  #addCall(call: Item, written: JsonObject[] | undefined): void {
+    this.#items.push(call);
+    if (written) this.blocks.set(call.id, written);
+  }
+
+  #addBlock(block: JsonObject): void {
+    this.#items.push({ type: ANTHROPIC_BLOCK, id: mintItemId(ANTHROPIC_BLOCK), block });
+  }
+
+  #readResult(block: ToolResultBlock, path: string, written: JsonObject): void {
     const id = block.tool_use_id;
     if (this.#unanswered.delete(id)) {
-      this.#items.push(outputOf(id, resultParts(block)));
+      const output = outputOf(id, resultParts(block));
+      this.#items.push(output);
+      // Later results of a running call become text, so this one must not keep the call open.
+      if (block.status !== "running") this.blocks.set(output, [written]);
     } else if (this.#running.delete(id)) {
       this.#say([...textParts(`A further result of the call ${id}:`), ...resultParts(block)]);
     } else {

@@ -1,13 +1,22 @@
+import type { JsonObject } from "../../../base/json.ts";
 import { typeOf } from "../../../base/zod-schemas.ts";
 import type { Effort } from "../../../protocol/efforts.ts";
 import { type CreateRequest, unsupported } from "../../../protocol/request.ts";
 import { systemText } from "./content.ts";
 import { readHistory } from "./history.ts";
 import type { MessagesBody } from "./schema.ts";
-import { readTools } from "./tools.ts";
+import { readTools, writtenTools } from "./tools.ts";
+import { isBlank, writtenBlocks, writtenFields } from "./written.ts";
 
-/** Turns a Messages request into the request of an unstored turn. */
-export function toTurn(body: MessagesBody): CreateRequest {
+/**
+ * Turns a Messages request into the request of an unstored turn. `written` is its body before it was
+ * parsed, and `betas` is its `anthropic-beta` header.
+ */
+export function toTurn(
+  body: MessagesBody,
+  written: JsonObject,
+  betas: string | undefined,
+): CreateRequest {
   if (body.thread) throw unsupported("thread", "Send the whole history as 'messages'.");
   if (body.mcp_servers?.length) {
     throw unsupported(
@@ -16,7 +25,8 @@ export function toTurn(body: MessagesBody): CreateRequest {
     );
   }
 
-  const { input, prefill } = readHistory(body.messages);
+  const { input, prefill, blocks } = readHistory(body.messages, writtenBlocks(written.messages));
+  const instructions = systemText(body.system ?? []);
   const schema = (body.output_config?.format ?? body.output_format)?.schema;
   if (schema && prefill) {
     throw unsupported("output_config.format", "It cannot apply to a prefilled assistant message.");
@@ -24,7 +34,7 @@ export function toTurn(body: MessagesBody): CreateRequest {
 
   return {
     model: body.model,
-    instructions: systemText(body.system ?? []) || undefined,
+    instructions: instructions || undefined,
     input,
     prefill,
     store: false,
@@ -40,6 +50,14 @@ export function toTurn(body: MessagesBody): CreateRequest {
     top_p: body.top_p,
     top_k: body.top_k,
 
+    messagesFields: {
+      betas,
+      body: writtenFields(written),
+      system: writtenBlocks(written.system).filter((block) => !isBlank(block)),
+      instructions,
+      tools: writtenTools(body, writtenBlocks(written.tools)),
+      blocks,
+    },
     keepsReasoning: keepsAllThinking(body),
     copiesSealedText: true,
     textContinuesLoop: true,

@@ -1,3 +1,4 @@
+import type { JsonObject } from "../../../base/json.ts";
 import { ApiError, quote } from "../../../protocol/errors.ts";
 import type { CreateRequest } from "../../../protocol/request.ts";
 import type { Tool, ToolChoice } from "../../../protocol/tools.ts";
@@ -23,6 +24,16 @@ export function readTools(body: MessagesBody): Partial<CreateRequest> {
     // Without its only tools, the model would answer from memory as if it had used them.
     needsHostedTools: !tools.some(({ type }) => type === "function"),
   };
+}
+
+/** Pairs each tool as the client wrote it with the name or the type under which the turn offers it. */
+export function writtenTools(body: MessagesBody, written: JsonObject[]) {
+  const shown = new Set(shownTools(body));
+  return (body.tools ?? []).map((parsed, index) => {
+    const offered = shown.has(parsed) ? toTool(parsed) : undefined;
+    const key = offered?.type === "function" ? offered.name : offered?.type;
+    return { tool: written[index] ?? {}, key };
+  });
 }
 
 function checkNames(tools: ToolParam[]): void {

@@ -10,7 +10,7 @@ describeWith(["llama-server"], "the openai package, through Callsign, on llama-s
   });
   afterAll(() => llama?.stop());
 
-  for (const protocol of ["chat", "responses"]) {
+  for (const protocol of ["chat", "responses", "anthropic"]) {
     describeToolLoops(`by its ${protocol} protocol`, CHATML_SCRIPT, () => ({
       flags: ["--upstream", llama.url, "--protocol", protocol],
       model: llama.model,

@@ -1,11 +1,15 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it, vi } from "vitest";
+import { startAnthropicEngine } from "../../test/support/anthropic-engine.ts";
+import * as claude from "../../test/support/anthropic-frames.ts";
 import { callsReply, fragment, say, textReply, think } from "../../test/support/chat-frames.ts";
 import { offeredBy } from "../../test/support/mcp-server.ts";
 import { describeWith } from "../support/programs.ts";
-import { startScriptedSession } from "./coding-agents/claude-session.ts";
+import { claudeCode } from "./coding-agents/agents.ts";
+import { claudeSession, startScriptedSession } from "./coding-agents/claude-session.ts";
 import { textOf } from "./coding-agents/model.ts";
+import { folderWith, serveWith } from "./coding-agents/run-agent.ts";
 import { PAGE, PAGE_TEXT, startSearchServer } from "./coding-agents/search-server.ts";
 
 const promptOf = ({ body }) => JSON.stringify(body.messages);
@@ -179,5 +183,27 @@ describeWith(["coding-agents"], "Claude Code", (paths) => {
     expect(router.requests()).toContainEqual(
       expect.objectContaining({ url: "/v1/models?limit=1000", status: 200 }),
     );
+  });
+
+  it("edits a file on Claude, which gets its marks, its betas and its own thinking", async () => {
+    const project = folderWith({ "notes.txt": "The door is red.\n", ...claudeCode.projectFiles });
+    const { read, edit } = claudeCode.tools(project);
+    const step = (call) => claude.messageOf([claude.thinking("Hm."), claude.toolUse(...call)]);
+    const answers = [
+      step(read("notes.txt")),
+      step(edit("notes.txt", "red", "blue")),
+      claude.says("Blue."),
+    ];
+    const engine = await startAnthropicEngine(answers);
+    const router = await serveWith({ upstreams: [{ urls: [engine.url], protocol: "anthropic" }] });
+
+    const { answer } = await claudeSession(router, { project, programs })("Paint the door blue.");
+    expect([answer, engine.refusals]).toEqual(["Blue.", []]);
+    expect(readFileSync(join(project, "notes.txt"), "utf8")).toBe("The door is blue.\n");
+
+    const { system, tools, thinking } = router.requests().at(-1).body;
+    expect(engine.lastBody).toMatchObject({ system, tools, thinking });
+    expect(engine.requests.at(-1).headers["anthropic-beta"]).toContain("claude-code");
+    expect(JSON.stringify(engine.lastBody).match(/"thinking":"Hm\."/g)).toHaveLength(2);
   });
 });

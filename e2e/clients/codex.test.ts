@@ -1,7 +1,6 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, vi } from "vitest";
-import { temporaryFolder } from "../../test/support/callsign.ts";
 import {
   callsReply,
   delta,
@@ -14,16 +13,9 @@ import { startEngine, status, toSse } from "../../test/support/engine.ts";
 import { typesOf } from "../../test/support/items.ts";
 import { serve } from "../support/built-command.ts";
 import { describeWith } from "../support/programs.ts";
-import { runProgram } from "../support/run-program.ts";
-import { pointedAt, setupsIn } from "./setups.ts";
+import { startCodex } from "./codex.ts";
 
-const OFFLINE = readFileSync(new URL("codex-offline.toml", import.meta.url), "utf8");
 const PATCH = "*** Begin Patch\n*** Add File: hello.txt\n+hi\n*** End Patch\n";
-
-/** Unsets the rest of this process's environment, so that Codex gets no key or setting from it. */
-const ONLY_PATH = Object.fromEntries(
-  Object.keys(process.env).map((name) => [name, name === "PATH" ? process.env.PATH : undefined]),
-);
 
 const echo = (sum) => ["exec_command", { cmd: `echo SUM-$((${sum}))`, login: false }];
 const resultsIn = ({ messages }) =>
@@ -49,15 +41,12 @@ describeWith(["clients"], "the Codex CLI, on a Chat Completions engine", ({ clie
         : status(200, { data: [{ id: model }] })(response),
     );
     const router = await serve("--upstream", engine.url);
-    const [home, workspace] = [temporaryFolder(), temporaryFolder()];
-
-    const setup = pointedAt(router.baseURL, setupsIn("toml")[0]).replace("my-model", model);
     const catalog = usesCatalog ? `model_catalog_url = "${router.baseURL}/models"\n` : "";
-    writeFileSync(join(home, "config.toml"), OFFLINE + settings + setup + catalog + provider);
-
-    const args = ["exec", "--skip-git-repo-check", "--json", "--sandbox", "workspace-write"];
-    const env = { ...ONLY_PATH, HOME: home, CODEX_HOME: home, CALLSIGN_KEY: "unused" };
-    const run = (...more) => runProgram(codex, [...args, ...more], { cwd: workspace, env });
+    const { run, workspace } = startCodex(codex, router, {
+      model,
+      settings,
+      provider: catalog + provider,
+    });
     const { code, stdout, stderr } = await run("Go");
     expect(code, stdout + stderr).toBe(0);
     expect(router.requests().filter(({ status }) => status !== 200)).toEqual([]);

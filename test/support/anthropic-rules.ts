@@ -84,6 +84,11 @@ function checkMessages({ messages, system }, isSigned) {
       `${path}: The final block in an assistant message cannot be \`thinking\`.`,
     );
 
+    demand(
+      blocks.some(({ text }) => text?.trim() !== ""),
+      "messages: text content blocks must contain non-whitespace text",
+    );
+
     const calls = blocks.filter(({ type }) => type === "tool_use");
     const results = blocksOf(messages[at + 1] ?? {}).slice(0, calls.length);
     const isAnswered = calls.every(({ id }) =>
@@ -115,8 +120,7 @@ function checkBlock(block, path) {
   demand(fields, `${path}: Input tag '${type}' does not match any of the expected tags`);
   demandOnly(block, ["type", ...fields], `${path}.${type}.`);
 
-  if (type === "text")
-    demand(text.trim(), "messages: text content blocks must contain non-whitespace text");
+  if (type === "text") demand(text, "messages: text content blocks must be non-empty");
   if (type === "tool_use") {
     demand(
       /^[\w-]+$/.test(id),

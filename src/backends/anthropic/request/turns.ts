@@ -13,7 +13,7 @@ const CONTINUE = "Continue.";
 export const isThinking = ({ type }: JsonObject) =>
   type === "thinking" || type === "redacted_thinking";
 
-/** Anthropic refuses a text block that is empty or holds only white space. */
+/** Anthropic refuses an empty text block, and a message that holds only white space. */
 export function textBlocks(text: string): JsonObject[] {
   return text.trim() === "" ? [] : [{ type: "text", text }];
 }

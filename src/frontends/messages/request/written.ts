@@ -29,7 +29,7 @@ export function writtenBlocks(content: unknown): JsonObject[] {
   return Array.isArray(content) ? content.filter(isJsonObject) : [];
 }
 
-/** Engines answer with such text, and Anthropic refuses it. */
+/** Engines answer with such text, and Anthropic refuses a message that has nothing else. */
 export const isBlank = ({ text }: JsonObject) => typeof text === "string" && text.trim() === "";
 
 /** Remembers which blocks each part, call and output came from. */

@@ -51,6 +51,24 @@ expect_completed_response() {
     -- "$reply" 2>/dev/null || fail "Expected a completed response, but got: $reply."
 }
 
+# Google's library is not in the bundle, and is loaded only for such an upstream. A start asks for no
+# token, and every address here is a closed port on loopback.
+expect_google_library() {
+  local port=$1 closed
+  closed=127.0.0.1:$(find_free_port)
+  echo '{ "type": "authorized_user", "client_id": "a", "client_secret": "b", "refresh_token": "c",
+    "token_uri": "http://'"$closed"'/token" }' >key.json
+
+  HOME=$PWD CLOUDSDK_CONFIG=$PWD GCE_METADATA_HOST=$closed METADATA_SERVER_DETECTION=none \
+    node_modules/.bin/callsign serve --port "$port" --google-credentials key.json \
+    --upstream "http://$closed/v1/projects/p/locations/l/publishers/google" \
+    >"$scratch/server.log" 2>&1 &
+  server_pid=$!
+
+  wait_for_health "http://127.0.0.1:$port"
+  stop_server
+}
+
 check_install() {
   local name=$1 package=$2 port
   echo "check-install: installing from $name"
@@ -69,6 +87,7 @@ check_install() {
   request --fail --output /dev/null "http://127.0.0.1:$port/console/console.js" ||
     fail "The console is missing."
   stop_server
+  expect_google_library "$(find_free_port)"
   echo "check-install: the install from $name works"
 }
 

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { JsonObject } from "../base/json.ts";
 import { secretsToRedact } from "../base/redact.ts";
+import { issuedTokens } from "./cloud/issued-tokens.ts";
 import type { Profile } from "./profile.ts";
 import type { ProtocolDefinition } from "./protocol-definition.ts";
 import type { Protocol } from "./registry.ts";
@@ -63,7 +64,10 @@ export function secretsOf({ apiKey, headers, urls, body }: Upstream): string[] {
   const fields = Object.entries(body).flatMap(([name, value]) =>
     typeof value === "string" && CREDENTIAL_NAME.test(name) ? [value] : [],
   );
-  return secretsToRedact([...Object.values(headers), ...query, ...fields], apiKey);
+  return secretsToRedact(
+    [...Object.values(headers), ...query, ...fields, ...issuedTokens()],
+    apiKey,
+  );
 }
 
 /** Returns the URL of a route under a worker's root. It keeps the root's query, and the route's. */

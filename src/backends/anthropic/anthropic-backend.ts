@@ -2,6 +2,7 @@ import type { JsonObject } from "../../base/json.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import type { Tool } from "../../protocol/tools.ts";
 import { BASIC_CAPABILITIES, type Backend, type ModelCall } from "../../turn/backend.ts";
+import { authorizerFor } from "../cloud/authorizer.ts";
 import { WorkerClient } from "../http/worker-client.ts";
 import type { Profile } from "../profile.ts";
 import type { ConnectWorker } from "../protocol-definition.ts";
@@ -17,12 +18,16 @@ const MAX_CONTINUATIONS = 10;
 
 const COUNTED_FIELDS = ["model", "system", "messages", "tools", "tool_choice", "thinking"];
 
-export function anthropicConnector(upstream: Upstream, limits: Limits): ConnectWorker {
+export async function anthropicConnector(
+  upstream: Upstream,
+  limits: Limits,
+): Promise<ConnectWorker> {
+  const authorize = await authorizerFor(upstream);
+
   return (url) => {
     const routes = routesAt(url);
-    return {
-      backend: anthropicBackend(new WorkerClient(upstream, url, limits, routes.api), routes),
-    };
+    const client = new WorkerClient(upstream, url, limits, { ...routes.api, authorize });
+    return { backend: anthropicBackend(client, routes) };
   };
 }
 

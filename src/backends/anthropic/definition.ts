@@ -1,4 +1,5 @@
 import { isJsonObject } from "../../base/json.ts";
+import { vertexSettingsSchema } from "../cloud/settings.ts";
 import { fieldRules } from "../profile.ts";
 import type { ProtocolDefinition } from "../protocol-definition.ts";
 import { SAMPLING_FIELDS } from "./quirks.ts";
@@ -29,6 +30,7 @@ const MISSING_FIELDS = [
 export const anthropic: ProtocolDefinition = {
   // This is the most that every model since Claude 4 accepts.
   defaultOutputLimit: 32_000,
+  settings: vertexSettingsSchema.shape,
   profile: {
     api_key_header: "x-api-key",
     fields: {

@@ -50,13 +50,11 @@ const TIMEOUT_SETTINGS = new Map<unknown, keyof Upstream["timeouts"]>([
  */
 export class UpstreamErrors {
   readonly #upstream: Upstream;
-  readonly #redact: (text: string) => string;
   readonly #limits: Limits;
 
   constructor(upstream: Upstream, limits: Limits) {
     this.#limits = limits;
     this.#upstream = upstream;
-    this.#redact = prefixRedactor(secretsOf(upstream));
   }
 
   /** Classifies an answer with an error status. `body` is parsed JSON, or else text. */
@@ -110,6 +108,11 @@ export class UpstreamErrors {
 
   cutShort(description: string): ApiError {
     return this.#workerFault("failed", "upstreamFailed", description);
+  }
+
+  /** The error for a request that was not sent, because no access token could be had for it. */
+  noCredentials(description: string): ApiError {
+    return this.#workerFault("unfit", "upstreamFailed", description);
   }
 
   overflow(reason: string): ApiError {
@@ -180,7 +183,8 @@ export class UpstreamErrors {
       // Providers quote both ends of the key in this message, so it is not passed on.
       if (this.#upstream.forwardsKey)
         return this.#error("invalidKey", `refused your key (${status}).`);
-      const hint = `refused Callsign's credentials (${status}). Check this upstream's api_key.`;
+      const setting = this.#upstream.settings.google_credentials ? "google_credentials" : "api_key";
+      const hint = `refused Callsign's credentials (${status}). Check this upstream's ${setting}.`;
       return this.#workerFault("unfit", "upstreamRefused", hint, { code });
     }
     if (status === 402 || reported.isUnpaid) {
@@ -236,6 +240,11 @@ export class UpstreamErrors {
 
   #error(kind: ErrorKind, description: string, details?: ErrorDetails): ApiError {
     return new ApiError(kind, this.#toMessage(description), details);
+  }
+
+  /** The secrets are listed anew each time, because access tokens are renewed. */
+  #redact(text: string): string {
+    return prefixRedactor(secretsOf(this.#upstream))(text);
   }
 
   #toMessage(description: string): string {

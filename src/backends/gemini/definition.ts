@@ -1,9 +1,11 @@
+import { vertexSettingsSchema } from "../cloud/settings.ts";
 import { fieldRules } from "../profile.ts";
 import type { ProtocolDefinition } from "../protocol-definition.ts";
 import { classifyError, readError } from "./errors.ts";
 
 /** Google's own API for Gemini, as the Gemini API and Vertex serve it. */
 export const gemini: ProtocolDefinition = {
+  settings: vertexSettingsSchema.shape,
   profile: {
     api_key_header: "x-goog-api-key",
     fields: fieldRules("refuse", "min_p", "repetition_penalty", "chat_template_kwargs"),

@@ -1,6 +1,7 @@
 import type { Limits } from "../../protocol/limits.ts";
 import type { Backend, ModelCall, ReplyEnd, ReplyWriter } from "../../turn/backend.ts";
 import { BASIC_CAPABILITIES } from "../../turn/backend.ts";
+import { authorizerFor } from "../cloud/authorizer.ts";
 import { WorkerClient } from "../http/worker-client.ts";
 import type { ConnectWorker } from "../protocol-definition.ts";
 import { isVertex, type Upstream } from "../upstream.ts";
@@ -20,10 +21,13 @@ interface GeminiWorker {
   isVertex: boolean;
 }
 
-export function geminiConnector(upstream: Upstream, limits: Limits): ConnectWorker {
+export async function geminiConnector(upstream: Upstream, limits: Limits): Promise<ConnectWorker> {
+  const authorize = await authorizerFor(upstream);
+
   return (url) => {
     const onVertex = isVertex(url);
     const client = new WorkerClient(upstream, url, limits, {
+      authorize,
       // Vertex has no list of the models that a project can call.
       queryModels: onVertex ? async () => [] : queryModels,
     });

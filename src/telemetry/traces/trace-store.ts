@@ -54,10 +54,8 @@ export class TraceStore {
     if (own.join().length > MAX_CREDENTIALS_LENGTH) return undefined;
 
     const maxBytes = Math.min(turn_bytes, total_bytes * (1 - HEADROOM));
-    return new Trace(
-      maxBytes,
-      redactorFor(() => [...secrets(), ...own]),
-    );
+    // The secrets are listed as late as possible, as an access token may be issued during the turn.
+    return new Trace(maxBytes, () => redactorFor([...secrets(), ...own]));
   }
 
   /** Saves a trace if `capture` selects it. Saving never delays or fails the client's request. */
@@ -114,14 +112,8 @@ export class TraceStore {
  * Returns a trace's redactor. A short key, such as "test" or "10", is also an ordinary word, so it
  * is redacted only in an upstream's error replies.
  */
-function redactorFor(secrets: () => string[]): Redact {
-  let redactors: Record<"all" | "long", Redact> | undefined;
-
-  return (text, isRefusal) => {
-    redactors ??= {
-      all: exactRedactor(secrets()),
-      long: exactRedactor(secrets().filter(({ length }) => length >= MIN_SECRET_LENGTH)),
-    };
-    return isRefusal ? redactors.all(text) : redactors.long(text);
-  };
+function redactorFor(secrets: string[]): Redact {
+  const all = exactRedactor(secrets);
+  const long = exactRedactor(secrets.filter(({ length }) => length >= MIN_SECRET_LENGTH));
+  return (text, isRefusal) => (isRefusal ? all(text) : long(text));
 }

@@ -25,17 +25,17 @@ export class Trace {
   readonly #requests: TraceBuffer;
   readonly #replies: TraceBuffer;
   readonly #events: TraceBuffer;
-  readonly #redact: Redact;
+  readonly #makeRedactor: () => Redact;
   #count = 0;
   #isCut = false;
   #endReply = () => {};
 
-  constructor(maxBytes: number, redact: Redact) {
+  constructor(maxBytes: number, makeRedactor: () => Redact) {
     const share = Math.floor((maxBytes - HEAD_BYTES) / 3);
     this.#requests = new TraceBuffer(share);
     this.#replies = new TraceBuffer(share);
     this.#events = new TraceBuffer(share);
-    this.#redact = redact;
+    this.#makeRedactor = makeRedactor;
   }
 
   readonly openTap = (upstream: string, worker: string): Tap => {
@@ -80,20 +80,21 @@ export class Trace {
   /** Serializes the trace as JSON Lines, and also returns the head that is its first line. */
   serialize(summary: TraceSummary): { head: TraceHead; text: string } {
     this.#endReply();
+    const redact = this.#makeRedactor();
     const buffers = [this.#requests, this.#replies, this.#events];
     const head: TraceHead = {
       format: "callsign-trace",
       version: 1,
       ...summary,
-      model: this.#redact(summary.model).slice(0, HEAD_TEXT_LENGTH),
-      error: summary.error && this.#redact(summary.error).slice(0, HEAD_TEXT_LENGTH),
+      model: redact(summary.model).slice(0, HEAD_TEXT_LENGTH),
+      error: summary.error && redact(summary.error).slice(0, HEAD_TEXT_LENGTH),
       cut: this.#isCut || buffers.some(({ hasGap }) => hasGap),
     };
 
     const records = buffers
       .flatMap((buffer) => buffer.records())
       .sort((one, other) => one.order - other.order);
-    const lines = [head, ...records.map((record) => this.#toLine(record))];
+    const lines = [head, ...records.map((record) => this.#toLine(record, redact))];
     return { head, text: lines.map((line) => `${JSON.stringify(line)}\n`).join("") };
   }
 
@@ -107,7 +108,7 @@ export class Trace {
     }
 
     // Keep the request's start and its newest messages. Redact first, as a cut could split a key.
-    const bytes = Buffer.from(this.#redact(text));
+    const bytes = Buffer.from(this.#makeRedactor()(text));
     const length = Math.floor(halfBytes / 3);
     const ends = `${bytes.subarray(0, length)}\n[…]\n${bytes.subarray(-length)}`;
     this.#isCut = true;
@@ -132,10 +133,10 @@ export class Trace {
     });
   }
 
-  #toLine({ ms, kind, details, json, text, isRefusal }: TraceRecord): object {
-    if (!json) return { ms, kind, ...details, text: text && this.#redact(text, isRefusal) };
+  #toLine({ ms, kind, details, json, text, isRefusal }: TraceRecord, redact: Redact): object {
+    if (!json) return { ms, kind, ...details, text: text && redact(text, isRefusal) };
 
-    const [name, redacted] = [json[0], this.#redact(json[1])];
+    const [name, redacted] = [json[0], redact(json[1])];
     const value = parseJson(redacted);
     return {
       ms,

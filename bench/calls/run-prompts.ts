@@ -41,7 +41,7 @@ export async function runPrompts(prompts: Prompt[], options: RunOptions): Promis
   const router = await startRouter([
     ...["--upstream", `${proxy.url}/chat/completions`, "--protocol", protocol],
     // The proxy hides the host by which Callsign would choose a profile.
-    ...["--profile", options.profile ?? profileNameFor(root.hostname)],
+    ...["--profile", options.profile ?? profileNameFor(root, "chat")],
     ...options.routerFlags,
   ]);
   const log = join(folder, "trials.jsonl");

@@ -1,5 +1,6 @@
 import { SAMPLING_FIELDS } from "./anthropic/quirks.ts";
 import { BOOKKEEPING_FIELDS, type ChatQuirks } from "./chat/quirks.ts";
+import { ANTHROPIC_HOST, BEDROCK_MANTLE_HOST } from "./cloud/hosts.ts";
 import {
   DEFAULT_PROFILE,
   fieldRules,
@@ -10,6 +11,7 @@ import {
 } from "./profile.ts";
 import { PROTOCOLS, type Protocol } from "./registry.ts";
 import type { ResponsesQuirks } from "./responses/quirks.ts";
+import { isVertex } from "./upstream.ts";
 
 const NO_ENGINE_OPTIONS = fieldRules(
   "refuse",
@@ -23,6 +25,8 @@ interface Vendor extends Partial<Record<Protocol, Quirks>> {
   responses?: Partial<SharedQuirks & ResponsesQuirks>;
   /** An upstream whose host matches gets this profile unless the configuration names another. */
   hosts?: RegExp;
+  /** Takes the place of `hosts` for a service that is known by its paths. */
+  serves?(url: URL): boolean;
 }
 
 /** OpenAI enforces schemas itself, and applies an answer's format to the answer alone. */
@@ -134,7 +138,9 @@ const VENDORS = {
     { text_formats: ["json_schema"] },
   ),
 
-  anthropic: { hosts: /^api\.anthropic\.com$/ },
+  anthropic: { hosts: ANTHROPIC_HOST, anthropic: {} },
+  bedrock: { hosts: BEDROCK_MANTLE_HOST, anthropic: { api_key_header: "authorization" } },
+  vertex: { serves: isVertex, anthropic: { api_key_header: "authorization" }, gemini: {} },
   openrouter: {
     hosts: /(^|\.)openrouter\.ai$/,
     chat: {
@@ -249,8 +255,11 @@ const BY_NAME = new Map<string, Vendor>(Object.entries(VENDORS));
 
 export const PROFILE_NAMES = [...BY_NAME.keys()];
 
-export function profileNameFor(hostname: string): string {
-  return PROFILE_NAMES.find((name) => BY_NAME.get(name)?.hosts?.test(hostname)) ?? "default";
+/** Picks a URL's profile. One without quirks for `chat` is picked only for its own protocols. */
+export function profileNameFor(url: URL, protocol: Protocol): string {
+  const fits = (vendor: Vendor) =>
+    (vendor.chat ?? vendor[protocol]) && (vendor.hosts?.test(url.hostname) ?? vendor.serves?.(url));
+  return [...BY_NAME].find(([, vendor]) => fits(vendor))?.[0] ?? "default";
 }
 
 export function resolveProfile(name: string, protocol: Protocol, overrides: Quirks): Profile {

@@ -2,7 +2,7 @@ import { labelOf } from "../backends/upstream.ts";
 import { isLoopback } from "../base/loopback.ts";
 import type { Settings } from "./schema.ts";
 import { DEFAULT_TENANT } from "./tenants.ts";
-import { findSettingsConflict } from "./upstream-schema.ts";
+import { findSettingsConflict, rootsOf } from "./upstream-schema.ts";
 
 /** What is wrong with the setting at `path`. */
 export interface SettingProblem {
@@ -39,7 +39,7 @@ function* conflictsIn({ host, keys, tenants, allow_anonymous, upstreams }: Setti
     const [misfit, reason] = findSettingsConflict(upstream) ?? [];
     if (misfit && reason) yield at(["upstreams", index, misfit], reason);
 
-    for (const place of repeatsIn(upstream.urls.map(labelOf))) {
+    for (const place of repeatsIn(rootsOf(upstream).map(labelOf))) {
       yield at(["upstreams", index, "urls", place], "this worker is listed twice");
     }
     // With `forward_key`, Callsign accepts any text as a key and leaves the check to the upstream.

@@ -29,7 +29,7 @@ export const OPTIONS: SettingOption[] = [
   {
     name: "protocol",
     value: "<name>",
-    help: `what the upstream speaks: chat (default), ${PROTOCOL_NAMES.slice(1).join(", ")}`,
+    help: `what the upstream speaks: ${PROTOCOL_NAMES.join(", ")} (default: by the URL, or chat)`,
     path: onUpstream("protocol"),
   },
   {
@@ -90,6 +90,12 @@ export const OPTIONS: SettingOption[] = [
     value: "<key>",
     help: "the key that Callsign sends to the upstream",
     path: onUpstream("api_key"),
+  },
+  {
+    name: "google-credentials",
+    value: "<file>",
+    help: "on Vertex: a key file, or 'default' for Google's Application Default Credentials",
+    path: onUpstream("google_credentials"),
   },
   {
     name: "db",

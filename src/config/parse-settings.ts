@@ -12,6 +12,7 @@ type Issue = z.core.$ZodIssue;
 const SECRETS = new Set<PropertyKey>([
   "keys",
   "api_key",
+  "google_credentials",
   "urls",
   "db",
   "headers",

@@ -9,7 +9,9 @@ import { isJsonObject, type JsonObject } from "../base/json.ts";
 import { dispatch } from "../base/zod-schemas.ts";
 import type { RoutedUpstream } from "../routing/connect-upstreams.ts";
 import { CHAT_COMPLETIONS_MODES, POLICY_NAMES } from "../routing/settings.ts";
-import { isGrpc, rootFor, upstreamUrl } from "./upstream-url.ts";
+import { findUrlProblem, isProviderProtocol, protocolShownBy } from "./provider-url.ts";
+import { findGoogleCredentialsProblem, lacksVertexKey } from "./upstream-credentials.ts";
+import { isGrpc, rootFor, writtenUrl } from "./upstream-url.ts";
 
 export const name = z
   .string()
@@ -72,7 +74,7 @@ const GRPC_PROTOCOLS = PROTOCOL_NAMES.filter((each) => PROTOCOLS[each].routes ==
 
 export const upstreamSchema = z.strictObject({
   name: name.default("default"),
-  urls: z.array(upstreamUrl).min(1),
+  urls: z.array(writtenUrl).min(1),
   protocol: z.enum(PROTOCOL_NAMES).optional(),
   profile: z.enum(PROFILE_NAMES).optional(),
   policy: z.enum(POLICY_NAMES).default("cache_aware"),
@@ -96,9 +98,16 @@ export const upstreamSchema = z.strictObject({
 type UpstreamSettings = z.output<typeof upstreamSchema>;
 
 function protocolOf({ protocol, urls }: UpstreamSettings): Protocol {
-  const [implied] = urls.some(isGrpc) ? GRPC_PROTOCOLS : PROTOCOL_NAMES;
+  const shown = urls.flatMap((url) => protocolShownBy(url) ?? []);
+  const [implied] = urls.some(isGrpc) ? GRPC_PROTOCOLS : [...shown, ...PROTOCOL_NAMES];
   if (!implied) throw new Error("The registry has no protocol for this kind of URL");
   return protocol ?? implied;
+}
+
+/** Returns the URL that the protocol's routes are relative to, for each worker. */
+export function rootsOf(settings: UpstreamSettings): URL[] {
+  const protocol = protocolOf(settings);
+  return settings.urls.map((url) => withQuery(rootFor(protocol, url), settings.query));
 }
 
 function protocolSettingsIn(settings: UpstreamSettings): JsonObject {
@@ -117,6 +126,9 @@ export function findSettingsConflict(
     return ["chat_completions", "a gRPC worker has no route to relay to"];
   }
 
+  const urlProblem = findUrlsProblem(settings);
+  if (urlProblem) return ["urls", urlProblem];
+
   const given = protocolSettingsIn(settings);
   for (const key of Object.keys(given)) {
     const owners = PROTOCOL_NAMES.filter((each) => PROTOCOLS[each].settings?.[key]);
@@ -124,20 +136,35 @@ export function findSettingsConflict(
       return [key, `this needs one of the protocols ${owners.join(", ")}`];
     }
   }
+
+  if ("google_credentials" in given) {
+    const problem = findGoogleCredentialsProblem(settings);
+    if (problem) return ["google_credentials", problem];
+  } else if (isProviderProtocol(protocol) && lacksVertexKey(settings)) {
+    const advice = "Set google_credentials (--google-credentials) to 'default' or to a key file";
+    return ["urls", `Vertex needs credentials. ${advice}`];
+  }
   return PROTOCOLS[protocol].checkSettings?.(given);
+}
+
+function findUrlsProblem({ urls, protocol }: UpstreamSettings): string | undefined {
+  if (protocol === undefined && new Set(urls.map(protocolShownBy)).size > 1) {
+    return "these URLs are not all for one protocol. Set it, or give each URL its own upstream";
+  }
+  return urls.map((url) => findUrlProblem(url, protocol)).find(Boolean);
 }
 
 export function toUpstream(
   settings: UpstreamSettings,
   { connect, first_byte, idle }: UpstreamTimeouts,
 ): RoutedUpstream {
-  const { name, urls, profile, api_key, models, headers, query, body } = settings;
+  const { name, urls, profile, api_key, models, headers, body } = settings;
   const protocol = protocolOf(settings);
-  const profileName = profile ?? profileNameFor(urls[0]?.hostname ?? "");
+  const profileName = profile ?? (urls[0] ? profileNameFor(urls[0], protocol) : "default");
 
   return {
     name,
-    urls: urls.map((url) => withQuery(rootFor(PROTOCOLS[protocol], url), query)),
+    urls: rootsOf(settings),
     protocol,
     definition: PROTOCOLS[protocol],
     apiKey: api_key,

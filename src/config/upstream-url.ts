@@ -1,5 +1,6 @@
 import * as z from "zod";
-import type { ProtocolDefinition } from "../backends/protocol-definition.ts";
+import { PROTOCOLS, type Protocol } from "../backends/registry.ts";
+import { isProviderProtocol, providerRoot } from "./provider-url.ts";
 
 /** Matches a path that already reaches the API, by a version or by a provider's `/openai`. */
 const API_ROOT = /\/(v\d+\w*|openai)(\/|$)/;
@@ -10,8 +11,8 @@ const API_ROOT = /\/(v\d+\w*|openai)(\/|$)/;
  */
 const ROUTE = /\/(chat\/completions|responses)$|(?<=\/v\d+)\/(completions|models)$/;
 
-/** Parses an engine's address as people write it, and returns the root of its API. */
-export const upstreamUrl = z.string().transform((text, context) => {
+/** Parses an engine's address as people write it, and leaves its path as it is. */
+export const writtenUrl = z.string().transform((text, context) => {
   const refuse = (message: string) => {
     context.addIssue({ code: "custom", message, input: text });
     return z.NEVER;
@@ -27,21 +28,31 @@ export const upstreamUrl = z.string().transform((text, context) => {
   if (url.username || url.password) {
     return refuse("expected a URL without credentials, which belong in api_key");
   }
+  return url;
+});
 
+/** Parses an engine's address, and returns the root of its OpenAI-compatible API. */
+export const upstreamUrl = writtenUrl.transform(openAiRoot);
+
+function openAiRoot(written: URL): URL {
+  const url = new URL(written);
   const path = url.pathname.replace(/\/+$/, "");
   const root = path.replace(ROUTE, "");
   // A URL that names the route itself leaves no doubt about where the root is.
   url.pathname = root !== path || API_ROOT.test(root) ? root : `${root}/v1`;
   return url;
-});
+}
 
 export function isGrpc({ protocol }: URL): boolean {
   return protocol.startsWith("grpc");
 }
 
 /** Returns the URL that a protocol's routes are relative to. gRPC has no paths at all. */
-export function rootFor({ routes }: ProtocolDefinition, apiRoot: URL): URL {
-  const root = new URL(apiRoot);
+export function rootFor(protocol: Protocol, written: URL): URL {
+  if (isProviderProtocol(protocol)) return providerRoot(protocol, written);
+
+  const { routes } = PROTOCOLS[protocol];
+  const root = openAiRoot(written);
   if (routes === "grpc") root.pathname = "";
   if (routes === "beside_v1") {
     root.pathname = root.pathname.replace(/(\/generate|\/completions?)?\/v1$/, "");

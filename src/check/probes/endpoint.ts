@@ -1,8 +1,11 @@
 import { Agent } from "undici";
+import { authorizerFor } from "../../backends/cloud/authorizer.ts";
+import { UpstreamErrors } from "../../backends/failures/upstream-errors.ts";
 import { httpHeadersOf, labelOf, secretsOf, urlUnder } from "../../backends/upstream.ts";
 import type { JsonObject } from "../../base/json.ts";
 import { exactRedactor, MIN_SECRET_LENGTH, prefixRedactor } from "../../base/redact.ts";
 import { messageOf } from "../../protocol/errors.ts";
+import { limitsSchema } from "../../protocol/limits.ts";
 import type { ProbeTarget } from "./parse-target.ts";
 
 const MAX_REPLY_BYTES = 8 * 1024 * 1024;
@@ -25,8 +28,12 @@ export interface ProbeReply {
   interruption?: string;
 }
 
-/** Gateways differ in which header they read the key from, so it is in `authorization` too. */
-function anthropicHeaders(key: string | undefined): Record<string, string> {
+/**
+ * Gateways differ in which header they read the key from, so `--protocol messages` sends it in both.
+ * With `--protocol anthropic`, it goes only where the router would put it.
+ */
+function anthropicHeaders({ upstream }: ProbeTarget): Record<string, string> {
+  const key = upstream.protocol === "anthropic" ? undefined : upstream.apiKey;
   return { "anthropic-version": "2023-06-01", ...(key && { "x-api-key": key }) };
 }
 
@@ -36,22 +43,34 @@ function anthropicHeaders(key: string | undefined): Record<string, string> {
  */
 export class Endpoint {
   readonly target: ProbeTarget;
-  /** Redacts the key in a message, even if the message has truncated it. */
-  readonly redact: (text: string) => string;
-  /** Redacts exact occurrences of the key in a body, and changes nothing else. */
-  readonly redactExactly: (text: string) => string;
   // undici's header and body timeouts are off, because one deadline covers the whole reply.
   readonly #agent = new Agent({ headersTimeout: 0, bodyTimeout: 0, autoSelectFamily: true });
+  #authorize: (() => Promise<Record<string, string>>) | undefined;
 
   constructor(target: ProbeTarget) {
-    const secrets = secretsOf(target.upstream);
-    const redactPrefixes = prefixRedactor(
-      secrets.filter(({ length }) => length >= MIN_SECRET_LENGTH),
-    );
-
     this.target = target;
-    this.redactExactly = exactRedactor(secrets);
-    this.redact = (text) => redactPrefixes(this.redactExactly(text));
+  }
+
+  /** Redacts the key in a message, even if the message has truncated it. */
+  readonly redact = (text: string): string => {
+    const secrets = secretsOf(this.target.upstream);
+    const long = secrets.filter(({ length }) => length >= MIN_SECRET_LENGTH);
+    return prefixRedactor(long)(this.redactExactly(text));
+  };
+
+  /** Redacts exact occurrences of the key in a body, and changes nothing else. */
+  readonly redactExactly = (text: string): string =>
+    exactRedactor(secretsOf(this.target.upstream))(text);
+
+  /** Gets the first token for `--google-credentials`, so that a failure ends the check at once. */
+  async openCredentials(): Promise<void> {
+    const { upstream } = this.target;
+    const authorize = await authorizerFor(upstream);
+    if (!authorize) return;
+
+    const errors = new UpstreamErrors(upstream, limitsSchema.parse({}));
+    this.#authorize = () => authorize(errors);
+    await this.#authorize();
   }
 
   /**
@@ -75,7 +94,8 @@ export class Endpoint {
         headers: {
           ...(body && { "content-type": "application/json" }),
           ...httpHeadersOf(upstream),
-          ...(format === "messages" && anthropicHeaders(upstream.apiKey)),
+          ...(format === "messages" && anthropicHeaders(this.target)),
+          ...(await this.#authorize?.()),
         },
         body: body && JSON.stringify(body),
         signal,

@@ -3,6 +3,7 @@ export interface ProbeOptions {
   model?: string;
   protocol?: string;
   apiKey?: string;
+  googleCredentials?: string;
   save?: string;
   timeout?: string;
 }

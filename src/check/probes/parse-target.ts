@@ -1,5 +1,11 @@
-import { secret, toUpstream, upstreamSchema } from "../../config/upstream-schema.ts";
-import { isGrpc, upstreamUrl } from "../../config/upstream-url.ts";
+import { isProviderProtocol, protocolShownBy } from "../../config/provider-url.ts";
+import {
+  findSettingsConflict,
+  secret,
+  toUpstream,
+  upstreamSchema,
+} from "../../config/upstream-schema.ts";
+import { isGrpc, rootFor, writtenUrl } from "../../config/upstream-url.ts";
 import type { RoutedUpstream } from "../../routing/connect-upstreams.ts";
 import type { ReplyFormat } from "../detect-format.ts";
 import { UncheckableError } from "../report/outcome.ts";
@@ -7,10 +13,22 @@ import { DEFAULT_TIMEOUT_SECONDS, type ProbeOptions } from "./options.ts";
 
 const LONGEST_TIMEOUT_SECONDS = 86_400;
 
+/**
+ * The values of `--protocol`, each with the API that is probed and the protocol of the upstream
+ * whose key header and profile are used. Only the Chat probes go through the router's backend.
+ */
+const CHOICES = [
+  { name: "responses", format: "responses", protocol: "responses" },
+  { name: "messages", format: "messages", protocol: "responses" },
+  { name: "chat", format: "chat", protocol: "chat" },
+  { name: "anthropic", format: "messages", protocol: "anthropic" },
+  { name: "gemini", format: "gemini", protocol: "gemini" },
+] as const;
+
 export interface ProbeTarget {
   root: URL;
-  /** The API that `--protocol` names. */
-  format: ReplyFormat;
+  /** The API that `--protocol` names, or that the URL shows. */
+  format: ReplyFormat | "gemini";
   /** The upstream that `callsign serve` would configure if it were given only this URL. */
   upstream: RoutedUpstream;
   /** The time allowed for each reply. */
@@ -28,19 +46,23 @@ export function parseTarget(
   options: ProbeOptions,
   env: NodeJS.ProcessEnv,
 ): ProbeTarget {
-  const { protocol = "responses", timeout = DEFAULT_TIMEOUT_SECONDS, save } = options;
+  const { timeout = DEFAULT_TIMEOUT_SECONDS, save, googleCredentials } = options;
   // Variables such as OPENAI_API_KEY are never read, because the URL may belong to anybody.
-  const key = (options.apiKey ?? env.CALLSIGN_API_KEY) || undefined;
+  const key = (options.apiKey ?? (googleCredentials ? "" : env.CALLSIGN_API_KEY)) || undefined;
   const seconds = Number(timeout);
-  const root = upstreamUrl.safeParse(url).data;
+  const written = writtenUrl.safeParse(url).data;
 
-  if (!root || isGrpc(root)) {
+  if (!written || isGrpc(written)) {
     throw new UncheckableError(
       "expected one URL such as http://127.0.0.1:8000/v1, with any key in --api-key.",
     );
   }
-  if (protocol !== "responses" && protocol !== "messages" && protocol !== "chat") {
-    throw new UncheckableError("--protocol: expected messages, responses or chat.");
+  const wanted = options.protocol ?? protocolShownBy(written) ?? "responses";
+  const choice = CHOICES.find(({ name }) => name === wanted);
+  if (!choice) {
+    throw new UncheckableError(
+      "--protocol: expected anthropic, gemini, messages, responses or chat.",
+    );
   }
   if (!(seconds > 0 && seconds <= LONGEST_TIMEOUT_SECONDS)) {
     throw new UncheckableError(
@@ -52,23 +74,32 @@ export function parseTarget(
   }
   if (save === "") throw new UncheckableError("--save: expected a folder.");
 
+  const { name, format, protocol } = choice;
+  const settings = parseUpstream(url, protocol, key, googleCredentials);
+  const root = rootFor(protocol, written);
   // A URL that names the route itself leaves no doubt about where the root is.
-  const [, prefix] = /^(.*)\/messages\/*$/.exec(new URL(url).pathname) ?? [];
-  if (protocol === "messages" && prefix !== undefined) root.pathname = prefix;
+  const [, prefix] = /^(.*)\/messages\/*$/.exec(written.pathname) ?? [];
+  if (name === "messages" && prefix !== undefined) root.pathname = prefix;
 
-  // Only the Chat probes go through the router's backend. The others use just the key and profile.
-  const settings = upstreamSchema.parse({
+  const timeouts = { connect: seconds, first_byte: seconds, idle: seconds };
+  return { root, format, upstream: toUpstream(settings, timeouts), seconds, folder: save };
+}
+
+function parseUpstream(url: string, protocol: string, key?: string, credentials?: string) {
+  if (credentials !== undefined && !isProviderProtocol(protocol)) {
+    throw new UncheckableError("--google-credentials is for the protocols anthropic and gemini.");
+  }
+  const { data: settings, error } = upstreamSchema.safeParse({
     name: "engine",
     urls: [url],
-    protocol: protocol === "chat" ? "chat" : "responses",
+    protocol,
     api_key: key,
+    ...(credentials !== undefined && { google_credentials: credentials }),
   });
-  const timeouts = { connect: seconds, first_byte: seconds, idle: seconds };
-  return {
-    root,
-    format: protocol,
-    upstream: toUpstream(settings, timeouts),
-    seconds,
-    folder: save,
-  };
+  // The other values have been validated by now.
+  if (!settings) throw new UncheckableError(`--google-credentials: ${error.issues[0]?.message}.`);
+
+  const [setting, reason] = findSettingsConflict(settings) ?? [];
+  if (!reason) return settings;
+  throw new UncheckableError(`${setting === "urls" ? "" : "--google-credentials: "}${reason}.`);
 }

@@ -32,7 +32,9 @@ export function explainUnusableServer(reply: ProbeReply): string | undefined {
     const [location = ""] = String(headers.location ?? "").split("?");
     return `${url} redirects to ${quote(location)}, which is not followed. If you trust it, give that URL.`;
   }
-  if (status === 401 || status === 403) {
+  // Gemini answers 400 to a wrong key.
+  const isBadKey = status === 400 && reply.text.includes("API_KEY_INVALID");
+  if (status === 401 || status === 403 || isBadKey) {
     return `${url} refused the key, or wants one (${describeRefusal(reply)}). Give it with --api-key or CALLSIGN_API_KEY.`;
   }
   return undefined;

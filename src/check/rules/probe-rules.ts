@@ -58,4 +58,20 @@ export const PROBE_RULES = {
     "A Chat engine reads a whole prompt, or refuses it.",
     "Give it a window that fits your prompts. For Ollama, set OLLAMA_CONTEXT_LENGTH.",
   ),
+  "gemini-finish-present": fault(
+    "A reply has a finishReason, unless its prompt is blocked or it fails.",
+    "Send one in the last frame. The stream has no other end, so without it a reply looks cut.",
+  ),
+  "gemini-call-form": fault(
+    "A functionCall has a name, and its args are an object.",
+    "Parse the model's arguments, and send each call whole, in one part.",
+  ),
+  "gemini-usage": deviation(
+    "A reply has usageMetadata with a promptTokenCount.",
+    "Send the total counts in the last frame.",
+  ),
+  "gemini-error-form": deviation(
+    "An error nests a code, a message and a status.",
+    'Answer as in {"error": {"code": 400, "message": "…", "status": "INVALID_ARGUMENT"}}.',
+  ),
 };

@@ -1,6 +1,7 @@
 import type { JsonObject } from "../../base/json.ts";
 import { REDACTED } from "../../base/redact.ts";
 import type { StreamEnding } from "../check-sse.ts";
+import type { ReplyFormat } from "../detect-format.ts";
 import {
   type Frame,
   linesOf,
@@ -20,6 +21,13 @@ import { isEnding, objectIn } from "./split-responses.ts";
 
 const VERSION = 1;
 
+/** The API whose rules apply to the replies of each protocol that has any. */
+const FORMATS = new Map<unknown, ReplyFormat>([
+  ["responses", "responses"],
+  ["chat", "chat"],
+  ["anthropic", "messages"],
+]);
+
 /** The violations at which Callsign closes its connection to an upstream. */
 const CONTRADICTIONS: readonly Rule[] = [
   "item-identity-stable",
@@ -34,8 +42,12 @@ const HANG_UP_CODES: readonly unknown[] = [
   "tool_choice_violated",
   "steered",
 ];
-/** Matches the errors with which Callsign stops reading a Chat stream. They share a general code. */
-const HANG_UP_MESSAGE = /sent tool calls that cannot be told apart|sent a reply with an unreadable/;
+/** Match the errors with which Callsign stops reading a stream, and which share a general code. */
+const HANG_UP_MESSAGES = [
+  /sent tool calls that cannot be told apart|sent a reply with an unreadable/,
+  /began (a second message|its block)|sent a delta for its block|in a block of type/,
+  /sent a call without a name/,
+];
 
 interface RecordedExchange {
   request: JsonObject;
@@ -72,7 +84,9 @@ export function checkCallsignTrace(records: readonly Frame[], budget: FrameBudge
   const hasHungUp =
     isCut ||
     sent.some(hasHangUpCode) ||
-    (isNonEmptyString(header.error) && HANG_UP_MESSAGE.test(header.error));
+    HANG_UP_MESSAGES.some(
+      (pattern) => isNonEmptyString(header.error) && pattern.test(header.error),
+    );
 
   const outcomes = exchanges.map((exchange, index) => {
     const name = `upstream ${show(exchange.request.upstream)}, exchange ${index + 1}`;
@@ -154,7 +168,8 @@ function checkExchange(
   budget: FrameBudget,
 ): CheckOutcome {
   const { protocol } = request;
-  if (protocol !== "responses" && protocol !== "chat") {
+  const format = FORMATS.get(protocol);
+  if (!format) {
     return skippedOutcome(name, `its protocol is ${show(protocol)}, which has no rules here`);
   }
   if (status !== 200) {
@@ -170,10 +185,10 @@ function checkExchange(
   const isStopped = hasSucceeded && !hasEnd && !frames.some(closesStream);
 
   const ending = hasHungUp || isStopped ? "cut" : endingOf(frames);
-  const outcome = checkRecording(name, frames, ending, protocol);
+  const outcome = checkRecording(name, frames, ending, format);
   const isContradicted = outcome.findings.some(({ rule }) => CONTRADICTIONS.includes(rule));
 
-  return isContradicted && !hasEnd ? checkRecording(name, frames, "cut", protocol) : outcome;
+  return isContradicted && !hasEnd ? checkRecording(name, frames, "cut", format) : outcome;
 }
 
 /**

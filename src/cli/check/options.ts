@@ -9,9 +9,10 @@ export const FLAGS = [
   ["--model <name>", "URL: the model to ask (without it, the server's models are listed)"],
   [
     "--protocol <name>",
-    "URL: responses (default), messages, or chat for an engine's profile settings",
+    "URL: responses, messages, anthropic, gemini, or chat for an engine's profile settings (default: by the URL, or responses)",
   ],
   ["--api-key <key>", "URL: the server's key (default: CALLSIGN_API_KEY)"],
+  ["--google-credentials <file>", "URL: on Vertex, a key file or 'default'"],
   ["--save <folder>", "URL: write each request and its raw reply there, without the key"],
   ["--timeout <seconds>", `URL: the time for each reply (default: ${DEFAULT_TIMEOUT_SECONDS})`],
   ["--json", "print one JSON object, for scripts"],
@@ -22,6 +23,7 @@ export const URL_FLAGS = {
   model: "--model",
   protocol: "--protocol",
   apiKey: "--api-key",
+  googleCredentials: "--google-credentials",
   save: "--save",
   timeout: "--timeout",
 } satisfies Record<keyof ProbeOptions, string>;

@@ -1,3 +1,4 @@
+import { type Routes, routesAt } from "../../../backends/anthropic/routes.ts";
 import { type JsonObject, parseJsonObject } from "../../../base/json.ts";
 import { isWholeMessage } from "../../detect-format.ts";
 import { toTextSpan } from "../../events/frames.ts";
@@ -28,19 +29,28 @@ export interface MessageTurn {
 /** Sends requests to a Messages API, and runs the checker on every reply. */
 export class MessagesClient {
   readonly session: ProbeSession;
+  readonly #routes: Routes;
 
   constructor(session: ProbeSession) {
     this.session = session;
+    this.#routes = routesAt(session.endpoint.target.root);
   }
 
-  post(path: string, fields: JsonObject): Promise<ProbeReply> {
+  post(fields: JsonObject): Promise<ProbeReply> {
     const { session } = this;
-    return session.send({ method: "POST", path, body: { model: session.model, ...fields } });
+    const { model } = session;
+    return session.send({ method: "POST", ...this.#routes.generate({ model, ...fields }, model) });
+  }
+
+  count(messages: JsonObject[]): Promise<ProbeReply> {
+    const { session } = this;
+    const { model } = session;
+    return session.send({ method: "POST", ...this.#routes.count({ model, messages }) });
   }
 
   /** Asks for a turn, and returns the reply whatever its status. */
   async attempt(fields: JsonObject, stream = true): Promise<ProbeReply> {
-    const reply = await this.post("messages", { max_tokens: AMPLE_TOKENS, stream, ...fields });
+    const reply = await this.post({ max_tokens: AMPLE_TOKENS, stream, ...fields });
 
     if (this.session.isAtFirstReply) expectFormat(reply, "messages");
     return reply;

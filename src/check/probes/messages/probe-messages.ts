@@ -1,9 +1,7 @@
-import { parseJsonObject } from "../../../base/json.ts";
-import { numberOf } from "../../json.ts";
 import { checkMessagesError } from "../../messages/check-message.ts";
-import { show } from "../../report/describe.ts";
+import { probeCounting } from "../probe-counting.ts";
 import { GREETING, PADDING, PADDING_TOKENS } from "../prompts.ts";
-import { describeRefusal, errorBodyOf, isSuccess, lacksRoute } from "../refusals.ts";
+import { describeRefusal, errorBodyOf, isSuccess } from "../refusals.ts";
 import { conclusive, inconclusive, type ProbeSession, type Verdict } from "../session.ts";
 import { MessagesClient, type MessageTurn } from "./messages-client.ts";
 import { askForCalls, probeCallIds, probeCutCall, probeResults } from "./probe-tool-loop.ts";
@@ -31,7 +29,9 @@ export async function probeMessages(session: ProbeSession): Promise<void> {
   await session.run("call ids", () => probeCallIds(client, called));
   await session.run("token limit", () => probeCutCall(client, called));
   await session.run("system message", () => probeSystemMessage(client, greeted));
-  await session.run("count tokens", () => probeCounting(client));
+  await session.run("count tokens", () =>
+    probeCounting(session, "input_tokens", (content) => client.count([{ role: "user", content }])),
+  );
   await session.run("error form", () => probeErrorForm(client));
 }
 
@@ -59,33 +59,9 @@ async function probeSystemMessage(
   throw client.session.abort("system-kept", message, "one after the user's is dropped");
 }
 
-async function probeCounting(client: MessagesClient): Promise<Verdict> {
-  const { session } = client;
-  const counts: number[] = [];
-
-  for (const content of [GREETING, `${GREETING} ${PADDING}`]) {
-    const messages = [{ role: "user", content }];
-    const reply = await client.post("messages/count_tokens", { messages });
-    session.expectReply(reply);
-    if (lacksRoute(reply)) return inconclusive("the server lacks this optional route");
-
-    const count = numberOf(parseJsonObject(reply.text)?.input_tokens);
-    if (!isSuccess(reply) || count === undefined) {
-      const got = isSuccess(reply) ? show(reply.text) : describeRefusal(reply);
-      throw session.abort("tokens-counted", `expected input_tokens, got ${got}`, "no count came");
-    }
-    counts.push(count);
-  }
-
-  const [short = 0, long = 0] = counts;
-  const detail = `${short} for a short prompt, and ${long} for a long one`;
-  if (long <= short) session.report("tokens-counted", `it counts ${detail}`);
-  return conclusive(detail);
-}
-
 async function probeErrorForm(client: MessagesClient): Promise<Verdict> {
   const { session } = client;
-  const reply = await client.post("messages", { max_tokens: 16 });
+  const reply = await client.post({ max_tokens: 16 });
   session.expectReply(reply);
 
   if (reply.status < 400 || reply.status >= 500) {

@@ -139,7 +139,11 @@ const VENDORS = {
   ),
 
   anthropic: { hosts: ANTHROPIC_HOST, anthropic: {} },
-  bedrock: { hosts: BEDROCK_MANTLE_HOST, anthropic: { api_key_header: "authorization" } },
+  bedrock: {
+    hosts: BEDROCK_MANTLE_HOST,
+    // Bedrock does not run Anthropic's web search.
+    anthropic: { api_key_header: "authorization", hosted_tools: false },
+  },
   vertex: { serves: isVertex, anthropic: { api_key_header: "authorization" }, gemini: {} },
   openrouter: {
     hosts: /(^|\.)openrouter\.ai$/,

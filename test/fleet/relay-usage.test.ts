@@ -56,12 +56,12 @@ describe("the usage of a relayed request", () => {
     await fc.assert(fc.asyncProperty(fc.boolean(), newline, chunking, check), runs(30));
   });
 
-  it("stays, with an empty choice, in a chunk that has the engine's own fields", async () => {
+  it("is removed without the engine's own fields beside it", async () => {
     const { callsign } = await startWithEngine([
       [FINISH, { ...USAGE_CHUNK, timings: { n: "é" } }, DONE],
     ]);
     const { events } = await post(callsign, { stream: true });
-    expect(events.at(-1)).toMatchObject({ timings: { n: "é" }, choices: [{ delta: {} }] });
+    expect(events).toEqual([{ ...FINISH, timings: { n: "é" } }]);
   });
 
   it("stays in a chunk that also has a choice", async () => {

@@ -9,7 +9,8 @@ import { modelName, unsupported } from "../../protocol/request.ts";
 import type { FrontendDependencies } from "../frontend.ts";
 import { RawReply } from "../http/raw-reply.ts";
 import type { RequestContext } from "../http/request-context.ts";
-import { UsageChunkFilter, UsageScanner } from "./usage.ts";
+import { UsageChunkFilter } from "./usage-chunk-filter.ts";
+import { UsageScanner } from "./usage-scanner.ts";
 
 const CANNOT_RELAY =
   "serves only /v1/responses, /v1/messages and /v1/chat/completions, and relays nothing.";

@@ -102,6 +102,9 @@ const GROQ_OPTIONS: Partial<SharedQuirks> = {
   service_tiers: ["auto", "on_demand", "flex", "performance"],
 };
 
+/** Claude ends a turn without a word on purpose, when its tools' results have left nothing to say. */
+const CLAUDE = { accept_empty_reply: true };
+
 const VENDORS = {
   default: {},
   openai: { ...OPENAI, hosts: /(^|\.)api\.openai\.com$/ },
@@ -138,13 +141,17 @@ const VENDORS = {
     { text_formats: ["json_schema"] },
   ),
 
-  anthropic: { hosts: ANTHROPIC_HOST, anthropic: {} },
+  anthropic: { hosts: ANTHROPIC_HOST, anthropic: CLAUDE },
   bedrock: {
     hosts: BEDROCK_MANTLE_HOST,
     // Bedrock does not run Anthropic's web search.
-    anthropic: { api_key_header: "authorization", hosted_tools: false },
+    anthropic: { ...CLAUDE, api_key_header: "authorization", hosted_tools: false },
   },
-  vertex: { serves: isVertex, anthropic: { api_key_header: "authorization" }, gemini: {} },
+  vertex: {
+    serves: isVertex,
+    anthropic: { ...CLAUDE, api_key_header: "authorization" },
+    gemini: {},
+  },
   openrouter: {
     hosts: /(^|\.)openrouter\.ai$/,
     chat: {

@@ -47,6 +47,8 @@ export function protocolShownBy(url: URL): ProviderProtocol | undefined {
     return PROVIDER_PROTOCOLS.find((each) => PUBLISHERS[each] === publisherOf(url));
 
   if (GEMINI_HOST.test(hostname) || GEMINI_ROUTE.test(path)) return "gemini";
+  // Anthropic gives `/v1` as the base URL for OpenAI's SDKs, and the bare host for its own.
+  if (ANTHROPIC_HOST.test(hostname) && path === "/v1") return undefined;
   if (ANTHROPIC_HOST.test(hostname) || MESSAGES_ROUTE.test(path)) return "anthropic";
 
   const isBedrock = BEDROCK_MANTLE_HOST.test(hostname) || BEDROCK_RUNTIME_HOST.test(hostname);

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../base/json.ts";
+import type { Tool } from "./tools.ts";
 
 /**
  * What other APIs can ask of a turn, and the Responses API has no field for. A front end sets these
@@ -47,8 +48,11 @@ export interface MessagesRequestFields {
   /** The blocks of `system`, and the instructions that were made of them. */
   system: JsonObject[];
   instructions: string;
-  /** Each tool, with the name or the type under which the turn offers it. A hidden tool has no key. */
-  tools: { tool: JsonObject; key: string | undefined }[];
+  /**
+   * Each tool, with the turn's tool that stands for it. Anthropic's tool search has none. A hidden
+   * tool is a deferred one that the turn does not offer yet.
+   */
+  tools: { written: JsonObject; tool: Tool | undefined; isHidden: boolean }[];
   /**
    * The blocks that a content part, an output or a call came from. A call is found by its item's id,
    * and the others by identity, so that one which the run has changed is not found. An empty list

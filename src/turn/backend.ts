@@ -52,6 +52,8 @@ export interface Capabilities {
    * then sealed into the response, so that they come back even from a client that replays history.
    */
   readsCallIds: boolean;
+  /** Whether it takes this list as `stop`. If not, the pipeline looks for the strings itself. */
+  takesStops?(stops: string[]): boolean;
   /** The front end's API that it speaks too, so that a client of that API may use its own fields. */
   clientApi?: "chat" | "messages";
 }

@@ -1,7 +1,7 @@
 import { ApiError } from "../protocol/errors.ts";
-import { ANTHROPIC_BLOCK } from "../protocol/item-kinds.ts";
 import { type CreateRequest, isPrewarm } from "../protocol/request.ts";
 import type { Route } from "./failover.ts";
+import { withoutAnthropicBlocks } from "./history/anthropic-blocks.ts";
 import { asyncTest } from "./history/async-calls.ts";
 import { expandCompaction } from "./history/compaction.ts";
 import { updatesConfiguration, withUpdatesApplied } from "./history/configuration-updates.ts";
@@ -74,13 +74,16 @@ export async function prepareHistory(
 }
 
 export function planTurn(
-  request: CreateRequest,
+  given: CreateRequest,
   paired: Step[],
   route: Route,
   { repaired, isWarmUp }: TurnContext,
 ): Plan {
+  const request = withAcceptedStops(given, route);
   const tools = offerTools(request, paired, route);
-  const own = keepOwnBlocks(keepOwnState(paired, route.origin), route);
+  const speaksMessages = route.capabilities.clientApi === "messages";
+  const readable = speaksMessages ? paired : withoutAnthropicBlocks(paired);
+  const own = keepOwnState(readable, route.origin);
   const steps = tools.toolbox ? lowerHistory(own, tools.toolbox, repaired) : own;
 
   const needsInput = !isWarmUp && !isPrewarm(request);
@@ -99,16 +102,10 @@ export function planTurn(
   return { route, request: withUpdatesApplied(request, steps), steps: rest, ...tools };
 }
 
-/** Leaves out the items that hold a block of Anthropic's, unless the upstream can read those. */
-function keepOwnBlocks(steps: Step[], { capabilities }: Route): Step[] {
-  if (capabilities.clientApi === "messages") return steps;
-  const isBlock = ({ item }: Entry) => item.type === ANTHROPIC_BLOCK;
-
-  return steps.flatMap((step) => {
-    if (step.type === "input" || !step.entries.some(isBlock)) return step;
-    const entries = step.entries.filter((entry) => !isBlock(entry));
-    return entries.length > 0 ? { ...step, entries } : [];
-  });
+function withAcceptedStops(request: CreateRequest, { capabilities }: Route): CreateRequest {
+  const stops = [request.stop ?? []].flat();
+  if (capabilities.takesStops?.(stops) ?? true) return request;
+  return { ...request, stop: undefined, stopSequences: stops };
 }
 
 function hasContent(step: Step): boolean {

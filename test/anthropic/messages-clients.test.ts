@@ -5,6 +5,7 @@ import { startWithEngine } from "../support/callsign.ts";
 import { textReply } from "../support/chat-frames.ts";
 import { describeWithCorpus, listCorpus, readCorpus } from "../support/corpus.ts";
 import { assistant, user } from "../support/items.ts";
+import { startShop } from "../support/mcp-server.ts";
 import { createMessage, text, toolResult, toolUse, WEATHER_TOOL } from "../support/messages.ts";
 import { message, replyOf } from "../support/responses-frames.ts";
 import { startResponses } from "../support/responses-upstream.ts";
@@ -115,8 +116,56 @@ describe("a Messages client's request", () => {
 
     expect(engine.lastBody.tools.map(({ name }) => name)).toEqual(["get_weather", "bash", "found"]);
     expect(JSON.stringify(engine.requests)).not.toMatch(
-      /cache_control|billing|anthropic-beta|compaction|tool_reference/,
+      /cache_control|billing|anthropic-beta|"compaction"|tool_reference/,
     );
+  });
+
+  it("has its search run by the bound one", async () => {
+    const mcp = {
+      servers: { shop: { url: (await startShop()).url } },
+      web_search: { server: "shop", tool: "price" },
+    };
+    const { callsign, engine } = await startAnthropic([says()], { mcp });
+    await createMessage(callsign, { tools: [SEARCH] });
+    expect(engine.lastBody.tools).toMatchObject([{ name: "web_search", input_schema: {} }]);
+  });
+
+  it.each([
+    [true, ["get_weather", "code_execution"]],
+    [false, ["get_weather"]],
+    [["anthropic:advisor"], ["get_weather", "advisor"]],
+  ])("gets only the server tools that `hosted_tools: %j` allows", async (hosted_tools, names) => {
+    const advisor = { type: "advisor_20260301", name: "advisor", model: "another" };
+    const code = { type: "code_execution_20260120", name: "code_execution", defer_loading: true };
+    const { callsign, engine } = await startAnthropic([says()], { upstream: { hosted_tools } });
+    await createMessage(callsign, { tools: [WEATHER_TOOL, advisor, code] });
+    expect(engine.lastBody.tools.map(({ name }) => name)).toEqual(names);
+  });
+
+  it("keeps a server tool's call while that tool goes on calling the client's", async () => {
+    const running = {
+      type: "server_tool_use",
+      id: "srvtoolu_c",
+      name: "code_execution",
+      input: {},
+    };
+    const messages = [
+      user("Hi"),
+      assistant([running, toolUse("a")]),
+      user([toolResult("a")]),
+      assistant([toolUse("b")]),
+      user([toolResult("b")]),
+    ];
+    const { callsign, engine } = await startAnthropic([says()]);
+    await createMessage(callsign, { messages });
+    expect(engine.lastBody.messages[1].content[0]).toEqual(running);
+  });
+
+  it("keeps the mark of a message that held only a counter", async () => {
+    const counter = { role: "system", content: [text("<total_tokens>9</total_tokens>", MARK)] };
+    const { callsign, engine } = await startAnthropic([says()]);
+    await createMessage(callsign, { messages: [user("Hi"), counter] });
+    expect(engine.lastBody.messages).toEqual([user([text("Hi", MARK)])]);
   });
 
   it("gets marks for the cache only if it has none", async () => {
@@ -233,6 +282,19 @@ describe("a history with the blocks of Anthropic's tools", () => {
     expect(sent).toMatch(/web_search.*A page.*web_fetch.*It is warm\./);
     expect(sent).not.toMatch(/anthropic:|theirs/);
     expect(await callsign.repairs()).toEqual({});
+  });
+});
+
+describe("a history that Anthropic has compacted", () => {
+  it("reaches another model with its summary", async () => {
+    const { callsign, engine } = await startWithEngine([textReply()]);
+    const compacted = assistant([{ type: "compaction", content: "So far." }, text("Ok.")]);
+    await createMessage(callsign, { messages: [compacted, user("More")] });
+    expect(engine.lastBody.messages).toEqual([
+      user(expect.stringContaining("So far.")),
+      assistant("Ok."),
+      user("More"),
+    ]);
   });
 });
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { startAnthropic, startAnthropicEngine } from "../support/anthropic-engine.ts";
+import { OLD_CLAUDE, startAnthropic, startAnthropicEngine } from "../support/anthropic-engine.ts";
 import {
   calls,
   errorBody,
@@ -125,6 +125,19 @@ describe("a reply", () => {
       "failed",
       expect.stringContaining(cause),
     ]);
+  });
+
+  it("with a block that the upstream calls incomplete is incomplete", async () => {
+    const { response } = await streamed([whole.with(4, { ...whole[4], incomplete: true })]);
+    expect(response.status).toBe("incomplete");
+  });
+
+  it.each([
+    [undefined, "failed"],
+    ["anthropic", "completed"],
+  ])("that is empty, under the profile %s, is %s", async (profile, ending) => {
+    const { response } = await streamed([messageOf([])], {}, { upstream: { profile } });
+    expect(response.status).toBe(ending);
   });
 
   it("passes over an event of an unknown kind", async () => {
@@ -257,6 +270,18 @@ describe("a paused turn", () => {
       "completed",
       30,
     ]);
+  });
+
+  it("has its budget for thinking lowered to what is left of its limit", async () => {
+    const first = { ...paused(thinking("Hm."), search("a")[0]), usage: { output_tokens: 8000 } };
+    const body = {
+      model: "claude-haiku-4-5",
+      tools: [SEARCH],
+      reasoning: { effort: "medium" },
+      max_output_tokens: 10_000,
+    };
+    const { engine } = await streamed([first, says()], body, { model: OLD_CLAUDE });
+    expect(engine.lastBody).toMatchObject({ max_tokens: 2000, thinking: { budget_tokens: 1500 } });
   });
 
   it.each([

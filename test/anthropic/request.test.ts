@@ -7,6 +7,7 @@ import {
 } from "../support/anthropic-engine.ts";
 import { calls, says, text } from "../support/anthropic-frames.ts";
 import { startCallsign } from "../support/callsign.ts";
+import { status } from "../support/engine.ts";
 import { assistant, call, output, textOf, user, WEATHER } from "../support/items.ts";
 
 const MARK = { cache_control: { type: "ephemeral" } };
@@ -205,7 +206,7 @@ describe("options", () => {
       temperature: 0.5,
       presence_penalty: 0,
       stop: "END",
-      user: "u",
+      user: "ann@example.com",
       prompt_cache_key: "k",
       service_tier: "flex",
     };
@@ -215,7 +216,7 @@ describe("options", () => {
       stream: true,
       messages: [user([text("Hi")])],
       stop_sequences: ["END"],
-      metadata: { user_id: "u" },
+      metadata: { user_id: expect.stringMatching(/^[\da-f]{64}$/) },
     });
   });
 
@@ -283,6 +284,27 @@ describe("tools", () => {
         type: "integer",
         description: 'Also: {"minimum":1}',
       });
+  });
+});
+
+describe("a function whose name Anthropic would refuse", () => {
+  it.each(["fs.read", "web_search"])("such as %s is called by another", async (name) => {
+    const tools = [
+      { type: "function", name },
+      { type: "web_search" },
+      { type: "web_search_preview" },
+    ];
+    const answer = (response, { tool_choice }) => status(200, calls(tool_choice.name))(response);
+    const { callsign, engine } = await startAnthropic([answer]);
+    const input = [user("Hi"), call("a", "{}", name), output("a")];
+    const response = await callsign.create({
+      input,
+      tools,
+      tool_choice: { type: "function", name },
+    });
+
+    expect([response.output[0].name, engine.refusals]).toEqual([name, []]);
+    expect(engine.lastBody.messages[1].content[0].name).toBe(engine.lastBody.tools[0].name);
   });
 });
 

@@ -106,6 +106,20 @@ describe("thinking and redacted thinking", () => {
     },
   );
 
+  it("stay between the calls that they stood between", async () => {
+    const blocks = [
+      thinking("One."),
+      toolUse("get_weather"),
+      thinking("Two."),
+      toolUse("get_weather"),
+    ];
+    const { callsign, engine } = await startAnthropic([messageOf(blocks), says()]);
+    const turn = CLIENTS["a stored chain"](callsign);
+    await turn();
+    await turn();
+    expect(blocksOfReplies(engine)).toEqual([typesOf(blocks)]);
+  });
+
   it("do not keep a truncated history from going on", async () => {
     const overflow = status(
       400,

@@ -95,10 +95,13 @@ function anthropicAnswer({ reasoning, text, cities = [], ending = "stop" }) {
   return streamOf(frames.slice(0, -2), frames.slice(-2), ending);
 }
 
+/** Gemini takes back only the thoughts that it has signed. */
+const SIGNATURE = gemini.newSignature();
+
 function geminiAnswer({ reasoning, text, cities = [], ending = "stop", refusal }) {
   if (refusal) return refuses(refusal.status, refusal.message);
   const frames = [
-    ...(reasoning ? [gemini.think(reasoning)] : []),
+    ...(reasoning ? [gemini.think(reasoning, SIGNATURE)] : []),
     ...(text ? [gemini.say(text)] : []),
     ...cities.map((city) => gemini.frame(gemini.callPart("get_weather", { city }))),
   ];
@@ -115,7 +118,7 @@ async function geminiHarness({ reply, isHealthy, settings }) {
     return geminiAnswer(reply)(response);
   }
 
-  const options = { isHealthy, models: [{ name: MODEL }] };
+  const options = { isHealthy, models: [{ name: MODEL }], signatures: [SIGNATURE] };
   const { callsign, engine } = await startGemini([answer], { ...settings, engine: options });
   return {
     callsign,

@@ -49,6 +49,13 @@ describe.each(BACKENDS)("on $backend", ({ backend, start, says, calls, promptOf 
     expect(promptOf(engine)).toContain("tea costs 3");
   });
 
+  it("a stop of white space, among many, is accepted", async () => {
+    const { callsign, engine } = await start([says("Warm.")]);
+    const stop = ["\n\n", "a1", "a2", "a3", "a4", "a5"];
+    expect(textOf(await callsign.create({ model, input: "Hi", stop }))).toBe("Warm.");
+    expect(engine.refusals ?? []).toEqual([]);
+  });
+
   it("a compacted tool loop goes on", async () => {
     const [call, answer] = loop();
     const { callsign, engine } = await start([call, says("They asked about Oslo."), answer]);

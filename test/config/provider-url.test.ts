@@ -26,7 +26,7 @@ function read(url, given) {
 
 describe("a provider's URL", () => {
   it.each([
-    ...["", "/", "/v1", "/v1/", "/v1/messages", "/messages", "/v1/models"].map((path) => [
+    ...["", "/", "/v1/messages", "/messages", "/v1/models"].map((path) => [
       ANTHROPIC + path,
       ["anthropic", "anthropic", `${ANTHROPIC}/v1`],
     ]),
@@ -83,6 +83,8 @@ describe("a provider's URL", () => {
     [`${PROJECT}/endpoints/openapi`, "gemini", `${PROJECT}/endpoints/openapi`],
     [`${PROJECT}/endpoints/123/chat/completions`, "gemini", `${PROJECT}/endpoints/123`],
     [`${EUROPE}/endpoints/openapi`, "default", `${EUROPE}/endpoints/openapi`],
+    [`${ANTHROPIC}/v1`, "default", `${ANTHROPIC}/v1`],
+    [`${ANTHROPIC}/v1/`, "default", `${ANTHROPIC}/v1`],
     [`${ANTHROPIC}/v1/chat/completions`, "default", `${ANTHROPIC}/v1`],
     [MANTLE, "default", `${MANTLE}/v1`],
     [`${MANTLE}/v1`, "default", `${MANTLE}/v1`],

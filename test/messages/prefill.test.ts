@@ -19,7 +19,7 @@ const ASKED = inOrder("How is the sky?", "Begin your reply", `<start>${PREFILL}<
 
 describe.each(Object.entries(HARNESSES))("a prefill on %s", (protocol, harness) => {
   it.each(CLIENTS)("is continued for a $client client", async ({ stream }) => {
-    const isAsked = protocol === "responses";
+    const isAsked = protocol === "responses" || protocol === "gemini";
     const reply = { text: isAsked ? `${PREFILL} clear.` : " clear." };
     const { callsign, prompt } = await harness({ reply, isHealthy: true, settings: {} });
     const message = await createMessage(callsign, { model: MODEL, messages, stream });

@@ -61,6 +61,13 @@ export function refusalOf(body, headers, model, isSigned) {
     for (const [index, tool] of (body.tools ?? []).entries())
       checkTool(tool, `tools.${index}.custom`);
 
+    const names = (body.tools ?? []).map(({ name }) => name);
+    demand(new Set(names).size === names.length, "tools: Tool names must be unique.");
+    demand(
+      !body.metadata?.user_id?.includes("@"),
+      "metadata.user_id: user_id appears to contain an email address.",
+    );
+
     const marks = JSON.stringify(body).split('"cache_control":{').length - 1;
     demand(marks <= 4, `A maximum of 4 blocks with cache_control may be provided. Found ${marks}.`);
     return undefined;
@@ -71,6 +78,7 @@ export function refusalOf(body, headers, model, isSigned) {
 }
 
 function checkMessages({ messages, system }, isSigned) {
+  demand(messages, "messages: Field required");
   demand(messages[0]?.role === "user", 'messages: first message must use the "user" role');
   for (const block of blocksOf({ content: system })) checkBlock(block, "system");
   const ids = new Set();

@@ -1,16 +1,14 @@
 import type { JsonObject } from "../../base/json.ts";
 import type { Limits } from "../../protocol/limits.ts";
-import type { Tool } from "../../protocol/tools.ts";
 import { BASIC_CAPABILITIES, type Backend, type ModelCall } from "../../turn/backend.ts";
 import { authorizerFor } from "../cloud/authorizer.ts";
 import { WorkerClient } from "../http/worker-client.ts";
-import type { Profile } from "../profile.ts";
 import type { ConnectWorker } from "../protocol-definition.ts";
 import type { Upstream } from "../upstream.ts";
 import { adviseOnRefusal } from "./refusals.ts";
 import { MessageReader } from "./reply/message-reader.ts";
 import { continuedRequest, renderRequest } from "./request/render-request.ts";
-import { isWebSearch } from "./request/tools.ts";
+import { runsTool } from "./request/tools.ts";
 import { type Routes, routesAt } from "./routes.ts";
 
 /** How often a turn that the upstream has paused is continued. It then ends as incomplete. */
@@ -39,6 +37,7 @@ function anthropicBackend(client: WorkerClient, routes: Routes): Backend {
     capabilities: {
       ...BASIC_CAPABILITIES,
       runsTool: (tool) => runsTool(tool, profile),
+      takesStops: (stops) => stops.every((each) => each.trim() !== ""),
       toolChoice: profile.native_tool_choice,
       clientApi: profile.native_blocks ? "messages" : undefined,
     },
@@ -76,11 +75,6 @@ function anthropicBackend(client: WorkerClient, routes: Routes): Backend {
       return describesFormat ? { ...ending, unenforcedFormat: { lastMessageOnly: true } } : ending;
     },
   };
-}
-
-function runsTool(tool: Tool, { hosted_tools: hosted, native_blocks }: Profile): boolean {
-  const isKnown = isWebSearch(tool) || (native_blocks && tool.type.startsWith("anthropic:"));
-  return isKnown && (Array.isArray(hosted) ? hosted.includes(tool.type) : hosted);
 }
 
 /** Adds a Messages client's betas to those that the configuration names. */

@@ -1,6 +1,7 @@
 import type { Limits } from "../../protocol/limits.ts";
 import type { Backend, ModelCall, ReplyEnd, ReplyWriter } from "../../turn/backend.ts";
 import { BASIC_CAPABILITIES } from "../../turn/backend.ts";
+import { AcceptedNames } from "../accepted-names.ts";
 import { authorizerFor } from "../cloud/authorizer.ts";
 import { WorkerClient } from "../http/worker-client.ts";
 import type { ConnectWorker } from "../protocol-definition.ts";
@@ -8,12 +9,16 @@ import { isVertex, type Upstream } from "../upstream.ts";
 import { bareName, queryModels, routeOf } from "./models.ts";
 import { withAdvice } from "./refusals.ts";
 import { CandidateReader } from "./reply/candidate-reader.ts";
-import { GeminiNames } from "./request/function-names.ts";
 import { renderRequest } from "./request/render-request.ts";
 import { isGoogleSearch } from "./request/tools.ts";
 
 /** A request generates at least 32,768 tokens before it pauses, so this many fill any window. */
 const MAX_REQUESTS_PER_REPLY = 64;
+
+const MAX_STOP_SEQUENCES = 5;
+
+const namesOf = ({ tools }: ModelCall) =>
+  new AcceptedNames(tools, (name) => /^[a-z_][\w.:-]{0,127}$/i.test(name));
 
 /** One worker's client, and which of Google's two services it speaks to. */
 interface GeminiWorker {
@@ -44,6 +49,7 @@ function geminiBackend(worker: GeminiWorker): Backend {
       ...BASIC_CAPABILITIES,
       runsTool: (tool) => isGoogleSearch(tool, upstream.profile),
       readsCallIds: true,
+      takesStops: ({ length }) => length <= MAX_STOP_SEQUENCES,
     },
     listModels: (headers) => models.names(headers),
     windowOf: (model, headers) => models.windowOf(bareName(model), headers),
@@ -66,7 +72,7 @@ async function generate(
 ): Promise<ReplyEnd> {
   const { upstream, errors } = client;
   const { signal, headers, tap } = call;
-  const names = new GeminiNames(call.tools);
+  const names = namesOf(call);
   const body = renderRequest(call, { upstream, isVertex, names, repaired: reply.repaired });
   const reader = new CandidateReader(call, { reply, errors, names });
 
@@ -94,7 +100,7 @@ async function generate(
 }
 
 async function countTokens(call: ModelCall, { client, isVertex }: GeminiWorker) {
-  const names = new GeminiNames(call.tools);
+  const names = namesOf(call);
   const body = renderRequest(call, { upstream: client.upstream, isVertex, names, repaired() {} });
   const { contents, systemInstruction, tools } = body;
   const prompt = { contents, systemInstruction, tools };

@@ -10,6 +10,8 @@ import type { GeminiPart } from "./content.ts";
 const keptPart = z.object({
   /** Where the part stood: before all text and calls, after some text, or after a call. */
   place: z.enum(["start", "after_text", "after_calls"]),
+  /** How much of the reply's text came before the part. */
+  offset: z.int(),
   part: z.object({
     text: z.string().optional(),
     thought: z.boolean().optional(),
@@ -32,7 +34,7 @@ export function withKeptParts(rendered: GeminiPart[], entries: Entry[]): GeminiP
   );
   if (kept.length === 0) return rendered;
 
-  const signedTexts = kept.map(({ part }) => part).filter(isAnswerText);
+  const signedTexts = kept.filter(({ part }) => isAnswerText(part));
   const parts = withSignedTexts(rendered, signedTexts);
   const at = (wanted: KeptPart["place"]) =>
     kept.flatMap(({ place, part }) => (place === wanted && !isAnswerText(part) ? part : []));
@@ -48,26 +50,28 @@ function isAnswerText({ text, thought }: GeminiPart): boolean {
 
 /**
  * Splits the texts so that each signed piece is a part of its own again, as Google demands. If a
- * piece is no longer in the text, its signature is left out.
+ * piece is no longer in its place, its signature is left out.
  */
-function withSignedTexts(rendered: GeminiPart[], signed: GeminiPart[]): GeminiPart[] {
-  const done: GeminiPart[] = [];
-  const rest = [...rendered];
+function withSignedTexts(rendered: GeminiPart[], signed: KeptPart[]): GeminiPart[] {
+  const byOffset = new Map(signed.map(({ offset, part }) => [offset, part]));
+  const pending = [...byOffset].sort(([one], [other]) => other - one);
+  let base = 0;
 
-  for (const part of signed) {
-    const piece = part.text ?? "";
-    const index = rest.findIndex(({ text }) => text?.includes(piece));
-    const whole = rest[index]?.text;
-    if (whole === undefined) continue;
+  return rendered.flatMap((whole) => {
+    const { text } = whole;
+    if (text === undefined) return whole;
+    const pieces: GeminiPart[] = [];
+    let done = 0;
 
-    const start = whole.indexOf(piece);
-    const [before, after] = [whole.slice(0, start), whole.slice(start + piece.length)];
-    done.push(
-      ...rest.splice(0, index + 1).slice(0, -1),
-      ...(before ? [{ text: before }] : []),
-      part,
-    );
-    if (after) rest.unshift({ text: after });
-  }
-  return [...done, ...rest];
+    for (let next = pending.at(-1); next && next[0] < base + text.length; next = pending.at(-1)) {
+      pending.pop();
+      const [start, part] = [next[0] - base, next[1]];
+      const piece = part.text ?? "";
+      if (start < done || !text.startsWith(piece, start)) continue;
+      pieces.push({ text: text.slice(done, start) }, part);
+      done = start + piece.length;
+    }
+    base += text.length;
+    return [...pieces, { text: text.slice(done) }].filter((piece) => piece.text !== "");
+  });
 }

@@ -2,6 +2,7 @@ import { type JsonObject, parseJsonObject } from "../../../base/json.ts";
 import { typeOf } from "../../../base/zod-schemas.ts";
 import { quote } from "../../../protocol/errors.ts";
 import type { ReplyWriter } from "../../../turn/backend.ts";
+import type { AcceptedNames } from "../../accepted-names.ts";
 import type { UpstreamErrors } from "../../failures/upstream-errors.ts";
 import { AnswerText } from "./answer-text.ts";
 import type { Block, BlockDelta } from "./events.ts";
@@ -10,6 +11,7 @@ import { ServerBlocks } from "./server-blocks.ts";
 export interface BlockReaderOptions {
   reply: ReplyWriter;
   errors: UpstreamErrors;
+  names: AcceptedNames;
   /** The request's `include`. */
   include: string[];
   /** The client speaks Messages too, so it gets each block and citation as it came. */
@@ -34,6 +36,8 @@ export class BlockReader {
   /** Every block so far, as a request would have it. */
   readonly content: Block[] = [];
   hasCalls = false;
+  hasIncomplete = false;
+  readonly #names: AcceptedNames;
   readonly #reply: ReplyWriter;
   readonly #errors: UpstreamErrors;
   readonly #answer: AnswerText;
@@ -42,6 +46,7 @@ export class BlockReader {
 
   constructor(options: BlockReaderOptions) {
     this.#reply = options.reply;
+    this.#names = options.names;
     this.#errors = options.errors;
     this.#answer = new AnswerText(options);
     this.#server = new ServerBlocks(options);
@@ -94,6 +99,7 @@ export class BlockReader {
   stop(index: number, isIncomplete = false): void {
     const open = this.#open.get(index);
     this.#open.delete(index);
+    this.hasIncomplete ||= isIncomplete;
     if (!open || isIncomplete) return;
     if (open.json !== "") open.block.input = parseJsonObject(open.json) ?? {};
     open.sink.close();
@@ -129,7 +135,10 @@ export class BlockReader {
   #callSink(block: Block, streamedInput: () => string): BlockSink {
     if (!block.name) throw this.#errors.failure("sent a call without a name.");
     this.hasCalls = true;
-    const writer = this.#reply.openCall({ type: "function_call", name: block.name });
+    const writer = this.#reply.openCall({
+      type: "function_call",
+      name: this.#names.fromUpstream(block.name),
+    });
     writer.native.callId = block.id ?? undefined;
     // Code that Anthropic runs may call a tool, and the call must say so when it goes back.
     const { caller } = block;

@@ -8,6 +8,7 @@ import type { UpstreamErrors } from "../../failures/upstream-errors.ts";
 import { type EndReason, readIncompleteReason } from "../../finish-reasons.ts";
 import type { ReplyReader } from "../../http/reply-decoder.ts";
 import type { Profile } from "../../profile.ts";
+import { namesOf } from "../request/tools.ts";
 import { BlockReader } from "./block-reader.ts";
 import { eventSchema, type MessageFields, messageSchema, usageSchema } from "./events.ts";
 
@@ -53,6 +54,7 @@ export class MessageReader implements ReplyReader {
       reply,
       errors,
       include,
+      names: namesOf(call),
       isNativeClient: this.#isNativeClient,
     });
   }
@@ -126,6 +128,7 @@ export class MessageReader implements ReplyReader {
 
   #endReason(reason: string): EndReason & Pick<ReplyEnd, "stopSequence"> {
     if (!FINISHED.includes(reason)) return readIncompleteReason(reason);
+    if (this.#blocks.hasIncomplete) return { reason: "other", otherReason: "incomplete_content" };
     const matched = this.#fields.stop_sequence;
     const stopSequence = this.#call.request.stopSequences?.find((each) => each === matched);
     return { reason: "stop", stopSequence };

@@ -1,8 +1,7 @@
+import { readDataUrl } from "../../../base/data-url.ts";
 import type { JsonObject } from "../../../base/json.ts";
 import { type ContentPart, isMedia, type MediaPart, textOf } from "../../../protocol/content.ts";
 import { textBlocks } from "./turns.ts";
-
-const DATA_URL = /^data:([^;,]{0,100})[^,]{0,100},/i;
 
 export function renderPart(part: ContentPart): JsonObject[] {
   return isMedia(part) ? [renderMedia(part)] : textBlocks(textOf(part));
@@ -23,7 +22,6 @@ function sourceOf(given: string | undefined, file_id: string | undefined, usualT
   if (given === undefined) return { type: "file", file_id };
   if (/^https?:/i.test(given)) return { type: "url", url: given };
 
-  const [prefix = "", type] = DATA_URL.exec(given) ?? [];
-  const media_type = (type || usualType).toLowerCase().replace("image/jpg", "image/jpeg");
-  return { type: "base64", media_type, data: given.slice(prefix.length) };
+  const { type = usualType, base64 = given } = readDataUrl(given) ?? {};
+  return { type: "base64", media_type: type, data: base64 };
 }

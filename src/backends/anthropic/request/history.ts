@@ -16,8 +16,10 @@ import type { ModelCall } from "../../../turn/backend.ts";
 import type { Entry, NativeState } from "../../../turn/history/entry.ts";
 import type { ModelStep } from "../../../turn/history/steps.ts";
 import type { CountRepair } from "../../../turn/repairs.ts";
+import type { AcceptedNames } from "../../accepted-names.ts";
 import type { Profile } from "../../profile.ts";
 import { renderPart } from "./content.ts";
+import { namesOf } from "./tools.ts";
 import { fitTurns, type Turn, textBlocks } from "./turns.ts";
 
 /**
@@ -30,7 +32,7 @@ export function renderHistory(
   given: MessagesRequestFields | undefined,
   repaired: CountRepair,
 ) {
-  const renderer = new BlockRenderer(given, repaired);
+  const renderer = new BlockRenderer(given, namesOf(call), repaired);
   const replays = reasoningReplayFilter(call, profile);
   const system: JsonObject[] = [];
   const turns: Turn[] = [];
@@ -55,9 +57,15 @@ export function renderHistory(
 class BlockRenderer {
   readonly #namer = new CallIdAssigner("native");
   readonly #written: MessagesRequestFields["blocks"] | undefined;
+  readonly #names: AcceptedNames;
   readonly #repaired: CountRepair;
 
-  constructor(given: MessagesRequestFields | undefined, repaired: CountRepair) {
+  constructor(
+    given: MessagesRequestFields | undefined,
+    names: AcceptedNames,
+    repaired: CountRepair,
+  ) {
+    this.#names = names;
     this.#written = given?.blocks;
     this.#repaired = repaired;
   }
@@ -103,7 +111,12 @@ class BlockRenderer {
 
   #callBlock(call: FunctionCall): JsonObject {
     const input = parseJson(renderArguments(call, this.#repaired));
-    return { ...this.#written?.get(call.id)?.[0], type: "tool_use", name: call.name, input };
+    return {
+      ...this.#written?.get(call.id)?.[0],
+      type: "tool_use",
+      name: this.#names.toUpstream(call.name),
+      input,
+    };
   }
 
   #resultBlock(output: CallOutput): JsonObject {

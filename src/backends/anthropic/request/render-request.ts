@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { isJsonObject, type JsonObject } from "../../../base/json.ts";
 import { typeOf } from "../../../base/zod-schemas.ts";
 import { wantsLogprobs } from "../../../protocol/request.ts";
@@ -12,7 +13,7 @@ import type { PausedTurn } from "../reply/message-reader.ts";
 import { withCacheMarks } from "./cache-marks.ts";
 import { renderHistory } from "./history.ts";
 import { enforceableSchema } from "./schemas.ts";
-import { thinkingFields } from "./thinking.ts";
+import { fitBudget, thinkingFields } from "./thinking.ts";
 import { renderChoice, renderTools } from "./tools.ts";
 import { textBlocks } from "./turns.ts";
 
@@ -29,7 +30,7 @@ export function renderRequest(call: ModelCall, upstream: Upstream, repaired: Cou
 
   const history = renderHistory(call, profile, given, repaired);
   const prompt = {
-    tools: renderTools(call, given),
+    tools: renderTools(call, profile, given),
     system: [...instructionBlocks(request.instructions, given), ...history.system],
     turns: history.turns,
   };
@@ -61,12 +62,14 @@ export function renderRequest(call: ModelCall, upstream: Upstream, repaired: Cou
 /** The request that continues a paused turn. Undefined if its limit on the output is used up. */
 export function continuedRequest(first: JsonObject, paused: PausedTurn): JsonObject | undefined {
   const left = Number(first.max_tokens) - paused.outputTokens;
-  if (left < 1) return undefined;
-  const budget = isJsonObject(first.thinking) ? Number(first.thinking.budget_tokens ?? 0) : 0;
+  const given = isJsonObject(first.thinking) ? first.thinking : undefined;
+  const thinking = given?.type === "enabled" ? fitBudget(given, left) : given;
+  if (left < 1 || (given && !thinking)) return undefined;
 
   return {
     ...first,
-    max_tokens: Math.max(left, budget + 1),
+    max_tokens: left,
+    thinking,
     messages: [first.messages, { role: "assistant", content: paused.content }].flat(),
     container: paused.container ?? first.container,
   };
@@ -77,7 +80,9 @@ function optionsOf(call: ModelCall): JsonObject {
   const { prompt_cache_key: _key, ...options } = commonOptions(call);
   // Anthropic refuses a sequence of white space alone. The pipeline finds `stopSequences` anyway.
   const stops = [stop, stopSequences.filter((each) => each.trim() !== "")].flat();
-  const user_id = safety_identifier ?? user;
+  // Anthropic refuses an id that looks like an email address, and asks for a hash.
+  const person = safety_identifier || user;
+  const user_id = person && createHash("sha256").update(person).digest("hex");
 
   return {
     ...options,
@@ -89,7 +94,7 @@ function optionsOf(call: ModelCall): JsonObject {
     stop_sequences: stops.length > 0 ? stops : undefined,
     user: undefined,
     safety_identifier: undefined,
-    metadata: user_id && { user_id },
+    metadata: user_id ? { user_id } : undefined,
   };
 }
 

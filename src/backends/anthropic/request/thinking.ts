@@ -2,7 +2,7 @@ import { isJsonObject, type JsonObject } from "../../../base/json.ts";
 import type { Effort } from "../../../protocol/efforts.ts";
 import type { ModelCall } from "../../../turn/backend.ts";
 import type { Profile } from "../../profile.ts";
-import { isThinking, type Turn } from "./turns.ts";
+import { isThinking, runningLoopOf, type Turn } from "./turns.ts";
 
 /** The models up to Claude 4.5 take a budget of tokens. Later ones take a level of effort. */
 const TAKES_BUDGET = /claude-(3|(opus|sonnet|haiku)-4(-[015])?($|[-@]20|-v\d|-latest))/;
@@ -41,7 +41,9 @@ export function thinkingFields(
   if (thinking?.type !== "enabled") return fields;
   return {
     ...fields,
-    thinking: startsLoopWithThinking(turns) ? fitBudget(thinking, call) : undefined,
+    thinking: startsLoopWithThinking(turns)
+      ? fitBudget(thinking, call.request.max_output_tokens)
+      : undefined,
   };
 }
 
@@ -71,8 +73,10 @@ function ownFields(
 }
 
 /** A budget must be below the limit on the output. One that is not leaves a quarter for the answer. */
-function fitBudget(thinking: JsonObject, { request }: ModelCall): JsonObject | undefined {
-  const limit = request.max_output_tokens ?? Number.POSITIVE_INFINITY;
+export function fitBudget(
+  thinking: JsonObject,
+  limit = Number.POSITIVE_INFINITY,
+): JsonObject | undefined {
   if (Number(thinking.budget_tokens) < limit) return thinking;
   const budget_tokens = Math.floor(limit * 0.75);
   return budget_tokens >= MIN_BUDGET ? { ...thinking, budget_tokens } : undefined;
@@ -83,9 +87,6 @@ function fitBudget(thinking: JsonObject, { request }: ModelCall): JsonObject | u
  * loop that another model began therefore goes on without thinking.
  */
 function startsLoopWithThinking(turns: Turn[]): boolean {
-  const start = turns.findLastIndex(
-    ({ role, content }) => role === "user" && content[0]?.type !== "tool_result",
-  );
-  const first = turns[start + 1]?.content[0];
+  const first = runningLoopOf(turns)[0]?.content[0];
   return first === undefined || isThinking(first);
 }

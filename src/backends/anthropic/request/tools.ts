@@ -5,32 +5,65 @@ import { unsupported } from "../../../protocol/request.ts";
 import type { FunctionTool, Tool } from "../../../protocol/tools.ts";
 import type { MessagesRequestFields } from "../../../protocol/turn-options.ts";
 import type { ModelCall } from "../../../turn/backend.ts";
+import { AcceptedNames } from "../../accepted-names.ts";
+import type { Profile } from "../../profile.ts";
 import { enforceableSchema, withObjectRoot } from "./schemas.ts";
 
 const SEARCH = { type: "web_search_20250305", name: "web_search" };
 
-/** Codex turns the live web off with `external_web_access`, which Anthropic's search cannot obey. */
-export function isWebSearch(tool: Tool): boolean {
-  return tool.type.startsWith("web_search") && tool.external_web_access !== false;
+/** This tool names a model of its own, so only an upstream that lists it in `hosted_tools` runs it. */
+const ADVISOR = "anthropic:advisor";
+
+const isWebSearch = ({ type }: Pick<Tool, "type">) => type.startsWith("web_search");
+
+export function runsTool(tool: Tool, profile: Profile): boolean {
+  const { hosted_tools: hosted, native_blocks, omit_tools_with } = profile;
+  // Codex turns the live web off with `external_web_access`, which Anthropic's search cannot obey.
+  const isKnown = isWebSearch(tool)
+    ? tool.external_web_access !== false
+    : native_blocks && tool.type.startsWith("anthropic:");
+  const isEnabled = Array.isArray(hosted)
+    ? hosted.includes(tool.type)
+    : hosted && tool.type !== ADVISOR;
+  return isKnown && isEnabled && !omit_tools_with.some((field) => field in tool);
+}
+
+/** Anthropic refuses a dot in a name, and its search takes the name `web_search`. */
+export function namesOf({ tools }: ModelCall): AcceptedNames {
+  const taken = tools.some(isWebSearch) ? SEARCH.name : undefined;
+  return new AcceptedNames(tools, (name) => /^[\w-]{1,128}$/.test(name) && name !== taken);
+}
+
+function keyOf(tool: Tool): string {
+  if (tool.type === "function") return `function ${tool.name}`;
+  return isWebSearch(tool) ? SEARCH.name : tool.type;
 }
 
 /** The tools of a Messages client go as it wrote them, in its order, with those that it deferred. */
-export function renderTools(call: ModelCall, given: MessagesRequestFields | undefined) {
-  const keyOf = (tool: Tool) => (tool.type === "function" ? tool.name : tool.type);
-  const offered = new Set(call.tools.map(keyOf));
-  // A schema that the upstream has refused goes in the looser form that the call now has.
-  const written = (offered.size === 0 ? [] : (given?.tools ?? [])).filter(
-    ({ key, tool }) =>
-      key === undefined || (offered.has(key) && !(call.adjustments?.schemas && tool.input_schema)),
-  );
+export function renderTools(
+  call: ModelCall,
+  profile: Profile,
+  given: MessagesRequestFields | undefined,
+) {
+  const names = namesOf(call);
+  const offered = new Map(call.tools.map((tool) => [keyOf(tool), tool]));
 
-  const covered = new Set(written.map(({ key }) => key));
-  const others = call.tools.filter((tool) => !covered.has(keyOf(tool)));
-  return [...written.map(({ tool }) => tool), ...others.map((tool) => renderTool(tool, call))];
+  const kept = (offered.size === 0 ? [] : (given?.tools ?? [])).filter(
+    ({ tool, isHidden, written }) => {
+      if (!tool) return true;
+      if (isHidden) return tool.type === "function" || runsTool(tool, profile);
+      // A schema that the upstream has refused goes in the looser form that the call now has.
+      const isLoosened = call.adjustments?.schemas && written.input_schema;
+      const isRenamed = tool.type === "function" && names.toUpstream(tool.name) !== tool.name;
+      return !isLoosened && !isRenamed && offered.delete(keyOf(tool));
+    },
+  );
+  const others = [...offered.values()].map((tool) => renderTool(tool, call, names));
+  return [...kept.map(({ written }) => written), ...others];
 }
 
-function renderTool(tool: Tool, { request }: ModelCall): JsonObject {
-  if (tool.type === "function") return renderFunction(tool);
+function renderTool(tool: Tool, { request }: ModelCall, names: AcceptedNames): JsonObject {
+  if (tool.type === "function") return renderFunction(tool, names.toUpstream(tool.name));
   if (!isWebSearch(tool)) {
     throw unsupported("tools", `Only /v1/messages takes a tool of type ${quote(tool.type)}.`);
   }
@@ -48,8 +81,8 @@ function placeOf({ user_location: given }: Tool): JsonObject | undefined {
 }
 
 /** A strict tool whose schema Anthropic cannot enforce is still validated by the pipeline. */
-function renderFunction(tool: FunctionTool): JsonObject {
-  const { name, description, parameters } = describeFunction(tool);
+function renderFunction(tool: FunctionTool, name: string): JsonObject {
+  const { description, parameters } = describeFunction(tool);
   const input_schema = withObjectRoot(parameters);
   const closed = tool.strict ? enforceableSchema(input_schema) : undefined;
   return { name, description, input_schema: closed ?? input_schema, strict: closed && true };
@@ -64,11 +97,14 @@ export function renderChoice(call: ModelCall): JsonObject | undefined {
 }
 
 /** Anthropic has no list of allowed tools. All are sent, and the pipeline enforces the list. */
-function choiceOf({ toolChoice: choice, policy }: ModelCall) {
+function choiceOf(call: ModelCall) {
+  const { toolChoice: choice, policy } = call;
   const mode = typeof choice === "string" ? choice : policy.mode;
   if (mode !== "required") return { type: mode };
 
   const [only, other] = policy.only ?? [];
-  const name = only?.type.startsWith("web_search") ? SEARCH.name : only?.name;
+  const name = only?.type.startsWith("web_search")
+    ? SEARCH.name
+    : only?.name && namesOf(call).toUpstream(only.name);
   return name && !other ? { type: "tool", name } : { type: "any" };
 }

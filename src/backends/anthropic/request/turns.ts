@@ -35,6 +35,12 @@ export function fitTurns(given: Turn[], repaired: CountRepair): Turn[] {
   return turns;
 }
 
+/** The turns since the user last said anything but the results of calls. */
+export function runningLoopOf(turns: Turn[]): Turn[] {
+  const asks = ({ role, content }: Turn) => role === "user" && content[0]?.type !== "tool_result";
+  return turns.slice(turns.findLastIndex(asks) + 1);
+}
+
 function merged(given: Turn[]): Turn[] {
   const turns: Turn[] = [];
   for (const { role, content } of given) {
@@ -45,17 +51,19 @@ function merged(given: Turn[]): Turn[] {
   return turns;
 }
 
-/** Nothing may stand between a turn's calls and their results, and no turn may end in thinking. */
+/** No text may stand between a turn's calls and their results, and no turn may end in thinking. */
 function withCallsLast({ role, content }: Turn): Turn {
   if (role === "user") return { role, content };
-  const calls = content.filter(({ type }) => type === "tool_use");
-  const blocks = [...content.filter(({ type }) => type !== "tool_use"), ...calls];
+  const first = content.findIndex(({ type }) => type === "tool_use");
+  const stays = (block: JsonObject, at: number) =>
+    first !== -1 && at >= first && (block.type === "tool_use" || isThinking(block));
+  const blocks = [...content.filter((block, at) => !stays(block, at)), ...content.filter(stays)];
   return { role, content: blocks.slice(0, blocks.findLastIndex((each) => !isThinking(each)) + 1) };
 }
 
 /**
  * A server tool's call and its result may lie in two replies, of which a history may keep only one.
- * A call in the running tool loop's last reply has yet to be run, and stays.
+ * A call in the running tool loop may still get its result, and stays.
  */
 function withoutUnpairedServerBlocks(turns: Turn[], repaired: CountRepair): Turn[] {
   const own = turns.flatMap(({ role, content }) => (role === "assistant" ? content : []));
@@ -63,12 +71,11 @@ function withoutUnpairedServerBlocks(turns: Turn[], repaired: CountRepair): Turn
   const results = new Set<unknown>(own.flatMap(({ tool_use_id }) => tool_use_id ?? []));
   if (calls.size + results.size === 0) return turns;
 
-  const last = turns.at(-1);
-  const running = last?.content[0]?.type === "tool_result" ? turns.at(-2) : last;
+  const running = new Set(runningLoopOf(turns));
   return turns.map((turn) => {
     if (turn.role === "user") return turn;
     const content = turn.content.filter(({ type, id, tool_use_id }) => {
-      if (type === "server_tool_use") return results.has(id) || turn === running;
+      if (type === "server_tool_use") return results.has(id) || running.has(turn);
       return tool_use_id === undefined || calls.has(tool_use_id);
     });
     if (content.length < turn.content.length) repaired("history_item_omitted");

@@ -3,10 +3,10 @@ import { parseFast } from "../../../base/zod-schemas.ts";
 import { TextFlow } from "../../../formats/messages/text-flow.ts";
 import type { Logprob } from "../../../protocol/content.ts";
 import type { ModelCall, ReplyEnd, ReplyWriter } from "../../../turn/backend.ts";
+import type { AcceptedNames } from "../../accepted-names.ts";
 import type { UpstreamErrors } from "../../failures/upstream-errors.ts";
 import type { ReplyReader } from "../../http/reply-decoder.ts";
 import type { KeptPart } from "../kept-parts.ts";
-import type { GeminiNames } from "../request/function-names.ts";
 import { GeminiFinish } from "./finish.ts";
 import { type CandidatePart, frameSchema } from "./frame.ts";
 import { FunctionCallReader } from "./function-calls.ts";
@@ -15,7 +15,7 @@ import { SearchReport } from "./grounding.ts";
 interface CandidateReaderOptions {
   reply: ReplyWriter;
   errors: UpstreamErrors;
-  names: GeminiNames;
+  names: AcceptedNames;
 }
 
 /** Reads Gemini's reply, streamed or whole, and writes its items to a `ReplyWriter`. */
@@ -40,7 +40,7 @@ export class CandidateReader implements ReplyReader {
     this.#calls = new FunctionCallReader((name) => {
       this.#text.interrupt();
       this.#messageStart = this.#text.answer.length;
-      return reply.openCall({ type: "function_call", name: names.fromGemini(name) });
+      return reply.openCall({ type: "function_call", name: names.fromUpstream(name) });
     }, errors);
   }
 
@@ -118,7 +118,8 @@ export class CandidateReader implements ReplyReader {
   /** Without a reasoning item, the parts wait for the end, so that a new item splits no message. */
   #keep(part: KeptPart["part"]): void {
     const withoutCalls = this.#text.answer === "" ? "start" : "after_text";
-    this.#kept.push({ place: this.#calls.count > 0 ? "after_calls" : withoutCalls, part });
+    const place = this.#calls.count > 0 ? "after_calls" : withoutCalls;
+    this.#kept.push({ place, offset: this.#text.answer.length, part });
     this.#errors.checkLimit("upstream_reply_items", this.#kept.length);
     if (this.#text.hasReasoning) this.#storeKeptParts();
   }

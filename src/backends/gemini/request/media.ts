@@ -1,4 +1,4 @@
-import { unescape as unescapeUri } from "node:querystring";
+import { readDataUrl } from "../../../base/data-url.ts";
 import {
   type ContentPart,
   isMedia,
@@ -8,8 +8,6 @@ import {
 } from "../../../protocol/content.ts";
 import type { CountRepair } from "../../../turn/repairs.ts";
 import type { GeminiPart } from "../content.ts";
-
-const DATA_URL = /^data:([^,;]{0,200})([^,]{0,200}),/i;
 
 /** Other schemes are not passed on: `gs://` would read with the credentials of Callsign's project. */
 const WEB_URL = /^https?:\/\//i;
@@ -54,19 +52,13 @@ function renderMedia(part: MediaPart): GeminiPart | undefined {
     return { fileData: { mimeType: named ?? typeByName(path) ?? usual, fileUri: source } };
   }
 
-  const [prefix, given = "", parameters = ""] = DATA_URL.exec(source) ?? [];
-  if (!prefix) {
+  const inline = readDataUrl(source);
+  if (!inline) {
     const isBase64 = !isImage && part.file_data && !source.includes(":");
     return isBase64 ? { inlineData: { mimeType: named ?? usual, data: source } } : undefined;
   }
 
-  const body = source.slice(prefix.length);
-  const data = /;base64$/i.test(parameters)
-    ? body
-    : Buffer.from(unescapeUri(body)).toString("base64");
-  const type = given.toLowerCase().replace("image/jpg", "image/jpeg");
-  const isKnown = type !== "" && type !== "application/octet-stream";
-  return { inlineData: { mimeType: isKnown ? type : (named ?? usual), data } };
+  return { inlineData: { mimeType: inline.type ?? named ?? usual, data: inline.base64 } };
 }
 
 function typeByName(name = ""): string | undefined {

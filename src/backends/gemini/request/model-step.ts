@@ -34,7 +34,10 @@ export function renderModelStep(
   for (const { item, native, output } of entries) {
     if (item.type === "function_call" && output) {
       // Vertex refuses ids.
-      const target = { id: isVertex ? undefined : native?.callId, name: names.toGemini(item.name) };
+      const target = {
+        id: isVertex ? undefined : native?.callId,
+        name: names.toUpstream(item.name),
+      };
       const signature = native?.opaque?.thoughtSignature;
       said.push({
         functionCall: { ...target, args: argumentsOf(item, repaired) },

@@ -3,8 +3,8 @@ import { describeFunction } from "../../../formats/messages/describe-function.ts
 import type { FunctionTool, Tool } from "../../../protocol/tools.ts";
 import type { ModelCall } from "../../../turn/backend.ts";
 import { plainToolType } from "../../../turn/tools/list-tools.ts";
+import type { AcceptedNames } from "../../accepted-names.ts";
 import type { Profile } from "../../profile.ts";
-import type { GeminiNames } from "./function-names.ts";
 import type { GeminiRenderOptions } from "./render-options.ts";
 
 /**
@@ -41,7 +41,9 @@ export function renderTools(call: ModelCall, { names, isVertex }: GeminiRenderOp
 
   const functionCallingConfig = {
     mode: isForced ? "ANY" : "VALIDATED",
-    allowedFunctionNames: allowed?.length ? allowed.map((name) => names.toGemini(name)) : undefined,
+    allowedFunctionNames: allowed?.length
+      ? allowed.map((name) => names.toUpstream(name))
+      : undefined,
   };
   const includeServerSideToolInvocations = showsSearches || undefined;
   return { tools, toolConfig: { functionCallingConfig, includeServerSideToolInvocations } };
@@ -60,9 +62,9 @@ function allowedFunctions({ policy }: ModelCall, functions: FunctionTool[]): str
   return allowed && allowed.length < functions.length ? allowed : undefined;
 }
 
-function declare(tool: FunctionTool, names: GeminiNames) {
+function declare(tool: FunctionTool, names: AcceptedNames) {
   const { name, description, parameters } = describeFunction(tool);
   // Gemini demands a schema that says that it describes an object.
   const parametersJsonSchema = { ...parameters, type: "object" };
-  return { name: names.toGemini(name), description, parametersJsonSchema };
+  return { name: names.toUpstream(name), description, parametersJsonSchema };
 }

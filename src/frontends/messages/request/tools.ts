@@ -26,14 +26,14 @@ export function readTools(body: MessagesBody): Partial<CreateRequest> {
   };
 }
 
-/** Pairs each tool as the client wrote it with the name or the type under which the turn offers it. */
+/** Pairs each tool as the client wrote it with the tool that stands for it in the turn. */
 export function writtenTools(body: MessagesBody, written: JsonObject[]) {
   const shown = new Set(shownTools(body));
-  return (body.tools ?? []).map((parsed, index) => {
-    const offered = shown.has(parsed) ? toTool(parsed) : undefined;
-    const key = offered?.type === "function" ? offered.name : offered?.type;
-    return { tool: written[index] ?? {}, key };
-  });
+  return (body.tools ?? []).map((parsed, index) => ({
+    written: written[index] ?? {},
+    tool: isToolSearch(parsed) ? undefined : toTool(parsed),
+    isHidden: !shown.has(parsed),
+  }));
 }
 
 function checkNames(tools: ToolParam[]): void {

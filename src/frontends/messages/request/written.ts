@@ -34,10 +34,23 @@ export const isBlank = ({ text }: JsonObject) => typeof text === "string" && tex
 
 /** Remembers which blocks each part, call and output came from. */
 export class WrittenBlocks extends Map<object | string, JsonObject[]> {
+  /** The list that holds the latest block of the client's turn. */
+  #latest: JsonObject[] = [];
+
+  override set(key: object | string, blocks: JsonObject[]): this {
+    if (blocks.length > 0) this.#latest = blocks;
+    return super.set(key, blocks);
+  }
+
   /** The first part stands for all the blocks, and the others for none. */
   note(parts: ContentPart[], blocks: JsonObject[]): ContentPart[] {
     const kept = blocks.filter((block) => !isBlank(block));
     for (const [at, part] of parts.entries()) this.set(part, at === 0 ? kept : []);
+    // A message that held only Claude Code's counter is dropped, but its mark for the cache stays.
+    const cache_control = parts.length === 0 ? blocks.at(-1)?.cache_control : undefined;
+    if (cache_control && this.#latest.length > 0) {
+      this.#latest.push({ ...this.#latest.pop(), cache_control });
+    }
     return parts;
   }
 

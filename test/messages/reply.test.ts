@@ -10,9 +10,17 @@ import {
   textReply,
   think,
 } from "../support/chat-frames.ts";
+import { expectSoundStream } from "../support/client.ts";
 import { held, toSse } from "../support/engine.ts";
 import { typesOf } from "../support/items.ts";
-import { attemptMessage, createMessage, text, toolUse, WEATHER_TOOL } from "../support/messages.ts";
+import {
+  attemptMessage,
+  createMessage,
+  messageOf,
+  text,
+  toolUse,
+  WEATHER_TOOL,
+} from "../support/messages.ts";
 import * as frames from "../support/responses-frames.ts";
 import { CLIENTS, startResponses } from "../support/responses-upstream.ts";
 
@@ -257,6 +265,48 @@ describe("a stream", () => {
 
     await vi.waitFor(() => expect(received()).toContain("event: ping"));
     expect(received()).not.toContain("Hm.");
+  });
+
+  const placeholder = { type: "thinking", thinking: "", signature: "" };
+  const OMITTED = { thinking: { type: "adaptive", display: "omitted" } };
+  const CALL = callReply("Oslo").slice(0, -3);
+
+  it.each([
+    ["in text", {}, [say("Sun")], textReply("ny."), [text("Sunny.")]],
+    ["in unseen reasoning", OMITTED, [think("Hm.")], textReply(), [thought(""), text("Sunny.")]],
+    ["before text", TOOLS, [], textReply(), [placeholder, text("Sunny.")]],
+    ["in a call", TOOLS, CALL, finish("tool_calls"), [placeholder, called("Oslo")]],
+    ["in a call that is then cut", TOOLS, CALL, finish("length"), [placeholder]],
+  ])("that stays silent %s gets empty deltas too", async (_, body, first, rest, content) => {
+    const answer = held(first, rest);
+    const routerOptions = { statusWaitMs: 5, keepaliveMs: 5 };
+    const received = await open(
+      (await startWithEngine([answer], { routerOptions })).callsign,
+      body,
+    );
+
+    const twoEmptyDeltas = /(_delta","(text|thinking)":""}.*){2}/s;
+    await vi.waitFor(() => expect(received()).toMatch(twoEmptyDeltas), 10_000);
+    answer.release();
+    await vi.waitFor(() => expect(received()).toContain("message_stop"), 10_000);
+
+    const { content: blocks } = messageOf(expectSoundStream(received(), "/v1/messages"));
+    // On a busy machine, the wait for the engine's first frame can add a placeholder at the start.
+    expect(blocks.slice(-content.length)).toEqual(content);
+    expect(blocks.slice(0, -content.length)).toEqual(
+      blocks.length > content.length ? [placeholder] : [],
+    );
+  });
+
+  it("that shows no thinking gets only pings before its first block", async () => {
+    const routerOptions = { statusWaitMs: 5, keepaliveMs: 5 };
+    const received = await open((await startWithEngine([held([])], { routerOptions })).callsign);
+
+    await vi.waitFor(
+      () => expect(received().split("event: ping").length).toBeGreaterThan(20),
+      10_000,
+    );
+    expect(received()).not.toContain("content_block");
   });
 
   it("that fails midway ends with an error, and releases no call", async () => {

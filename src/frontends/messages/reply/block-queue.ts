@@ -29,6 +29,23 @@ export class BlockQueue {
     return slot;
   }
 
+  /** The slot whose block has started and has not stopped, if there is one. */
+  get streaming(): BlockSlot | undefined {
+    return this.#deltaHead === undefined ? undefined : this.#slots[0];
+  }
+
+  /** Whether a block waits behind the first slot. */
+  get hasWaitingBlock(): boolean {
+    return this.#slots.some(({ block }, position) => position > 0 && block);
+  }
+
+  /** Puts a block before all the others. No block may be streaming. */
+  addFirst(block: ReplyBlock): BlockSlot {
+    const slot = { block, deltas: [], isClosed: false };
+    this.#slots.unshift(slot);
+    return slot;
+  }
+
   /** Returns the frames that can be sent now. */
   drain(): string {
     let frames = "";

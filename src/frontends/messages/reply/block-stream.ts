@@ -5,6 +5,8 @@ import { citationsOf, searchBlocks } from "../search-blocks.ts";
 import { BlockQueue, type BlockSlot } from "./block-queue.ts";
 import { type ReplyBlock, type ThinkingDisplay, toolUseBlocks } from "./content.ts";
 
+const EMPTY_THINKING: ReplyBlock = { type: "thinking", thinking: "", signature: "" };
+
 /** Turns the run's events into the frames of a reply's content blocks. */
 export class BlockStream {
   readonly #display: ThinkingDisplay;
@@ -12,6 +14,8 @@ export class BlockStream {
   /** The slots of the open items, by their output index. A search has one for each of its blocks. */
   readonly #slots = new Map<number, BlockSlot[]>();
   readonly #reasoning = new ReasoningDeltas();
+  /** An open block that only carries empty deltas, until the reply has a block of its own. */
+  #placeholder: BlockSlot | undefined;
 
   constructor(display: ThinkingDisplay) {
     this.#display = display;
@@ -39,6 +43,25 @@ export class BlockStream {
         this.#close(event.item, this.#slots.get(event.output_index) ?? []);
         break;
     }
+    if (this.#placeholder && this.#queue.hasWaitingBlock) this.#closePlaceholder();
+    return this.#queue.drain();
+  }
+
+  /**
+   * Returns a delta that adds nothing. If no block is open to take it, an empty thinking block
+   * starts, unless the client gets no thinking and may read only the first block.
+   */
+  emptyDelta(): string {
+    let slot = this.#queue.streaming;
+    if (!slot) {
+      if (this.#display === "none") return "";
+      slot = this.#queue.addFirst(EMPTY_THINKING);
+      this.#placeholder = slot;
+    }
+    const type = slot.block?.type;
+    if (type === "text" || type === "thinking") {
+      slot.deltas.push(JSON.stringify({ type: `${type}_delta`, [type]: "" }));
+    }
     return this.#queue.drain();
   }
 
@@ -47,15 +70,21 @@ export class BlockStream {
    * complete half of a call's JSON by themselves, and a client would run a call that was cut.
    */
   end(output: Item[]): string {
+    this.#closePlaceholder();
     for (const block of output.flatMap(toolUseBlocks)) fill(this.#queue.add(), block);
     return this.#queue.drain();
+  }
+
+  #closePlaceholder(): void {
+    if (this.#placeholder) this.#placeholder.isClosed = true;
+    this.#placeholder = undefined;
   }
 
   #open(item: Item): BlockSlot[] {
     if (item.type === "message") return [this.#queue.add()];
     if (item.type === "web_search_call") return [this.#queue.add(), this.#queue.add()];
     if (item.type !== "reasoning" || this.#display === "none") return [];
-    return [this.#queue.add({ type: "thinking", thinking: "", signature: "" })];
+    return [this.#queue.add(EMPTY_THINKING)];
   }
 
   #close(item: Item, slots: BlockSlot[]): void {

@@ -8,6 +8,12 @@ import { contentOf, serializeBlock, type ThinkingDisplay } from "./content.ts";
 import { estimatedUsage, stopFieldsOf, usageOf } from "./ending.ts";
 
 const PING = frameOf({ type: "ping" });
+/**
+ * Anthropic's SDKs hide pings, so an agent takes a stream of nothing else for stalled, and asks
+ * again: Qwen Code after 4 minutes, and Claude Code after about 12. An empty delta therefore follows
+ * each run of this many pings, which takes about 2 minutes.
+ */
+const PINGS_PER_DELTA = 8;
 const NOT_STOPPED = { stop_reason: null, stop_sequence: null, stop_details: null };
 
 /** Returns the encoder for one reply. */
@@ -19,6 +25,7 @@ export function messagesEncoder(
   const head = { id: mintId("msg"), type: "message", role: "assistant", model: request.model };
   const blocks = new BlockStream(display);
   let hasStarted = false;
+  let pingsInARow = 0;
 
   /**
    * A stream starts only when it has something to say. An engine may report an overflow inside its
@@ -33,7 +40,16 @@ export function messagesEncoder(
 
   return {
     encodeError: ANTHROPIC_CONVENTIONS.encodeError,
-    encodeEvent: (event) => afterStart(event.type === "keepalive" ? PING : blocks.framesFor(event)),
+
+    encodeEvent(event) {
+      if (event.type === "keepalive") {
+        pingsInARow++;
+        return afterStart(pingsInARow % PINGS_PER_DELTA === 0 ? PING + blocks.emptyDelta() : PING);
+      }
+      const frames = blocks.framesFor(event);
+      if (frames !== "") pingsInARow = 0;
+      return afterStart(frames);
+    },
 
     encodeEnd(result) {
       if (result.error) return frameOf(anthropicError(result.error, requestId));

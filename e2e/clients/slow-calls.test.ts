@@ -25,6 +25,7 @@ describeWith(["coding-agents"], "a call that the model is slow to write", (paths
     ["pi", "Messages", pi, 1000, {}],
     // The wait outlasts Qwen Code's limit on silence, which is otherwise four minutes.
     ["Qwen Code", "Messages", qwenCode, 10_000, { QWEN_STREAM_IDLE_TIMEOUT_MS: "8000" }],
+    ["Qwen Code", "Chat Completions", qwenCode, 10_000, { QWEN_STREAM_IDLE_TIMEOUT_MS: "8000" }],
   ])("is awaited and run by %s over %s", async (_, api, agent, waitMs, env) => {
     const project = folderWith({ ...agent.projectFiles });
     const [call, ...ending] = callsReply(agent.tools(project).write("notes.txt", "Blue.\n"));

@@ -179,7 +179,7 @@ describe("a stream", () => {
     );
   });
 
-  it("has comments while a call is held", async () => {
+  it("has empty deltas while a call is held", async () => {
     const [call, ...rest] = callsReply(["get_weather"]);
     const answer = held([call], rest);
     const routerOptions = { statusWaitMs: 10, keepaliveMs: 10 };
@@ -198,8 +198,8 @@ describe("a stream", () => {
     let text = "";
     for await (const piece of reply.body.pipeThrough(new TextDecoderStream())) {
       text += piece;
-      if (text.includes(": keepalive")) answer.release();
+      if (text.includes('"delta":{}')) answer.release();
     }
-    expect(text).toMatch(/: keepalive\n\n.*get_weather/s);
+    expect(text).toMatch(/"delta":\{\}.*get_weather/s);
   });
 });

@@ -10,8 +10,6 @@ import { DeltaStream } from "./delta-stream.ts";
 import { finishReasonOf, usageOf } from "./ending.ts";
 import { logprobsOf, messageOf } from "./message.ts";
 
-const KEEPALIVE = ": keepalive\n\n";
-
 const frameOf = (body: object) => `data: ${JSON.stringify(body)}\n\n`;
 
 /** Returns the encoder for one reply. */
@@ -38,7 +36,8 @@ export function chatEncoder(body: ChatBody): TurnEncoder & Pick<Conventions, "en
       OPENAI_CONVENTIONS.encodeError(inChatTerms(error, body), request),
 
     encodeEvent(event, native) {
-      if (event.type === "keepalive") return afterStart(KEEPALIVE);
+      // Qwen Code takes a stream of SSE comments alone for a dead one, so this is an empty delta.
+      if (event.type === "keepalive") return afterStart(deltaFrame("{}"));
       const delta = deltas.deltaFor(event, native);
       return delta ? afterStart(deltaFrame(delta, logprobsField(event))) : "";
     },

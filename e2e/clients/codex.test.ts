@@ -14,6 +14,7 @@ import { typesOf } from "../../test/support/items.ts";
 import { serve } from "../support/built-command.ts";
 import { describeWith } from "../support/programs.ts";
 import { startCodex } from "./codex.ts";
+import { setupsIn } from "./setups.ts";
 
 const PATCH = "*** Begin Patch\n*** Add File: hello.txt\n+hi\n*** End Patch\n";
 

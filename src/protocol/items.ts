@@ -267,6 +267,11 @@ export function reasoningText(parts: Reasoning["content"] = []): string {
   return parts.map(({ text }) => text).join("");
 }
 
+/** The reasoning to show in an API that has one text for it: its content, or else its summary. */
+export function shownReasoning({ content, summary }: Reasoning): string {
+  return reasoningText(content) || summary.map(({ text }) => text).join("\n\n");
+}
+
 /** The content parts of a function's output. The outputs of other tools have none. */
 export function partsOf(output: CallOutput): ContentPart[] {
   if (output.type !== "function_call_output") return [];

@@ -147,7 +147,7 @@ const toolReference = dispatch((value) => {
   return type === "custom" || type === "namespace" ? namedGroupOrCustom : namedOther;
 });
 
-const toolMode = z.enum(["none", "auto", "required"]);
+export const toolMode = z.enum(["none", "auto", "required"]);
 
 const allowedTools = z.object({
   type: z.literal("allowed_tools"),

@@ -27,11 +27,8 @@ export function unseal(
       return copiesSealedText && item.content ? [{ item: plain }] : [];
     }
     const { id, native, text } = sealed;
-    const content = text
-      ? [{ type: "reasoning_text", text }]
-      : copiesSealedText
-        ? undefined
-        : item.content;
+    const fallback = copiesSealedText ? undefined : item.content;
+    const content = text ? [{ type: "reasoning_text", text }] : fallback;
     return [{ item: { ...item, id, content }, native }];
   }
 

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../../base/json.ts";
-import { type FunctionCall, reasoningText } from "../../../protocol/items.ts";
+import { type FunctionCall, shownReasoning } from "../../../protocol/items.ts";
 import type { Entry, NativeState } from "../../../turn/history/entry.ts";
 import type { TurnResult } from "../../../turn/ports.ts";
 
@@ -74,7 +74,7 @@ function reasoningOf(output: Entry[]): Record<string, string> {
   const fields: Record<string, string> = {};
   for (const { item, native } of output) {
     if (item.type !== "reasoning") continue;
-    const text = reasoningText(item.content) || item.summary.map(({ text }) => text).join("\n\n");
+    const text = shownReasoning(item);
     const field = reasoningFieldOf(native);
     if (text) fields[field] = (fields[field] ?? "") + text;
   }

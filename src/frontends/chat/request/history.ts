@@ -1,10 +1,15 @@
 import type { JsonObject } from "../../../base/json.ts";
-import { type ContentPart, isMedia, textIn } from "../../../protocol/content.ts";
-import { ApiError, quote } from "../../../protocol/errors.ts";
-import { mintItemId } from "../../../protocol/ids.ts";
-import { type Item, type Message, textPart } from "../../../protocol/items.ts";
+import { type ContentPart, textIn } from "../../../protocol/content.ts";
+import { quote } from "../../../protocol/errors.ts";
+import { type Item, textPart } from "../../../protocol/items.ts";
 import { isSealedReasoning } from "../../../turn/history/seal.ts";
-import { replayedReasoning } from "../../http/replayed-reasoning.ts";
+import {
+  inconsistent,
+  replayedCall,
+  replayedMessage,
+  replayedOutput,
+  replayedReasoning,
+} from "../../http/replayed-items.ts";
 import type { AssistantParam, MessageParam, PartParam, ToolCallParam } from "./messages.ts";
 import { otherFields, otherPaths } from "./other-fields.ts";
 
@@ -55,7 +60,7 @@ export class ChatHistory {
       this.#readResult(message.tool_call_id, parts, `${path}.tool_call_id`);
     } else {
       this.#lose(message, ["role", "content"], path);
-      this.#addMessage(message.role, parts);
+      this.items.push(replayedMessage(message.role, parts));
     }
   }
 
@@ -68,8 +73,9 @@ export class ChatHistory {
     const reasoning_details = details.filter(({ data }) => !isSeal(data));
     const fields = otherFields({ ...message, reasoning_details }, ASSISTANT_FIELDS);
     if (text !== "" || fields) {
-      const id = this.#addMessage("assistant", [textPart("assistant", text)]);
-      if (fields) this.messageFields.set(id, fields);
+      const item = replayedMessage("assistant", [textPart("assistant", text)]);
+      this.items.push(item);
+      if (fields) this.messageFields.set(item.id, fields);
     }
     for (const [at, call] of calls.entries()) this.#readCall(call, `${path}.tool_calls[${at}]`);
   }
@@ -96,21 +102,18 @@ export class ChatHistory {
     this.#unanswered.set(call.id, `${path}.id`);
     this.#lose(call.function, FUNCTION_FIELDS, `${path}.function`);
 
-    const id = mintItemId("function_call");
     const text = typeof given === "string" ? given : JSON.stringify(given);
-    const target = { call_id: call.id, name, arguments: text };
-    this.items.push({ type: "function_call", id, status: "completed", ...target });
+    const item = replayedCall(call.id, name, text);
+    this.items.push(item);
     const fields = otherFields(call, CALL_FIELDS);
-    if (fields) this.callFields.set(id, fields);
+    if (fields) this.callFields.set(item.id, fields);
   }
 
   #readResult(call_id: string, parts: ContentPart[], path: string): void {
     if (!this.#unanswered.delete(call_id)) {
       throw inconsistent(path, `No call that awaits a result has the id ${quote(call_id)}.`);
     }
-    const type = "function_call_output";
-    const output = parts.some(isMedia) ? parts : textIn(parts);
-    this.items.push({ type, id: mintItemId(type), status: "completed", call_id, output });
+    this.items.push(replayedOutput(call_id, parts));
   }
 
   #partsOf({ content = "" }: { content?: string | PartParam[] }, path: string): ContentPart[] {
@@ -127,12 +130,6 @@ export class ChatHistory {
 
   #lose(object: JsonObject, known: string[], path: string): void {
     for (const each of otherPaths(object, known, path)) this.lost.push(each);
-  }
-
-  #addMessage(role: Message["role"], content: ContentPart[]): string {
-    const id = mintItemId("message");
-    this.items.push({ type: "message", id, role, content, status: "completed" });
-    return id;
   }
 }
 
@@ -155,8 +152,4 @@ function toPart(part: PartParam): ContentPart {
       return { type: "input_file", filename, file_data, file_id };
     }
   }
-}
-
-function inconsistent(param: string, problem: string): ApiError {
-  return new ApiError("inconsistentItems", `${param}: ${problem}`, { param });
 }

@@ -3,7 +3,7 @@ import { isJsonObject } from "../../../base/json.ts";
 import { dispatch, jsonObject, listOf, optional, typeOf } from "../../../base/zod-schemas.ts";
 import { reasoningEffort } from "../../../protocol/output-options.ts";
 import { modelName, samplingOptions } from "../../../protocol/request.ts";
-import { toolName } from "../../../protocol/tools.ts";
+import { toolMode, toolName } from "../../../protocol/tools.ts";
 import { message } from "./messages.ts";
 
 const namedTool = z.object({ function: z.object({ name: z.string() }) });
@@ -24,8 +24,6 @@ export const functionDefinition = z.looseObject({
 });
 
 export const tool = z.looseObject({ type: z.literal("function"), function: functionDefinition });
-
-const toolMode = z.enum(["none", "auto", "required"]);
 
 const namedChoice = namedTool
   .extend({ type: z.literal("function") })

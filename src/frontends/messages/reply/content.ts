@@ -1,7 +1,12 @@
 import { isJsonObject, parseJsonObject } from "../../../base/json.ts";
 import { isMedia, textOf } from "../../../protocol/content.ts";
 import { ANTHROPIC_BLOCK } from "../../../protocol/item-kinds.ts";
-import { type Item, type Message, type Reasoning, reasoningText } from "../../../protocol/items.ts";
+import {
+  type Item,
+  type Message,
+  type Reasoning,
+  shownReasoning,
+} from "../../../protocol/items.ts";
 import type { MessagesBody } from "../request/schema.ts";
 import { citationsOf, searchBlocks } from "../search-blocks.ts";
 
@@ -65,7 +70,7 @@ function textBlocks({ content }: Message): ReplyBlock[] {
 }
 
 function thinkingBlock(item: Reasoning, display: ThinkingDisplay): ReplyBlock {
-  const text = reasoningText(item.content) || item.summary.map(({ text }) => text).join("\n\n");
+  const text = shownReasoning(item);
   const signature = item.encrypted_content ?? "";
   return { type: "thinking", thinking: display === "text" ? text : "", signature };
 }

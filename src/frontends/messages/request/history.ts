@@ -1,11 +1,17 @@
 import type { JsonObject } from "../../../base/json.ts";
-import { type ContentPart, isMedia, textIn } from "../../../protocol/content.ts";
+import { type ContentPart, textIn } from "../../../protocol/content.ts";
 import { ApiError, quote } from "../../../protocol/errors.ts";
 import { mintItemId } from "../../../protocol/ids.ts";
 import { ANTHROPIC_BLOCK } from "../../../protocol/item-kinds.ts";
 import { type Item, type Message, textPart } from "../../../protocol/items.ts";
 import { isSealedReasoning } from "../../../turn/history/seal.ts";
-import { replayedReasoning } from "../../http/replayed-reasoning.ts";
+import {
+  inconsistent,
+  replayedCall,
+  replayedMessage,
+  replayedOutput,
+  replayedReasoning,
+} from "../../http/replayed-items.ts";
 import { isOwnSearch, replayedResultText } from "../search-blocks.ts";
 import type { AssistantBlock, ThinkingBlock, ToolResultBlock } from "./blocks.ts";
 import { resultParts, systemText, textParts, toParts } from "./content.ts";
@@ -116,7 +122,7 @@ class HistoryReader {
         // Anthropic is sent the two blocks, and any other upstream a call with its output.
         if (!isOwnSearch(id)) this.#addBlock(written);
         this.#addCall(call, isOwnSearch(id) ? undefined : []);
-        this.#items.push(outputOf(id, textParts(replayedResultText(content))));
+        this.#items.push(replayedOutput(id, textParts(replayedResultText(content))));
       }
     }
   }
@@ -147,7 +153,7 @@ class HistoryReader {
   #readResult(block: ToolResultBlock, path: string, written: JsonObject): void {
     const id = block.tool_use_id;
     if (this.#unanswered.delete(id)) {
-      const output = outputOf(id, resultParts(block));
+      const output = replayedOutput(id, resultParts(block));
       this.#items.push(output);
       // Later results of a running call become text, so this one must not keep the call open.
       if (block.status !== "running") this.blocks.set(output, [written]);
@@ -175,9 +181,7 @@ class HistoryReader {
   }
 
   #addMessage(role: Message["role"], content: ContentPart[]): void {
-    if (content.length === 0) return;
-    const id = mintItemId("message");
-    this.#items.push({ type: "message", id, role, content, status: "completed" });
+    if (content.length > 0) this.#items.push(replayedMessage(role, content));
   }
 }
 
@@ -192,20 +196,9 @@ function reasoningOf({ thinking, signature }: Omit<ThinkingBlock, "type">): Item
 }
 
 function callOf({ id, name, input }: { id: string; name: string; input: object }): Item {
-  const call = { call_id: id, name, arguments: JSON.stringify(input) };
-  return { type: "function_call", id: mintItemId("function_call"), status: "completed", ...call };
-}
-
-function outputOf(call_id: string, parts: ContentPart[]): Item {
-  const type = "function_call_output";
-  const output = parts.some(isMedia) ? parts : textIn(parts);
-  return { type, id: mintItemId(type), status: "completed", call_id, output };
+  return replayedCall(id, name, JSON.stringify(input));
 }
 
 // These words are Anthropic's, because clients recognise the two faults by them.
 const NO_CALL = "unexpected `tool_use_id` found in `tool_result` blocks";
 const NO_RESULT = "`tool_use` ids were found without `tool_result` blocks immediately after";
-
-function inconsistent(param: string, problem: string): ApiError {
-  return new ApiError("inconsistentItems", `${param}: ${problem}`, { param });
-}

@@ -1,7 +1,9 @@
 import * as z from "zod";
 import { HEADER_NAME } from "../base/headers.ts";
 import { EFFORTS } from "../protocol/efforts.ts";
+import type { Tool } from "../protocol/tools.ts";
 import { SCHEMA_LEVELS } from "../turn/adjustments.ts";
+import type { ModelCall } from "../turn/backend.ts";
 import { anthropicQuirksSchema, DEFAULT_ANTHROPIC_QUIRKS } from "./anthropic/quirks.ts";
 import { chatQuirksSchema, DEFAULT_CHAT_QUIRKS } from "./chat/quirks.ts";
 import { DEFAULT_RESPONSES_QUIRKS, responsesQuirksSchema } from "./responses/quirks.ts";
@@ -80,4 +82,15 @@ export function fieldRules(rule: "send" | "omit" | "refuse", ...fields: string[]
 
 export function withQuirks(profile: Profile, quirks: Quirks = {}): Profile {
   return { ...profile, ...quirks, fields: { ...profile.fields, ...quirks.fields } };
+}
+
+/** Whether the upstream is asked for a stream, which is independent of what the client asked for. */
+export function isStreamed({ tools, adjustments }: ModelCall, profile: Profile): boolean {
+  return (tools.length === 0 || profile.stream_tools) && !adjustments?.unstreamed;
+}
+
+/** Whether the profile lets the upstream run a hosted tool. Its API may still lack that tool. */
+export function allowsHostedTool(tool: Tool, { hosted_tools, omit_tools_with }: Profile): boolean {
+  const isEnabled = Array.isArray(hosted_tools) ? hosted_tools.includes(tool.type) : hosted_tools;
+  return isEnabled && !omit_tools_with.some((field) => field in tool);
 }

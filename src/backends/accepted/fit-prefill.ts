@@ -4,6 +4,7 @@ import type { ModelCall, ReplyWriter, TextStart } from "../../turn/backend.ts";
 import { withNotice } from "../../turn/history/rejections.ts";
 import { HeldText } from "../../turn/pipeline/held-text.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
+import { isStreamed } from "../profile.ts";
 import type { Upstream } from "../upstream.ts";
 
 interface FittedPrefill {
@@ -27,7 +28,7 @@ export function fitPrefill(
   { profile, definition }: Upstream,
   repaired: CountRepair,
 ): FittedPrefill {
-  const { request, tools, adjustments } = call;
+  const { request, adjustments } = call;
   const { prefill } = request;
   if (!prefill) return { call };
 
@@ -40,8 +41,8 @@ export function fitPrefill(
   }
 
   // llama.cpp repeats the prefill in a whole reply, though not in a stream.
-  const isUnstreamed = adjustments?.unstreamed || (tools.length > 0 && !profile.stream_tools);
-  const echoes = profile.prefill_echo || (isUnstreamed && profile.prefill === "trailing");
+  const echoes =
+    profile.prefill_echo || (!isStreamed(call, profile) && profile.prefill === "trailing");
   // A provider that has a flag for a prefill honours it, and its models may still reason first.
   const isFlagged = profile.prefill === "prefix" || profile.prefill === "partial";
   const mayBeIgnored = !isFlagged && !definition.rendersPrompt;

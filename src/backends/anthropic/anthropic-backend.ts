@@ -14,7 +14,15 @@ import { type Routes, routesAt } from "./routes.ts";
 /** How often a turn that the upstream has paused is continued. It then ends as incomplete. */
 const MAX_CONTINUATIONS = 10;
 
-const COUNTED_FIELDS = ["model", "system", "messages", "tools", "tool_choice", "thinking"];
+const COUNTED_FIELDS = [
+  "model",
+  "system",
+  "messages",
+  "tools",
+  "tool_choice",
+  "thinking",
+  "output_config",
+];
 
 export async function anthropicConnector(
   upstream: Upstream,
@@ -48,7 +56,7 @@ function anthropicBackend(client: WorkerClient, routes: Routes): Backend {
 
     async countTokens(call) {
       const { body: whole } = renderRequest(call, upstream, () => {});
-      const fields = [...COUNTED_FIELDS, "output_config"].map((name) => [name, whole[name]]);
+      const fields = COUNTED_FIELDS.map((name) => [name, whole[name]]);
       const { path, body } = routes.count(Object.fromEntries(fields));
       const headers = headersFor(call, upstream);
       const { input_tokens } = await client.postOptional(path, body, { headers });

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../base/json.ts";
-import { modelList, modelQuery } from "../http/model-list.ts";
+import { modelQuery } from "../http/model-list.ts";
 import type { ApiOptions } from "../http/worker-client.ts";
 import { isVertex, pathSegment } from "../upstream.ts";
 
@@ -21,7 +21,7 @@ const ANTHROPIC: Routes = {
   api: {
     // The newer version only refuses more.
     headers: { "anthropic-version": "2023-06-01" },
-    queryModels: modelQuery("models?limit=1000", modelList),
+    queryModels: modelQuery("models?limit=1000"),
   },
   generate: (body) => ({ path: "messages", body }),
   count: (body) => ({ path: "messages/count_tokens", body }),

@@ -1,5 +1,4 @@
 import { isJsonObject, type JsonObject, parseJson } from "../../base/json.ts";
-import { parseFast } from "../../base/zod-schemas.ts";
 import { TextFlow } from "../../formats/messages/text-flow.ts";
 import { ThinkTagSplitter } from "../../formats/messages/think-tags.ts";
 import type { ModelCall, ReplyEnd, ReplyWriter } from "../../turn/backend.ts";
@@ -158,10 +157,9 @@ export class CompletionReader implements ReplyReader {
   #parse(object: JsonObject): Chunk {
     if (object.error || object.object === "error") throw this.#errors.fromFrame(object);
 
-    const parsed = parseFast(chunkSchema, object);
-    if (!parsed.success) throw this.#errors.malformed(parsed.error);
+    const chunk = this.#errors.parse(chunkSchema, object);
     this.#engineFields?.add(object);
-    return parsed.data;
+    return chunk;
   }
 
   #readChunk({ choices, usage, x_groq, service_tier }: Chunk): ChunkChoice | undefined {

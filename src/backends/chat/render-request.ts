@@ -6,6 +6,7 @@ import { type TextFormat, unsupported, wantsLogprobs } from "../../protocol/requ
 import type { Tool, ToolChoice } from "../../protocol/tools.ts";
 import type { ModelCall } from "../../turn/backend.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
+import { isStreamed } from "../profile.ts";
 import { missingFeatureErrors, refuseResponsesOnly } from "../responses-only.ts";
 import { commonOptions } from "../shape-body.ts";
 import type { Upstream } from "../upstream.ts";
@@ -14,7 +15,7 @@ import { prefillFields } from "./prefill.ts";
 export function renderRequest(call: ModelCall, upstream: Upstream, repaired: CountRepair) {
   const { request, tools, toolChoice } = call;
   const hasTools = tools.length > 0;
-  const stream = (!hasTools || upstream.profile.stream_tools) && !call.adjustments?.unstreamed;
+  const stream = isStreamed(call, upstream.profile);
   const effort = request.reasoning?.effort;
   const turnsThinkingOff =
     effort === "none" && upstream.profile.no_reasoning === "thinking_disabled";

@@ -1,6 +1,7 @@
-import type { ZodError } from "zod";
+import type * as z from "zod";
 import { isJsonObject } from "../../base/json.ts";
 import { prefixRedactor } from "../../base/redact.ts";
+import { parseFast } from "../../base/zod-schemas.ts";
 import {
   ApiError,
   type ErrorDetails,
@@ -131,7 +132,14 @@ export class UpstreamErrors {
     if (amount > limit) throw this.failure(`sent more than limits.${name} (${limit}) allows.`);
   }
 
-  malformed(error: ZodError): ApiError {
+  /** Parses a frame or a body that the upstream sent, and fails if it does not fit the schema. */
+  parse<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
+    const parsed = parseFast(schema, value);
+    if (!parsed.success) throw this.malformed(parsed.error);
+    return parsed.data;
+  }
+
+  malformed(error: z.ZodError): ApiError {
     const path = formatPath(error.issues[0]?.path ?? []);
     return this.failure(`sent a reply with an unreadable '${path}'. Check its protocol.`);
   }

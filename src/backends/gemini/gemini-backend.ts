@@ -4,6 +4,7 @@ import { BASIC_CAPABILITIES } from "../../turn/backend.ts";
 import { AcceptedNames } from "../accepted-names.ts";
 import { authorizerFor } from "../cloud/authorizer.ts";
 import { WorkerClient } from "../http/worker-client.ts";
+import { isStreamed } from "../profile.ts";
 import type { ConnectWorker } from "../protocol-definition.ts";
 import { isVertex, type Upstream } from "../upstream.ts";
 import { bareName, queryModels, routeOf } from "./models.ts";
@@ -76,12 +77,8 @@ async function generate(
   const body = renderRequest(call, { upstream, isVertex, names, repaired: reply.repaired });
   const reader = new CandidateReader(call, { reply, errors, names });
 
-  const mayStream = call.tools.length === 0 || upstream.profile.stream_tools;
-  const isStreamed = mayStream && !call.adjustments?.unstreamed;
-  const route = routeOf(
-    call.model,
-    isStreamed ? "streamGenerateContent?alt=sse" : "generateContent",
-  );
+  const stream = isStreamed(call, upstream.profile);
+  const route = routeOf(call.model, stream ? "streamGenerateContent?alt=sse" : "generateContent");
 
   let continuationToken: string | undefined;
   for (let count = 1; ; count++) {

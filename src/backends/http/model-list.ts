@@ -20,7 +20,7 @@ const FIRST_WINDOW_WAIT_MS = 10_000;
 const tokens = lenient(z.int().positive());
 
 /** The list of OpenAI and of Anthropic, with the fields that each engine has for the window. */
-export const modelList = z
+const modelList = z
   .object({
     data: z.array(
       z
@@ -61,13 +61,10 @@ export type ModelQuery = (
   headers: ForwardedHeaders | undefined,
 ) => Promise<{ name: string; window: number | undefined }[]>;
 
-/** Makes the query for a route that lists models in the form that `schema` reads. */
-export function modelQuery(
-  route: string,
-  schema: z.ZodType<Awaited<ReturnType<ModelQuery>>>,
-): ModelQuery {
+/** Makes the query for a route that lists models as OpenAI and Anthropic do. */
+export function modelQuery(route: string): ModelQuery {
   return async (client, headers) => {
-    const list = schema.safeParse(await client.get(route, { headers }));
+    const list = modelList.safeParse(await client.get(route, { headers }));
     if (!list.success) throw client.errors.failure("answered /models with no list of models.");
     return list.data;
   };
@@ -93,7 +90,7 @@ export class ModelList {
   #windows = new Map<string, number | undefined>();
   #lastFetch: ModelListFetch | undefined;
 
-  constructor(client: WorkerClient, list = modelQuery("models", modelList)) {
+  constructor(client: WorkerClient, list = modelQuery("models")) {
     this.#client = client;
     this.#list = list;
   }

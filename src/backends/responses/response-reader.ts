@@ -1,5 +1,4 @@
 import type { JsonObject } from "../../base/json.ts";
-import { parseFast } from "../../base/zod-schemas.ts";
 import { quote } from "../../protocol/errors.ts";
 import type { PartKind } from "../../protocol/events.ts";
 import { isToolProgressType } from "../../protocol/events.ts";
@@ -81,15 +80,13 @@ export class ResponseReader implements ReplyReader {
     const isProgress = isToolProgressType(type);
     if (!isProgress && !ITEM_EVENT.test(type)) return;
 
-    const event = parseFast(itemEvent, frame);
-    if (!event.success) throw errors.malformed(event.error);
-
+    const event = errors.parse(itemEvent, frame);
     if (isProgress) {
-      const item = this.#find(event.data, (each) => each instanceof StreamedOther);
+      const item = this.#find(event, (each) => each instanceof StreamedOther);
       if (item instanceof StreamedOther) item.relay(type, frame);
     } else {
       const dot = type.lastIndexOf(".");
-      this.#read(type.slice(0, dot), type.slice(dot + 1), event.data);
+      this.#read(type.slice(0, dot), type.slice(dot + 1), event);
     }
   }
 

@@ -6,6 +6,7 @@ import type { Observe } from "../../turn/observer.ts";
 import { WorkerError } from "../failures/worker-error.ts";
 import { checkWindow, limitsOf } from "../hidden-cuts.ts";
 import { WorkerClient } from "../http/worker-client.ts";
+import { allowsHostedTool } from "../profile.ts";
 import type { ConnectWorker } from "../protocol-definition.ts";
 import { shapeBody } from "../shape-body.ts";
 import type { Upstream } from "../upstream.ts";
@@ -22,7 +23,6 @@ export function responsesConnector(
   observe: Observe,
 ): ConnectWorker {
   const { name, profile } = upstream;
-  const hosted = profile.hosted_tools;
   const toolStreaming = new ToolStreaming((isStreaming) =>
     observe({ type: "tool_streaming_changed", upstream: name, isStreaming }),
   );
@@ -30,12 +30,9 @@ export function responsesConnector(
 
   const backendOn = (client: WorkerClient): Backend => ({
     capabilities: {
-      runsTool: (tool) =>
-        (Array.isArray(hosted) ? hosted.includes(tool.type) : hosted) &&
-        !tool.type.startsWith("anthropic:") &&
-        !profile.omit_tools_with.some((field) => field in tool),
+      runsTool: (tool) => allowsHostedTool(tool, profile) && !tool.type.startsWith("anthropic:"),
       nativeTools: profile.native_tools,
-      nativeItems: hosted !== false,
+      nativeItems: profile.hosted_tools !== false,
       toolChoice: profile.native_tool_choice,
       readsCallIds: false,
     },

@@ -1,4 +1,4 @@
-import { type JsonObject, parseJsonObject } from "../../../base/json.ts";
+import { parseJsonObject } from "../../../base/json.ts";
 import { typeOf } from "../../../base/zod-schemas.ts";
 import { quote } from "../../../protocol/errors.ts";
 import type { ReplyWriter } from "../../../turn/backend.ts";
@@ -142,8 +142,7 @@ export class BlockReader {
     writer.native.callId = block.id ?? undefined;
     // Code that Anthropic runs may call a tool, and the call must say so when it goes back.
     const { caller } = block;
-    if ((typeOf(caller) ?? "direct") !== "direct")
-      writer.native.opaque = { caller } satisfies JsonObject;
+    if ((typeOf(caller) ?? "direct") !== "direct") writer.native.opaque = { caller };
 
     return {
       write: (text) => writer.write(text),

@@ -1,6 +1,5 @@
 import type * as z from "zod";
 import { isJsonObject, type JsonObject } from "../../../base/json.ts";
-import { parseFast } from "../../../base/zod-schemas.ts";
 import { addUsage, type Usage } from "../../../protocol/response.ts";
 import type { ModelCall, ReplyEnd, ReplyWriter } from "../../../turn/backend.ts";
 import { invalidReply } from "../../../turn/invalid-reply.ts";
@@ -155,9 +154,7 @@ export class MessageReader implements ReplyReader {
 
   #parse<Schema extends z.ZodType>(schema: Schema, object: JsonObject): z.output<Schema> {
     if (object.error) throw this.#errors.fromFrame(object);
-    const parsed = parseFast(schema, object);
-    if (!parsed.success) throw this.#errors.malformed(parsed.error);
-    return parsed.data;
+    return this.#errors.parse(schema, object);
   }
 }
 

@@ -6,6 +6,7 @@ import type { MessagesRequestFields } from "../../../protocol/turn-options.ts";
 import type { ModelCall } from "../../../turn/backend.ts";
 import type { CountRepair } from "../../../turn/repairs.ts";
 import { withFormat } from "../../accepted/fit-options.ts";
+import { isStreamed } from "../../profile.ts";
 import { missingFeatureErrors, refuseResponsesOnly } from "../../responses-only.ts";
 import { commonOptions, shapeBody } from "../../shape-body.ts";
 import type { Upstream } from "../../upstream.ts";
@@ -44,7 +45,7 @@ export function renderRequest(call: ModelCall, upstream: Upstream, repaired: Cou
     ...given?.body,
     model: call.model,
     max_tokens: request.max_output_tokens,
-    stream: (tools.length === 0 || profile.stream_tools) && !call.adjustments?.unstreamed,
+    stream: isStreamed(call, profile),
     system: system.length > 0 ? system : undefined,
     messages: [...turns, ...prefill],
     tools: tools.length > 0 ? tools : undefined,

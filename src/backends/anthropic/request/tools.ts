@@ -6,7 +6,7 @@ import type { FunctionTool, Tool } from "../../../protocol/tools.ts";
 import type { MessagesRequestFields } from "../../../protocol/turn-options.ts";
 import type { ModelCall } from "../../../turn/backend.ts";
 import { AcceptedNames } from "../../accepted-names.ts";
-import type { Profile } from "../../profile.ts";
+import { allowsHostedTool, type Profile } from "../../profile.ts";
 import { enforceableSchema, withObjectRoot } from "./schemas.ts";
 
 const SEARCH = { type: "web_search_20250305", name: "web_search" };
@@ -14,18 +14,15 @@ const SEARCH = { type: "web_search_20250305", name: "web_search" };
 /** This tool names a model of its own, so only an upstream that lists it in `hosted_tools` runs it. */
 const ADVISOR = "anthropic:advisor";
 
-const isWebSearch = ({ type }: Pick<Tool, "type">) => type.startsWith("web_search");
+const isWebSearch = ({ type }: { type: string }) => type.startsWith("web_search");
 
 export function runsTool(tool: Tool, profile: Profile): boolean {
-  const { hosted_tools: hosted, native_blocks, omit_tools_with } = profile;
+  if (tool.type === ADVISOR && !Array.isArray(profile.hosted_tools)) return false;
   // Codex turns the live web off with `external_web_access`, which Anthropic's search cannot obey.
   const isKnown = isWebSearch(tool)
     ? tool.external_web_access !== false
-    : native_blocks && tool.type.startsWith("anthropic:");
-  const isEnabled = Array.isArray(hosted)
-    ? hosted.includes(tool.type)
-    : hosted && tool.type !== ADVISOR;
-  return isKnown && isEnabled && !omit_tools_with.some((field) => field in tool);
+    : profile.native_blocks && tool.type.startsWith("anthropic:");
+  return isKnown && allowsHostedTool(tool, profile);
 }
 
 /** Anthropic refuses a dot in a name, and its search takes the name `web_search`. */
@@ -103,8 +100,7 @@ function choiceOf(call: ModelCall) {
   if (mode !== "required") return { type: mode };
 
   const [only, other] = policy.only ?? [];
-  const name = only?.type.startsWith("web_search")
-    ? SEARCH.name
-    : only?.name && namesOf(call).toUpstream(only.name);
+  const name =
+    only && isWebSearch(only) ? SEARCH.name : only?.name && namesOf(call).toUpstream(only.name);
   return name && !other ? { type: "tool", name } : { type: "any" };
 }

@@ -1,5 +1,4 @@
 import type { JsonObject } from "../../../base/json.ts";
-import { parseFast } from "../../../base/zod-schemas.ts";
 import { TextFlow } from "../../../formats/messages/text-flow.ts";
 import type { Logprob } from "../../../protocol/content.ts";
 import type { ModelCall, ReplyEnd, ReplyWriter } from "../../../turn/backend.ts";
@@ -50,17 +49,16 @@ export class CandidateReader implements ReplyReader {
 
   frame(object: JsonObject): void {
     if (object.error) throw this.#errors.fromFrame(object);
-    const parsed = parseFast(frameSchema, object);
-    if (!parsed.success) throw this.#errors.malformed(parsed.error);
+    const frame = this.#errors.parse(frameSchema, object);
 
-    const candidate = parsed.data.candidates?.find(({ index }) => !index);
+    const candidate = frame.candidates?.find(({ index }) => !index);
     const parts = candidate?.content?.parts ?? [];
     const firstText = parts.find(({ text, thought }) => text && !thought);
     for (const part of parts) {
       this.#readPart(part, part === firstText ? candidate?.logprobsResult : undefined);
     }
     if (candidate?.groundingMetadata) this.#search.add(candidate.groundingMetadata);
-    this.finish.noteFrame(parsed.data, candidate);
+    this.finish.noteFrame(frame, candidate);
   }
 
   whole(body: JsonObject): void {

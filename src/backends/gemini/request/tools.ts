@@ -4,22 +4,20 @@ import type { FunctionTool, Tool } from "../../../protocol/tools.ts";
 import type { ModelCall } from "../../../turn/backend.ts";
 import { plainToolType } from "../../../turn/tools/list-tools.ts";
 import type { AcceptedNames } from "../../accepted-names.ts";
-import type { Profile } from "../../profile.ts";
+import { allowsHostedTool, type Profile } from "../../profile.ts";
 import type { GeminiRenderOptions } from "./render-options.ts";
 
 /**
  * Whether Google Search can serve a hosted tool. It cannot keep to some domains, nor stay off the
  * live web, so a tool that demands either is not served.
  */
-export function isGoogleSearch(tool: Tool, { hosted_tools, omit_tools_with }: Profile): boolean {
-  const isEnabled = Array.isArray(hosted_tools) ? hosted_tools.includes(tool.type) : hosted_tools;
+export function isGoogleSearch(tool: Tool, profile: Profile): boolean {
   const filters = Object.values(isJsonObject(tool.filters) ? tool.filters : {});
   return (
-    isEnabled &&
+    allowsHostedTool(tool, profile) &&
     plainToolType(tool.type) === "web_search" &&
     tool.external_web_access !== false &&
-    !filters.some((domains) => Array.isArray(domains) && domains.length > 0) &&
-    !omit_tools_with.some((field) => field in tool)
+    !filters.some((domains) => Array.isArray(domains) && domains.length > 0)
   );
 }
 

@@ -1,3 +1,4 @@
+import { bareName } from "../../backends/gemini/models.ts";
 import { isVertex } from "../../backends/upstream.ts";
 import { type JsonObject, parseJsonObject } from "../../base/json.ts";
 import { quote } from "../../protocol/errors.ts";
@@ -20,7 +21,7 @@ function namesIn(reply: ProbeReply): string[] {
   // llama.cpp has both lists.
   return ofOthers.length > 0
     ? ofOthers.filter(isNonEmptyString)
-    : ofGemini.filter(isNonEmptyString).map((name) => name.replace(/^models\//, ""));
+    : ofGemini.filter(isNonEmptyString).map(bareName);
 }
 
 /** Builds the error for a missing `--model`, which lists the models that the server offers. */

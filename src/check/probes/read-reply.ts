@@ -8,7 +8,7 @@ import { FrameBudget } from "../traces/limits.ts";
 import { readSavedBody } from "../traces/read-body.ts";
 import { objectIn } from "../traces/split-responses.ts";
 import type { ProbeReply } from "./endpoint.ts";
-import { explainFirstRefusal, explainUnusableServer, isSuccess } from "./refusals.ts";
+import { expectFirstSuccess } from "./refusals.ts";
 import { BODY_LINE } from "./saved-exchanges.ts";
 
 /** Checks a streamed reply. The findings' lines are those of the file that `--save` writes. */
@@ -20,9 +20,7 @@ export function checkStreamedReply({ text, interruption }: ProbeReply, format: R
 
 /** Ends the whole check unless the reply to its first request is one of the expected API. */
 export function expectFormat(reply: ProbeReply, format: "responses" | "messages"): void {
-  const problem = explainUnusableServer(reply);
-  if (problem) throw new UncheckableError(problem);
-  if (!isSuccess(reply)) throw new UncheckableError(explainFirstRefusal(reply, "chat"));
+  expectFirstSuccess(reply);
   if (reply.interruption) return;
 
   const { frames } = readSavedBody(toTextSpan(reply.text), new FrameBudget());

@@ -2,6 +2,7 @@ import { readReportedError } from "../../backends/failures/reported-error.ts";
 import { parseJson } from "../../base/json.ts";
 import { quote } from "../../protocol/errors.ts";
 import { fitsDepth } from "../json.ts";
+import { UncheckableError } from "../report/outcome.ts";
 import type { ProbeReply } from "./endpoint.ts";
 
 export const isSuccess = ({ status }: ProbeReply) => status >= 200 && status < 300;
@@ -46,4 +47,11 @@ export function explainFirstRefusal(reply: ProbeReply, otherProtocol: string): s
     : "Mend that, and run the check again.";
 
   return `${reply.url} answered the simplest request with ${describeRefusal(reply)}. ${advice}`;
+}
+
+/** Ends the whole check if its first request did not succeed. A missing route suggests Chat. */
+export function expectFirstSuccess(reply: ProbeReply): void {
+  const problem = explainUnusableServer(reply);
+  if (problem) throw new UncheckableError(problem);
+  if (!isSuccess(reply)) throw new UncheckableError(explainFirstRefusal(reply, "chat"));
 }

@@ -1,4 +1,4 @@
-import { pathSegment } from "../../../backends/upstream.ts";
+import { routeOf } from "../../../backends/gemini/models.ts";
 import { isJsonObject, type JsonObject, parseJson, parseJsonObject } from "../../../base/json.ts";
 import { linesOf, readSse, toTextSpan } from "../../events/frames.ts";
 import { fitsDepth, isNonEmptyString, listOf, numberOf, objectOf } from "../../json.ts";
@@ -7,13 +7,8 @@ import { UncheckableError } from "../../report/outcome.ts";
 import { FrameBudget } from "../../traces/limits.ts";
 import { isSse } from "../../traces/read-body.ts";
 import type { ProbeReply } from "../endpoint.ts";
-import { AMPLE_TOKENS, GREETING, PADDING, PADDING_TOKENS } from "../prompts.ts";
-import {
-  describeRefusal,
-  explainFirstRefusal,
-  explainUnusableServer,
-  isSuccess,
-} from "../refusals.ts";
+import { AMPLE_TOKENS } from "../prompts.ts";
+import { describeRefusal, expectFirstSuccess, isSuccess } from "../refusals.ts";
 import { ProbeAborted, type ProbeSession } from "../session.ts";
 
 /** The fields of which a reply of this API has at least one, unless it is an error. */
@@ -42,8 +37,7 @@ export class GeminiClient {
   }
 
   post(method: string, body: JsonObject): Promise<ProbeReply> {
-    const model = pathSegment(this.session.model.replace(/^models\//, ""));
-    return this.session.send({ method: "POST", path: `models/${model}:${method}`, body });
+    return this.session.send({ method: "POST", path: routeOf(this.session.model, method), body });
   }
 
   /** Asks for a turn. If it does not succeed, reports a fault and aborts the probe. */
@@ -62,16 +56,9 @@ export class GeminiClient {
     return this.#toTurn(reply, this.#framesOf(reply, stream));
   }
 
-  /**
-   * Whether padding in a user's message raises the count of prompt tokens. If it does not, a count
-   * that stays the same proves nothing.
-   */
-  async countsPadding(stream: boolean): Promise<boolean> {
-    const countWith = async (text: string) =>
-      (await this.ask({ contents: [userText(text)] }, stream)).promptTokens;
-    const short = await countWith(GREETING);
-
-    return (await countWith(`${GREETING} ${PADDING}`)) >= short + PADDING_TOKENS;
+  /** Asks for a turn with one message of the user's, and returns the size of its prompt. */
+  async promptTokensOf(text: string, stream: boolean): Promise<number> {
+    return (await this.ask({ contents: [userText(text)] }, stream)).promptTokens;
   }
 
   #framesOf({ text }: ProbeReply, wasStreamAsked: boolean): JsonObject[] {
@@ -146,9 +133,7 @@ export class GeminiClient {
 
 /** Ends the whole check unless the reply to its first request is one of Gemini's API. */
 function expectGemini(reply: ProbeReply): void {
-  const problem = explainUnusableServer(reply);
-  if (problem) throw new UncheckableError(problem);
-  if (!isSuccess(reply)) throw new UncheckableError(explainFirstRefusal(reply, "chat"));
+  expectFirstSuccess(reply);
 
   const hasField = (name: string) => reply.text.includes(`"${name}"`);
   if (reply.interruption || [...REPLY_FIELDS, "error"].some(hasField)) return;

@@ -1,8 +1,9 @@
 import type { JsonObject } from "../../../base/json.ts";
 import { isNonEmptyString } from "../../json.ts";
-import { plural, show } from "../../report/describe.ts";
+import { show } from "../../report/describe.ts";
 import { expectNoLeak } from "../leaks/report-leak.ts";
-import { PADDING, PADDING_TOKENS, TOOL, TWO_CITIES } from "../prompts.ts";
+import { probePaddedResults } from "../padding.ts";
+import { TOOL, TWO_CITIES } from "../prompts.ts";
 import { conclusive, inconclusive, type Verdict } from "../session.ts";
 import { type GeminiClient, userText } from "./gemini-client.ts";
 
@@ -13,7 +14,7 @@ const question = userText(TWO_CITIES);
 /** Gemini takes this in place of the signature of a call that it did not make. */
 const NO_SIGNATURE = "skip_thought_signature_validator";
 
-/** Returns the results of the model's calls twice, short and padded, to see if they reach it. */
+/** Asks for calls, and tests whether their results reach the model. */
 export async function probeToolLoop(client: GeminiClient, stream: boolean): Promise<Verdict> {
   const { session } = client;
   const { reply, parts, calls, finishReason } = await client.ask(
@@ -25,22 +26,14 @@ export async function probeToolLoop(client: GeminiClient, stream: boolean): Prom
     return inconclusive(`the model made no call, and finished with ${show(finishReason)}`);
   }
 
-  const answer = (output: string) =>
-    client.ask({ contents: historyOf(parts, calls, output), tools }, stream);
-  const short = await answer("Sunny.");
-  const padded = await answer(PADDING);
-  const results = plural(calls.length, "result");
-
-  if (padded.promptTokens >= short.promptTokens + PADDING_TOKENS) {
-    return conclusive(`${results} reached the model, by its token count`);
-  }
-  if (!(await client.countsPadding(stream))) {
-    return inconclusive(`${results} taken, but no token count shows them in the prompt`);
-  }
-
-  const message = `short results gave ${short.promptTokens} prompt tokens, and far longer ones ${padded.promptTokens}`;
-  const remedy = "Pair each functionResponse with its call, and render its response.";
-  throw session.abort("output-paired", message, `${results} taken, and dropped`, remedy);
+  return probePaddedResults(session, {
+    callCount: calls.length,
+    countAsResults: async (output) =>
+      (await client.ask({ contents: historyOf(parts, calls, output), tools }, stream)).promptTokens,
+    countAsMessage: (text) => client.promptTokensOf(text, stream),
+    unit: "prompt tokens",
+    remedy: "Pair each functionResponse with its call, and render its response.",
+  });
 }
 
 /** Sends a call of another model, as the router does when it fails over in the middle of a loop. */

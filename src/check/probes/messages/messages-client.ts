@@ -8,7 +8,7 @@ import { checkMessageEvents } from "../../messages/check-message-events.ts";
 import { show } from "../../report/describe.ts";
 import { isSse } from "../../traces/read-body.ts";
 import type { ProbeReply } from "../endpoint.ts";
-import { AMPLE_TOKENS, GREETING, PADDING, PADDING_TOKENS } from "../prompts.ts";
+import { AMPLE_TOKENS } from "../prompts.ts";
 import { checkStreamedReply, expectFormat } from "../read-reply.ts";
 import { describeRefusal, isSuccess } from "../refusals.ts";
 import { ProbeAborted, type ProbeSession } from "../session.ts";
@@ -60,16 +60,9 @@ export class MessagesClient {
     return this.read(await this.attempt(fields, stream), stream);
   }
 
-  /**
-   * Whether padding in a user's message raises the count of input tokens. If it does not, a count
-   * that stays the same proves nothing.
-   */
-  async countsPadding(stream = true): Promise<boolean> {
-    const countWith = async (content: string) =>
-      (await this.ask({ messages: [{ role: "user", content }] }, stream)).promptTokens;
-    const short = await countWith(GREETING);
-
-    return (await countWith(`${GREETING} ${PADDING}`)) >= short + PADDING_TOKENS;
+  /** Asks for a turn with one message of the user's, and returns the size of its prompt. */
+  async promptTokensOf(content: string, stream = true): Promise<number> {
+    return (await this.ask({ messages: [{ role: "user", content }] }, stream)).promptTokens;
   }
 
   /** Checks a reply. If its turn did not succeed, reports a fault and aborts the probe. */

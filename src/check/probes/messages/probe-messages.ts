@@ -1,4 +1,5 @@
 import { checkMessagesError } from "../../messages/check-message.ts";
+import { countsPadding } from "../padding.ts";
 import { probeCounting } from "../probe-counting.ts";
 import { GREETING, PADDING, PADDING_TOKENS } from "../prompts.ts";
 import { describeRefusal, errorBodyOf, isSuccess } from "../refusals.ts";
@@ -51,7 +52,7 @@ async function probeSystemMessage(
   if (greeted && promptTokens >= greeted.promptTokens + PADDING_TOKENS) {
     return conclusive("one after the user's reaches the model");
   }
-  if (!greeted || !(await client.countsPadding())) {
+  if (!greeted || !(await countsPadding((text) => client.promptTokensOf(text)))) {
     return inconclusive("it is taken, but no token count shows it in the prompt");
   }
 

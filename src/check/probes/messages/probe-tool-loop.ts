@@ -1,8 +1,9 @@
 import type { JsonObject } from "../../../base/json.ts";
 import { isNonEmptyString } from "../../json.ts";
-import { plural, show } from "../../report/describe.ts";
+import { show } from "../../report/describe.ts";
 import { expectNoLeak } from "../leaks/report-leak.ts";
-import { ONE_CITY, PADDING, PADDING_TOKENS, TOOL, TWO_CITIES } from "../prompts.ts";
+import { probePaddedResults } from "../padding.ts";
+import { ONE_CITY, TOOL, TWO_CITIES } from "../prompts.ts";
 import { conclusive, inconclusive, type Verdict } from "../session.ts";
 import type { MessagesClient, MessageTurn } from "./messages-client.ts";
 
@@ -20,7 +21,7 @@ export async function askForCalls(client: MessagesClient, stream: boolean): Prom
   return turn;
 }
 
-/** Returns the results of a turn's calls twice, short and padded, to see if they reach the model. */
+/** Tests whether the results of a turn's calls reach the model. */
 export async function probeResults(
   client: MessagesClient,
   called: MessageTurn,
@@ -28,20 +29,14 @@ export async function probeResults(
 ): Promise<Verdict> {
   if (called.calls.length === 0) return inconclusive("the model made no call");
 
-  const short = await client.ask({ messages: historyOf(called, "Sunny."), tools }, stream);
-  const padded = await client.ask({ messages: historyOf(called, PADDING), tools }, stream);
-  const results = plural(called.calls.length, "result");
-
-  if (padded.promptTokens >= short.promptTokens + PADDING_TOKENS) {
-    return conclusive(`${results} reached the model, by its token count`);
-  }
-  if (!(await client.countsPadding(stream))) {
-    return inconclusive(`${results} taken, but no token count shows them in the prompt`);
-  }
-
-  const message = `short results gave ${short.promptTokens} input tokens, and far longer ones ${padded.promptTokens}`;
-  const remedy = "Pair each tool_result with its call by tool_use_id, and render its content.";
-  throw client.session.abort("output-paired", message, `${results} taken, and dropped`, remedy);
+  return probePaddedResults(client.session, {
+    callCount: called.calls.length,
+    countAsResults: async (result) =>
+      (await client.ask({ messages: historyOf(called, result), tools }, stream)).promptTokens,
+    countAsMessage: (text) => client.promptTokensOf(text, stream),
+    unit: "input tokens",
+    remedy: "Pair each tool_result with its call by tool_use_id, and render its content.",
+  });
 }
 
 /** Asks for another call later in the same conversation. */

@@ -50,11 +50,19 @@ function importsOf(file) {
   const text = readFileSync(urlOf(file), "utf8");
   const found = [
     ...[...text.matchAll(STATEMENT)].map(([, type, path]) => ({ path, isType: Boolean(type) })),
-    ...[...text.matchAll(CALL)].map(([, path]) => ({ path, isType: false })),
+    ...[...text.matchAll(CALL)].map(([, path]) => ({ path, isType: false, isLazy: true })),
   ];
-  return found.map(({ path, isType }) => {
+  return found.map(({ path, isType, isLazy }) => {
     const isOurs = path.startsWith(".");
-    return { file, isType, isOurs, target: isOurs ? posix.join(file, "..", path) : path };
+    return { file, isType, isLazy, isOurs, target: isOurs ? posix.join(file, "..", path) : path };
+  });
+}
+
+function testFilesUnder(folder) {
+  return readdirSync(urlOf(folder), { withFileTypes: true }).flatMap((entry) => {
+    const path = posix.join(folder, entry.name);
+    if (entry.isDirectory()) return entry.name === "node_modules" ? [] : testFilesUnder(path);
+    return path.endsWith(".test.ts") ? path : [];
   });
 }
 
@@ -111,6 +119,26 @@ describe("imports", () => {
     const wrong = pages.filter(
       ({ target, isType }) => folderOf(target) && !isType && target !== "src/turn/repairs.ts",
     );
+    expect(named(wrong)).toEqual([]);
+  });
+
+  it("let every suite of e2e load before the clients are installed", () => {
+    const { dependencies, devDependencies } = JSON.parse(
+      readFileSync(urlOf("package.json"), "utf8"),
+    );
+    const installed = Object.keys({ ...dependencies, ...devDependencies });
+    const isInstalled = (path) =>
+      path.startsWith("node:") || installed.some((name) => `${path}/`.startsWith(`${name}/`));
+
+    const files = new Set(testFilesUnder("e2e"));
+    const wrong = [];
+    for (const file of files) {
+      for (const each of importsOf(file).filter(({ isType, isLazy }) => !isType && !isLazy)) {
+        // Other relative imports stand in the text of sample projects.
+        if (each.isOurs && each.target.endsWith(".ts")) files.add(each.target);
+        if (!each.isOurs && !isInstalled(each.target)) wrong.push(each);
+      }
+    }
     expect(named(wrong)).toEqual([]);
   });
 

@@ -1,9 +1,8 @@
 import { PROTOCOL_NAMES } from "../backends/registry.ts";
 import { TOOL_PARSERS } from "../backends/tokens/settings.ts";
-import { limitsSchema } from "../protocol/limits.ts";
 import { failoverSchema, POLICY_NAMES } from "../routing/settings.ts";
 import { tracesSchema } from "../telemetry/traces/settings.ts";
-import { timeoutsSchema } from "./schema.ts";
+import { serverLimitsSchema, timeoutsSchema } from "./schema.ts";
 import { tenantLimitsSchema } from "./tenants.ts";
 
 /** A setting that a flag and a variable can give, as well as the file. */
@@ -176,7 +175,7 @@ export const OPTIONS: SettingOption[] = [
     path: ["log_level"],
   },
   ...section("timeouts", "<seconds>", timeoutsSchema.parse({})),
-  ...section("limits", "<number>", limitsSchema.parse({})),
+  ...section("limits", "<number>", serverLimitsSchema.parse({})),
   ...section("tenant_limits", "<number>", tenantLimitsSchema.parse({})),
   ...section("failover", "<number>", failoverSchema.parse({})),
 ];

@@ -1,8 +1,9 @@
+import { getHeapStatistics } from "node:v8";
 import * as z from "zod";
 import { duration, seconds } from "../base/duration.ts";
 import { mcpSchema } from "../hosted/mcp/settings.ts";
 import { DIALECT_NAMES } from "../protocol/dialects.ts";
-import { limitsSchema } from "../protocol/limits.ts";
+import { limitsSchema, MIB } from "../protocol/limits.ts";
 import type { RoutedUpstream } from "../routing/connect-upstreams.ts";
 import { failoverSchema } from "../routing/settings.ts";
 import { tracesSchema } from "../telemetry/traces/settings.ts";
@@ -16,6 +17,14 @@ export const timeoutsSchema = z.strictObject({
   unread: seconds.default(300),
   drain: seconds.default(30),
   websocket: seconds.default(3600),
+});
+
+/** A request's data is in memory up to three times over, and the program needs some room too. */
+const DEFAULT_MEMORY_BYTES = Math.floor(getHeapStatistics().heap_size_limit / 4 / MIB) * MIB;
+
+/** The limits of one request, and the memory that all requests share. */
+export const serverLimitsSchema = limitsSchema.extend({
+  memory_bytes: z.int().positive().default(DEFAULT_MEMORY_BYTES),
 });
 
 const port = z.int().min(0).max(65_535);
@@ -77,7 +86,7 @@ export const settingsSchema = z.strictObject({
   dialect: z.enum(DIALECT_NAMES).default("openai"),
   unanswered_calls: z.enum(["reject", "interrupt"]).default("reject"),
   log_level: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
-  limits: limitsSchema.prefault({}),
+  limits: serverLimitsSchema.prefault({}),
   timeouts: timeoutsSchema.prefault({}),
 });
 

@@ -39,6 +39,7 @@ export const ERROR_CATALOGUE = {
   formatViolated: { status: 502, code: "text_format_violated" },
   emptyReply: { status: 502, code: "empty_reply" },
   noneHealthy: { status: 503, code: "server_error" },
+  overloaded: { status: 503, code: "server_error" },
   storageFailed: { status: 503, code: "server_error" },
   stopping: { status: 503, code: "server_error" },
   upstreamTimeout: { status: 504, code: "server_error" },
@@ -98,6 +99,13 @@ export function toApiError(error: unknown): ApiError {
 
 export function notFound(what: string, id: string, param: string | null = null): ApiError {
   return new ApiError("notFound", `${what} with id ${quote(id)} not found.`, { param });
+}
+
+/** A refusal that says nothing against the request, which may succeed a moment later. */
+export function overloaded(problem: string): ApiError {
+  return new ApiError("overloaded", `Callsign is overloaded, and ${problem}. Try again in 1 s.`, {
+    retryAfter: "1",
+  });
 }
 
 export function messageOf(error: unknown): string {

@@ -6,7 +6,7 @@ export const MIB = 1024 * 1024;
 
 const limit = (defaultValue: number) => z.int().positive().default(defaultValue);
 
-/** The `limits` section of the configuration, with its defaults. */
+/** The limits of one request, with their defaults. */
 export const limitsSchema = z.strictObject({
   body_bytes: limit(32 * MIB),
   json_depth: limit(128),
@@ -41,7 +41,7 @@ export function historyTooLarge(limit: number): ApiError {
   );
 }
 
-/** TokenCounts a body's items before they are parsed, so that the refusal is quick. */
+/** Counts a body's items before they are parsed, so that the refusal is quick. */
 export function checkRawItemCount(body: unknown, limits: Limits, name: ItemLimit, field: string) {
   const items = isJsonObject(body) ? body[field] : undefined;
   if (Array.isArray(items)) checkItemCount(items.length, limits, name, field);

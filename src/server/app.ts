@@ -20,15 +20,18 @@ import {
 import { mintId } from "../protocol/ids.ts";
 import { logError } from "../telemetry/event-log.ts";
 import type { Telemetry } from "../telemetry/observers.ts";
+import type { MemoryAccount } from "../turn/memory.ts";
 import type { SiteSettings } from "./auth.ts";
 import { refuseForeignSites } from "./auth.ts";
 import { addConsoleRoutes } from "./console-routes.ts";
 import type { LiveSettings } from "./live-settings.ts";
+import type { MemoryBudget } from "./memory-budget.ts";
 import { addOperatorRoutes, sendMetrics } from "./operator-routes.ts";
 
 declare module "fastify" {
   interface FastifyRequest {
     identity: Identity;
+    memory: MemoryAccount;
   }
   interface FastifyContextConfig {
     /** Leaves the route's successes out of the access log. The route may log its own line. */
@@ -45,6 +48,7 @@ const MAX_PARAM_LENGTH = 16_384;
 interface AppOptions
   extends Pick<FrontendDependencies, "store" | "limits" | "timings" | "observe"> {
   frontends: Frontend[];
+  budget: MemoryBudget;
   sites: SiteSettings;
   telemetry: Pick<Telemetry, "registry" | "activity" | "traces">;
   settings(): LiveSettings;
@@ -52,7 +56,7 @@ interface AppOptions
 
 /** Builds the Fastify app: the shared hooks, the server's own routes, and each front end's. */
 export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyInstance {
-  const { store, limits, timings, observe, sites, telemetry, settings } = options;
+  const { store, limits, timings, observe, budget, sites, telemetry, settings } = options;
   const { registry, activity, traces } = telemetry;
 
   /** Returns a Fastify error handler that logs the error and answers in one front end's format. */
@@ -128,8 +132,11 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
     const addRoutes = async (api: FastifyInstance) => {
       api.setErrorHandler(errorHandlerFor(frontend));
       api.decorateRequest("identity");
-      api.addHook("onRequest", (request, _, done) => {
+      api.decorateRequest("memory");
+      api.addHook("onRequest", (request, reply, done) => {
         request.identity = settings().authenticate(frontend.readKey(request.headers));
+        request.memory = budget.open(request.identity.tenant);
+        reply.raw.once("close", request.memory.retain());
         done();
       });
       frontend.addRoutes(api);

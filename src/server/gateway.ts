@@ -46,11 +46,13 @@ export function createGateway(options: GatewayOptions): Gateway {
     return turns.run(controller, async () => {
       const targets = await models.targetsOf(model);
       const failover = new WorkerFailover(targets, { caller, signal, failover: settings, observe });
+      const letGo = context.memory.retain();
       try {
         const own = limitsOf(tenant);
         const applied = isCharged ? { ...own, requests_per_minute: 0 } : own;
         return await admission.run(tenant, applied, signal, () => work(failover));
       } finally {
+        letGo();
         const { route, worker } = failover;
         if (worker) observe({ type: "model_request_ended", workerId: worker.id });
         context.onRouted?.({ model, upstream: route.name, worker: worker?.label });
@@ -58,12 +60,14 @@ export function createGateway(options: GatewayOptions): Gateway {
     });
   }
 
-  function dependenciesFor({ tenant }: RequestContext, failover: Failover): TurnDependencies {
+  function dependenciesFor(context: RequestContext, failover: Failover): TurnDependencies {
+    const { tenant, memory } = context;
     const seal = new Seal(store.sealKey, tenant);
     return {
-      store: store.forTenant(tenant),
+      store: store.forTenant(tenant, memory),
       seal,
       limits,
+      memory,
       unansweredCalls,
       hostedTools,
       maxHostedCalls,

@@ -17,6 +17,7 @@ import { refuseForeignSites } from "./auth.ts";
 import { createGateway } from "./gateway.ts";
 import type { LiveSettings } from "./live-settings.ts";
 import { connectLiveSettings } from "./live-settings.ts";
+import { MemoryBudget } from "./memory-budget.ts";
 import { RunningTurns, watchConnections } from "./shutdown.ts";
 
 export interface Router {
@@ -68,6 +69,7 @@ export async function startRouter(
   });
   const observer = combineObservers([...telemetry.observers, ...observers]);
   const { observe } = observer;
+  const budget = new MemoryBudget(limits.memory_bytes, observe);
   let current: LiveSettings = await connectLiveSettings(config, observe);
   store.watch((kind, seconds) => observe({ type: "transaction_ended", kind, seconds }));
 
@@ -99,7 +101,7 @@ export async function startRouter(
     { dialect, heartbeatMs, socketLifetimeMs: config.timeouts.websocket * 1000 },
   );
 
-  const app = buildApp({ ...shared, frontends, telemetry, settings, sites: config }, log);
+  const app = buildApp({ ...shared, frontends, budget, telemetry, settings, sites: config }, log);
   const metricsApp =
     config.metrics_port === undefined ? undefined : buildMetricsApp(telemetry.registry);
   const { closeIdle, closeAll } = watchConnections(app.server);

@@ -22,6 +22,8 @@ export type ServerEvent =
   // `route` is the route's pattern, and is undefined for a request that matched none.
   | { type: "request_answered"; method: string; route: string | undefined; status: number }
   | { type: "request_limited"; reason: "rate" | "queue_full" | "queue_wait" }
+  // The server as a whole had no room for a request.
+  | { type: "request_shed"; reason: "memory" | "cpu" }
   | { type: "request_queued" | "request_dequeued" }
   | ({ type: "request_relayed" } & RelayedRequest)
   | { type: "model_request_ended"; workerId: string }

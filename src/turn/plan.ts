@@ -40,12 +40,13 @@ export async function prepareHistory(
   request: CreateRequest,
   turn: TurnContext,
 ): Promise<PreparedHistory> {
-  const { store, seal, limits, unansweredCalls, repaired } = turn;
+  const { store, seal, limits, memory, unansweredCalls, repaired } = turn;
   const hosted = new HostedTools(turn.hostedTools, {
     request,
     store,
     seal,
     limits,
+    memory,
     unansweredCalls,
     repaired,
   });

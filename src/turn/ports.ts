@@ -9,16 +9,18 @@ import type { Entry, NativeState } from "./history/entry.ts";
 import type { HistoryPort } from "./history/load.ts";
 import type { UnansweredCalls } from "./history/pair-calls.ts";
 import type { Seal } from "./history/seal.ts";
+import type { MemoryAccount } from "./memory.ts";
 import type { Observe, TurnObserver } from "./observer.ts";
 import type { CountRepair } from "./repairs.ts";
 import type { FinishedTurn, TenantStore } from "./store.ts";
 import type { HostedTool } from "./tools/hosted-tool.ts";
 
-/** What every turn of one tenant needs from the server. */
+/** What a turn needs from the server. */
 export interface TurnDependencies {
   store: TenantStore;
   seal: Seal;
   limits: Limits;
+  memory: MemoryAccount;
   unansweredCalls: UnansweredCalls;
   hostedTools: HostedTool[];
   /** The most hosted calls that one response may make, whatever its request allows. */

@@ -8,10 +8,14 @@ import type { Page, PageQuery } from "../protocol/paging.ts";
 import type { ResponseObject } from "../protocol/response.ts";
 import type { Entry } from "./history/entry.ts";
 import type { Inspector } from "./inspector.ts";
+import type { MemoryAccount } from "./memory.ts";
 
 export interface Store {
-  /** `forTenant` and `inspect` are the only ways to the data, so every query has a tenant. */
-  forTenant(tenant: string): TenantStore;
+  /**
+   * `forTenant` and `inspect` are the only ways to the data, so every query has a tenant. `memory`
+   * is the account of the request that the store is for.
+   */
+  forTenant(tenant: string, memory?: MemoryAccount): TenantStore;
   inspect(tenant: string): Inspector;
   /**
    * The key is stored in the database, so sealed items open after a restart and on every replica.

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { toJsonColumn } from "../../src/store/sql/long-json.ts";
+import { toJsonColumn } from "../../src/base/long-json.ts";
 import { describeOnBoth } from "../background/replicas.ts";
 import { startWithEngine } from "../support/callsign.ts";
 import { textReply } from "../support/chat-frames.ts";

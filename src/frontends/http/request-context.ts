@@ -3,6 +3,7 @@ import type { FastifyBaseLogger, FastifyReply, FastifyRequest } from "fastify";
 import { toApiError } from "../../protocol/errors.ts";
 import type { Caller } from "../../routing/caller.ts";
 import { logError } from "../../telemetry/event-log.ts";
+import type { MemoryAccount } from "../../turn/memory.ts";
 
 const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}(-[!-~]{1,200})?$/;
 const TRACESTATE = /^[ -~]{1,512}$/;
@@ -22,6 +23,7 @@ export interface RequestContext {
   tenant: string;
   requestId: string;
   caller: Caller;
+  memory: MemoryAccount;
   log: FastifyBaseLogger;
   /** Aborted to cancel the request, or aborted with an `ApiError` to fail it. */
   controller: AbortController;
@@ -66,6 +68,7 @@ export function contextOf(
     tenant: request.identity.tenant,
     requestId: request.id,
     caller: callerOf(request),
+    memory: request.memory,
     log: request.log,
     controller,
     onRouted,

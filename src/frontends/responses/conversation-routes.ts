@@ -23,7 +23,8 @@ export function addConversationRoutes(
   api: FastifyInstance,
   { store, limits, hostedTools }: Pick<ResponsesDependencies, "store" | "limits" | "hostedTools">,
 ): void {
-  const storeOf = ({ identity }: FastifyRequest) => store.forTenant(identity.tenant);
+  const storeOf = ({ identity, memory }: FastifyRequest) =>
+    store.forTenant(identity.tenant, memory);
   const dependenciesOf = (request: FastifyRequest) => {
     return {
       store: storeOf(request),

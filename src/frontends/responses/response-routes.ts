@@ -21,7 +21,8 @@ export function addResponseRoutes(
     "gateway" | "store" | "limits" | "timings" | "dialect" | "background"
   >,
 ): void {
-  const storeOf = ({ identity }: FastifyRequest) => dependencies.store.forTenant(identity.tenant);
+  const storeOf = ({ identity, memory }: FastifyRequest) =>
+    dependencies.store.forTenant(identity.tenant, memory);
 
   api.post("/responses", { config: { quiet: true } }, (request, reply) => {
     const body = parseCreateRequest(request.body, dependencies.limits);

@@ -1,10 +1,10 @@
 import { sql } from "kysely";
+import { type LongJson, toJsonColumn } from "../../base/long-json.ts";
+import { TimeSlicer } from "../../base/time-slicer.ts";
 import type { Entry } from "../../turn/history/entry.ts";
-import { type LongJson, toJsonColumn } from "../sql/long-json.ts";
 import { precompiled } from "../sql/precompiled.ts";
 import { callKeyOf } from "../sql/search-keys.ts";
 import type { ItemRole, ItemsTable, Scope } from "../sql/tables.ts";
-import { TimeSlicer } from "../sql/time-slicer.ts";
 
 interface ItemOwners {
   /** The response's id rather than its `seq`, so that nothing has to wait for its insert. */

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { isJsonObject } from "../../base/json.ts";
+import { asLongJson } from "../../base/long-json.ts";
+import { TimeSlicer } from "../../base/time-slicer.ts";
 import { cameWithoutId } from "../../protocol/items.ts";
 import type { Entry } from "../../turn/history/entry.ts";
-import { asLongJson } from "../sql/long-json.ts";
-import { TimeSlicer } from "../sql/time-slicer.ts";
 
 // Stored digests are compared with those that later releases compute, so how they are computed
 // is part of the storage format and must not change.

@@ -1,4 +1,5 @@
 import { type Selectable, sql } from "kysely";
+import { type LongJson, toJsonColumn } from "../../base/long-json.ts";
 import { notFound } from "../../protocol/errors.ts";
 import type { Page, PageQuery } from "../../protocol/paging.ts";
 import type { ResponseObject } from "../../protocol/response.ts";
@@ -6,7 +7,6 @@ import type { FinishedTurn } from "../../turn/store.ts";
 import { eraseConversationIfUnused, touchConversation } from "../conversations.ts";
 import { insertItems, toRows } from "../items/insert-items.ts";
 import { loadEntries, loadPage, releaseItems, selectItems } from "../items/items.ts";
-import { type LongJson, toJsonColumn } from "../sql/long-json.ts";
 import { type Bind, precompiled } from "../sql/precompiled.ts";
 import { modelKeyOf } from "../sql/search-keys.ts";
 import type { Db, Scope, Tables } from "../sql/tables.ts";

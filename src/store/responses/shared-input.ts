@@ -1,7 +1,7 @@
+import { estimateLength } from "../../base/long-json.ts";
 import { cameWithoutId, isFromModel } from "../../protocol/items.ts";
 import type { Entry } from "../../turn/history/entry.ts";
 import { type ItemQuery, selectItems } from "../items/items.ts";
-import { estimateLength } from "../sql/long-json.ts";
 import { type Bind, precompiled } from "../sql/precompiled.ts";
 import type { Scope } from "../sql/tables.ts";
 import { digestPrefixes, type PrefixDigest } from "./input-digest.ts";

@@ -6,6 +6,7 @@ import type { CallWriter, ReplyWriter } from "../backend.ts";
 import type { Entry, History } from "../history/entry.ts";
 import type { UnansweredCalls } from "../history/pair-calls.ts";
 import type { Seal } from "../history/seal.ts";
+import type { MemoryAccount } from "../memory.ts";
 import type { CountRepair } from "../repairs.ts";
 import type { TenantStore } from "../store.ts";
 import type { FunctionNames } from "./function-names.ts";
@@ -31,6 +32,7 @@ export interface HostedTurn extends PairingOptions {
   store: TenantStore;
   seal: Seal;
   limits: Limits;
+  memory: MemoryAccount;
 }
 
 export interface PairingOptions {

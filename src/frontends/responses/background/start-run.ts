@@ -15,7 +15,7 @@ export function startRun(
   dependencies: Pick<ResponsesDependencies, "gateway" | "store" | "timings" | "background">,
   toolsOmitted: Transport["toolsOmitted"],
 ): Promise<ResponseObject> {
-  const { tenant, requestId, caller, log } = context;
+  const { tenant, requestId, caller, memory, log } = context;
   const controller = new AbortController();
   const journal = new Journal(
     dependencies.store.forTenant(tenant),
@@ -48,7 +48,7 @@ export function startRun(
       try {
         await dependencies.gateway.runTurn(
           request,
-          { tenant, requestId, caller, log, controller },
+          { tenant, requestId, caller, memory, log, controller },
           { sink: journal, commit, toolsOmitted },
         );
       } catch (error) {

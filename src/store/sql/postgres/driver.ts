@@ -6,9 +6,9 @@ import type {
   TransactionSettings,
 } from "kysely";
 import pg from "pg";
+import { LongJson } from "../../../base/long-json.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { CommitInDoubt, streamQuery } from "../database.ts";
-import { LongJson } from "../long-json.ts";
 
 /** Time-outs in milliseconds, where zero means no limit. */
 export interface PoolTimeouts {

@@ -5,8 +5,8 @@ import type {
   QueryResult,
   TransactionSettings,
 } from "kysely";
+import { LongJson } from "../../../base/long-json.ts";
 import { streamQuery } from "../database.ts";
-import { LongJson } from "../long-json.ts";
 import type { SqliteConnection } from "./connection.ts";
 import { createMutex } from "./mutex.ts";
 

@@ -1,9 +1,9 @@
 import { setImmediate } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from "kysely";
+import { LongJson } from "../../../base/long-json.ts";
 import { threadFile } from "../../../base/package-root.ts";
 import { streamQuery } from "../database.ts";
-import { LongJson } from "../long-json.ts";
 import { createMutex } from "./mutex.ts";
 import type { WriterCommand, WriterReply } from "./writer-thread.ts";
 

@@ -1,6 +1,6 @@
-import { isJsonObject } from "../../base/json.ts";
+import { isJsonObject } from "./json.ts";
 
-// Which values count as long also decides how `input-digest.ts` hashes them, so the lengths below
+// Which values count as long also decides how `store/responses/input-digest.ts` hashes them, so the lengths below
 // are part of the storage format.
 
 /** Serializing this many characters takes about a millisecond. */

@@ -1,0 +1,175 @@
+import { overloaded } from "../protocol/errors.ts";
+import type { CacheRoom, MemoryAccount } from "../turn/memory.ts";
+import type { Observe } from "../turn/observer.ts";
+
+/** How long a request waits for room before it is refused. */
+const WAIT_MS = 2000;
+
+/**
+ * A tenant may hold at most this many times what is still free. So one tenant can fill four fifths
+ * of the budget, the tenant that holds most is the first to be refused, and one that holds little
+ * always finds room. This is the dynamic threshold of Choudhury and Hahne.
+ */
+const HELD_PER_FREE = 4;
+
+/**
+ * One request counts as at most this share of the budget. Every request within the other limits can
+ * therefore run, though a very large one runs only beside small ones.
+ */
+const MAX_REQUEST_SHARE = 2 / 3;
+
+const MAX_CACHE_SHARE = 1 / 4;
+
+interface Waiter {
+  account: Account;
+  bytes: number;
+  settle(error?: unknown): void;
+}
+
+/** Shares `limits.memory_bytes` among the requests of all tenants. Each replica counts by itself. */
+export class MemoryBudget {
+  readonly maxPerRequest: number;
+  readonly cacheRoom: CacheRoom;
+  readonly #limit: number;
+  readonly #observe: Observe;
+  readonly #heldByTenant = new Map<string, number>();
+  readonly #waiters = new Set<Waiter>();
+  readonly #shrinkListeners: (() => void)[] = [];
+  #held = 0;
+  #isWakeScheduled = false;
+
+  constructor(limit: number, observe: Observe) {
+    this.#limit = limit;
+    this.#observe = observe;
+    this.maxPerRequest = Math.floor(limit * MAX_REQUEST_SHARE);
+
+    const cacheBytes = () => Math.max(0, Math.min(limit * MAX_CACHE_SHARE, limit - this.#held));
+    this.cacheRoom = {
+      get bytes() {
+        return cacheBytes();
+      },
+      onShrink: (listener) => this.#shrinkListeners.push(listener),
+    };
+  }
+
+  /** The bytes that requests hold now, without the cache. */
+  get held(): number {
+    return this.#held;
+  }
+
+  /** Opens the account of one request. It closes when every `retain` of it has been undone. */
+  open(tenant: string): MemoryAccount {
+    return new Account(this, tenant);
+  }
+
+  roomFor(tenant: string): number {
+    const own = this.#heldByTenant.get(tenant) ?? 0;
+    const free = this.#limit - this.#held;
+    return Math.max(0, Math.floor((HELD_PER_FREE * free - own) / (HELD_PER_FREE + 1)));
+  }
+
+  /** Adds to what a tenant holds, or takes from it if `bytes` is negative. */
+  add(tenant: string, bytes: number): void {
+    const own = (this.#heldByTenant.get(tenant) ?? 0) + bytes;
+    if (own > 0) this.#heldByTenant.set(tenant, own);
+    else this.#heldByTenant.delete(tenant);
+    this.#held += bytes;
+
+    if (bytes < 0) this.#scheduleWake();
+    else if (this.#held > this.#limit * (1 - MAX_CACHE_SHARE)) {
+      for (const listener of this.#shrinkListeners) listener();
+    }
+  }
+
+  wait(account: Account, bytes: number): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const waiter: Waiter = {
+        account,
+        bytes,
+        settle: (error) => {
+          clearTimeout(timer);
+          this.#waiters.delete(waiter);
+          if (error) reject(error);
+          else resolve();
+        },
+      };
+      const timer = setTimeout(() => {
+        this.#observe({ type: "request_shed", reason: "memory" });
+        waiter.settle(overloaded("has no memory to spare for this request"));
+      }, WAIT_MS);
+      this.#waiters.add(waiter);
+    });
+  }
+
+  /** Many requests may end in one turn of the event loop, and the waiters are tried only once. */
+  #scheduleWake(): void {
+    if (this.#waiters.size === 0 || this.#isWakeScheduled) return;
+    this.#isWakeScheduled = true;
+
+    setImmediate(() => {
+      this.#isWakeScheduled = false;
+      for (const { account, bytes, settle } of this.#waiters) {
+        if (account.tryReserve(bytes)) settle();
+      }
+    });
+  }
+}
+
+class Account implements MemoryAccount {
+  readonly #budget: MemoryBudget;
+  readonly #tenant: string;
+  /** What the request holds, which may be more than it counts as. */
+  #bytes = 0;
+  #retainers = 0;
+  #isClosed = false;
+
+  constructor(budget: MemoryBudget, tenant: string) {
+    this.#budget = budget;
+    this.#tenant = tenant;
+  }
+
+  get room(): number {
+    const room = this.#budget.roomFor(this.#tenant);
+    return this.#counted + room >= this.#budget.maxPerRequest ? Number.POSITIVE_INFINITY : room;
+  }
+
+  tryReserve(bytes: number): boolean {
+    if (bytes > this.room) return false;
+    this.charge(bytes);
+    return true;
+  }
+
+  async reserve(bytes: number): Promise<void> {
+    if (!this.tryReserve(bytes)) await this.#budget.wait(this, bytes);
+  }
+
+  charge(bytes: number): void {
+    if (!this.#isClosed) this.#hold(this.#bytes + Math.ceil(bytes));
+  }
+
+  release(bytes: number): void {
+    this.#hold(Math.max(0, this.#bytes - Math.ceil(bytes)));
+  }
+
+  retain(): () => void {
+    let isRetained = true;
+    this.#retainers++;
+    return () => {
+      if (!isRetained) return;
+      isRetained = false;
+      if (--this.#retainers > 0) return;
+      this.#isClosed = true;
+      this.#hold(0);
+    };
+  }
+
+  get #counted(): number {
+    return Math.min(this.#bytes, this.#budget.maxPerRequest);
+  }
+
+  #hold(bytes: number): void {
+    const before = this.#counted;
+    this.#bytes = bytes;
+    if (this.#counted !== before) this.#budget.add(this.#tenant, this.#counted - before);
+  }
+}

@@ -1,7 +1,6 @@
 import type { Conversation } from "../protocol/conversation.ts";
 import type { Entry } from "../turn/history/entry.ts";
-import type { FinishedTurn, WrittenEvent } from "../turn/store.ts";
-import { lockRun } from "./background/runs.ts";
+import type { FinishedTurn } from "../turn/store.ts";
 import { findConversation, touchConversation } from "./conversations.ts";
 import { selectItems } from "./items/items.ts";
 import { selectResponse } from "./responses/responses.ts";
@@ -18,15 +17,6 @@ export async function hasTurn({ db, tenant }: Scope, { response }: FinishedTurn)
     .where((row) => row.and({ id: response.id, tenant, status: response.status }))
     .executeTakeFirst();
   return row !== undefined;
-}
-
-export async function hasRun(scope: Scope, { response }: Omit<FinishedTurn, "output">) {
-  return !(await lacksResponse(scope, response.id));
-}
-
-export async function hasFinishedRun(scope: Scope, turn: FinishedTurn, _events: WrittenEvent[]) {
-  await lockRun(scope, turn.response.id);
-  return hasTurn(scope, turn);
 }
 
 export async function hasConversation(scope: Scope, { id }: Conversation, _entries: Entry[]) {

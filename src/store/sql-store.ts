@@ -4,8 +4,7 @@ import { ApiError, quote } from "../protocol/errors.ts";
 import { SEAL_KEY_BYTES } from "../turn/history/seal.ts";
 import type { Store, TenantStore } from "../turn/store.ts";
 import { claimApproval } from "./approvals.ts";
-import { readJournal } from "./background/journal.ts";
-import * as runs from "./background/runs.ts";
+import { type RunStores, runStores } from "./background/run-stores.ts";
 import * as commitChecks from "./commit-checks.ts";
 import * as conversations from "./conversations.ts";
 import { sqlInspector } from "./inspect/sql-inspector.ts";
@@ -26,6 +25,7 @@ const MAX_CACHED_TENANTS = 1000;
 export async function sqlStore(database: SqlDatabase): Promise<Store> {
   const { db, locks } = database;
   const transactions = new Transactions(database);
+  const runs = runStores(transactions, database);
   const sealKey = await loadSealKey(db).catch(async (error) => {
     await database.close();
     throw error;
@@ -33,7 +33,7 @@ export async function sqlStore(database: SqlDatabase): Promise<Store> {
 
   const tenantStores = new LRUCache<string, TenantStore>({
     max: MAX_CACHED_TENANTS,
-    memoMethod: (tenant) => tenantStore(transactions, locks, tenant),
+    memoMethod: (tenant) => tenantStore(transactions, locks, runs, tenant),
   });
   return {
     sealKey,
@@ -45,7 +45,7 @@ export async function sqlStore(database: SqlDatabase): Promise<Store> {
     watch: (listener) => transactions.watch(listener),
     expire: (before) => expireBatch(transactions, locks, before),
     pruneTraces: (before, maxBytes) => pruneTraces(transactions, before, maxBytes),
-    listRuns: (ids) => transactions.read((db) => runs.listRuns(db, ids)),
+    ...runs.shared,
     close: () => database.close(),
   };
 }
@@ -53,10 +53,12 @@ export async function sqlStore(database: SqlDatabase): Promise<Store> {
 function tenantStore(
   transactions: Transactions,
   locks: Locks,
+  runs: RunStores,
   tenant: string,
   lock?: Lock,
 ): TenantStore {
-  const { read, write, erase } = transactions.forTenant(tenant, lock);
+  const scoped = transactions.forTenant(tenant, lock);
+  const { read, write, erase } = scoped;
   const getConversation = read(conversations.getConversation);
   const readItems = conversations.readConversationItems;
 
@@ -68,13 +70,7 @@ function tenantStore(
     loadChain: read(loadChain),
     findItems: read(findItems),
 
-    openRun: write(runs.openRun, commitChecks.hasRun),
-    journalEvents: write(runs.journalEvents),
-    finishRun: write(runs.finishRun, commitChecks.hasFinishedRun),
-    cancelRun: write(runs.cancelRun),
-    failRun: write(runs.failRun),
-    renewRuns: write(runs.renewRuns),
-    readJournal: read(readJournal),
+    ...runs.forTenant(tenant, scoped),
 
     claimApproval: write(claimApproval),
 
@@ -101,7 +97,10 @@ function tenantStore(
         throw storageFailure(error);
       });
       if (held) {
-        return { store: tenantStore(transactions, locks, tenant, held), release: held.release };
+        return {
+          store: tenantStore(transactions, locks, runs, tenant, held),
+          release: held.release,
+        };
       }
       throw new ApiError(
         "conversationLocked",

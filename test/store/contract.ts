@@ -5,7 +5,7 @@ import { expiryContract } from "./contract/expiry.ts";
 import { healthContract } from "./contract/health.ts";
 import { itemContract } from "./contract/items.ts";
 import { responseContract } from "./contract/responses.ts";
-import { runContract } from "./contract/runs.ts";
+import { runContract, sharedRunContract } from "./contract/runs.ts";
 import { tenantContract } from "./contract/tenants.ts";
 
 /** What every `Store` has to do. `openEmpty` gives a store that holds nothing. */
@@ -23,6 +23,7 @@ export function describeStoreContract(name, openEmpty) {
     describe("items", () => itemContract(openTenant));
     describe("deletion", () => deletionContract(openTenant));
     describe("background runs", () => runContract(openTenant));
+    describe("the runs of several tenants", () => sharedRunContract(open));
     describe("tenants", () => tenantContract(open));
     describe("expiry", () => expiryContract(open));
     describe("health", () => healthContract(open));

@@ -1,4 +1,5 @@
-import { commit, converse, keepalives, LONG_AGO, numbered, turnOf, WHOLE_PAGE } from "./turns.ts";
+import { runInBackground } from "./contract/runs.ts";
+import { commit, converse, LONG_AGO, numbered, WHOLE_PAGE } from "./turns.ts";
 
 const AFTER = { ...WHOLE_PAGE, after: "q" };
 
@@ -11,12 +12,6 @@ export async function prepareOperations(root) {
   await commit(store, { created_at: LONG_AGO });
   await converse(store);
   return { root, store, conversation, inside, child };
-}
-
-async function openRun(store, previous_response_id) {
-  const turn = turnOf({ background: true, previous_response_id });
-  await store.openRun(turn);
-  return turn;
 }
 
 /** Between them, these run the store's queries, for tests of their plans. */
@@ -34,14 +29,7 @@ export const OPERATIONS = Object.entries({
     store.findConversationItemIds(conversation, numbered("msg_", 1000)),
   deleteConversationItem: ({ store, conversation }) =>
     store.deleteConversationItem(conversation, "q"),
-  "a background run": async ({ store, child }) => {
-    const [finished, cancelled] = [await openRun(store, child), await openRun(store, child)];
-    await store.journalEvents(finished.response.id, keepalives(0));
-    await store.renewRuns([finished.response.id]);
-    await store.finishRun(finished, []);
-    await store.cancelRun(cancelled.response.id);
-    await store.readJournal(cancelled.response.id, 99);
-  },
+  "a background run": runInBackground,
   "the console's search": ({ root }) => root.inspect("team").find("call_1"),
   "the console's thread": ({ root, child }) => root.inspect("team").showThread(child),
   "the console's conversation": ({ root, conversation }) =>

@@ -1,6 +1,5 @@
 import { mintId } from "../../src/protocol/ids.ts";
 import { beginResponse, unixTime } from "../../src/protocol/response.ts";
-import { written } from "../../src/turn/store.ts";
 
 // Short ways to fill a store. An item is given as an entry, or as the id of a plain message.
 
@@ -31,10 +30,6 @@ export function turnOf({ input = [], output = [], stored = [], status = "complet
   };
   return { response, stored, input: entries(input), output: said };
 }
-
-/** Events for a journal, with these sequence numbers. */
-export const keepalives = (...numbers) =>
-  numbers.map((sequence_number) => written({ type: "keepalive", sequence_number }));
 
 /** Commits a turn, and returns its response's id. */
 export async function commit(store, fields) {

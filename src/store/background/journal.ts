@@ -2,7 +2,7 @@ import { notFound } from "../../protocol/errors.ts";
 import type { StreamEvent } from "../../protocol/events.ts";
 import { unsupported } from "../../protocol/request.ts";
 import { isRunning } from "../../protocol/response.ts";
-import type { JournalPage, WrittenEvent } from "../../turn/store.ts";
+import type { JournalPage, WrittenEvent } from "../../turn/run-store.ts";
 import { selectResponse } from "../responses/responses.ts";
 import type { Scope } from "../sql/tables.ts";
 

@@ -1,7 +1,8 @@
 import { ApiError, quote } from "../../protocol/errors.ts";
 import { asQueued, type ResponseObject } from "../../protocol/response.ts";
 import { type EndedRun, JournalReplay } from "../../turn/builder/journal-replay.ts";
-import { type FinishedTurn, type OpenRun, type WrittenEvent, written } from "../../turn/store.ts";
+import { type OpenRun, type WrittenEvent, written } from "../../turn/run-store.ts";
+import type { FinishedTurn } from "../../turn/store.ts";
 import { touchConversation } from "../conversations.ts";
 import { insertItems, toRows } from "../items/insert-items.ts";
 import {

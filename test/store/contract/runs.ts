@@ -1,9 +1,34 @@
 import { expect, it } from "vitest";
 import { checkStream } from "../../../src/check/check-stream.ts";
 import { ApiError } from "../../../src/protocol/errors.ts";
-import { chainIds, conversationIds, converse, keepalives, turnOf } from "../turns.ts";
+import { written } from "../../../src/turn/run-store.ts";
+import { chainIds, conversationIds, converse, turnOf } from "../turns.ts";
 
 const DEAD = new ApiError("stopping", "Dead.");
+
+/** The methods that refuse another tenant's id: the kind of id, and the other arguments. */
+export const REFUSING_RUN_METHODS = { cancelRun: ["response"], readJournal: ["response", -1] };
+export const RUN_METHODS = ["openRun", "journalEvents", "finishRun", "failRun", "renewRuns"];
+
+/** Events for a journal, with these sequence numbers. */
+const keepalives = (...numbers) =>
+  numbers.map((sequence_number) => written({ type: "keepalive", sequence_number }));
+
+async function openRun(store, previous_response_id) {
+  const turn = turnOf({ background: true, previous_response_id });
+  await store.openRun(turn);
+  return turn;
+}
+
+/** Runs the queries of background runs, for tests of their plans. */
+export async function runInBackground({ store, child }) {
+  const [finished, cancelled] = [await openRun(store, child), await openRun(store, child)];
+  await store.journalEvents(finished.response.id, keepalives(0));
+  await store.renewRuns([finished.response.id]);
+  await store.finishRun(finished, []);
+  await store.cancelRun(cancelled.response.id);
+  await store.readJournal(cancelled.response.id, 99);
+}
 
 export function runContract(open) {
   async function start(store, fields = {}) {
@@ -54,5 +79,23 @@ export function runContract(open) {
     await store.finishRun(turn, []);
 
     expect(await chainIds(store, id)).toEqual(["seed", "q", "a"]);
+  });
+}
+
+/** `open` gives the whole store, and not one tenant's. */
+export function sharedRunContract(open) {
+  it("writes nothing to another tenant's run", async () => {
+    const store = await open();
+    const [owner, other] = [store.forTenant("team"), store.forTenant("Team")];
+    const turn = turnOf({ background: true });
+    const { id } = turn.response;
+    await owner.openRun(turn);
+
+    await other.renewRuns([id]);
+    expect(await other.journalEvents(id, keepalives(0))).toBe(false);
+    expect(await other.finishRun(turn, [])).toBe(false);
+    expect(await other.failRun({ id, beats: 0 }, DEAD)).toBe(false);
+    expect(await store.listRuns()).toEqual([{ tenant: "team", id, beats: 0 }]);
+    expect(await owner.readJournal(id, -1)).toEqual({ events: [], next: "later" });
   });
 }

@@ -1,24 +1,21 @@
 import { expect, it } from "vitest";
-import { ApiError } from "../../../src/protocol/errors.ts";
 import {
   chainIds,
   commit,
   conversationIds,
   converse,
   entries,
-  keepalives,
   message,
-  turnOf,
   WHOLE_PAGE,
 } from "../turns.ts";
+import { REFUSING_RUN_METHODS, RUN_METHODS } from "./runs.ts";
 
 /** For each method that must refuse a foreign id: the kind of id, and the other arguments. */
 const REFUSING = {
   getResponse: ["response"],
   deleteResponse: ["response"],
   listInputItems: ["response", WHOLE_PAGE],
-  cancelRun: ["response"],
-  readJournal: ["response", -1],
+  ...REFUSING_RUN_METHODS,
   getConversation: ["conversation"],
   updateConversation: ["conversation", { owner: "other" }],
   deleteConversation: ["conversation"],
@@ -49,9 +46,8 @@ export function tenantContract(open) {
   it("has a case here for every method", async () => {
     const { owner } = await twoTenants();
     const others = ["commitTurn", "loadChain", "findItems", "createConversation", "claimApproval"];
-    const ofRuns = ["openRun", "journalEvents", "finishRun", "failRun", "renewRuns"];
     expect(Object.keys(owner).sort()).toEqual(
-      [...Object.keys(REFUSING), ...others, ...ofRuns].sort(),
+      [...Object.keys(REFUSING), ...others, ...RUN_METHODS].sort(),
     );
   });
 
@@ -85,20 +81,6 @@ export function tenantContract(open) {
     expect(await other.loadChain(ids.response)).toBeUndefined();
     expect([...(await other.findItems(["q", "a"])).values()]).toEqual([message("q", "theirs")]);
     expect((await owner.findItems(["q"])).get("q")).toEqual(message("q"));
-  });
-
-  it("writes nothing to another tenant's run", async () => {
-    const { store, owner, other } = await twoTenants();
-    const turn = turnOf({ background: true });
-    const { id } = turn.response;
-    await owner.openRun(turn);
-
-    await other.renewRuns([id]);
-    expect(await other.journalEvents(id, keepalives(0))).toBe(false);
-    expect(await other.finishRun(turn, [])).toBe(false);
-    expect(await other.failRun({ id, beats: 0 }, new ApiError("stopping", "Dead."))).toBe(false);
-    expect(await store.listRuns()).toEqual([{ tenant: "team", id, beats: 0 }]);
-    expect(await owner.readJournal(id, -1)).toEqual({ events: [], next: "later" });
   });
 
   it("links no turn to another tenant's response or conversation", async () => {

@@ -4,12 +4,8 @@ import type { ResponseEvent, StreamEvent } from "../../../protocol/events.ts";
 import { numberEvents } from "../../../protocol/events.ts";
 import type { StreamTimings } from "../../../turn/heartbeat.ts";
 import type { EventSink } from "../../../turn/ports.ts";
-import {
-  type FinishedTurn,
-  type TenantStore,
-  type WrittenEvent,
-  written,
-} from "../../../turn/store.ts";
+import { type WrittenEvent, written } from "../../../turn/run-store.ts";
+import type { FinishedTurn, TenantStore } from "../../../turn/store.ts";
 
 const BATCH_MS = 100;
 

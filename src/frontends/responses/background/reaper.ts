@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import { ApiError } from "../../../protocol/errors.ts";
-import type { OpenRun, Store } from "../../../turn/store.ts";
+import type { OpenRun } from "../../../turn/run-store.ts";
+import type { Store } from "../../../turn/store.ts";
 
 const MISSED_HEARTBEATS = 5;
 

@@ -62,4 +62,19 @@ describe("turns that SQLite commits together", () => {
     other.close();
     expect((await store.getResponse(await waiting)).previous_response_id).toBe(first);
   });
+
+  it("fail after one wait for another program's lock, however many are queued", async () => {
+    const { path, store } = await open();
+    const other = new Database(path).exec("begin immediate");
+
+    // If each waited its own five seconds, these would take far longer than a test may.
+    const outcomes = await Promise.allSettled(numbered("q", 100).map(() => commit(store, {})));
+    expect(new Set(outcomes.map(({ reason }) => reason.message))).toEqual(
+      new Set(["Callsign's database failed, and nothing was saved: database is locked."]),
+    );
+
+    other.close();
+    const id = await commit(store, {});
+    expect(idsOf(rowsOf(path).responses)).toEqual([id]);
+  });
 });

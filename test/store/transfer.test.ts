@@ -135,7 +135,7 @@ describe("a transfer", () => {
     const before = await rowsIn(other);
 
     await expect(exportCommand(source, other)).rejects.toThrow(/it is a database/);
-    for (const suffix of ["-wal", "-shm", "-journal"]) {
+    for (const suffix of ["-wal", "-shm", "-journal", "-lock"]) {
       await expect(exportCommand(source, other + suffix)).rejects.toThrow(/part of a database/);
     }
     expect(await rowsIn(other)).toEqual(before);

@@ -19,8 +19,8 @@ import { writeOutput } from "./write-output.ts";
 
 const SQLITE_HEADER = "SQLite format 3\0";
 
-/** SQLite keeps these files beside a database, and they may hold its latest commits. */
-const SIDE_FILE = /-(wal|shm|journal)$/;
+/** These files lie beside a database. They may hold its latest commits, or its server's lock. */
+const SIDE_FILE = /-(wal|shm|journal|lock)$/;
 
 /** Runs `callsign export`. It reads one snapshot, so servers can keep writing meanwhile. */
 export async function exportCommand(db: string, file: string): Promise<void> {
@@ -77,7 +77,7 @@ function isPartOf(db: string, file: string): boolean {
   const target = statSync(file, { throwIfNoEntry: false });
   if (location.kind !== "sqlite" || !target) return false;
 
-  return ["", "-wal", "-shm"].some((suffix) => {
+  return ["", "-wal", "-shm", "-lock"].some((suffix) => {
     const part = statSync(location.path + suffix, { throwIfNoEntry: false });
     return part?.dev === target.dev && part.ino === target.ino;
   });

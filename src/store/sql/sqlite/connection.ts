@@ -11,6 +11,11 @@ const MAX_CACHED_SQL_LENGTH = 20_000;
 /** A prepared statement. Its rows are `never` so that the caller of `run` can name their type. */
 type Statement = Database.Statement<[readonly unknown[]], never>;
 
+/** Tells whether a statement failed because another connection holds a lock. */
+export function isBusy(error: unknown): boolean {
+  return error instanceof Database.SqliteError && error.code.startsWith("SQLITE_BUSY");
+}
+
 /** A connection with a statement cache. Only the thread that opened it may use it. */
 export class SqliteConnection {
   readonly file: Database.Database;

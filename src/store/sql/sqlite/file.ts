@@ -24,14 +24,18 @@ export function prepareFile(path: string): void {
   if (stats.size === 1) throw new Error(NOT_A_DATABASE);
 
   // A writable connection would apply a pending WAL or journal, even to a file that is refused.
-  const target = realpathSync(path);
-  if (!existsSync(`${target}-wal`) && !existsSync(`${target}-journal`)) return;
+  if (!hasLog(realpathSync(path))) return;
   const file = new Database(path, { readonly: true });
   try {
     readVersion(file);
   } finally {
     file.close();
   }
+}
+
+/** Tells whether a WAL or a rollback journal lies beside a database, given its real path. */
+export function hasLog(target: string): boolean {
+  return existsSync(`${target}-wal`) || existsSync(`${target}-journal`);
 }
 
 /** Returns the storage version. Throws for another program's database, or a newer release's. */

@@ -1,7 +1,6 @@
 import { parentPort, workerData } from "node:worker_threads";
-import Database from "better-sqlite3";
 import { messageOf } from "../../../protocol/errors.ts";
-import { BUSY_TIMEOUT_MS, SqliteConnection } from "./connection.ts";
+import { BUSY_TIMEOUT_MS, isBusy, SqliteConnection } from "./connection.ts";
 
 /**
  * One instruction to the writer thread. `begin`, `end` and `undo` delimit a logical transaction.
@@ -23,6 +22,9 @@ export interface WriterReply<Row = unknown> {
 
 const LONGEST_PAUSE_MS = 100;
 
+/** A lock that is met again within this time, with no write in between, counts as the same one. */
+const SAME_LOCK_MS = 1000;
+
 let connection: SqliteConnection | undefined;
 /** Why the transaction in progress has failed, if it has. Its later statements are skipped. */
 let failure: string | undefined;
@@ -32,6 +34,8 @@ let failures: (string | undefined)[] = [];
 let hasSavepoint = false;
 /** The long parameters of the next statement, by index, joined from their pieces. */
 const longParameters = new Map<number, string>();
+/** When another process's lock was first and last met, unless a write has begun since. */
+let locked: { since: number; lastSeen: number } | undefined;
 
 parentPort?.on("message", (commands: WriterCommand[]) => {
   let reply: WriterReply = {};
@@ -96,21 +100,34 @@ function attempt(sql: string, parameters?: readonly unknown[]): WriterReply {
  * used, because exiting while the thread waits in native code would abort the process.
  */
 function runWhenFree(sql: string, parameters?: readonly unknown[]): unknown[] {
-  for (let waitedMs = 0; ; ) {
+  for (;;) {
     try {
       connection ??= new SqliteConnection(workerData, {
         fileMustExist: true,
         timeout: 0,
       }).configure();
-      return connection.run(sql, parameters);
+      const rows = connection.run(sql, parameters);
+      locked = undefined;
+      return rows;
     } catch (error) {
-      const isBusy = error instanceof Database.SqliteError && error.code.startsWith("SQLITE_BUSY");
-      if (!isBusy || waitedMs >= BUSY_TIMEOUT_MS) throw error;
+      if (!isBusy(error) || !waitForLock()) throw error;
     }
-    const pauseMs = Math.min(waitedMs + 1, LONGEST_PAUSE_MS);
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pauseMs);
-    waitedMs += pauseMs;
   }
+}
+
+/**
+ * Pauses before the next try, or returns false if the lock has been held for too long. The time
+ * counts from when any write first met the lock, so the waits of queued writes do not add up.
+ */
+function waitForLock(): boolean {
+  const now = performance.now();
+  const since = locked && now - locked.lastSeen < SAME_LOCK_MS ? locked.since : now;
+  locked = { since, lastSeen: now };
+  if (now - since >= BUSY_TIMEOUT_MS) return false;
+
+  const pauseMs = Math.min(now - since + 1, LONGEST_PAUSE_MS);
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pauseMs);
+  return true;
 }
 
 function undo(): void {

@@ -10,6 +10,7 @@ import * as conversations from "./conversations.ts";
 import { sqlInspector } from "./inspect/sql-inspector.ts";
 import { findIds, findItems, loadPage } from "./items/items.ts";
 import { loadChain } from "./responses/chains.ts";
+import { findLatestTurn, findTurnByKey } from "./responses/earlier-turns.ts";
 import * as responses from "./responses/responses.ts";
 import { expireBatch } from "./retention.ts";
 import type { SqlDatabase } from "./sql/database.ts";
@@ -60,6 +61,10 @@ function tenantStore(
   const scoped = transactions.forTenant(tenant, lock);
   const { read, write, erase } = scoped;
   const getConversation = read(conversations.getConversation);
+  const acquire: Locks["acquire"] = (name, signal) =>
+    locks.acquire(name, signal).catch((error) => {
+      throw storageFailure(error);
+    });
   const readItems = conversations.readConversationItems;
 
   return {
@@ -69,6 +74,10 @@ function tenantStore(
     listInputItems: read(responses.listInputItems),
     loadChain: read(loadChain),
     findItems: read(findItems),
+
+    findTurnByKey: read(findTurnByKey),
+    findLatestTurn: read(findLatestTurn),
+    lockKey: (key) => acquire(`key:${key}:${tenant}`),
 
     ...runs.forTenant(tenant, scoped),
 
@@ -93,9 +102,7 @@ function tenantStore(
       // Check ownership first, so that another tenant can neither take the lock nor see it held.
       await getConversation(id);
 
-      const held = await locks.acquire(id, signal).catch((error) => {
-        throw storageFailure(error);
-      });
+      const held = await acquire(id, signal);
       if (held) {
         return {
           store: tenantStore(transactions, locks, runs, tenant, held),

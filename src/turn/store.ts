@@ -46,6 +46,20 @@ export interface FinishedTurn {
   input: Entry[];
   output: Entry[];
   report?: TurnReport;
+  fingerprint?: Fingerprint;
+}
+
+/** What tells a repeat of a request. Both fields are digests. */
+export interface Fingerprint {
+  body: string;
+  /** The digest of the `Idempotency-Key`. A tenant can have one visible response under each. */
+  key?: string;
+}
+
+/** A stored response, with the digest of its request's body. */
+export interface EarlierTurn {
+  responseId: string;
+  body: string;
 }
 
 export interface Lease {
@@ -74,6 +88,19 @@ export interface TenantStore extends RunStore {
   loadChain(responseId: string, maxBytes: number): Promise<Entry[] | undefined>;
   /** The newest visible item under each of these ids. Unknown ids are left out. */
   findItems(ids: string[], maxBytes: number): Promise<Map<string, Entry>>;
+
+  /** The visible response that is stored under this key. */
+  findTurnByKey(key: string): Promise<EarlierTurn | undefined>;
+  /**
+   * The visible response that the conversation's last item belongs to, if it has a fingerprint.
+   * Undefined for an unknown conversation too.
+   */
+  findLatestTurn(conversationId: string): Promise<EarlierTurn | undefined>;
+  /**
+   * Locks a key on all replicas, until it is released or its holder crashes. Returns undefined if
+   * another request holds it.
+   */
+  lockKey(key: string): Promise<Pick<Lease, "release"> | undefined>;
 
   /** Returns true for the first caller with this approval's id, and false for every later one. */
   claimApproval(id: string): Promise<boolean>;

@@ -4,6 +4,7 @@ import { deletionContract } from "./contract/deletion.ts";
 import { expiryContract } from "./contract/expiry.ts";
 import { healthContract } from "./contract/health.ts";
 import { itemContract } from "./contract/items.ts";
+import { repeatContract } from "./contract/repeats.ts";
 import { responseContract } from "./contract/responses.ts";
 import { runContract, sharedRunContract } from "./contract/runs.ts";
 import { tenantContract } from "./contract/tenants.ts";
@@ -25,6 +26,7 @@ export function describeStoreContract(name, openEmpty) {
     describe("background runs", () => runContract(openTenant));
     describe("the runs of several tenants", () => sharedRunContract(open));
     describe("tenants", () => tenantContract(open));
+    describe("repeated requests", () => repeatContract(open));
     describe("expiry", () => expiryContract(open));
     describe("health", () => healthContract(open));
   });

@@ -22,6 +22,8 @@ export const OPERATIONS = Object.entries({
   loadChain: ({ store, child }) => store.loadChain(child),
   loadConversation: ({ store, conversation }) => store.loadConversation(conversation),
   findItems: ({ store }) => store.findItems(numbered("msg_", 1000)),
+  findTurnByKey: ({ store }) => store.findTurnByKey("key"),
+  findLatestTurn: ({ store, conversation }) => store.findLatestTurn(conversation),
   listInputItems: ({ store, inside }) => store.listInputItems(inside, AFTER),
   listConversationItems: ({ store, conversation }) =>
     store.listConversationItems(conversation, AFTER),

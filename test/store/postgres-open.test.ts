@@ -62,7 +62,7 @@ describeWithPostgres("opening PostgreSQL", (server) => {
       "pragma user_version",
       "update storage_version set version",
     );
-    await query(url, `set search_path = callsign; ${back}`);
+    await query(url, `set search_path = callsign; drop function raise_revision cascade; ${back}`);
 
     const migrated = await openReplica(url);
     await commit(migrated, { conversation: id, input: ["q"] });

@@ -20,7 +20,7 @@ export const LONG_AGO = 1_700_000_000;
 export const WHOLE_PAGE = { limit: 100, order: "asc" };
 
 export function turnOf({ input = [], output = [], stored = [], status = "completed", ...fields }) {
-  const { created_at = unixTime(), ...request } = fields;
+  const { created_at = unixTime(), fingerprint, ...request } = fields;
   const said = entries(output);
   const response = {
     ...beginResponse({ model: "test-model", ...request }),
@@ -28,7 +28,7 @@ export function turnOf({ input = [], output = [], stored = [], status = "complet
     created_at,
     output: said.map(({ item }) => item),
   };
-  return { response, stored, input: entries(input), output: said };
+  return { response, stored, input: entries(input), output: said, fingerprint };
 }
 
 /** Commits a turn, and returns its response's id. */

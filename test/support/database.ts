@@ -25,17 +25,38 @@ export const NO_ROWS = {
   approvals: [],
 };
 
-/** Every row of every table. */
+/** The columns that storage version 9 added. Exports do not carry them. */
+const LOCAL_COLUMNS = {
+  conversations: ["revision", "counted_seq", "item_count", "item_bytes", "compactions"],
+  responses: ["request_digest", "idempotency_key"],
+  runs: ["backend"],
+};
+
+function withoutLocalColumns(table, rows) {
+  for (const row of rows) for (const name of LOCAL_COLUMNS[table] ?? []) delete row[name];
+  return rows;
+}
+
+/** Every row of every table, with the columns that an export carries. */
 export function rowsOf(path) {
   return withDatabase(path, (file) =>
     Object.fromEntries(
-      Object.keys(NO_ROWS).map((table) => [table, file.prepare(`select * from ${table}`).all()]),
+      Object.keys(NO_ROWS).map((table) => [
+        table,
+        withoutLocalColumns(table, file.prepare(`select * from ${table}`).all()),
+      ]),
     ),
   );
 }
 
 /** These turn a file into what an older storage version would have written. */
-export const BACK_TO_VERSION_5 = `drop table traces; drop index responses_list;
+export const BACK_TO_VERSION_8 = `drop table imports; drop index responses_idempotency_key;
+  ${Object.entries(LOCAL_COLUMNS)
+    .flatMap(([table, names]) => names.map((name) => `alter table ${table} drop column ${name};`))
+    .join(" ")}
+  pragma user_version = 8`;
+
+export const BACK_TO_VERSION_5 = `${BACK_TO_VERSION_8}; drop table traces; drop index responses_list;
   drop index responses_conversation; create index responses_conversation on responses (conversation);
   drop index conversations_list; drop index items_call; alter table items drop column call_id;
   alter table responses drop column model; alter table responses drop column report;
@@ -53,7 +74,8 @@ export async function rowsIn(location) {
 
   const rows = {};
   for (const table of Object.keys(NO_ROWS)) {
-    rows[table] = await query(location, `select * from callsign.${table} order by seq`);
+    const all = await query(location, `select * from callsign.${table} order by seq`);
+    rows[table] = withoutLocalColumns(table, all);
   }
   return rows;
 }

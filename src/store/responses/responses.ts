@@ -38,6 +38,8 @@ const insertResponse = precompiled<NewResponse, unknown>((db, bind) => {
     conversation_mark: field("conversation_mark"),
     base: field("base"),
     input_digest: field("input_digest"),
+    request_digest: field("request_digest"),
+    idempotency_key: field("idempotency_key"),
   });
 });
 
@@ -75,7 +77,15 @@ export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<void
   const standsAlone = !previous_response_id && !named;
   const { shared, ...sharing } = standsAlone ? await shareInput(scope, turn.input) : UNSHARED;
 
-  const columns = { tenant: scope.tenant, id, created_at, ...columnsOf(turn), ...sharing };
+  const columns = {
+    tenant: scope.tenant,
+    id,
+    created_at,
+    request_digest: turn.fingerprint?.body ?? null,
+    idempotency_key: turn.fingerprint?.key ?? null,
+    ...columnsOf(turn),
+    ...sharing,
+  };
   await insertResponse(scope, Object.assign(columns, links ?? NO_LINKS));
 
   // The history was deleted during the turn, so the response keeps its own copy of it.
@@ -137,14 +147,14 @@ async function lockHistory(scope: Scope, { previous_response_id, conversation }:
 }
 
 export async function getResponse(scope: Scope, id: string): Promise<ResponseObject> {
-  const row = await selectResponse(scope, id).select("body").executeTakeFirst();
+  const row = await selectResponse(scope, id).select(["status", "body"]).executeTakeFirst();
   if (!row) throw notFound("Response", id);
 
   const response: ResponseObject = JSON.parse(row.body);
   const output = await loadEntries(
     selectItems(scope).where((item) => item.and({ response: row.seq, role: "output" })),
   );
-  return { ...response, output: output.map(({ item }) => item) };
+  return { ...response, status: row.status, output: output.map(({ item }) => item) };
 }
 
 export async function listInputItems(scope: Scope, id: string, query: PageQuery): Promise<Page> {
@@ -159,6 +169,8 @@ const TOMBSTONE = {
   model: null,
   report: null,
   input_digest: null,
+  request_digest: null,
+  idempotency_key: null,
   body: "{}",
 } as const;
 

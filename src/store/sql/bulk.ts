@@ -1,3 +1,4 @@
+import { unixTime } from "../../protocol/response.ts";
 import type { SqlDatabase } from "./database.ts";
 import { DATA_TABLES, type DataTable, type Db, type Tables } from "./tables.ts";
 
@@ -52,7 +53,10 @@ export async function hasData(db: Db): Promise<boolean> {
   return false;
 }
 
-/** Moves each table's sequence past the rows that an import inserted with their own `seq`. */
+/**
+ * Moves each table's sequence past the rows that an import inserted with their own `seq`, and
+ * records the import.
+ */
 export async function advanceSequences(database: SqlDatabase, transaction: Db): Promise<void> {
   async function highest(table: DataTable, column: "seq" | "conversation_mark") {
     const { top } = await transaction
@@ -68,4 +72,5 @@ export async function advanceSequences(database: SqlDatabase, transaction: Db): 
     const mark = table === "items" ? await highest("responses", "conversation_mark") : 0;
     await database.advanceSequence(transaction, table, Math.max(mark, await highest(table, "seq")));
   }
+  await transaction.insertInto("imports").values({ created_at: unixTime() }).execute();
 }

@@ -13,6 +13,11 @@ export interface SchemaDialect {
   ): CreateTableBuilder<Table, "seq">;
   /** Completes the index on item ids, which clients choose and may make very long. */
   byItemId(index: CreateIndexBuilder): { execute(): Promise<void> };
+  /**
+   * Makes the database raise a conversation's `revision` for the replicas of an older release, which
+   * go on writing during a rolling upgrade.
+   */
+  enforceRevisions?(db: Db): Promise<void>;
 }
 
 type Migration = (db: Db, dialect: SchemaDialect) => Promise<void>;
@@ -27,6 +32,7 @@ export const MIGRATIONS: Migration[] = [
   addSearchKeys,
   createTraces,
   shareInputs,
+  trackChanges,
 ];
 
 /** Throws for a database that has had migrations which this release does not know. */
@@ -240,4 +246,32 @@ async function shareInputs({ schema }: Db): Promise<void> {
       .where(columns[0], "is not", null)
       .execute();
   }
+}
+
+async function trackChanges(db: Db, dialect: SchemaDialect): Promise<void> {
+  const { schema } = db;
+  for (const name of ["request_digest", "idempotency_key"]) {
+    await schema.alterTable("responses").addColumn(name, "text").execute();
+  }
+  await schema
+    .createIndex("responses_idempotency_key")
+    .unique()
+    .on("responses")
+    .columns(["idempotency_key", "tenant"])
+    .where("idempotency_key", "is not", null)
+    .execute();
+
+  for (const name of ["revision", "counted_seq", "item_count", "item_bytes", "compactions"]) {
+    await schema
+      .alterTable("conversations")
+      .addColumn(name, "bigint", (column) => column.notNull().defaultTo(0))
+      .execute();
+  }
+  await dialect.enforceRevisions?.(db);
+
+  await dialect
+    .withSequence(schema.createTable("imports"))
+    .addColumn("created_at", "bigint", (column) => column.notNull())
+    .execute();
+  await schema.alterTable("runs").addColumn("backend", "integer").execute();
 }

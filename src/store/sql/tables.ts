@@ -15,6 +15,14 @@ interface ConversationsTable {
   updated_at: number;
   metadata: string;
   deleted: Generated<SqlBoolean>;
+  /** Rises by one whenever `updated_at` is set, so that a cached history can be validated. */
+  revision: Generated<number>;
+  /** The last item that the next three totals include. They do not fall when an item is deleted. */
+  counted_seq: Generated<number>;
+  item_count: Generated<number>;
+  item_bytes: Generated<number>;
+  /** How many of the items may be compactions. */
+  compactions: Generated<number>;
 }
 
 interface ResponsesTable {
@@ -34,6 +42,9 @@ interface ResponsesTable {
   conversation: number | null;
   /** The `seq` of the conversation's last item at the time when this response was stored. */
   conversation_mark: number | null;
+  /** The two digests of the request's `Fingerprint`. Null once the response is deleted. */
+  request_digest: string | null;
+  idempotency_key: string | null;
   /** The response object, without its output. */
   body: string;
   deleted: Generated<SqlBoolean>;
@@ -72,6 +83,8 @@ interface RunsTable {
   beats: Generated<number>;
   /** How many events its journal holds. */
   journalled: Generated<number>;
+  /** The PostgreSQL server process through which the run last gave a sign of life. */
+  backend: number | null;
 }
 
 /** Consecutive events of a background response. */
@@ -110,6 +123,8 @@ export interface Tables {
   /** The approvals that have been used. */
   approvals: { seq: Generated<number>; tenant: string; id: string };
   traces: TracesTable;
+  /** One row for each import. A history that was cached before an import is not used after it. */
+  imports: { seq: Generated<number>; created_at: number };
   secrets: { name: string; value: string };
   /** Conversation locks. This table exists only in PostgreSQL. */
   leases: { conversation: string; token: string; expires_at: Date };

@@ -28,7 +28,19 @@ export const zeroCounts = (): RowCounts => ({
 const JSON_COLUMNS = new Set(["metadata", "body", "native", "report"]);
 
 /** Search keys only copy part of `body`, so an export omits them and an import recomputes them. */
-const SEARCH_KEYS = new Set(["model", "call_id"]);
+const SEARCH_KEYS = new Set([
+  "model",
+  "call_id",
+  // These describe only the database that holds the row, and start anew after an import.
+  "request_digest",
+  "idempotency_key",
+  "revision",
+  "counted_seq",
+  "item_count",
+  "item_bytes",
+  "compactions",
+  "backend",
+]);
 
 export const headerLine = (counts: RowCounts) =>
   `${JSON.stringify({ format: FORMAT, version: VERSION, rows: totalOf(counts) })}\n`;

@@ -46,8 +46,9 @@ export function tenantContract(open) {
   it("has a case here for every method", async () => {
     const { owner } = await twoTenants();
     const others = ["commitTurn", "loadChain", "findItems", "createConversation", "claimApproval"];
+    const ofRepeats = ["findTurnByKey", "findLatestTurn", "lockKey"];
     expect(Object.keys(owner).sort()).toEqual(
-      [...Object.keys(REFUSING), ...others, ...RUN_METHODS].sort(),
+      [...Object.keys(REFUSING), ...others, ...ofRepeats, ...RUN_METHODS].sort(),
     );
   });
 

@@ -18,7 +18,16 @@ const SCHEMA_DIALECT: SchemaDialect = {
     ),
   // An id can be 3 kB long, which is too large for a B-tree entry.
   byItemId: (index) => index.using("hash").column("id"),
+  enforceRevisions,
 };
+
+async function enforceRevisions(db: Db): Promise<void> {
+  const raise = sql.id(SCHEMA, "raise_revision");
+  await sql`create function ${raise}() returns trigger language plpgsql
+    as 'begin new.revision = old.revision + 1; return new; end'`.execute(db);
+  await sql`create trigger revision before update of updated_at on ${sql.id(SCHEMA, "conversations")}
+    for each row execute function ${raise}()`.execute(db);
+}
 
 /** Runs pending migrations in one transaction. Replicas that start together wait for each other. */
 export function migrate(db: Db, purpose: DatabasePurpose, onMigrating?: () => void): Promise<void> {

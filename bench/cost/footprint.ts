@@ -70,7 +70,7 @@ async function addedMs(router, engine): Promise<number> {
     const startedAt = performance.now();
     let ms: number | undefined;
     for await (const bytes of (await send(gateway, body)).body) {
-      if (bytes.includes(" word0")) ms ??= performance.now() - startedAt;
+      if (bytes.includes(" one")) ms ??= performance.now() - startedAt;
     }
     return ms;
   }

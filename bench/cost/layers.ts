@@ -1,17 +1,26 @@
+import { fileURLToPath } from "node:url";
+import { findFreePort } from "../../e2e/support/server-process.ts";
+import { startNginx } from "../peers/nginx.ts";
 import { median, progress } from "../support/figures.ts";
+import { startProcess } from "../support/process.ts";
 import { startRouter } from "../support/router.ts";
 import { cpuPerRequest } from "./load.ts";
-import { startBareProxy, startNginx } from "./peers.ts";
 
 const ROUNDS = 5;
 const SECONDS = { warmUp: 12, round: 2 };
+
+async function startBareProxy(engine: string) {
+  const port = await findFreePort();
+  const main = fileURLToPath(new URL("bare-proxy.mjs", import.meta.url));
+  return startProcess([process.execPath, main, `${port}`, engine], port);
+}
 
 /** What each layer adds to a short request. Gives the rows of a table. */
 export async function measureLayers({ origin }) {
   progress("The layers of a short request");
   const upstream = ["--upstream", origin];
   const layers = [
-    { name: "nginx", ...(await startNginx(origin)) },
+    { name: "nginx", ...(await startNginx({ engine: origin, protocol: "chat" })) },
     { name: "Fastify and undici alone", ...(await startBareProxy(origin)) },
     {
       name: "Callsign, storing nothing",

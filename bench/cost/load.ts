@@ -1,35 +1,41 @@
-import { type Ask, ask } from "../support/ask.ts";
-import { WORKLOADS } from "./workloads.ts";
+import type { Ask } from "../support/ask.ts";
+import { type Client, repeating, WORKLOADS } from "./workloads.ts";
 
-const CONCURRENCY = 32;
-
-/** Keeps 32 clients busy for about this long. Gives the gateway's CPU time for each request. */
-export function cpuPerRequest(gateway, workload: string, seconds: number): Promise<number> {
+/** Keeps a workload's clients busy for about this long. Gives the number of requests. */
+export function runWorkload(gateway, workload: string, seconds: number): Promise<number> {
   gateway.clients ??= {};
-  gateway.clients[workload] ??= Array.from({ length: CONCURRENCY }, WORKLOADS[workload]);
-  return measure(gateway, gateway.clients[workload], seconds);
+  gateway.clients[workload] ??= WORKLOADS[workload]();
+  return keepBusy(gateway, gateway.clients[workload], seconds);
 }
+
+/** Gives the gateway's CPU time for each request of a workload. */
+export const cpuPerRequest = (gateway, workload: string, seconds: number) =>
+  cpuOf(gateway, () => runWorkload(gateway, workload, seconds));
 
 /** The same, for clients that all repeat one request. */
-export function cpuPerAsk(gateway, repeated: Ask, seconds: number): Promise<number> {
-  return measure(
-    gateway,
-    Array(CONCURRENCY).fill(() => repeated),
-    seconds,
-  );
+export const cpuPerAsk = (gateway, repeated: Ask, seconds: number) =>
+  cpuOf(gateway, () => keepBusy(gateway, repeating(repeated), seconds));
+
+async function cpuOf(gateway, run: () => Promise<number>): Promise<number> {
+  const before = gateway.cpuMs();
+  const requests = await run();
+  return (gateway.cpuMs() - before) / requests;
 }
 
-async function measure(gateway, clients: (() => Ask)[], seconds: number): Promise<number> {
+async function keepBusy(gateway, clients: Client[], seconds: number): Promise<number> {
   const end = performance.now() + seconds * 1000;
-  const before = gateway.cpuMs();
   let requests = 0;
 
-  async function keepAsking(next): Promise<void> {
+  async function keepAsking(client: Client): Promise<void> {
     do {
-      await ask(gateway, next());
-      requests++;
+      const made = await client(gateway);
+      requests += made;
     } while (performance.now() < end);
   }
-  await Promise.all(clients.map(keepAsking));
-  return (gateway.cpuMs() - before) / requests;
+
+  // All are awaited, so that a failed workload leaves no requests to run beside the next one.
+  const outcomes = await Promise.allSettled(clients.map(keepAsking));
+  const failure = outcomes.find(({ status }) => status === "rejected");
+  if (failure) throw failure.reason;
+  return requests;
 }

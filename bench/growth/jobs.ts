@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { AGENT_TOOLS } from "../cost/workloads.ts";
+import { AGENT_TOOLS } from "../support/agent.ts";
 import { ask, askOf } from "../support/ask.ts";
 import { median, progress } from "../support/figures.ts";
 import { newFolder } from "../support/process.ts";

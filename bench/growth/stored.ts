@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import Database from "better-sqlite3";
-import { AGENT_TOOLS } from "../cost/workloads.ts";
+import { AGENT_TOOLS } from "../support/agent.ts";
 import { ask, askOf } from "../support/ask.ts";
 import { median, progress } from "../support/figures.ts";
 import { HEADERS } from "../support/router.ts";

@@ -1,20 +1,24 @@
+import { isDeepStrictEqual } from "node:util";
 import { Agent } from "undici";
 import { checkSse } from "../../src/check/check-sse.ts";
 import { HEADERS } from "./router.ts";
-import { SCRIPTS, saidBy } from "./scripts.ts";
+import { argumentsOf, SCRIPTS, textOf } from "./scripts.ts";
 
 const connections = new Agent({ keepAliveTimeout: 30_000 });
 
 interface Gateway {
   name: string;
   origin: string;
-  /** The engine has no Responses route. */
+  /** The default is the Responses route. */
   path?: string;
+  /** The fields that select a script, where the script's name is not the model's. */
+  select?(script: string): object;
 }
 
 export interface Ask {
   model: string;
-  body: string | Buffer;
+  /** It begins with the field `model`. */
+  body: string;
 }
 
 export const askOf = (model: string, fields: object): Ask => ({
@@ -22,23 +26,29 @@ export const askOf = (model: string, fields: object): Ask => ({
   body: JSON.stringify({ model, ...fields }),
 });
 
-export function send({ origin, path = "/v1/responses" }: Gateway, body: string | Buffer) {
+export function send({ origin, path = "/v1/responses", select }: Gateway, text: string) {
+  const body = select
+    ? text.replace(/^\{"model":"([\w-]+)"/, (_, name) => JSON.stringify(select(name)).slice(0, -1))
+    : text;
   return connections.request({ origin, path, method: "POST", headers: HEADERS, body });
 }
 
 /** Throws unless the reply says what the engine said. Gives the response, from a gateway that has one. */
-export async function ask(gateway: Gateway, { model, body }: Ask) {
+export async function ask(gateway: Gateway, { model, body }: Ask, script = SCRIPTS[model]) {
   const reply = await send(gateway, body);
-  return check(gateway, model, await reply.body.text());
+  return check(gateway, model, await reply.body.text(), script);
 }
 
-export function check({ name }: Gateway, model: string, text: string) {
+export function check({ name }: Gateway, model: string, text: string, script = SCRIPTS[model]) {
   const events = eventsIn(name, text);
-  const response = events.at(-1).response ?? events[0];
-  const expected = saidBy(SCRIPTS[model]);
+  const response = events.at(-1)?.response ?? events[0];
+  const said = response && saidIn(events, response);
+  const expected = [textOf(script).trim(), argumentsOf(script).join("")];
 
-  if (saidIn(events, response) === expected) return response;
-  throw new Error(`${name} answered ${model} wrongly: ${text.slice(0, 300)} … ${text.slice(-300)}`);
+  if (isDeepStrictEqual(said, expected)) return response;
+  const got = said ? JSON.stringify(said) : text.slice(-400);
+  const [wanted, wrong] = [JSON.stringify(expected), got].map((each) => each.slice(0, 400));
+  throw new Error(`${name} answered ${model} with ${wrong}, and not ${wanted}`);
 }
 
 function eventsIn(name: string, text: string) {
@@ -53,17 +63,29 @@ function eventsIn(name: string, text: string) {
   return events;
 }
 
-function saidIn(events, response): string | undefined {
-  if ("choices" in events[0]) return events.map(saidInChat).join("");
-  if (events.at(-1).type === "message_stop") return events.map(({ delta }) => delta?.text).join("");
-  return response.status === "completed" ? response.output.map(saidInItem).join("") : undefined;
-}
+/** The reply's text and its calls' arguments. Parsers differ in the white space around the text. */
+function saidIn(events, response): string[] | undefined {
+  const pair = (texts, calls) => [texts.join("").trim(), calls.join("")];
 
-function saidInChat({ choices: [choice] }): string {
-  const { content, tool_calls } = choice?.delta ?? choice?.message ?? {};
-  return content ?? tool_calls?.[0].function.arguments ?? "";
-}
+  if ("choices" in events[0]) {
+    const deltas = events.map(({ choices: [choice] }) => choice?.delta ?? choice?.message ?? {});
+    const calls = deltas.flatMap(({ tool_calls }) => tool_calls ?? []);
+    return pair(
+      deltas.map(({ content }) => content),
+      calls.map((call) => call.function.arguments),
+    );
+  }
+  if (events.at(-1).type === "message_stop") {
+    return pair(
+      events.map(({ delta }) => delta?.text),
+      [],
+    );
+  }
+  if (response.status !== "completed") return undefined;
 
-function saidInItem(item): string {
-  return item.arguments ?? item.content.map(({ text }) => text ?? "").join("");
+  const parts = response.output.flatMap((item) => (item.type === "message" ? item.content : []));
+  return pair(
+    parts.map(({ text }) => text),
+    response.output.map((item) => item.arguments),
+  );
 }

@@ -1,28 +1,30 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, mkdtempSync, openSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { closeSync, mkdtempSync, openSync, readFileSync, rmSync } from "node:fs";
 import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
+import { cpuMsOfTree, listensBeyondLoopback, megabytesOfTree } from "./proc.ts";
 
 const START_MS = 120_000;
+const STOP_MS = 20_000;
 
 const scratch = mkdtempSync(join(tmpdir(), "callsign-bench-"));
 process.once("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
 
 /** A folder that lasts as long as the benchmark. */
 export const newFolder = () => mkdtempSync(join(scratch, "run-"));
 
-/** Starts a server with its output in a file, as a service has it, and watches it through /proc. */
+/** Starts a server with a new home and its output in a file, and watches it through /proc. */
 export async function startProcess([command, ...args]: string[], port: number, env = {}) {
   const cwd = newFolder();
   const log = openSync(join(cwd, "log"), "w");
-  const { PATH, HOME } = process.env;
   const startedAt = performance.now();
   const child = spawn(command, args, {
     cwd,
-    env: { PATH, HOME, ...env },
+    env: { PATH: process.env.PATH, HOME: cwd, ...env },
     stdio: ["ignore", log, log],
   });
   closeSync(log);
@@ -37,18 +39,22 @@ export async function startProcess([command, ...args]: string[], port: number, e
     }
     await pause(5);
   }
-  const sum = (read: (pid: number) => number) =>
-    treeOf(child.pid).reduce((total, pid) => total + read(pid), 0);
+  const readyMs = performance.now() - startedAt;
+  if (listensBeyondLoopback(child.pid)) throw new Error(`${command} listens beyond loopback.`);
 
   return {
     origin: `http://127.0.0.1:${port}`,
-    readyMs: performance.now() - startedAt,
-    cpuMs: () => sum(cpuMsOf),
-    megabytes: () => sum((pid) => megabytesOf(pid, "VmRSS")),
-    peakMegabytes: () => sum((pid) => megabytesOf(pid, "VmHWM")),
+    pid: child.pid,
+    readyMs,
+    log: () => readFileSync(join(cwd, "log"), "utf8"),
+    cpuMs: () => cpuMsOfTree(child.pid),
+    megabytes: () => megabytesOfTree(child.pid, "VmRSS"),
+    peakMegabytes: () => megabytesOfTree(child.pid, "VmHWM"),
     async stop() {
       child.kill();
+      const timer = setTimeout(kill, STOP_MS);
       await closed;
+      clearTimeout(timer);
     },
   };
 }
@@ -60,32 +66,4 @@ function isListening(port: number): Promise<boolean> {
     () => false,
   );
   return outcome.finally(() => socket.destroy());
-}
-
-/** A thread may end while it is being asked about. */
-function readThreads(pid: number, file: string): string[] {
-  return readdirSync(`/proc/${pid}/task`).flatMap((thread) => {
-    try {
-      return [readFileSync(`/proc/${pid}/task/${thread}/${file}`, "utf8")];
-    } catch {
-      return [];
-    }
-  });
-}
-
-function treeOf(pid): number[] {
-  const children = readThreads(pid, "children").join(" ").split(" ").filter(Boolean);
-  return [pid, ...children.flatMap((child) => treeOf(Number(child)))];
-}
-
-/** User and system time, which the scheduler counts in nanoseconds. */
-function cpuMsOf(pid: number): number {
-  return (
-    readThreads(pid, "schedstat").reduce((sum, line) => sum + Number.parseInt(line, 10), 0) / 1e6
-  );
-}
-
-function megabytesOf(pid: number, field: string): number {
-  const [, kibibytes] = readFileSync(`/proc/${pid}/status`, "utf8").split(`${field}:`);
-  return (Number.parseInt(kibibytes, 10) * 1024) / 1e6;
 }

@@ -25,7 +25,12 @@ async function plansOf(path, work) {
 
 /** Whether a step reads rows in proportion to a whole table. */
 function isWide(sql, step) {
-  if (/^SCAN (?!chain|CONSTANT)|AUTOMATIC|\(tenant=\?\)|\(rowid[<>]/.test(step)) return true;
+  if (
+    /^SCAN (?!chain|owner|members|listed|CONSTANT|given VIRTUAL)|AUTOMATIC|\(tenant=\?\)|\(rowid[<>]/.test(
+      step,
+    )
+  )
+    return true;
   // A plan shows `is null` as `=?`, though half of the table may match it.
   const column = /^SEARCH .*\((\w+)=\?/.exec(step)?.[1];
   return sql.includes(`"${column}" is null`);

@@ -1,21 +1,19 @@
 /** What Callsign costs beside other gateways. docs/performance.md has the method. */
+import { writeFileSync } from "node:fs";
 import { program } from "commander";
+import { drawChart } from "./cost/chart.ts";
+import { checkGateways } from "./cost/findings.ts";
 import { measureFootprint } from "./cost/footprint.ts";
 import { FRONT_END_COLUMNS, measureFrontEnds } from "./cost/front-ends.ts";
 import { measureLayers } from "./cost/layers.ts";
+import { measureManyStreams } from "./cost/many-streams.ts";
 import { SET_UPS } from "./cost/set-ups.ts";
 import { compareGateways } from "./cost/side-by-side.ts";
 import { WORKLOADS } from "./cost/workloads.ts";
 import { PEERS } from "./peers/gateways.ts";
-import { startEngine } from "./support/engine.ts";
-import { MACHINE, printTable } from "./support/figures.ts";
 import { listOption, nodeFlagsOption, positiveNumber } from "./support/options.ts";
-import { printTargets } from "./support/targets.ts";
+import { runParts, tableOf } from "./support/parts.ts";
 
-const table = (head: string[], measure) => async (engine) =>
-  printTable(head, await measure(engine));
-
-/** Each prints its tables, and may give `targets`. */
 const PARTS = {
   ...Object.fromEntries(
     Object.entries(SET_UPS).map(([name, setUp]) => [
@@ -23,13 +21,15 @@ const PARTS = {
       (_, options) => compareGateways(setUp, options),
     ]),
   ),
-  footprint: table(["Callsign alone", "Measured", "Target"], measureFootprint),
+  streams: measureManyStreams,
+  check: checkGateways,
+  footprint: tableOf(["Callsign alone", "Measured", "Target"], measureFootprint),
 };
 
 /** These run only when they are named. */
 const FURTHER_PARTS = {
-  layers: table(["A short request", "CPU, ms", "Times nginx"], measureLayers),
-  "front-ends": table(FRONT_END_COLUMNS, measureFrontEnds),
+  layers: tableOf(["A short request", "CPU, ms", "Times nginx"], measureLayers),
+  "front-ends": tableOf(FRONT_END_COLUMNS, measureFrontEnds),
 };
 
 const ALL_PARTS = { ...PARTS, ...FURTHER_PARTS };
@@ -44,16 +44,12 @@ const options = program
   .option("--seconds <seconds>", "the least length of a round", positiveNumber, 1.5)
   .option("--warm-up <seconds>", "Callsign's warm-up on each workload", positiveNumber)
   .addOption(nodeFlagsOption())
+  .option("--chart <file>", "draws the costs in this SVG file")
+  .option("--save <folder>", "keeps the requests and replies of the part check")
   .option("--front-ends", "the same as --parts front-ends")
   .parse()
   .opts();
 
-console.log(MACHINE);
-const engine = await startEngine();
-const results = [];
-for (const part of options.frontEnds ? ["front-ends"] : (options.parts ?? Object.keys(PARTS))) {
-  results.push((await ALL_PARTS[part](engine, options)) ?? {});
-}
-await engine.stop();
-
-printTargets(results.flatMap(({ targets = [] }) => targets));
+const named = options.frontEnds ? ["front-ends"] : options.parts;
+const results = await runParts(ALL_PARTS, named ?? Object.keys(PARTS), options);
+if (options.chart) writeFileSync(options.chart, drawChart(results.filter(({ costs }) => costs)));

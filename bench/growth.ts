@@ -1,21 +1,27 @@
 /** How time, memory and disk grow with the job. docs/performance.md has the method. */
+import { program } from "commander";
+import { measureAppends } from "./growth/appends.ts";
 import { measureHistory, measureJobs } from "./growth/jobs.ts";
 import { measureRefusals } from "./growth/refusals.ts";
+import { measureRoundTrips } from "./growth/round-trips.ts";
 import { measureStored } from "./growth/stored.ts";
-import { startEngine } from "./support/engine.ts";
-import { MACHINE, printTable } from "./support/figures.ts";
+import { listOption, nodeFlagsOption } from "./support/options.ts";
+import { runParts, tableOf } from "./support/parts.ts";
 
-const engine = await startEngine();
-console.log(MACHINE);
+const PARTS = {
+  jobs: tableOf(["Job", "CPU, ms", "Added peak memory, MB", "Disk, MB"], measureJobs),
+  history: measureHistory,
+  appends: measureAppends,
+  "round-trips": measureRoundTrips,
+  stored: tableOf(["Median time, ms", "100,000 stored", "1,000,000 stored"], measureStored),
+  refusals: tableOf(["Past the limit", "Status", "Refused in, ms"], measureRefusals),
+};
 
-printTable(["Job", "CPU, ms", "Added memory, MB", "Disk, MB"], await measureJobs(engine));
-printTable(
-  ["CPU of a further turn, ms", "From storage", "Sent whole", "Sent whole, not stored"],
-  await measureHistory(engine),
-);
-printTable(["Median time, ms", "100,000 stored", "1,000,000 stored"], await measureStored(engine));
-printTable(
-  ["Past the limit, under a 512 MB heap", "Status", "Refused in, ms"],
-  await measureRefusals(engine),
-);
-await engine.stop();
+const options = program
+  .name("npm run bench:growth --")
+  .addOption(listOption("--parts <names>", "the parts to run", Object.keys(PARTS)))
+  .addOption(nodeFlagsOption())
+  .parse()
+  .opts();
+
+await runParts(PARTS, options.parts ?? Object.keys(PARTS), options);

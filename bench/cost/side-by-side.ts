@@ -96,7 +96,7 @@ function ratioOf(ours, theirs): number {
   return median(ours.own.slice(0, rounds).map((ms, round) => ms / theirs.own[round]));
 }
 
-const markOf = ({ lostAt }) => (lostAt ? " †" : "");
+export const markOf = ({ lostAt }) => (lostAt ? " †" : "");
 
 function printNotes({ workload, ...results }): void {
   for (const [name, { failure, lostAt }] of Object.entries(results)) {

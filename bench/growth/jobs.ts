@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { AGENT_TOOLS } from "../support/agent.ts";
 import { ask, askOf } from "../support/ask.ts";
-import { median, progress } from "../support/figures.ts";
+import { median, printTable, progress } from "../support/figures.ts";
 import { newFolder } from "../support/process.ts";
 import { startRouter } from "../support/router.ts";
 
@@ -56,11 +56,11 @@ const JOBS = {
 };
 
 /** Each job has a process and a database to itself. */
-export async function measureJobs(engine) {
+export async function measureJobs(engine, { nodeFlags }) {
   const rows = [];
   for (const [name, job] of Object.entries(JOBS)) {
     progress(name);
-    const router = await startOnFile(engine);
+    const router = await startOnFile(engine, undefined, nodeFlags);
     const [cpuMs, megabytes] = [router.cpuMs(), router.megabytes()];
     await job(router);
     const used = [router.cpuMs() - cpuMs, router.peakMegabytes() - megabytes];
@@ -71,13 +71,13 @@ export async function measureJobs(engine) {
 }
 
 /** One more turn on the same context, in each of the ways in which a client can bring that. */
-export async function measureHistory(engine) {
-  const router = await startOnFile(engine);
+export async function measureHistory(engine, { nodeFlags }) {
+  const router = await startOnFile(engine, undefined, nodeFlags);
   const rows = [];
 
   for (const [turns, repeats] of [
-    [1000, 20],
-    [100, 100],
+    [1000, 10],
+    [100, 40],
   ]) {
     progress(`A further turn after ${turns}`);
     const { id, history } = await converse(router, turns, false);
@@ -96,8 +96,21 @@ export async function measureHistory(engine) {
         costs[at].push((router.cpuMs() - before) / repeats);
       }
     }
-    rows.unshift([`After ${turns.toLocaleString("en-US")} turns`, ...costs.map(median)]);
+    const ratio = median(costs[0].map((ms, round) => ms / costs[2][round]));
+    rows.unshift([`After ${turns.toLocaleString("en-US")} turns`, ...costs.map(median), ratio]);
   }
   await router.stop();
-  return rows;
+
+  printTable(
+    [
+      "CPU of a further turn, ms",
+      "From storage",
+      "Sent whole",
+      "Sent whole, with `store: false`",
+      "First ÷ last",
+    ],
+    rows,
+  );
+  const name = "A further turn after 1,000 stored ones ÷ the same sent whole with `store: false`";
+  return { targets: [{ name, measured: rows.at(-1).at(-1), atMost: 0.5 }] };
 }

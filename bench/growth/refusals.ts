@@ -44,8 +44,8 @@ const CASES = {
   "`history_bytes`": longHistory,
 };
 
-export async function measureRefusals(engine) {
-  const router = await startOnFile(engine, undefined, ["--max-old-space-size=512"]);
+export async function measureRefusals(engine, { nodeFlags }) {
+  const router = await startOnFile(engine, undefined, ["--max-old-space-size=512", ...nodeFlags]);
   const rows = [];
 
   for (const [name, make] of Object.entries(CASES)) {

@@ -53,7 +53,7 @@ function jobsOn(router, old) {
   };
 }
 
-export async function measureStored(engine) {
+export async function measureStored(engine, { nodeFlags }) {
   const first = await startOnFile(engine);
   const { db } = first;
   const old = await ask(
@@ -68,7 +68,7 @@ export async function measureStored(engine) {
   for (const size of SIZES) {
     progress(`${size} stored responses`);
     fill(db, size);
-    const router = await startOnFile(engine, db);
+    const router = await startOnFile(engine, db, nodeFlags);
     note("The start", router.readyMs);
 
     for (const [name, job] of Object.entries(jobsOn(router, old))) {

@@ -11,9 +11,11 @@ export async function startNginx({ engine }: SetUp) {
   const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
     (name) => `${name}_temp_path ${folder};`,
   );
+  // As root it looks up the group "nobody", which Debian lacks.
+  const account = process.getuid() === 0 ? "user root;" : "";
   writeFileSync(
     join(folder, "nginx.conf"),
-    `daemon off; master_process off; pid ${folder}/pid; error_log stderr;
+    `${account} daemon off; master_process off; pid ${folder}/pid; error_log stderr;
     events { worker_connections 4096; }
     http {
       access_log off; keepalive_timeout 600; client_body_buffer_size 1m; keepalive_requests 1000000; ${temporary.join(" ")}

@@ -33,6 +33,13 @@ export function send({ origin, path = "/v1/responses", select }: Gateway, text: 
   return connections.request({ origin, path, method: "POST", headers: HEADERS, body });
 }
 
+/** Posts to a route that runs no turn, and gives the reply's JSON. */
+export async function post(gateway: Gateway, path: string, fields: object) {
+  const { statusCode, body } = await send({ ...gateway, path }, JSON.stringify(fields));
+  if (statusCode !== 200) throw new Error(`${path}: ${await body.text()}`);
+  return body.json();
+}
+
 /** Throws unless the reply says what the engine said. Gives the response, from a gateway that has one. */
 export async function ask(gateway: Gateway, { model, body }: Ask, script = SCRIPTS[model]) {
   const reply = await send(gateway, body);

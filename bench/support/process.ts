@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, mkdtempSync, openSync, readFileSync, rmSync } from "node:fs";
+import { closeSync, mkdirSync, mkdtempSync, openSync, readFileSync, rmSync } from "node:fs";
 import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -19,7 +19,9 @@ export const newFolder = () => mkdtempSync(join(scratch, "run-"));
 
 /** Starts a server with a new home and its output in a file, and watches it through /proc. */
 export async function startProcess([command, ...args]: string[], port: number, env = {}) {
-  const cwd = newFolder();
+  // LiteLLM imports modules from two folders up, which must not be the shared temporary folder.
+  const cwd = join(newFolder(), "home");
+  mkdirSync(cwd);
   const log = openSync(join(cwd, "log"), "w");
   const startedAt = performance.now();
   const child = spawn(command, args, {

@@ -5,11 +5,16 @@ import { startProcess } from "./process.ts";
 export const KEY = "sk-benchmark-key";
 export const HEADERS = { "content-type": "application/json", authorization: `Bearer ${KEY}` };
 
-/** Runs the built command as it is shipped, with a key. */
-export async function startRouter(flags: string[], nodeFlags: string[] = [], main = COMMAND) {
+/** Runs the built command as it is shipped, with a key unless `env` is given. */
+export async function startRouter(
+  flags: string[],
+  nodeFlags: string[] = [],
+  main = COMMAND,
+  env: object = { CALLSIGN_API_KEY: KEY },
+) {
   const port = await findFreePort();
   const command = [process.execPath, ...nodeFlags, main, "serve", "--port", `${port}`, ...flags];
-  const router = await startProcess(command, port, { CALLSIGN_API_KEY: KEY });
+  const router = await startProcess(command, port, env);
 
   return {
     ...router,

@@ -33,6 +33,7 @@ export const SCRIPTS: Record<string, Script> = {
   agent: { words: 20, tools: 20 },
   chain: chainScript(0),
   steady: { words: 400, gapMs: 20 },
+  rapid: { words: 2000, gapMs: 5 },
   slow: { words: 200, gapMs: 50 },
   ticking: { words: 3000, gapMs: 2 },
   "arguments-100k": { calls: [argumentsIn(25_000, "abcd")] },

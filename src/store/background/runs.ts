@@ -1,7 +1,8 @@
 import { ApiError, quote } from "../../protocol/errors.ts";
 import { asQueued, type ResponseObject } from "../../protocol/response.ts";
 import { type EndedRun, JournalReplay } from "../../turn/builder/journal-replay.ts";
-import { type OpenRun, type WrittenEvent, written } from "../../turn/run-store.ts";
+import { lastSequence, merged, type PackedEvent, pack } from "../../turn/packed-events.ts";
+import type { OpenRun } from "../../turn/run-store.ts";
 import type { FinishedTurn } from "../../turn/store.ts";
 import { touchConversation } from "../conversations.ts";
 import { insertItems, toRows } from "../items/insert-items.ts";
@@ -13,15 +14,11 @@ import {
   selectResponse,
   updateResponse,
 } from "../responses/responses.ts";
-import type { Db, Scope } from "../sql/tables.ts";
+import type { Scope } from "../sql/tables.ts";
 import { insertEvents, loadEvents } from "./journal.ts";
+import { ownBackend } from "./shared-runs.ts";
 
 type LockedRun = NonNullable<Awaited<ReturnType<typeof lockRun>>>;
-
-export function listRuns(db: Db, ids?: string[]): Promise<OpenRun[]> {
-  const all = db.selectFrom("runs").select(["tenant", "id", "beats"]);
-  return (ids ? all.where("id", "in", ids) : all).execute();
-}
 
 /** Locks a run's row until the transaction ends. Returns undefined if the run has ended. */
 export function lockRun({ db, tenant }: Scope, id: string) {
@@ -29,7 +26,7 @@ export function lockRun({ db, tenant }: Scope, id: string) {
     .updateTable("runs")
     .set((row) => ({ beats: row.ref("beats") }))
     .where((row) => row.and({ id, tenant }))
-    .returning(["seq", "id", "response", "beats", "journalled"])
+    .returning(["seq", "tenant", "id", "response", "beats", "journalled"])
     .executeTakeFirst();
 }
 
@@ -39,33 +36,11 @@ export async function openRun(scope: Scope, turn: Omit<FinishedTurn, "output">):
   const response = selectResponse(scope, queued.id);
   await scope.db
     .insertInto("runs")
-    .values({ tenant: scope.tenant, id: queued.id, response })
+    .values({ tenant: scope.tenant, id: queued.id, response, backend: ownBackend(scope) })
     .execute();
 }
 
-export async function renewRuns({ db, tenant }: Scope, ids: string[]): Promise<void> {
-  await db
-    .updateTable("runs")
-    .set((row) => ({ beats: row("beats", "+", 1) }))
-    .where("tenant", "=", tenant)
-    .where("id", "in", ids)
-    .execute();
-}
-
-export async function journalEvents(scope: Scope, id: string, events: WrittenEvent[]) {
-  const run = await lockRun(scope, id);
-  if (!run) return false;
-
-  const journalled = await append(scope, run, events);
-  await scope.db.updateTable("runs").set({ journalled }).where("seq", "=", run.seq).execute();
-  if (run.journalled === 0) {
-    const response = await getResponse(scope, id);
-    await updateResponse(scope, run.response, { response: { ...response, status: "in_progress" } });
-  }
-  return true;
-}
-
-export async function finishRun(scope: Scope, turn: FinishedTurn, events: WrittenEvent[]) {
+export async function finishRun(scope: Scope, turn: FinishedTurn, events: PackedEvent[]) {
   const run = await lockRun(scope, turn.response.id);
   if (!run) return false;
 
@@ -99,7 +74,11 @@ export async function cancelRun(scope: Scope, id: string): Promise<ResponseObjec
 }
 
 /** Fails a run whose heartbeat has expired. Returns false if it has ended or renewed since. */
-export async function failRun(scope: Scope, { id, beats }: OpenRun, error: ApiError) {
+export async function failRun(
+  scope: Scope,
+  { id, beats }: Pick<OpenRun, "id" | "beats">,
+  error: ApiError,
+) {
   const run = await lockRun(scope, id);
   if (run?.beats !== beats) return false;
 
@@ -114,11 +93,12 @@ async function endFromJournal(
   end: (journal: JournalReplay) => EndedRun,
 ) {
   const journal = new JournalReplay(await getResponse(scope, run.id));
-  for (let after = -1, hasMore = true; hasMore; ) {
-    const page = await loadEvents(scope, run.response, after);
-    for (const event of page.events) journal.replay(event);
-    after = page.events.at(-1)?.sequence_number ?? after;
-    hasMore = page.hasMore;
+  for (let after = -1; after + 1 < run.journalled; ) {
+    const { value } = await loadEvents(scope, run.response, after, { room: Infinity });
+    for (const packed of value?.events ?? []) journal.replay(merged(packed));
+    const last = value?.events.at(-1);
+    if (!last) break;
+    after = lastSequence(last);
   }
 
   const { response, events } = end(journal);
@@ -127,7 +107,7 @@ async function endFromJournal(
     response: run.id,
     conversation: null,
   });
-  await closeRun(scope, run, { response }, events.map(written));
+  await closeRun(scope, run, { response }, pack(events).events);
   return response;
 }
 
@@ -135,19 +115,9 @@ async function closeRun(
   scope: Scope,
   run: LockedRun,
   update: ResponseUpdate,
-  last: WrittenEvent[],
+  events: PackedEvent[],
 ) {
-  await append(scope, run, last);
+  await insertEvents(scope, [{ run, events }]);
   await updateResponse(scope, run.response, update);
   await scope.db.deleteFrom("runs").where("seq", "=", run.seq).execute();
-}
-
-/**
- * Appends events and returns the journal's new length. It skips events that the journal already
- * has, because a batch whose commit went unanswered is sent again.
- */
-async function append(scope: Scope, run: LockedRun, events: WrittenEvent[]): Promise<number> {
-  const fresh = events.filter(({ sequence }) => sequence >= run.journalled);
-  await insertEvents(scope, run.response, fresh);
-  return run.journalled + fresh.length;
 }

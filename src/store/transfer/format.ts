@@ -1,14 +1,16 @@
 import * as z from "zod";
 import { isJsonObject, type JsonObject } from "../../base/json.ts";
+import { parseFast } from "../../base/zod-schemas.ts";
 import { STATUSES } from "../../protocol/response.ts";
 import { SEAL_KEY_BYTES } from "../../turn/history/seal.ts";
 import { callKeyOf, modelKeyOf } from "../sql/search-keys.ts";
 import { DATA_TABLES } from "../sql/tables.ts";
+import { clientItem, journalBody, responseBody, upstreamItem } from "./bodies.ts";
 
 // An export is JSON Lines: a header, the rows of each table in turn, and a trailer with counts.
 
 const FORMAT = "callsign-export";
-export const VERSION = 3;
+export const VERSION = 4;
 
 export const TABLES = ["secrets", ...DATA_TABLES] as const;
 type ExportTable = (typeof TABLES)[number];
@@ -27,8 +29,8 @@ export const zeroCounts = (): RowCounts => ({
 /** The columns that hold JSON text. An export embeds it, so that tools such as jq can read it. */
 const JSON_COLUMNS = new Set(["metadata", "body", "native", "report"]);
 
-/** Search keys only copy part of `body`, so an export omits them and an import recomputes them. */
-const SEARCH_KEYS = new Set([
+const OMITTED_COLUMNS = new Set([
+  // Search keys only copy part of `body`, so an import recomputes them.
   "model",
   "call_id",
   // These describe only the database that holds the row, and start anew after an import.
@@ -49,7 +51,7 @@ export const trailerLine = (counts: RowCounts) => `${JSON.stringify({ end: count
 
 export function rowLine(table: ExportTable, row: object): string {
   const fields = Object.entries(row)
-    .filter(([name]) => !SEARCH_KEYS.has(name))
+    .filter(([name]) => !OMITTED_COLUMNS.has(name))
     .map(([name, value]) => `"${name}":${JSON_COLUMNS.has(name) ? value : JSON.stringify(value)}`);
   return `{"table":"${table}",${fields.join(",")}}\n`;
 }
@@ -69,6 +71,14 @@ const seq = z.int().positive();
 const name = z.string().regex(/^[^\0\p{Cs}]+$/u, "expected text without NUL characters");
 const object = z.custom<JsonObject>(isJsonObject, "expected an object");
 const embedded = object.transform((value) => JSON.stringify(value));
+
+/** Checks a row's `body` and leaves it as it is, so that it is stored exactly as it was exported. */
+function checkBody(schema: z.ZodType, body: JsonObject, context: z.RefinementCtx): string {
+  for (const issue of parseFast(schema, body).error?.issues ?? []) {
+    context.addIssue({ ...issue, path: ["body", ...issue.path] });
+  }
+  return JSON.stringify(body);
+}
 
 const owned = { seq, tenant: name, id: name };
 const deletable = { ...owned, created_at: z.int(), deleted: z.literal([0, 1]) };
@@ -99,9 +109,9 @@ export const row = z.discriminatedUnion("table", [
       report: z.null().or(embedded).default(null),
       body: object,
     })
-    .transform(({ body, ...rest }) => ({
+    .transform(({ body, ...rest }, context) => ({
       ...rest,
-      body: JSON.stringify(body),
+      body: checkBody(rest.deleted ? object : responseBody, body, context),
       model: modelKeyOf(body),
     })),
   z
@@ -114,9 +124,13 @@ export const row = z.discriminatedUnion("table", [
       body: object,
       native: z.null().or(embedded),
     })
-    .transform(({ body, ...rest }) => ({
+    .transform(({ body, ...rest }, context) => ({
       ...rest,
-      body: JSON.stringify(body),
+      body: checkBody(
+        rest.role === "input" && !rest.native ? clientItem : upstreamItem,
+        body,
+        context,
+      ),
       call_id: callKeyOf(body),
     })),
   z.strictObject({
@@ -126,14 +140,19 @@ export const row = z.discriminatedUnion("table", [
     beats: z.int().nonnegative(),
     journalled: z.int().nonnegative(),
   }),
-  z.strictObject({
-    table: z.literal("journal"),
-    seq,
-    tenant: name,
-    response: seq,
-    last_event: z.int().nonnegative(),
-    body: embedded,
-  }),
+  z
+    .strictObject({
+      table: z.literal("journal"),
+      seq,
+      tenant: name,
+      response: seq,
+      last_event: z.int().nonnegative(),
+      body: object,
+    })
+    .transform(({ body, ...rest }, context) => ({
+      ...rest,
+      body: checkBody(journalBody, body, context),
+    })),
   z.strictObject({ table: z.literal("approvals"), ...owned }),
 ]);
 

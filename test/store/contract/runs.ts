@@ -1,18 +1,32 @@
 import { expect, it } from "vitest";
 import { checkStream } from "../../../src/check/check-stream.ts";
 import { ApiError } from "../../../src/protocol/errors.ts";
-import { written } from "../../../src/turn/run-store.ts";
+import { pack, unpack } from "../../../src/turn/packed-events.ts";
 import { chainIds, conversationIds, converse, turnOf } from "../turns.ts";
 
 const DEAD = new ApiError("stopping", "Dead.");
+const ROOM = { room: Infinity };
 
 /** The methods that refuse another tenant's id: the kind of id, and the other arguments. */
-export const REFUSING_RUN_METHODS = { cancelRun: ["response"], readJournal: ["response", -1] };
-export const RUN_METHODS = ["openRun", "journalEvents", "finishRun", "failRun", "renewRuns"];
+export const REFUSING_RUN_METHODS = {
+  cancelRun: ["response"],
+  readSnapshot: ["response", ROOM],
+  readJournal: ["response", -1, ROOM],
+};
+export const RUN_METHODS = ["openRun", "finishRun", "failRun"];
 
 /** Events for a journal, with these sequence numbers. */
 const keepalives = (...numbers) =>
-  numbers.map((sequence_number) => written({ type: "keepalive", sequence_number }));
+  pack(numbers.map((sequence_number) => ({ type: "keepalive", sequence_number }))).events;
+
+const append = (root, id, events, tenant = "team") =>
+  root.appendToJournals([{ tenant, id, events }]);
+
+async function readEvents(store, id, after) {
+  const { value: response } = await store.readSnapshot(id, ROOM);
+  const { value: page } = await store.readJournal(id, after, ROOM);
+  return { events: page.events.flatMap((packed) => unpack(packed, response)), next: page.next };
+}
 
 async function openRun(store, previous_response_id) {
   const turn = turnOf({ background: true, previous_response_id });
@@ -21,39 +35,28 @@ async function openRun(store, previous_response_id) {
 }
 
 /** Runs the queries of background runs, for tests of their plans. */
-export async function runInBackground({ store, child }) {
+export async function runInBackground({ root, store, child }) {
   const [finished, cancelled] = [await openRun(store, child), await openRun(store, child)];
-  await store.journalEvents(finished.response.id, keepalives(0));
-  await store.renewRuns([finished.response.id]);
+  await append(root, finished.response.id, keepalives(0));
+  await root.renewRuns([finished.response.id]);
   await store.finishRun(finished, []);
   await store.cancelRun(cancelled.response.id);
-  await store.readJournal(cancelled.response.id, 99);
+  await readEvents(store, cancelled.response.id, 1);
+}
+
+async function start(store, fields = {}) {
+  const turn = turnOf({ background: true, input: ["q"], output: ["a"], ...fields });
+  await store.openRun({ ...turn, response: { ...turn.response, output: [] } });
+  return { turn, id: turn.response.id };
 }
 
 export function runContract(open) {
-  async function start(store, fields = {}) {
-    const turn = turnOf({ background: true, input: ["q"], output: ["a"], ...fields });
-    await store.openRun({ ...turn, response: { ...turn.response, output: [] } });
-    return { turn, id: turn.response.id };
-  }
-
-  it("journals each event once, though a batch is sent again", async () => {
-    const store = await open();
-    const { turn, id } = await start(store);
-    await store.journalEvents(id, keepalives(0, 1));
-    await store.journalEvents(id, keepalives(0, 1, 2));
-    await store.finishRun(turn, keepalives(2, 3));
-
-    const { events, next } = await store.readJournal(id, 0);
-    expect([events.map((event) => event.sequence_number), next]).toEqual([[1, 2, 3], "end"]);
-  });
-
   it("gives a whole stream to a run that died before its first batch", async () => {
     const store = await open();
     const { id } = await start(store);
     await store.failRun({ id, beats: 0 }, DEAD);
 
-    const { events } = await store.readJournal(id, -1);
+    const { events } = await readEvents(store, id, -1);
     expect(checkStream(events)).toEqual([]);
     expect(events.at(-1).response).toEqual(await store.getResponse(id));
   });
@@ -64,7 +67,6 @@ export function runContract(open) {
     const { turn, id } = await start(store, { conversation });
     const cancelled = await store.cancelRun(id);
 
-    expect(await store.journalEvents(id, keepalives(0))).toBe(false);
     expect(await store.finishRun(turn, keepalives(0))).toBe(false);
     expect(await store.failRun({ id, beats: 0 }, DEAD)).toBe(false);
     expect(await store.getResponse(id)).toEqual(cancelled);
@@ -84,6 +86,60 @@ export function runContract(open) {
 
 /** `open` gives the whole store, and not one tenant's. */
 export function sharedRunContract(open) {
+  it("journals each event once, though a batch is sent again", async () => {
+    const root = await open();
+    const store = root.forTenant("team");
+    const { turn, id } = await start(store);
+    await append(root, id, keepalives(0, 1));
+    await append(root, id, keepalives(0, 1, 2));
+    await store.finishRun(turn, keepalives(2, 3));
+
+    const { events, next } = await readEvents(store, id, -1);
+    expect([events.map((event) => event.sequence_number), next]).toEqual([[0, 1, 2, 3], "end"]);
+  });
+
+  it("takes one batch for the runs of several tenants, and leaves out one that has ended", async () => {
+    const root = await open();
+    const appends = [];
+    for (const tenant of ["team", "other", "team"]) {
+      const { id } = await start(root.forTenant(tenant));
+      const event = { type: "keepalive", sequence_number: 0, note: `${id} \0 \ud800 語 \\ "` };
+      appends.push({ tenant, id, events: [{ event }] });
+    }
+    const [ended, ...running] = appends;
+    const cancelled = await root.forTenant("team").cancelRun(ended.id);
+
+    const ids = running.map(({ id }) => id).sort();
+    expect((await root.appendToJournals(appends)).sort()).toEqual(ids);
+    expect((await root.findOpenRuns(appends.map(({ id }) => id))).sort()).toEqual(ids);
+    expect(await root.forTenant("team").getResponse(ended.id)).toEqual(cancelled);
+    for (const { tenant, id, events } of running) {
+      const store = root.forTenant(tenant);
+      expect((await store.readJournal(id, -1, ROOM)).value).toEqual({ events, next: "later" });
+      expect((await store.getResponse(id)).status).toBe("in_progress");
+    }
+  });
+
+  it("reads pages that are bounded in bytes, and loads nothing that has no room", async () => {
+    const root = await open();
+    const store = root.forTenant("team");
+    const { id } = await start(store);
+    const events = [100, 100, 100, 400].map((kilobytes, sequence_number) => ({
+      event: { type: "keepalive", sequence_number, note: "x".repeat(kilobytes * 1000) },
+    }));
+    await append(root, id, events);
+    const read = async (after, room) => (await store.readJournal(id, after, { room })).value;
+
+    expect(await read(-1, Infinity)).toEqual({ events: events.slice(0, 2), next: "more" });
+    expect(await read(-1, 150_000)).toEqual({ events: events.slice(0, 1), next: "more" });
+    const { value, bytes } = await store.readJournal(id, 2, { room: 150_000 });
+    expect([value, await read(2, bytes)]).toEqual([
+      undefined,
+      { events: [events[3]], next: "later" },
+    ]);
+    expect((await store.readSnapshot(id, { room: 10 })).value).toBeUndefined();
+  });
+
   it("writes nothing to another tenant's run", async () => {
     const store = await open();
     const [owner, other] = [store.forTenant("team"), store.forTenant("Team")];
@@ -91,11 +147,10 @@ export function sharedRunContract(open) {
     const { id } = turn.response;
     await owner.openRun(turn);
 
-    await other.renewRuns([id]);
-    expect(await other.journalEvents(id, keepalives(0))).toBe(false);
+    expect(await append(store, id, keepalives(0), "Team")).toEqual([]);
     expect(await other.finishRun(turn, [])).toBe(false);
     expect(await other.failRun({ id, beats: 0 }, DEAD)).toBe(false);
-    expect(await store.listRuns()).toEqual([{ tenant: "team", id, beats: 0 }]);
-    expect(await owner.readJournal(id, -1)).toEqual({ events: [], next: "later" });
+    expect(await store.listRuns()).toMatchObject([{ tenant: "team", id, beats: 0 }]);
+    expect(await readEvents(owner, id, -1)).toEqual({ events: [], next: "later" });
   });
 }

@@ -5,6 +5,8 @@ import type { Observe } from "../../../turn/observer.ts";
 import type { Store } from "../../../turn/store.ts";
 import type { FrontendDependencies } from "../../frontend.ts";
 import type { Journal } from "./journal.ts";
+import { JournalWriter } from "./journal-writer.ts";
+import { Pacer } from "./pacer.ts";
 import { Reaper } from "./reaper.ts";
 
 const HEARTBEAT_MS = 2000;
@@ -15,21 +17,21 @@ const HEARTBEAT_MS = 2000;
  */
 const CANCEL_POLL_MS = 150;
 
-interface LocalRun {
-  tenant: string;
-  journal: Journal;
-}
+/** How long a stop waits for a query of these loops, which a frozen database never answers. */
+const STOP_WAIT_MS = 500;
 
 /**
  * Tracks this process's background runs, renews their heartbeats, and reaps other processes' dead
  * runs.
  */
 export class BackgroundRuns {
+  readonly writer: JournalWriter;
+  readonly pacer = new Pacer();
   readonly #observe: Observe;
   readonly #store: Store;
   readonly #log: Logger;
   readonly #heartbeatMs: number;
-  readonly #local = new Map<string, LocalRun>();
+  readonly #local = new Map<string, Journal>();
   readonly #stopping = new AbortController();
   #loops: Promise<void>[] = [];
 
@@ -37,6 +39,7 @@ export class BackgroundRuns {
     { store, log, observe }: Pick<FrontendDependencies, "store" | "log" | "observe">,
     heartbeatMs = HEARTBEAT_MS,
   ) {
+    this.writer = new JournalWriter(store);
     this.#observe = observe;
     this.#store = store;
     this.#log = log;
@@ -44,7 +47,9 @@ export class BackgroundRuns {
   }
 
   start(): void {
-    const reaper = new Reaper(this.#store, this.#log, () => this.#observe({ type: "run_reaped" }));
+    const reaper = new Reaper(this.#store, this.#log, this.#heartbeatMs, () =>
+      this.#observe({ type: "run_reaped" }),
+    );
     this.#loops = [
       this.#every(this.#heartbeatMs, () => this.#renewHeartbeats()),
       this.#every(this.#heartbeatMs, () => reaper.sweep((id) => this.#local.has(id))),
@@ -54,11 +59,11 @@ export class BackgroundRuns {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    await Promise.all(this.#loops);
+    await Promise.race([Promise.all(this.#loops), pause(STOP_WAIT_MS, undefined, { ref: false })]);
   }
 
-  add(id: string, run: LocalRun): void {
-    this.#local.set(id, run);
+  add(id: string, journal: Journal): void {
+    this.#local.set(id, journal);
   }
 
   remove(id: string): void {
@@ -67,36 +72,24 @@ export class BackgroundRuns {
 
   /** Aborts a run that has already been ended in the store, if this process is running it. */
   abort(id: string): void {
-    this.#local.get(id)?.journal.abort();
+    this.#local.get(id)?.abort();
   }
 
-  /**
-   * Settles at the next write to a run's journal. Returns undefined if the run is not running in
-   * this process, so that the caller has to poll.
-   */
-  nextWrite(id: string): Promise<void> | undefined {
-    return this.#local.get(id)?.journal.nextWrite();
+  /** Returns undefined unless the run is running in this process. */
+  journalOf(id: string): Journal | undefined {
+    return this.#local.get(id);
   }
 
   async #renewHeartbeats(): Promise<void> {
-    const byTenant = new Map<string, string[]>();
-    for (const [id, { tenant }] of this.#local) {
-      const ids = byTenant.get(tenant) ?? [];
-      ids.push(id);
-      byTenant.set(tenant, ids);
-    }
-    for (const [tenant, ids] of byTenant) await this.#store.forTenant(tenant).renewRuns(ids);
+    if (this.#local.size > 0) await this.#store.renewRuns([...this.#local.keys()]);
   }
 
-  /**
-   * Aborts the runs that another replica has cancelled or deleted. A run notices that by itself
-   * only when it next writes, which it does not do while its model is silent.
-   */
+  /** Aborts the runs that another replica has cancelled, deleted or reaped. */
   async #abortEnded(): Promise<void> {
     const ids = [...this.#local.keys()];
     if (ids.length === 0) return;
 
-    const open = new Set((await this.#store.listRuns(ids)).map(({ id }) => id));
+    const open = new Set(await this.#store.findOpenRuns(ids));
     for (const id of ids) if (!open.has(id)) this.abort(id);
   }
 

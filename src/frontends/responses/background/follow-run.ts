@@ -1,26 +1,32 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { FastifyReply } from "fastify";
 import * as z from "zod";
+import { estimateLength } from "../../../base/long-json.ts";
 import { ApiError, toApiError } from "../../../protocol/errors.ts";
 import type { StreamEvent } from "../../../protocol/events.ts";
-import type { ResponseObject } from "../../../protocol/response.ts";
+import { unsupported } from "../../../protocol/request.ts";
+import { isRunning, type ResponseObject } from "../../../protocol/response.ts";
 import { JournalReplay } from "../../../turn/builder/journal-replay.ts";
-import type { JournalPage } from "../../../turn/run-store.ts";
-import type { TenantStore } from "../../../turn/store.ts";
+import type { MemoryAccount } from "../../../turn/memory.ts";
+import { lastSequence, merged, type PackedEvent, unpack } from "../../../turn/packed-events.ts";
+import type { JournalPage, RunStore } from "../../../turn/run-store.ts";
 import { EventStream } from "../../http/event-stream.ts";
 import { DONE_FRAME } from "../../http/openai.ts";
 import type { RequestContext } from "../../http/request-context.ts";
 import { responsesEncoder } from "../encoder.ts";
 import type { ResponsesDependencies } from "../responses-frontend.ts";
+import { JournalReader, loadWithin } from "./journal-reader.ts";
+import type { Pacer } from "./pacer.ts";
 
 /** The position before the first event, whose sequence number is 0. */
 const BEFORE_FIRST_EVENT = -1;
 
-const POLL_MS = 100;
-
-/** How long a stream that has begun waits for a database that is down. */
+/** How long a stream that has begun waits for a database that is down, or for memory. */
 const OUTAGE_MS = 30_000;
 const OUTAGE_POLL_MS = 250;
+
+/** After this many events of one page, a stream waits for its client and lets other work run. */
+const EVENTS_PER_WRITE = 256;
 
 export const followQuery = z.object({
   starting_after: z
@@ -48,78 +54,135 @@ interface FollowOptions {
  */
 export async function followRun(
   { id, after = BEFORE_FIRST_EVENT, queued }: FollowOptions,
-  { tenant, controller: { signal } }: RequestContext,
+  { tenant, memory, controller: { signal } }: RequestContext,
   reply: FastifyReply,
-  {
-    store,
-    background,
-    dialect,
-    timings,
-  }: Pick<ResponsesDependencies, "store" | "background" | "dialect" | "timings">,
+  dependencies: Pick<ResponsesDependencies, "store" | "background" | "dialect" | "timings">,
 ): Promise<void> {
+  const { background, dialect, timings } = dependencies;
+  const store = dependencies.store.forTenant(tenant);
+  const response = queued ?? (await readSnapshot(store, id, memory));
   const stream = new EventStream(reply, responsesEncoder(dialect), timings);
-  const tenantStore = store.forTenant(tenant);
-  const reader = openJournal(tenantStore, queued ?? (await tenantStore.getResponse(id)), after);
+  const { pacer } = background;
 
-  // Subscribe before each read, so that a write during the read is not missed.
-  let nextWrite = background.nextWrite(id);
-  let page: JournalPage = { events: [], next: "more" };
-  while (!queued && page.next === "more" && page.events.length === 0) page = await reader.read();
-  stream.open();
+  // If a running response is deleted, its streams have to close its items by themselves, for which
+  // they need the output so far. One that has ended is read only from where its client stopped.
+  const start = isRunning(response.status) ? BEFORE_FIRST_EVENT : after;
+  const replay = start === BEFORE_FIRST_EVENT ? new JournalReplay(response) : undefined;
+  const follower = new Follower({ stream, response, after, replay, memory, pacer, signal });
+  const local = background.journalOf(id);
+  const reader = new JournalReader({ id, store, memory, signal, local }, start);
 
-  for (;;) {
-    for (const event of page.events) stream.send(event);
-    if (page.next === "end") return stream.end(DONE_FRAME);
+  try {
+    let page: JournalPage = { events: [], next: "more" };
+    while (!queued && page.next === "more" && page.events.length === 0) {
+      page = follower.skipSeen(await reader.readStored());
+    }
+    stream.open();
 
-    await stream.flushed();
-    if (page.next === "later") await (nextWrite ?? pause(POLL_MS));
-    nextWrite = background.nextWrite(id);
-    page = await retryDuringOutage(reader.readOrEnd, signal);
+    await follower.send(page.events);
+    while (page.next !== "end") {
+      page = await retryDuringOutage(() => reader.next(), signal);
+      await follower.send(page.events);
+    }
+  } catch (error) {
+    if (!stream.hasBegun || toApiError(error).kind !== "notFound") throw error;
+    follower.sendDeleted();
+  } finally {
+    reader.close();
   }
+  stream.end(DONE_FRAME);
+}
+
+async function readSnapshot(store: RunStore, id: string, memory: MemoryAccount) {
+  const { value } = await loadWithin(memory, (room) => store.readSnapshot(id, room));
+  if (value.background) return value;
+  throw unsupported("stream", "Only a response with 'background: true' can be streamed again.");
 }
 
 async function retryDuringOutage(read: () => Promise<JournalPage>, signal: AbortSignal) {
-  const deadline = performance.now() + OUTAGE_MS;
+  let deadline: number | undefined;
   for (;;) {
-    signal.throwIfAborted();
     try {
       return await read();
     } catch (error) {
-      if (toApiError(error).kind !== "storageFailed" || performance.now() > deadline) throw error;
+      signal.throwIfAborted();
+      const { kind } = toApiError(error);
+      deadline ??= performance.now() + OUTAGE_MS;
+      const isPassing = kind === "storageFailed" || kind === "overloaded";
+      if (!isPassing || performance.now() > deadline) throw error;
       await pause(OUTAGE_POLL_MS);
     }
   }
 }
 
-const TERMINAL = /^response\.(completed|incomplete|failed)$/;
+interface FollowerOptions {
+  stream: EventStream;
+  response: ResponseObject;
+  after: number;
+  /** Rebuilds the output as far as it has been read. Absent if its beginning is not read. */
+  replay: JournalReplay | undefined;
+  memory: MemoryAccount;
+  pacer: Pacer;
+  signal: AbortSignal;
+}
 
-/**
- * Returns a reader for the events that follow `after`. It replays the journal from the start,
- * because if the response is deleted, the reader has to build the closing events by itself.
- */
-function openJournal(store: TenantStore, response: ResponseObject, after: number) {
-  const replay = new JournalReplay(response);
-  const unseen = (events: StreamEvent[]) => events.filter((each) => each.sequence_number > after);
-  let position = BEFORE_FIRST_EVENT;
+/** Unpacks a journal's events for one client, and sends those that it does not have. */
+class Follower {
+  readonly #options: FollowerOptions;
 
-  async function read(): Promise<JournalPage> {
-    const { events, next } = await store.readJournal(response.id, position);
-    for (const event of events) replay.replay(event);
-
-    const last = events.at(-1);
-    position = last?.sequence_number ?? position;
-    return { events: unseen(events), next: last && TERMINAL.test(last.type) ? "end" : next };
+  constructor(options: FollowerOptions) {
+    this.#options = options;
   }
 
-  /** Like `read`, but fails the stream if the response was deleted, as it is too late for a 404. */
-  function readOrEnd(): Promise<JournalPage> {
-    return read().catch((cause: unknown) => {
-      if (toApiError(cause).kind !== "notFound") throw cause;
-      const details = { code: "response_deleted" };
-      const error = new ApiError("notFound", "The response was deleted.", details);
-      return { events: unseen(replay.fail(error).events), next: "end" };
+  /** Returns the part of a page that the client does not have. */
+  skipSeen({ events, next }: JournalPage): JournalPage {
+    const seen = events.filter((packed) => lastSequence(packed) <= this.#options.after);
+    for (const packed of seen) this.#remember(packed);
+    return { events: events.slice(seen.length), next };
+  }
+
+  async send(events: PackedEvent[]): Promise<void> {
+    const { stream, response, pacer, signal } = this.#options;
+    let unflushed = 0;
+
+    for (const packed of events) {
+      this.#remember(packed);
+      const unpacked = unpack(packed, response);
+      this.#sendUnseen(unpacked);
+      unflushed += unpacked.length;
+      // A snapshot is small while it is packed, and may be very large once it is not.
+      if (unflushed < EVENTS_PER_WRITE && !("response" in packed.event)) continue;
+
+      unflushed = 0;
+      await stream.flushed();
+      await pacer.wait();
+      signal.throwIfAborted();
+    }
+    await stream.flushed();
+  }
+
+  /** Fails the stream, as it is too late for a 404. Throws if it cannot close the open items. */
+  sendDeleted(): void {
+    const error = new ApiError("notFound", "The response was deleted.", {
+      code: "response_deleted",
     });
+    if (!this.#options.replay) throw error;
+    this.#sendUnseen(this.#options.replay.fail(error).events);
   }
 
-  return { read, readOrEnd };
+  #sendUnseen(events: StreamEvent[]): void {
+    const { stream, after } = this.#options;
+    for (const event of events) if (event.sequence_number > after) stream.send(event);
+  }
+
+  #remember(packed: PackedEvent): void {
+    const { replay, memory } = this.#options;
+    if (!replay) return;
+    const event = merged(packed);
+    replay.replay(event);
+
+    if ("item" in event) memory.charge(estimateLength(event.item));
+    if ("delta" in event) memory.charge(estimateLength(event.delta));
+    if ("delta" in event && "logprobs" in event) memory.charge(estimateLength(event.logprobs));
+  }
 }

@@ -1,72 +1,112 @@
-import { setTimeout as pause } from "node:timers/promises";
-import pLimit from "p-limit";
 import type { ResponseEvent, StreamEvent } from "../../../protocol/events.ts";
 import { numberEvents } from "../../../protocol/events.ts";
 import type { StreamTimings } from "../../../turn/heartbeat.ts";
+import type { MemoryAccount } from "../../../turn/memory.ts";
+import { type EventBatch, EventPacker, lastSequence, pack } from "../../../turn/packed-events.ts";
 import type { EventSink } from "../../../turn/ports.ts";
-import { type WrittenEvent, written } from "../../../turn/run-store.ts";
 import type { FinishedTurn, TenantStore } from "../../../turn/store.ts";
+import type { AppendSource, JournalWriter, PendingAppend } from "./journal-writer.ts";
+import type { Pacer } from "./pacer.ts";
 
-const BATCH_MS = 100;
+/** When more than this waits for the database, the upstream is paused. */
+const MAX_PENDING_BYTES = 1024 * 1024;
 
-/** When more than this many characters wait for the database, the upstream is paused. */
-const MAX_PENDING_LENGTH = 1024 * 1024;
+/** When the tenant has no memory to spare, the upstream is paused at this much already. */
+const MIN_PENDING_BYTES = 16 * 1024;
+
+interface JournalOptions {
+  tenant: string;
+  controller: AbortController;
+  memory: MemoryAccount;
+  timings: StreamTimings;
+  writer: JournalWriter;
+  pacer: Pacer;
+}
+
+/** Receives events that have just been stored, or nothing when the journal closes. */
+type JournalListener = (stored?: EventBatch) => void;
 
 /**
- * Writes a background run's events to the store, in batches. Clients read them only from the store,
- * so no client can see an event that a crash would lose.
+ * Collects a background run's events until they are stored, and only then passes them to its
+ * listeners. So no client can see an event that a crash would lose.
  */
-export class Journal implements EventSink {
+export class Journal implements EventSink, AppendSource {
   readonly timings: StreamTimings;
-  readonly #store: TenantStore;
-  readonly #controller: AbortController;
-  /** Runs the writes to the store one at a time, in order. */
-  readonly #inOrder = pLimit(1);
+  readonly #options: JournalOptions;
+  readonly #packer = new EventPacker();
+  readonly #listeners = new Set<JournalListener>();
   #id = "";
-  #pending: WrittenEvent[] = [];
-  #pendingLength = 0;
+  /** The events that have been given to the store, and that it has not yet confirmed. */
+  #unconfirmed: EventBatch[] = [];
+  #pendingBytes = 0;
   #nextSequence = 0;
-  #isFlushing = false;
-  /** Set at the first commit. From then on, events are written only together with the run's end. */
-  #isEnding = false;
-  #isClosed = false;
+  #storedLength = 0;
+  /** From the first commit on, events are written only together with the run's end. */
+  #state: "running" | "ending" | "closed" = "running";
+  /** The events that were stored with the run's end. */
+  #last: EventBatch | undefined;
   #failingSince: number | undefined;
-  #nextWrite: Promise<void> | undefined;
-  #resolveNextWrite = () => {};
+  #full: { drained: Promise<void>; resume(): void } | undefined;
 
-  constructor(store: TenantStore, controller: AbortController, timings: StreamTimings) {
-    this.timings = timings;
-    this.#store = store;
-    this.#controller = controller;
-    controller.signal.addEventListener("abort", () => this.#notifyWaiters());
+  constructor(options: JournalOptions) {
+    this.timings = options.timings;
+    this.#options = options;
+    options.controller.signal.addEventListener("abort", () => this.#resumeUpstream());
   }
 
-  async open(turn: Omit<FinishedTurn, "output">): Promise<void> {
-    this.#id = turn.response.id;
-    await this.#inOrder(() => this.#store.openRun(turn));
+  open(id: string): void {
+    this.#id = id;
+  }
+
+  /** How many events have been passed to listeners. Undefined once no more will be. */
+  get storedLength(): number | undefined {
+    return this.#state === "closed" ? undefined : this.#storedLength;
+  }
+
+  /** Returns the function that removes the listener. */
+  listen(listener: JournalListener): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
   }
 
   send(event: StreamEvent): void {
-    if (this.#isClosed) return;
-    const entry = written(event);
+    if (this.#state === "closed" || this.#last) return;
+    if (this.#packer.isEmpty) this.#options.writer.schedule(this);
+
+    const bytes = this.#packer.add(event);
     this.#nextSequence = event.sequence_number + 1;
-    this.#pending.push(entry);
-    this.#pendingLength += entry.json.length;
-    if (!this.#isFlushing) void this.#flushAll();
+    this.#pendingBytes += bytes;
+    this.#options.memory.charge(bytes);
   }
 
   backlog(): Promise<void> | undefined {
-    const isFull = this.#pendingLength > MAX_PENDING_LENGTH && !this.#controller.signal.aborted;
-    return isFull ? this.nextWrite() : undefined;
+    const { controller, memory, pacer } = this.#options;
+    const bytes = this.#pendingBytes;
+    const isFull = bytes > MAX_PENDING_BYTES || (bytes > MIN_PENDING_BYTES && memory.room === 0);
+    if (!isFull || controller.signal.aborted) return pacer.wait();
+
+    if (!this.#full) {
+      let resume = () => {};
+      const drained = new Promise<void>((resolve) => {
+        resume = resolve;
+      });
+      this.#full = { drained, resume };
+    }
+    return this.#full.drained;
   }
 
-  /** Settles at the next write, abort or close. Returns undefined once the journal is closed. */
-  nextWrite(): Promise<void> | undefined {
-    if (this.#isClosed) return undefined;
-    this.#nextWrite ??= new Promise((resolve) => {
-      this.#resolveNextWrite = resolve;
-    });
-    return this.#nextWrite;
+  pendingAppend(): PendingAppend | undefined {
+    if (this.#state !== "running") return undefined;
+    const batch = this.#takePending();
+    if (batch.events.length === 0) return undefined;
+
+    return {
+      ...batch,
+      tenant: this.#options.tenant,
+      id: this.#id,
+      stored: () => this.#stored(batch),
+      failed: (error) => this.#failed(error),
+    };
   }
 
   /**
@@ -74,69 +114,86 @@ export class Journal implements EventSink {
    * conversation's lease, if there is one.
    */
   async commit(turn: FinishedTurn, store: TenantStore, closing: ResponseEvent[]): Promise<void> {
-    if (this.#isClosed) return this.#abortSuperseded(turn);
-    this.#isEnding = true;
+    if (this.#state === "closed") return this.#abortSuperseded(turn);
+    this.#state = "ending";
 
     // Take the pending events and number the closing ones in one step, because a later keepalive
     // would get the same number as the first closing event.
-    const events = [...this.#pending, ...numberEvents(closing, this.#nextSequence).map(written)];
-    await this.#inOrder(async () => {
-      const isOurs = await store.finishRun(turn, events);
-      this.close();
-      if (!isOurs) this.#abortSuperseded(turn);
-    });
-  }
-
-  /** Stops a run that has already been ended in the store, and discards its pending events. */
-  abort(): void {
+    const last = joined([this.#takePending(), pack(numberEvents(closing, this.#nextSequence))]);
+    if (await store.finishRun(turn, last.events)) {
+      this.#last = last;
+      return;
+    }
     this.close();
-    this.#controller.abort();
+    this.#abortSuperseded(turn);
   }
 
+  /**
+   * Stops a run that has already been ended in the store, and discards its pending events. One that
+   * is storing its end may have ended itself, and finds out from that commit.
+   */
+  abort(): void {
+    if (this.#state === "ending") return;
+    this.close();
+    this.#options.controller.abort();
+  }
+
+  /** The last events go out only now, so that a client who sees them finds the conversation free. */
   close(): void {
-    this.#isClosed = true;
-    this.#pending = [];
-    this.#pendingLength = 0;
-    this.#notifyWaiters();
+    if (this.#state === "closed") return;
+    this.#state = "closed";
+    this.#packer.take();
+    this.#unconfirmed = [];
+    this.#release(this.#pendingBytes);
+    for (const listener of this.#listeners) listener(this.#last);
   }
 
   /** Aborts a turn whose run was ended elsewhere first. Throws unless the turn was cancelled. */
   #abortSuperseded({ response }: FinishedTurn): void {
-    this.#controller.abort();
-    if (response.status !== "cancelled") this.#controller.signal.throwIfAborted();
+    const { controller } = this.#options;
+    controller.abort();
+    if (response.status !== "cancelled") controller.signal.throwIfAborted();
   }
 
-  async #flushAll(): Promise<void> {
-    this.#isFlushing = true;
-    while (this.#pending.length > 0 && !this.#isEnding) {
-      await this.#inOrder(() => this.#flush());
-      await pause(BATCH_MS);
-    }
-    this.#isFlushing = false;
+  #takePending(): EventBatch {
+    if (!this.#packer.isEmpty) this.#unconfirmed.push(this.#packer.take());
+    return joined(this.#unconfirmed);
   }
 
-  async #flush(): Promise<void> {
-    const batch = [...this.#pending];
-    if (batch.length === 0 || this.#isEnding) return;
-
-    try {
-      if (!(await this.#store.journalEvents(this.#id, batch))) return this.abort();
-    } catch (error) {
-      // Keep the events for the next try. The database gets as long to recover as a stalled client.
-      this.#failingSince ??= performance.now();
-      if (performance.now() - this.#failingSince > this.timings.stallMs)
-        this.#controller.abort(error);
-      return;
-    }
+  #stored(batch: EventBatch): void {
+    const last = batch.events.at(-1);
+    if (!last || this.#state === "closed") return;
 
     this.#failingSince = undefined;
-    for (const { json } of this.#pending.splice(0, batch.length))
-      this.#pendingLength -= json.length;
-    this.#notifyWaiters();
+    this.#storedLength = lastSequence(last) + 1;
+    const confirmed = this.#unconfirmed.findIndex(({ events }) => events.at(-1) === last) + 1;
+    this.#unconfirmed.splice(0, confirmed);
+    this.#release(batch.bytes);
+    for (const listener of this.#listeners) listener(batch);
   }
 
-  #notifyWaiters(): void {
-    this.#nextWrite = undefined;
-    this.#resolveNextWrite();
+  /** The events are kept for the next try. The database gets as long as a stalled client. */
+  #failed(error: unknown): void {
+    this.#failingSince ??= performance.now();
+    if (performance.now() - this.#failingSince > this.timings.stallMs)
+      this.#options.controller.abort(error);
   }
+
+  #release(bytes: number): void {
+    this.#pendingBytes -= bytes;
+    this.#options.memory.release(bytes);
+    this.#resumeUpstream();
+  }
+
+  #resumeUpstream(): void {
+    this.#full?.resume();
+    this.#full = undefined;
+  }
+}
+
+function joined(batches: EventBatch[]): EventBatch {
+  return {
+    events: batches.flatMap(({ events }) => events),
+    bytes: batches.reduce((sum, { bytes }) => sum + bytes, 0),
+  };
 }

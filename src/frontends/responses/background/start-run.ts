@@ -17,11 +17,9 @@ export function startRun(
 ): Promise<ResponseObject> {
   const { tenant, requestId, caller, memory, log } = context;
   const controller = new AbortController();
-  const journal = new Journal(
-    dependencies.store.forTenant(tenant),
-    controller,
-    dependencies.timings,
-  );
+  const { store, timings, background } = dependencies;
+  const { writer, pacer } = background;
+  const journal = new Journal({ tenant, controller, memory, timings, writer, pacer });
   let id: string | undefined;
 
   // Cancel if the client disconnects before the run begins, since it has no id to fetch it by.
@@ -37,9 +35,10 @@ export function startRun(
         controller.signal.throwIfAborted();
         clientSignal.removeEventListener("abort", cancel);
 
-        await journal.open(turn);
+        await store.forTenant(tenant).openRun(turn);
         id = turn.response.id;
-        dependencies.background.add(id, { tenant, journal });
+        journal.open(id);
+        background.add(id, journal);
         resolve(asQueued(turn.response));
       },
     };
@@ -56,7 +55,7 @@ export function startRun(
         else reject(controller.signal.aborted ? controller.signal.reason : error);
       } finally {
         // If the run's end could not be stored, its heartbeat now stops, and the reaper fails it.
-        if (id) dependencies.background.remove(id);
+        if (id) background.remove(id);
         journal.close();
       }
     }

@@ -5,11 +5,13 @@ import { Agent } from "undici";
 import { findFreePort } from "../../e2e/support/server-process.ts";
 import { COMMAND } from "../../test/support/project.ts";
 import { check } from "../support/ask.ts";
-import { median, progress } from "../support/figures.ts";
+import { median, printTable, progress } from "../support/figures.ts";
+import { startPostgres } from "../support/postgres.ts";
 import { newFolder, startProcess } from "../support/process.ts";
 import { SCRIPTS, textOf } from "../support/scripts.ts";
 
 const MODEL = "rapid";
+const STREAMS = 600;
 const TENANTS = ["busy", "other"];
 const TURN_GAP_MS = 50;
 
@@ -20,8 +22,8 @@ const RAMP_MS = 2000;
 const CHECKED_ONE_IN = 50;
 const TAIL_BYTES = 64 * 1024;
 
-export const BACKGROUND_HEAD = [
-  "Background streams at a delta each 5 ms",
+const HEAD = [
+  `${STREAMS} background streams at a delta each 5 ms`,
   "Failed",
   "Duration, against the ideal",
   "Router's CPU, µs a delta",
@@ -81,12 +83,8 @@ async function timeTurn(client): Promise<number> {
   return ms;
 }
 
-/**
- * Runs streamed background responses of one tenant, while another sends small stored turns. Returns
- * the figures under `BACKGROUND_HEAD`, after its first column.
- */
-export async function measureBackground(engine, db: string, count = 600, nodeFlags = []) {
-  progress(`${count} background streams`);
+/** Runs one tenant's streams, while another sends small stored turns. */
+export async function measureOn(engine, db: string, nodeFlags: string[], count = STREAMS) {
   const router = await startWithTenants(engine, db, nodeFlags);
   const [busy, other] = TENANTS.map((tenant) => clientOf(router, tenant));
   for (let turn = 0; turn < 20; turn++) await timeTurn(other);
@@ -123,4 +121,23 @@ export async function measureBackground(engine, db: string, count = 600, nodeFla
     median(turns),
     Math.max(...turns),
   ];
+}
+
+export async function measureBackground(engine, { nodeFlags }) {
+  progress(`${STREAMS} background streams`);
+  const onSqlite = await measureOn(engine, "callsign.db", nodeFlags);
+  const postgres = await startPostgres();
+  const onPostgres = await measureOn(engine, await postgres.freshDatabase(), nodeFlags);
+  await postgres.stop();
+
+  printTable(HEAD, [
+    ["SQLite", ...onSqlite],
+    ["PostgreSQL", ...onPostgres],
+  ]);
+  const load = `${STREAMS} background streams on PostgreSQL`;
+  const targets = [
+    { name: `${load}: failed`, measured: onPostgres[0], atMost: 0 },
+    { name: `${load}: another tenant's slowest turn, ms`, measured: onPostgres.at(-1), below: 250 },
+  ];
+  return { targets };
 }

@@ -71,6 +71,7 @@ export async function startRouter(
   const { observe } = observer;
   const budget = new MemoryBudget(limits.memory_bytes, observe);
   let current: LiveSettings = await connectLiveSettings(config, observe);
+  store.cacheHistories(budget.cacheRoom);
   store.watch((kind, seconds) => observe({ type: "transaction_ended", kind, seconds }));
 
   const gateway = createGateway({

@@ -1,8 +1,7 @@
 import type { Conversation } from "../protocol/conversation.ts";
 import type { Entry } from "../turn/history/entry.ts";
 import type { FinishedTurn } from "../turn/store.ts";
-import { findConversation, touchConversation } from "./conversations.ts";
-import { selectItems } from "./items/items.ts";
+import { findConversation, holdsItem, touchConversation } from "./conversations.ts";
 import { selectResponse } from "./responses/responses.ts";
 import type { Scope } from "./sql/tables.ts";
 
@@ -38,11 +37,5 @@ export async function lacksConversation(scope: Scope, id: string) {
 
 export async function lacksItem(scope: Scope, id: string, itemId: string) {
   const conversation = await touchConversation(scope, id);
-  if (!conversation) return true;
-
-  const item = await selectItems(scope)
-    .select("seq")
-    .where((row) => row.and({ conversation: conversation.seq, id: itemId }))
-    .executeTakeFirst();
-  return item === undefined;
+  return !conversation || !(await holdsItem(scope, conversation.seq, itemId));
 }

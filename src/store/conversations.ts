@@ -1,20 +1,18 @@
 import type { Conversation } from "../protocol/conversation.ts";
 import { notFound } from "../protocol/errors.ts";
-import type { Item } from "../protocol/items.ts";
 import type { Metadata } from "../protocol/metadata.ts";
 import { unixTime } from "../protocol/response.ts";
 import type { Entry } from "../turn/history/entry.ts";
-import { historyLoader } from "./items/histories.ts";
 import { insertItems, toRows } from "./items/insert-items.ts";
-import { type ItemQuery, loadEntries, releaseItems, selectItems } from "./items/items.ts";
+import { releaseItems, selectItems } from "./items/items.ts";
 import type { Scope } from "./sql/tables.ts";
 
-export function findConversation({ db, tenant }: Scope, id: string) {
-  return db
-    .selectFrom("conversations")
-    .select(["seq", "created_at", "metadata"])
-    .where((row) => row.and({ id, tenant, deleted: 0 }))
-    .executeTakeFirst();
+export function selectConversation({ db, tenant }: Scope, id: string) {
+  return db.selectFrom("conversations").where((row) => row.and({ id, tenant, deleted: 0 }));
+}
+
+export function findConversation(scope: Scope, id: string) {
+  return selectConversation(scope, id).select(["seq", "created_at", "metadata"]).executeTakeFirst();
 }
 
 export async function requireConversation(scope: Scope, id: string) {
@@ -23,20 +21,23 @@ export async function requireConversation(scope: Scope, id: string) {
   return row;
 }
 
-/** Updates `updated_at`, which also locks the conversation's row until the transaction ends. */
+/**
+ * Every change to a conversation begins with this. It raises the revision, which also locks the
+ * conversation's row until the transaction ends.
+ */
 export function touchConversation({ db, tenant }: Scope, id: string) {
   return db
     .updateTable("conversations")
-    .set("updated_at", unixTime())
+    .set((row) => ({ updated_at: unixTime(), revision: row("revision", "+", 1) }))
     .where((row) => row.and({ id, tenant, deleted: 0 }))
-    .returning("seq")
+    .returning(["seq", "revision"])
     .executeTakeFirst();
 }
 
-async function beginChange(scope: Scope, id: string): Promise<number> {
+async function beginChange(scope: Scope, id: string) {
   const row = await touchConversation(scope, id);
   if (!row) throw notFound("Conversation", id);
-  return row.seq;
+  return row;
 }
 
 export async function createConversation(
@@ -59,7 +60,7 @@ export async function getConversation(scope: Scope, id: string): Promise<Convers
 }
 
 export async function updateConversation(scope: Scope, id: string, metadata: Metadata) {
-  const seq = await beginChange(scope, id);
+  const { seq } = await beginChange(scope, id);
   await scope.db
     .updateTable("conversations")
     .set("metadata", JSON.stringify(metadata))
@@ -68,7 +69,8 @@ export async function updateConversation(scope: Scope, id: string, metadata: Met
   return getConversation(scope, id);
 }
 
-export async function deleteConversation(scope: Scope, id: string): Promise<void> {
+/** Returns the conversation's `seq`. */
+export async function deleteConversation(scope: Scope, id: string): Promise<number> {
   const { seq } = await requireConversation(scope, id);
   await scope.db
     .updateTable("conversations")
@@ -76,6 +78,7 @@ export async function deleteConversation(scope: Scope, id: string): Promise<void
     .where("seq", "=", seq)
     .execute();
   await eraseConversationIfUnused(scope, seq);
+  return seq;
 }
 
 /** Erases a deleted conversation, unless a response still needs it as its history. */
@@ -95,50 +98,25 @@ export async function eraseConversationIfUnused(scope: Scope, seq: number): Prom
   await db.deleteFrom("conversations").where("seq", "=", seq).execute();
 }
 
+/** Returns the conversation's new revision. */
 export async function appendToConversation(scope: Scope, id: string, entries: Entry[]) {
-  const seq = await beginChange(scope, id);
+  const { seq, revision } = await beginChange(scope, id);
   await insertItems(scope, await toRows(entries, "input"), { conversation: seq, response: null });
+  return revision;
 }
 
-const loadHistory = historyLoader((db, bind) =>
-  db
-    .selectFrom("items")
-    .where(
-      "tenant",
-      "=",
-      bind(({ tenant }) => tenant),
-    )
-    .where(
-      "conversation",
-      "=",
-      bind(({ seq }) => seq),
-    ),
-);
-
-export async function loadConversation(scope: Scope, id: string, maxBytes: number) {
-  const { seq } = await requireConversation(scope, id);
-  return loadHistory(scope, seq, maxBytes);
-}
-
-export async function readConversationItems<Result>(
-  scope: Scope,
-  id: string,
-  read: (items: ItemQuery) => Promise<Result>,
-): Promise<Result> {
-  const { seq } = await requireConversation(scope, id);
-  return read(selectItems(scope).where("conversation", "=", seq));
-}
-
-export async function getConversationItem(scope: Scope, id: string, itemId: string): Promise<Item> {
-  const [entry] = await readConversationItems(scope, id, (items) =>
-    loadEntries(items.where("id", "=", itemId)),
-  );
-  if (!entry) throw notFound("Item", itemId);
-  return entry.item;
-}
-
+/** Returns the conversation's `seq`. */
 export async function deleteConversationItem(scope: Scope, id: string, itemId: string) {
-  const seq = await beginChange(scope, id);
-  await getConversationItem(scope, id, itemId);
+  const { seq } = await beginChange(scope, id);
+  if (!(await holdsItem(scope, seq, itemId))) throw notFound("Item", itemId);
   await releaseItems(scope, "conversation", seq, itemId);
+  return seq;
+}
+
+export async function holdsItem(scope: Scope, conversation: number, id: string) {
+  const item = await selectItems(scope)
+    .select("seq")
+    .where((row) => row.and({ conversation, id }))
+    .executeTakeFirst();
+  return item !== undefined;
 }

@@ -5,10 +5,11 @@ import { messageOf } from "../protocol/errors.ts";
 import { RUNNING_STATUSES, unixTime } from "../protocol/response.ts";
 import type { Expired, Store } from "../turn/store.ts";
 import { deleteConversation } from "./conversations.ts";
+import type { HistoryCache } from "./histories/history-cache.ts";
 import { deleteResponse } from "./responses/responses.ts";
-import type { Lock, Locks } from "./sql/locks.ts";
-import type { Db } from "./sql/tables.ts";
-import type { Transactions } from "./sql/transactions.ts";
+import type { Lock } from "./sql/locks.ts";
+import type { Db, Scope } from "./sql/tables.ts";
+import type { StoreParts } from "./tenant-store.ts";
 
 type RetentionLog = Pick<Logger, "info" | "warn">;
 
@@ -68,9 +69,24 @@ function sleepUnlessAborted(ms: number, signal: AbortSignal): Promise<boolean> {
 /** A batch is small because SQLite's other writers, and the tenant's deletions, wait for it. */
 const BATCH_SIZE = 50;
 
+/** Takes what has been deleted out of the cache, once the deletion is committed. */
+type Eviction = (cache: HistoryCache) => void;
+
 const EXPIRY = {
-  responses: { age: "created_at", remove: deleteResponse },
-  conversations: { age: "updated_at", remove: deleteConversation },
+  responses: {
+    age: "created_at",
+    async remove(scope: Scope, id: string): Promise<Eviction> {
+      await deleteResponse(scope, id);
+      return (cache) => cache.responseDeleted(id);
+    },
+  },
+  conversations: {
+    age: "updated_at",
+    async remove(scope: Scope, id: string): Promise<Eviction> {
+      const seq = await deleteConversation(scope, id);
+      return (cache) => cache.itemsDeleted(seq);
+    },
+  },
 } as const;
 
 type ExpiringTable = keyof typeof EXPIRY;
@@ -81,16 +97,13 @@ interface ExpiryCandidate {
 }
 
 /** Deletes one batch of the oldest responses and conversations, as a client's DELETE would. */
-export async function expireBatch(
-  transactions: Transactions,
-  locks: Locks,
-  before: number,
-): Promise<Expired> {
+export async function expireBatch(parts: StoreParts, before: number): Promise<Expired> {
+  const { transactions, locks } = parts;
   const oldest = (table: ExpiringTable) =>
     transactions.read((db) =>
       selectOld(db, table, before).orderBy(EXPIRY[table].age).limit(BATCH_SIZE).execute(),
     );
-  const responses = await remove(transactions, "responses", await oldest("responses"), before);
+  const responses = await remove(parts, "responses", await oldest("responses"), before);
 
   // A locked conversation has a running turn, so it is active although nothing is written yet.
   const idle: (ExpiryCandidate & { lock: Lock })[] = [];
@@ -99,7 +112,7 @@ export async function expireBatch(
       const lock = await locks.acquire(candidate.id);
       if (lock) idle.push({ ...candidate, lock });
     }
-    return { responses, conversations: await remove(transactions, "conversations", idle, before) };
+    return { responses, conversations: await remove(parts, "conversations", idle, before) };
   } finally {
     for (const { lock } of idle) await lock.release();
   }
@@ -116,7 +129,7 @@ function selectOld(db: Db, table: ExpiringTable, before: number) {
 }
 
 async function remove(
-  transactions: Transactions,
+  { transactions, histories }: StoreParts,
   table: ExpiringTable,
   candidates: ExpiryCandidate[],
   before: number,
@@ -124,20 +137,21 @@ async function remove(
   let count = 0;
   for (const tenant of new Set(candidates.map((each) => each.tenant))) {
     const own = candidates.filter((each) => each.tenant === tenant);
-    count += await transactions.erase({
+    const evictions = await transactions.erase({
       tenant,
       async apply(scope) {
-        let removed = 0;
+        const removed: Eviction[] = [];
         for (const { id } of own) {
           // Since the row was selected, a client may have used it or another replica deleted it.
           const isOld = await selectOld(scope.db, table, before).where("id", "=", id).execute();
           if (isOld.length === 0) continue;
-          await EXPIRY[table].remove(scope, id);
-          removed++;
+          removed.push(await EXPIRY[table].remove(scope, id));
         }
         return removed;
       },
     });
+    for (const evict of evictions) evict(histories.cache);
+    count += evictions.length;
   }
   return count;
 }

@@ -1,28 +1,23 @@
 import { randomBytes } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import { ApiError, quote } from "../protocol/errors.ts";
 import { SEAL_KEY_BYTES } from "../turn/history/seal.ts";
 import type { Store, TenantStore } from "../turn/store.ts";
-import { claimApproval } from "./approvals.ts";
-import { type RunStores, runStores } from "./background/run-stores.ts";
-import * as commitChecks from "./commit-checks.ts";
-import * as conversations from "./conversations.ts";
+import { runStores } from "./background/run-stores.ts";
+import { Histories } from "./histories/histories.ts";
 import { sqlInspector } from "./inspect/sql-inspector.ts";
-import { findIds, findItems, loadPage } from "./items/items.ts";
-import { loadChain } from "./responses/chains.ts";
-import { findLatestTurn, findTurnByKey } from "./responses/earlier-turns.ts";
-import * as responses from "./responses/responses.ts";
 import { expireBatch } from "./retention.ts";
 import type { SqlDatabase } from "./sql/database.ts";
-import type { Lock, Locks } from "./sql/locks.ts";
 import type { Db } from "./sql/tables.ts";
-import { storageFailure, Transactions } from "./sql/transactions.ts";
+import { Transactions } from "./sql/transactions.ts";
+import { tenantStore, withAccount } from "./tenant-store.ts";
 import { pruneTraces } from "./traces.ts";
 
 /** The cache is bounded because, when clients bring their own keys, every key is a tenant. */
 const MAX_CACHED_TENANTS = 1000;
 
-/** Implements `Store` over SQLite or PostgreSQL. Each method is one transaction. */
+const MAX_KNOWN_OWNERS = 10_000;
+
+/** Implements `Store` over SQLite or PostgreSQL. Each change is one transaction. */
 export async function sqlStore(database: SqlDatabase): Promise<Store> {
   const { db, locks } = database;
   const transactions = new Transactions(database);
@@ -32,88 +27,26 @@ export async function sqlStore(database: SqlDatabase): Promise<Store> {
     throw error;
   });
 
+  const histories = new Histories();
+  const owners = new LRUCache<string, string>({ max: MAX_KNOWN_OWNERS });
+  const parts = { transactions, locks, runs, histories, owners };
   const tenantStores = new LRUCache<string, TenantStore>({
     max: MAX_CACHED_TENANTS,
-    memoMethod: (tenant) => tenantStore(transactions, locks, runs, tenant),
+    memoMethod: (tenant) => tenantStore(parts, tenant),
   });
   return {
     sealKey,
-    forTenant: (tenant) => tenantStores.memo(tenant),
-    inspect: (tenant) => sqlInspector(transactions, tenant),
-    async ping() {
-      await transactions.read((db) => db.selectFrom("secrets").select("name").execute());
-    },
+    forTenant: (tenant, memory) => withAccount(tenantStores.memo(tenant), memory),
+    inspect: (tenant, memory) => sqlInspector(transactions, tenant, memory),
+    ping: () => transactions.availability.ping(),
+    cacheHistories: (room) => histories.cache.useRoom(room),
     watch: (listener) => transactions.watch(listener),
-    expire: (before) => expireBatch(transactions, locks, before),
+    expire: (before) => expireBatch(parts, before),
     pruneTraces: (before, maxBytes) => pruneTraces(transactions, before, maxBytes),
     ...runs.shared,
-    close: () => database.close(),
-  };
-}
-
-function tenantStore(
-  transactions: Transactions,
-  locks: Locks,
-  runs: RunStores,
-  tenant: string,
-  lock?: Lock,
-): TenantStore {
-  const scoped = transactions.forTenant(tenant, lock);
-  const { read, write, erase } = scoped;
-  const getConversation = read(conversations.getConversation);
-  const acquire: Locks["acquire"] = (name, signal) =>
-    locks.acquire(name, signal).catch((error) => {
-      throw storageFailure(error);
-    });
-  const readItems = conversations.readConversationItems;
-
-  return {
-    commitTurn: write(responses.commitTurn, commitChecks.hasTurn),
-    getResponse: read(responses.getResponse),
-    deleteResponse: erase(responses.deleteResponse, commitChecks.lacksResponse),
-    listInputItems: read(responses.listInputItems),
-    loadChain: read(loadChain),
-    findItems: read(findItems),
-
-    findTurnByKey: read(findTurnByKey),
-    findLatestTurn: read(findLatestTurn),
-    lockKey: (key) => acquire(`key:${key}:${tenant}`),
-
-    ...runs.forTenant(tenant, scoped),
-
-    claimApproval: write(claimApproval),
-
-    createConversation: write(conversations.createConversation, commitChecks.hasConversation),
-    getConversation,
-    updateConversation: write(conversations.updateConversation),
-    deleteConversation: erase(conversations.deleteConversation, commitChecks.lacksConversation),
-    loadConversation: read(conversations.loadConversation),
-    appendToConversation: write(conversations.appendToConversation, commitChecks.hasEntries),
-    listConversationItems: read((scope, id, query) =>
-      readItems(scope, id, (items) => loadPage(items, query)),
-    ),
-    getConversationItem: read(conversations.getConversationItem),
-    findConversationItemIds: read((scope, id, itemIds) =>
-      readItems(scope, id, (items) => findIds(items, itemIds)),
-    ),
-    deleteConversationItem: erase(conversations.deleteConversationItem, commitChecks.lacksItem),
-
-    async lockConversation(id, signal) {
-      // Check ownership first, so that another tenant can neither take the lock nor see it held.
-      await getConversation(id);
-
-      const held = await acquire(id, signal);
-      if (held) {
-        return {
-          store: tenantStore(transactions, locks, runs, tenant, held),
-          release: held.release,
-        };
-      }
-      throw new ApiError(
-        "conversationLocked",
-        `Conversation ${quote(id)} is in use by another request. Try again when that has ended.`,
-        { param: "conversation" },
-      );
+    close() {
+      histories.cache.clear();
+      return database.close();
     },
   };
 }

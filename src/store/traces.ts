@@ -55,14 +55,13 @@ export async function listTraces(scope: Scope, { before }: ListQuery): Promise<L
   return toListing(rows.map(({ head, bytes }): TraceRow => ({ ...JSON.parse(head), bytes })));
 }
 
-export async function getTrace({ db, tenant }: Scope, id: string): Promise<string> {
-  const row = await db
-    .selectFrom("traces")
-    .select("body")
-    .where((row) => row.and({ id, tenant }))
-    .executeTakeFirst();
+export async function getTrace({ db, tenant, reserve }: Scope, id: string): Promise<string> {
+  const trace = db.selectFrom("traces").where((row) => row.and({ id, tenant }));
+  const row = await trace.select("bytes").executeTakeFirst();
   if (!row) throw notFound("Trace", id);
-  return row.body;
+
+  reserve?.(row.bytes);
+  return (await trace.select("body").executeTakeFirstOrThrow()).body;
 }
 
 /** Deletes one batch of the traces that are too old or over the size limit. Returns how many. */

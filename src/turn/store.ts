@@ -6,22 +6,24 @@ import type { Page, PageQuery } from "../protocol/paging.ts";
 import type { ResponseObject } from "../protocol/response.ts";
 import type { Entry } from "./history/entry.ts";
 import type { Inspector } from "./inspector.ts";
-import type { MemoryAccount } from "./memory.ts";
+import type { CacheRoom, MemoryAccount } from "./memory.ts";
 import type { RunStore, SharedRunStore } from "./run-store.ts";
 
 export interface Store extends SharedRunStore {
   /**
    * `forTenant` and `inspect` are the only ways to the data, so every query has a tenant. `memory`
-   * is the account of the request that the store is for.
+   * is the account of the request that the store is for. Reads reserve their data in it.
    */
   forTenant(tenant: string, memory?: MemoryAccount): TenantStore;
-  inspect(tenant: string): Inspector;
+  inspect(tenant: string, memory?: MemoryAccount): Inspector;
   /**
    * The key is stored in the database, so sealed items open after a restart and on every replica.
    */
   readonly sealKey: Buffer;
-  /** Rejects with a `storageFailed` error unless the database answers. */
+  /** Rejects with a `storageFailed` error unless the database answers and takes writes. */
   ping(): Promise<void>;
+  /** Keeps parsed histories from now on, within this room. */
+  cacheHistories(room: CacheRoom): void;
   /** Reports how long each transaction took, whether it succeeded or not. */
   watch(listener: LatencyListener): void;
   /** Deletes one small batch of what is older than a Unix time, for all tenants. */
@@ -62,6 +64,13 @@ export interface EarlierTurn {
   body: string;
 }
 
+/** Upper bounds on what a conversation holds, before its latest compaction and after. */
+export interface ConversationTotals {
+  items: number;
+  bytes: number;
+  mayBeCompacted: boolean;
+}
+
 export interface Lease {
   /**
    * A store whose writes commit only while the lease is held, and otherwise fail as
@@ -75,9 +84,17 @@ export interface Lease {
 /**
  * An id that is unknown, deleted or another tenant's is refused with the same `notFound` error.
  * A fault of the database is a `storageFailed` error, and leaves nothing half written.
- * More than `maxBytes` of items is a `limitExceeded` error, before any of them is loaded.
+ * More than `maxBytes` of items is a `limitExceeded` error, before any of them is loaded. A read
+ * that finds no room in its account is an `overloaded` error.
+ *
+ * Requests share the entries that are loaded and those that are committed, so nobody may change one.
  */
 export interface TenantStore extends RunStore {
+  /**
+   * Rejects with a `storageFailed` error while the database is known not to take writes. It asks the
+   * database only if a recent transaction has failed or is overdue.
+   */
+  checkAvailable(): Promise<void>;
   /** Stores a turn. Unless it failed or was cancelled, its items also join its conversation. */
   commitTurn(turn: FinishedTurn): Promise<void>;
   getResponse(id: string): Promise<ResponseObject>;
@@ -116,6 +133,10 @@ export interface TenantStore extends RunStore {
    */
   lockConversation(id: string, signal?: AbortSignal): Promise<Lease>;
   loadConversation(id: string, maxBytes: number): Promise<Entry[]>;
+  /** Undefined until the first items are added after a migration or an import. */
+  measureConversation(id: string): Promise<ConversationTotals | undefined>;
+  /** The conversation's items that have one of these `call_id`s, and maybe others, oldest first. */
+  findConversationCalls(id: string, callIds: string[], maxBytes: number): Promise<Entry[]>;
   appendToConversation(id: string, entries: Entry[]): Promise<void>;
   listConversationItems(id: string, query: PageQuery): Promise<Page>;
   getConversationItem(id: string, itemId: string): Promise<Item>;

@@ -1,5 +1,5 @@
 import { runInBackground } from "./contract/runs.ts";
-import { commit, converse, LONG_AGO, numbered, WHOLE_PAGE } from "./turns.ts";
+import { AMPLE_ROOM, commit, converse, LONG_AGO, message, numbered, WHOLE_PAGE } from "./turns.ts";
 
 const AFTER = { ...WHOLE_PAGE, after: "q" };
 
@@ -21,6 +21,20 @@ export const OPERATIONS = Object.entries({
   getResponse: ({ store, inside }) => store.getResponse(inside),
   loadChain: ({ store, child }) => store.loadChain(child),
   loadConversation: ({ store, conversation }) => store.loadConversation(conversation),
+  "a load of what is cached": async ({ root, store, conversation, child }) => {
+    root.cacheHistories(AMPLE_ROOM);
+    for (const _ of ["cold", "cached"]) {
+      await store.loadChain(child);
+      await store.loadConversation(conversation);
+    }
+  },
+  "a load of a large item": async ({ store }) =>
+    store.loadConversation(await converse(store, [message("large", "x".repeat(300_000))])),
+  "an append": async ({ store, conversation }) => {
+    await store.measureConversation(conversation);
+    await store.findConversationCalls(conversation, ["call_1", "call_2"]);
+    await store.appendToConversation(conversation, [message("more")]);
+  },
   findItems: ({ store }) => store.findItems(numbered("msg_", 1000)),
   findTurnByKey: ({ store }) => store.findTurnByKey("key"),
   findLatestTurn: ({ store, conversation }) => store.findLatestTurn(conversation),

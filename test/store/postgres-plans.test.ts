@@ -30,7 +30,9 @@ const FILL = `
 async function plansOf(url, work) {
   const spy = vi.spyOn(pg.Client.prototype, "query");
   await work();
-  const statements = spy.mock.calls.filter(([text]) => /^(select|with|update|delete)/.test(text));
+  const statements = spy.mock.calls.filter(([text]) =>
+    /^(select|with|insert|update|delete)/.test(text),
+  );
   spy.mockRestore();
 
   const client = await connect(url);
@@ -47,8 +49,8 @@ const stepsOf = ({ Plans = [], ...step }) => [step, ...Plans.flatMap(stepsOf)];
 
 /** Whether a step reads rows in proportion to a whole table. */
 function isWide(step) {
-  // These hold only what is running.
-  if (["leases", "runs"].includes(step["Relation Name"])) return false;
+  // These hold only what is running, or one row for each import.
+  if (["leases", "runs", "imports"].includes(step["Relation Name"])) return false;
   const walksIndex = "Index Name" in step && !("Index Cond" in step);
   return step["Node Type"] === "Seq Scan" || walksIndex || step["Plan Rows"] > ROWS / 10;
 }

@@ -1,4 +1,8 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, it } from "vitest";
+import { exportCommand, importCommand } from "../../src/cli/transfer.ts";
+import { temporaryFolder } from "../support/callsign.ts";
 import { NO_ROWS, rowsIn } from "../support/database.ts";
 import { describeWithPostgres, query } from "../support/postgres.ts";
 import { eventually, gateCommits, openReplica, startNetwork } from "./replicas.ts";
@@ -26,6 +30,57 @@ describeWithPostgres("two replicas on PostgreSQL", (server) => {
 
     expect(await chainIds(one, last)).toEqual(["r0", "r1", "r2", "r3"]);
     expect(await conversationIds(one, conversation)).toEqual(["c0", "c1", "c2", "c3"]);
+  });
+
+  it("never use a cached history that the other has changed", async () => {
+    const { one, other } = await openTwo();
+    const conversation = await converse(one, ["seed", "kept"]);
+    const inside = await commit(one, { conversation, input: ["q"] });
+    const histories = async () => [
+      await conversationIds(one, conversation),
+      await chainIds(one, inside),
+    ];
+    await histories();
+
+    await other.appendToConversation(conversation, entries(["theirs"]));
+    await commit(one, { conversation, input: ["ours"] });
+    expect((await histories())[0]).toEqual(["seed", "kept", "q", "theirs", "ours"]);
+
+    await other.deleteConversationItem(conversation, "seed");
+    expect(await histories()).toEqual([
+      ["kept", "q", "theirs", "ours"],
+      ["kept", "q"],
+    ]);
+
+    await other.deleteResponse(inside);
+    await other.deleteConversation(conversation);
+    expect(await one.loadChain(inside)).toBeUndefined();
+    await expect(one.loadConversation(conversation)).rejects.toMatchObject({ kind: "notFound" });
+  });
+
+  it("see a change by a replica of an older release, which knows no revisions", async () => {
+    const { url, one } = await openTwo();
+    const conversation = await converse(one, ["seed", "kept"]);
+    await one.loadConversation(conversation);
+
+    await query(
+      url,
+      "update callsign.conversations set updated_at = updated_at; delete from callsign.items where id = 'seed'",
+    );
+    expect(await conversationIds(one, conversation)).toEqual(["kept"]);
+  });
+
+  it("use nothing that was cached before an import", async () => {
+    const { url, one, other } = await openTwo();
+    const id = await commit(one, { input: ["secret"] });
+    await one.loadChain(id);
+
+    const file = join(temporaryFolder(), "export.jsonl");
+    await exportCommand(url, file);
+    writeFileSync(file, readFileSync(file, "utf8").replaceAll('"id":"secret"', '"id":"redacted"'));
+    await other.deleteResponse(id);
+    await importCommand(url, file);
+    expect(await chainIds(one, id)).toEqual(["redacted"]);
   });
 
   it("admit one writer, who holds no connection meanwhile", async () => {

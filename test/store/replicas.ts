@@ -4,6 +4,7 @@ import { onTestFinished, vi } from "vitest";
 import { connectPostgres, DEFAULT_TIMING } from "../../src/store/sql/postgres/connect.ts";
 import { sqlStore } from "../../src/store/sql-store.ts";
 import { connect, query } from "../support/postgres.ts";
+import { AMPLE_ROOM } from "./turns.ts";
 
 /** Waits for a condition, however busy the machine is. */
 export const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 20 });
@@ -13,6 +14,7 @@ export async function openReplica(url, timing = {}) {
   const root = await sqlStore(
     await connectPostgres(url, "serve", { ...DEFAULT_TIMING, ...timing }),
   );
+  root.cacheHistories(AMPLE_ROOM);
   onTestFinished(() => root.close());
   return { ...root.forTenant("team"), root };
 }
@@ -41,11 +43,12 @@ export async function gateCommits(url, event, table) {
 
 /**
  * A network between a replica and the server that can fail. Its `state` is "up", "down" (it drops
- * connections) or "silent" (it swallows what is sent).
+ * connections), "silent" (it swallows what is sent) or "frozen" (it keeps that until `thaw`).
  */
 export async function startNetwork(url) {
   const target = new URL(url);
   const sockets = new Set();
+  const frozen = [];
   let cut;
 
   const relay = createServer((near) => {
@@ -56,9 +59,16 @@ export async function startNetwork(url) {
     }
     near.on("close", () => far.end());
     far.on("close", () => near.destroy());
-    far.on("data", (bytes) => near.write(bytes));
 
+    let isAnswered = true;
+    far.on("data", (bytes) => {
+      isAnswered = true;
+      near.write(bytes);
+    });
     near.on("data", (bytes) => {
+      if (isAnswered) network.roundTrips++;
+      isAnswered = false;
+      if (network.state === "frozen") return void frozen.push(() => far.write(bytes));
       const isCut = cut && bytes.includes("commit\0");
       if (network.state === "up" && (!isCut || cut.isDelivered)) far.write(bytes);
       if (network.state === "down" || isCut) near.destroy();
@@ -74,6 +84,12 @@ export async function startNetwork(url) {
   const network = {
     url: url.replace(`:${target.port}/`, `:${relay.address().port}/`),
     state: "up",
+    /** How often a replica has begun to send, at first or after an answer. */
+    roundTrips: 0,
+    thaw() {
+      network.state = "up";
+      for (const deliver of frozen.splice(0)) deliver();
+    },
     /** Drops the connection that sends the next COMMIT, which the server may or may not get. */
     cutAtCommit(isDelivered, thenState = "up") {
       cut = { isDelivered, thenState };

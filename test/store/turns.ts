@@ -8,6 +8,11 @@ export function message(id, text = `text of ${id}`) {
   return { item: { type: "message", id, role: "user", status: "completed", content } };
 }
 
+/** An item that takes far more memory than its text. */
+export const dense = (id, count) => ({
+  item: { type: "acme:note", id, list: Array(count).fill({}) },
+});
+
 export const entries = (list) =>
   list.map((each) => (typeof each === "string" ? message(each) : each));
 
@@ -16,6 +21,8 @@ const entryIds = (list) => list.map(({ item }) => item.id);
 export const numbered = (prefix, count) => Array.from({ length: count }, (_, at) => prefix + at);
 
 export const LONG_AGO = 1_700_000_000;
+
+export const AMPLE_ROOM = { bytes: 2 ** 28, onShrink() {} };
 
 export const WHOLE_PAGE = { limit: 100, order: "asc" };
 

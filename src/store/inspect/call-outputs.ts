@@ -1,6 +1,7 @@
+import { sql } from "kysely";
 import type { Segment, ShownItem } from "../../protocol/console.ts";
 import { type Item, isCall, isCallOutput } from "../../protocol/items.ts";
-import { hasVisibleOwner, type ItemQuery } from "../items/items.ts";
+import { hasVisibleOwner, type ItemQuery, selectItems } from "../items/items.ts";
 import { callKeyOf, searchKey } from "../sql/search-keys.ts";
 import type { Scope } from "../sql/tables.ts";
 import { parseTruncated, type SegmentDraft } from "./item-budget.ts";
@@ -71,13 +72,15 @@ async function findAnswer(scope: Scope, later: ItemQuery, key: string) {
     .where("call_id", "=", key)
     .where("role", "!=", "inherited")
     .where(hasVisibleOwner)
-    .select(["response", "body"])
+    .select(["seq", "response", sql<number>`octet_length(body)`.as("bytes")])
     .orderBy("seq")
     .limit(CANDIDATES)
     .execute();
 
-  for (const { response, body } of rows) {
-    const item = parseTruncated(body);
+  for (const { seq, response, bytes } of rows) {
+    scope.reserve?.(bytes);
+    const row = selectItems(scope).select(["id", "body"]).where("seq", "=", seq);
+    const item = parseTruncated(scope, await row.executeTakeFirstOrThrow());
     if (!isAnswer(item)) continue;
     const [turn] = await readTurns(scope, response === null ? [] : [{ seq: response }]);
     // An output sent with a failed or cancelled turn does not count, as it must be sent again.

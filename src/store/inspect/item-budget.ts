@@ -1,9 +1,13 @@
+import { JsonNesting } from "../../base/json.ts";
 import type { Segment } from "../../protocol/console.ts";
 import type { Item } from "../../protocol/items.ts";
+import { sizeInMemory } from "../../turn/memory.ts";
 import type { ItemQuery } from "../items/items.ts";
+import type { Scope } from "../sql/tables.ts";
 
 const PAGE_BYTES = 4 * 1024 * 1024;
 const SHOWN_LENGTH = 50_000;
+const SHOWN_VALUES = 20_000;
 
 export interface LoadedItem {
   seq: number;
@@ -30,7 +34,7 @@ export class ItemBudget {
   }
 
   /** Loads as many of the last items as the budget allows, and returns them oldest first. */
-  async takeLast(items: ItemQuery): Promise<LoadedItem[]> {
+  async takeLast(scope: Scope, items: ItemQuery): Promise<LoadedItem[]> {
     const sizes = await items
       .select(({ fn }) => ["seq", fn<number>("octet_length", ["body"]).as("bytes")])
       .orderBy("seq", "desc")
@@ -43,17 +47,36 @@ export class ItemBudget {
       first = seq;
       this.#items--;
       this.#bytes -= bytes;
+      scope.reserve?.(bytes);
     }
     if (first === undefined) return [];
 
-    const taken = items.where("seq", ">=", first).select(["seq", "response", "body"]);
+    const taken = items.where("seq", ">=", first).select(["seq", "id", "response", "body"]);
     const rows = await taken.orderBy("seq").execute();
-    return rows.map(({ body, ...row }) => ({ ...row, item: parseTruncated(body) }));
+    return rows.map(({ id, body, ...row }) => ({
+      ...row,
+      item: parseTruncated(scope, { id, body }),
+    }));
   }
 }
 
-/** Parses an item, and truncates any string that is too long to show in the console. */
-export function parseTruncated(body: string): Item {
+/** Reserves what a text takes besides its length once it is parsed. Returns false if that is too much to show. */
+export function reserveValues(scope: Scope, text: string): boolean {
+  const nesting = new JsonNesting();
+  for (let at = 0; at < text.length && nesting.values <= SHOWN_VALUES; at += SHOWN_LENGTH) {
+    nesting.feed(text.slice(at, at + SHOWN_LENGTH));
+  }
+  if (nesting.values > SHOWN_VALUES) return false;
+  scope.reserve?.(sizeInMemory(0, nesting.values));
+  return true;
+}
+
+/** Parses an item, and leaves out what is too long to show in the console. */
+export function parseTruncated(scope: Scope, { id, body }: { id: string; body: string }): Item {
+  if (!reserveValues(scope, body)) {
+    const note = `This item has more than ${SHOWN_VALUES} values, and is not shown.`;
+    return { type: "callsign:large_item", id, note };
+  }
   if (body.length <= SHOWN_LENGTH) return JSON.parse(body);
 
   return JSON.parse(body, (_, value) => {

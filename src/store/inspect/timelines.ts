@@ -41,7 +41,7 @@ export async function showThread(scope: Scope, id: string): Promise<Timeline> {
       // The outputs of this turn's calls can only arrive in the conversation's later turns.
       if (drafts.length === 1) elsewhere = items;
       const before = items.where("seq", "<=", conversation_mark ?? 0).where(hasVisibleOwner);
-      const rows = await new ItemBudget(THREAD.itemsBefore).takeLast(before);
+      const rows = await new ItemBudget(THREAD.itemsBefore).takeLast(scope, before);
       drafts.unshift(...(await byTurn(scope, rows)));
     }
     seq = parent;
@@ -68,7 +68,7 @@ async function wholeTurn(
   const draft: SegmentDraft = { turn: described, is_aside, rows: [], omitted: 0 };
 
   for (const items of [output, selectInput(scope, turn)]) {
-    const rows = await budget.takeLast(items);
+    const rows = await budget.takeLast(scope, items);
     const { count } = await items
       .select(({ fn }) => fn.countAll().as("count"))
       .executeTakeFirstOrThrow();
@@ -83,7 +83,7 @@ export async function showConversation(scope: Scope, id: string, place: Conversa
   const all = selectItems(scope).where("conversation", "=", conversation);
   const end = await endOfPage(all, place);
 
-  const rows = await new ItemBudget(CONVERSATION.items).takeLast(all.where("seq", "<", end));
+  const rows = await new ItemBudget(CONVERSATION.items).takeLast(scope, all.where("seq", "<", end));
   const [first] = rows;
   const older = all.where("seq", "<", first?.seq ?? 0).select("seq");
   const hasEarlier = (await older.limit(1).executeTakeFirst()) !== undefined;

@@ -2,6 +2,7 @@ import { sql } from "kysely";
 import type { Turn, TurnSummary } from "../../protocol/console.ts";
 import type { ResponseObject } from "../../protocol/response.ts";
 import type { Scope } from "../sql/tables.ts";
+import { reserveValues } from "./item-budget.ts";
 
 /** A page shows many rows, so it skips the body of any row that is larger than this. */
 const SMALL_BYTES = 256 * 1024;
@@ -14,7 +15,8 @@ export const bodyIfSmall = sql<string | null>`
 export type StoredTurn = Awaited<ReturnType<typeof readTurns>>[number];
 
 /** Reads these responses, oldest first, leaving out those that are deleted. */
-export async function readTurns({ db, tenant }: Scope, wanted: { seq: number }[]) {
+export async function readTurns(scope: Scope, wanted: { seq: number }[]) {
+  const { db, tenant } = scope;
   if (wanted.length === 0) return [];
   const seqs = wanted.map(({ seq }) => seq);
 
@@ -28,7 +30,9 @@ export async function readTurns({ db, tenant }: Scope, wanted: { seq: number }[]
   return rows
     .filter((row) => row.tenant === tenant && !row.deleted)
     .map(({ body, ...row }) => {
-      const response: Partial<ResponseObject> = JSON.parse(body ?? "{}");
+      scope.reserve?.(body?.length ?? 0);
+      const isShown = body !== null && reserveValues(scope, body);
+      const response: Partial<ResponseObject> = isShown ? JSON.parse(body) : {};
       return { ...row, response };
     });
 }

@@ -5,6 +5,7 @@ import type { Entry } from "../../turn/history/entry.ts";
 import { precompiled } from "../sql/precompiled.ts";
 import { callKeyOf } from "../sql/search-keys.ts";
 import type { ItemRole, ItemsTable, Scope } from "../sql/tables.ts";
+import { updateTotals } from "./totals.ts";
 
 interface ItemOwners {
   /** The response's id rather than its `seq`, so that nothing has to wait for its insert. */
@@ -83,4 +84,5 @@ export async function insertItems(scope: Scope, all: NewItem[], owners: ItemOwne
   for (const { size, insert } of INSERTS) {
     for (; all.length - start >= size; start += size) await insert(scope, batch);
   }
+  if (owners.conversation !== null) await updateTotals(scope, owners.conversation);
 }

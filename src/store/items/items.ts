@@ -1,10 +1,5 @@
 import type { ExpressionBuilder, SelectQueryBuilder } from "kysely";
-import { notFound } from "../../protocol/errors.ts";
-import type { Item } from "../../protocol/items.ts";
-import { historyTooLarge } from "../../protocol/limits.ts";
-import type { Page, PageQuery } from "../../protocol/paging.ts";
-import type { Entry } from "../../turn/history/entry.ts";
-import type { ItemsTable, Scope, Tables } from "../sql/tables.ts";
+import type { Scope, Tables } from "../sql/tables.ts";
 
 /** This many ids stay within every database's limit on a statement's parameters. */
 const BATCH_SIZE = 1000;
@@ -13,68 +8,6 @@ export type ItemQuery = SelectQueryBuilder<Tables, "items", object>;
 
 export function selectItems({ db, tenant }: Scope): ItemQuery {
   return db.selectFrom("items").where("tenant", "=", tenant);
-}
-
-export function selectEntries(query: ItemQuery) {
-  return query.select(["body", "native"]).orderBy("seq");
-}
-
-export async function loadEntries(query: ItemQuery): Promise<Entry[]> {
-  return (await selectEntries(query).execute()).map(toEntry);
-}
-
-/**
- * Returns the items' size plus `before`, without loading them. Throws if that is over `maxBytes`.
- */
-export async function checkSize(query: ItemQuery, maxBytes: number, before = 0): Promise<number> {
-  const { bytes } = await query
-    .select(({ fn }) => fn.sum(fn("octet_length", ["body"])).as("bytes"))
-    .executeTakeFirstOrThrow();
-  const total = before + Number(bytes);
-  if (total > maxBytes) throw historyTooLarge(maxBytes);
-  return total;
-}
-
-export async function loadPage(
-  query: ItemQuery,
-  { limit, order, after }: PageQuery,
-): Promise<Page> {
-  let rest = query;
-  if (after !== undefined) {
-    const cursor = await query.where("id", "=", after).select("seq").executeTakeFirst();
-    if (!cursor) throw notFound("Item", after, "after");
-    rest = query.where("seq", order === "asc" ? ">" : "<", cursor.seq);
-  }
-
-  const rows = await rest
-    .select("body")
-    .orderBy("seq", order)
-    .limit(limit + 1)
-    .execute();
-  const items = rows.slice(0, limit).map(({ body }): Item => JSON.parse(body));
-  return { items, hasMore: rows.length > limit };
-}
-
-/** Finds the newest visible item with each of these ids. */
-export async function findItems(scope: Scope, ids: string[], maxBytes: number) {
-  const found = new Map<string, Entry>();
-  let bytes = 0;
-
-  for (const batch of inBatches(ids)) {
-    const newestVisible = scope.db
-      .selectFrom("items")
-      .where("items.tenant", "=", scope.tenant)
-      .where("items.id", "in", batch)
-      .where("items.role", "!=", "inherited")
-      .where(hasVisibleOwner)
-      .groupBy("items.id")
-      .select(({ fn }) => fn.max("items.seq").as("seq"));
-
-    const items = selectItems(scope).where("seq", "in", newestVisible);
-    bytes = await checkSize(items, maxBytes, bytes);
-    for (const entry of await loadEntries(items)) found.set(entry.item.id, entry);
-  }
-  return found;
 }
 
 /** Returns those of `ids` that an item in `query` has. */
@@ -126,12 +59,7 @@ export async function releaseItems(
     .execute();
 }
 
-export function toEntry({ body, native }: Pick<ItemsTable, "body" | "native">): Entry {
-  const item: Item = JSON.parse(body);
-  return native === null ? { item } : { item, native: JSON.parse(native) };
-}
-
-function* inBatches<Value>(values: Value[]): Generator<Value[]> {
+export function* inBatches<Value>(values: Value[]): Generator<Value[]> {
   for (let start = 0; start < values.length; start += BATCH_SIZE) {
     yield values.slice(start, start + BATCH_SIZE);
   }

@@ -1,16 +1,15 @@
 import { type Selectable, sql } from "kysely";
 import { type LongJson, toJsonColumn } from "../../base/long-json.ts";
 import { notFound } from "../../protocol/errors.ts";
-import type { Page, PageQuery } from "../../protocol/paging.ts";
 import type { ResponseObject } from "../../protocol/response.ts";
 import type { FinishedTurn } from "../../turn/store.ts";
 import { eraseConversationIfUnused, touchConversation } from "../conversations.ts";
 import { insertItems, toRows } from "../items/insert-items.ts";
-import { loadEntries, loadPage, releaseItems, selectItems } from "../items/items.ts";
+import { type ItemQuery, releaseItems, selectItems } from "../items/items.ts";
 import { type Bind, precompiled } from "../sql/precompiled.ts";
 import { modelKeyOf } from "../sql/search-keys.ts";
-import type { Db, Scope, Tables } from "../sql/tables.ts";
-import { selectInput, shareInput, UNSHARED } from "./shared-input.ts";
+import type { Scope, Tables } from "../sql/tables.ts";
+import { shareInput, UNSHARED } from "./shared-input.ts";
 
 export function selectResponse({ db, tenant }: Scope, id: string) {
   return db
@@ -19,59 +18,59 @@ export function selectResponse({ db, tenant }: Scope, id: string) {
     .where((row) => row.and({ id, tenant, deleted: 0 }));
 }
 
-type NewResponse = Omit<Selectable<Tables["responses"]>, "seq" | "deleted" | "body"> & {
-  body: string | LongJson;
-};
+type NewResponse = Omit<
+  Selectable<Tables["responses"]>,
+  "seq" | "deleted" | "body" | "conversation_mark"
+> & { body: string | LongJson };
 
-const insertResponse = precompiled<NewResponse, unknown>((db, bind) => {
-  const field = <Name extends keyof NewResponse>(name: Name) => bind((row) => row[name]);
-  return db.insertInto("responses").values({
-    tenant: field("tenant"),
-    id: field("id"),
-    created_at: field("created_at"),
-    status: field("status"),
-    model: field("model"),
-    report: field("report"),
-    body: sql<string>`${field("body")}`,
-    parent: field("parent"),
-    conversation: field("conversation"),
-    conversation_mark: field("conversation_mark"),
-    base: field("base"),
-    input_digest: field("input_digest"),
-    request_digest: field("request_digest"),
-    idempotency_key: field("idempotency_key"),
+const insertResponse = insertOf(false);
+const insertInConversation = insertOf(true);
+
+function insertOf(isInConversation: boolean) {
+  return precompiled<NewResponse, unknown>((db, bind) => {
+    const field = <Name extends keyof NewResponse>(name: Name) => bind((row) => row[name]);
+    const lastItem = db
+      .selectFrom("items")
+      .select("seq")
+      .where("conversation", "=", field("conversation"))
+      .orderBy("seq", "desc")
+      .limit(1);
+
+    return db.insertInto("responses").values({
+      tenant: field("tenant"),
+      id: field("id"),
+      created_at: field("created_at"),
+      status: field("status"),
+      model: field("model"),
+      report: field("report"),
+      body: sql<string>`${field("body")}`,
+      parent: field("parent"),
+      conversation: field("conversation"),
+      conversation_mark: isInConversation ? sql<number>`coalesce(${lastItem}, 0)` : null,
+      base: field("base"),
+      input_digest: field("input_digest"),
+      request_digest: field("request_digest"),
+      idempotency_key: field("idempotency_key"),
+    });
   });
-});
-
-function selectVisible(db: Db, bind: Bind<{ id: string; tenant: string }>) {
-  return db
-    .selectFrom("responses")
-    .select(["seq", "status"])
-    .where(
-      "id",
-      "=",
-      bind(({ id }) => id),
-    )
-    .where(
-      "tenant",
-      "=",
-      bind(({ tenant }) => tenant),
-    )
-    .where("deleted", "=", 0);
 }
-
-export const findResponse = precompiled(selectVisible);
 
 /**
  * Locks the parent FOR SHARE, so that a concurrent delete cannot erase items that this turn needs.
  */
-const lockParent = precompiled((db, bind: Parameters<typeof selectVisible>[1], { locksRows }) =>
-  locksRows ? selectVisible(db, bind).forShare() : selectVisible(db, bind),
-);
+const lockParent = precompiled((db, bind: Bind<{ id: string; tenant: string }>, { locksRows }) => {
+  const [id, tenant] = [bind((parent) => parent.id), bind((parent) => parent.tenant)];
+  const parent = db
+    .selectFrom("responses")
+    .select("seq")
+    .where("id", "=", id)
+    .where("tenant", "=", tenant)
+    .where("deleted", "=", 0);
+  return locksRows ? parent.forShare() : parent;
+});
 
-const NO_LINKS = { parent: null, conversation: null, conversation_mark: null };
-
-export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<void> {
+/** Returns the new revision of the turn's conversation, if it has one. */
+export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<number | undefined> {
   const { id, created_at, previous_response_id, conversation: named } = turn.response;
   const links = await lockHistory(scope, turn.response);
   const standsAlone = !previous_response_id && !named;
@@ -81,12 +80,14 @@ export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<void
     tenant: scope.tenant,
     id,
     created_at,
+    parent: links?.parent ?? null,
+    conversation: links?.conversation ?? null,
     request_digest: turn.fingerprint?.body ?? null,
     idempotency_key: turn.fingerprint?.key ?? null,
     ...columnsOf(turn),
     ...sharing,
   };
-  await insertResponse(scope, Object.assign(columns, links ?? NO_LINKS));
+  await (columns.conversation === null ? insertResponse : insertInConversation)(scope, columns);
 
   // The history was deleted during the turn, so the response keeps its own copy of it.
   if (!links && !standsAlone) {
@@ -95,10 +96,11 @@ export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<void
       conversation: null,
     });
   }
-  const conversation = joinsConversation(turn.response) ? (links?.conversation ?? null) : null;
+  const conversation = joinsConversation(turn.response) ? columns.conversation : null;
   const input = await toRows(turn.input.slice(shared), "input");
   const own = [...input, ...(await toRows(turn.output, "output"))];
   await insertItems(scope, own, { response: id, conversation });
+  return links?.revision;
 }
 
 export function joinsConversation({ status }: Pick<ResponseObject, "status">): boolean {
@@ -132,35 +134,25 @@ export async function updateResponse({ db }: Scope, seq: number, update: Respons
 async function lockHistory(scope: Scope, { previous_response_id, conversation }: ResponseObject) {
   if (previous_response_id) {
     const [parent] = await lockParent(scope, { id: previous_response_id, tenant: scope.tenant });
-    return parent && { ...NO_LINKS, parent: parent.seq };
+    return parent && { parent: parent.seq };
   }
 
   const row = conversation && (await touchConversation(scope, conversation.id));
-  if (!row) return undefined;
-  const last = await selectItems(scope)
-    .where("conversation", "=", row.seq)
-    .select("seq")
-    .orderBy("seq", "desc")
-    .limit(1)
-    .executeTakeFirst();
-  return { parent: null, conversation: row.seq, conversation_mark: last?.seq ?? 0 };
+  return row ? { conversation: row.seq, revision: row.revision } : undefined;
 }
 
+export function selectOutput(scope: Scope, response: number): ItemQuery {
+  return selectItems(scope).where((item) => item.and({ response, role: "output" }));
+}
+
+/** Reads a response inside a transaction that changes it. A client's read is `readResponse`. */
 export async function getResponse(scope: Scope, id: string): Promise<ResponseObject> {
   const row = await selectResponse(scope, id).select(["status", "body"]).executeTakeFirst();
   if (!row) throw notFound("Response", id);
 
   const response: ResponseObject = JSON.parse(row.body);
-  const output = await loadEntries(
-    selectItems(scope).where((item) => item.and({ response: row.seq, role: "output" })),
-  );
-  return { ...response, status: row.status, output: output.map(({ item }) => item) };
-}
-
-export async function listInputItems(scope: Scope, id: string, query: PageQuery): Promise<Page> {
-  const row = await selectResponse(scope, id).select("base").executeTakeFirst();
-  if (!row) throw notFound("Response", id);
-  return loadPage(selectInput(scope, row), query);
+  const output = await selectOutput(scope, row.seq).select("body").orderBy("seq").execute();
+  return { ...response, status: row.status, output: output.map(({ body }) => JSON.parse(body)) };
 }
 
 /** The values that blank a deleted response's row, which stays while others build on it. */

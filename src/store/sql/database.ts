@@ -16,6 +16,8 @@ export interface SqlDatabase {
   locksRows?: boolean;
   /** Tells whether a transaction that failed with this error is worth retrying. */
   isTransient?(error: unknown): boolean;
+  /** Tells whether a transaction failed with this error because `Lock.isHeld` was not met. */
+  isLockLost?(error: unknown): boolean;
   /** Waits for the tenant's other deletions. Only a database with concurrent writers needs it. */
   beforeDelete?(scope: Scope): Promise<void>;
   /** Removes the copies of deleted rows that the database still keeps, such as in its WAL. */

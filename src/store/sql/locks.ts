@@ -3,7 +3,8 @@ import type { Db } from "./tables.ts";
 
 export interface Lock {
   /**
-   * Tells whether the lock is still held. If it is, it cannot be lost before `transaction` ends.
+   * Returns false if the lock is known to be lost. Otherwise `transaction` commits only if the lock
+   * is held until then.
    */
   isHeld(transaction: Db): Promise<boolean>;
   /** Releases the lock. It never rejects, and is safe to call more than once. */

@@ -149,4 +149,6 @@ export interface Scope {
   /** The same object for all transactions on one database, so it can serve as a cache key. */
   database: { locksRows?: boolean };
   tenant: string;
+  /** Reserves memory for data that is about to be read. Without room, it ends the transaction. */
+  reserve?(bytes: number): void;
 }

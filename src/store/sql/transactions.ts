@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pLimit, { type LimitFunction } from "p-limit";
 import { ApiError, messageOf } from "../../protocol/errors.ts";
 import type { LatencyListener } from "../../turn/store.ts";
+import { Availability } from "./availability.ts";
 import { CommitInDoubt, type SqlDatabase } from "./database.ts";
 import type { Lock } from "./locks.ts";
 import type { Db, Scope } from "./tables.ts";
@@ -38,9 +39,11 @@ export class Transactions {
   readonly #database: SqlDatabase;
   readonly #listeners: LatencyListener[] = [];
   readonly #eraseQueues = new Map<string, LimitFunction>();
+  readonly availability: Availability;
 
   constructor(database: SqlDatabase) {
     this.#database = database;
+    this.availability = new Availability(() => this.#ping(), database.locksRows ?? false);
   }
 
   watch(listener: LatencyListener): void {
@@ -49,10 +52,11 @@ export class Transactions {
 
   /** Returns wrappers that turn a function of a `Scope` into a method that is one transaction. */
   forTenant(tenant: string, lock?: Lock) {
-    const read =
+    const look =
+      (kind: "query" | "read") =>
       <Parameters extends unknown[], Result>(work: ScopedWork<Parameters, Result>) =>
       (...parameters: Parameters) =>
-        this.read((db) => work({ db, tenant, database: this.#database }, ...parameters));
+        this[kind]((db) => work(this.scope(db, tenant), ...parameters));
 
     const change =
       (kind: "write" | "erase") =>
@@ -67,7 +71,21 @@ export class Transactions {
           apply: (scope) => apply(scope, ...parameters),
           isApplied: isApplied && ((scope) => isApplied(scope, ...parameters)),
         });
-    return { read, write: change("write"), erase: change("erase") };
+    return {
+      query: look("query"),
+      read: look("read"),
+      write: change("write"),
+      erase: change("erase"),
+    };
+  }
+
+  scope(db: Db, tenant: string): Scope {
+    return { db, tenant, database: this.#database };
+  }
+
+  /** Runs a read of one statement, which is a snapshot by itself and takes one round trip. */
+  query<Result>(work: (db: Db) => Promise<Result>): Promise<Result> {
+    return this.#timed("read", () => this.#retrying(() => work(this.#database.db)));
   }
 
   read<Result>(work: (db: Db) => Promise<Result>): Promise<Result> {
@@ -101,6 +119,13 @@ export class Transactions {
     );
   }
 
+  /** Where there is a separate writer, this takes the write lock, which another program may hold. */
+  async #ping(): Promise<void> {
+    const { writer } = this.#database;
+    const select = (db: Db) => db.selectFrom("secrets").select("name").execute();
+    await this.query((db) => (writer ? writer.transaction().execute(select) : select(db)));
+  }
+
   #commit<Result>(
     { tenant, lock, apply, isApplied }: WriteOperation<Result>,
     prepare?: (scope: Scope) => Promise<void>,
@@ -108,7 +133,7 @@ export class Transactions {
     let sent: { result: Result } | undefined;
 
     const work = async (db: Db) => {
-      const scope = { db, tenant, database: this.#database };
+      const scope = this.scope(db, tenant);
       await prepare?.(scope);
       if (sent && (await isApplied?.(scope))) return sent.result;
 
@@ -118,7 +143,15 @@ export class Transactions {
       return result;
     };
     const { db, writer = db } = this.#database;
-    const attempt = () => writer.transaction().execute(work);
+    const attempt = () =>
+      writer
+        .transaction()
+        .execute(work)
+        .catch((error) => {
+          throw this.#database.isLockLost?.(error)
+            ? new ApiError("storageFailed", LOST_LEASE)
+            : error;
+        });
 
     return this.#retrying(attempt).catch((error) => {
       if (error instanceof CommitInDoubt) return resolveInDoubt(attempt, error);
@@ -139,11 +172,16 @@ export class Transactions {
 
   async #timed<Result>(kind: Parameters<LatencyListener>[0], run: () => Promise<Result>) {
     const start = performance.now();
+    const operation = this.availability.began(start);
     try {
-      return await run();
+      const result = await run();
+      if (kind !== "read") this.availability.answered();
+      return result;
     } catch (error) {
+      if (!(error instanceof ApiError)) this.availability.failed();
       throw storageFailure(error);
     } finally {
+      this.availability.ended(operation);
       const seconds = (performance.now() - start) / 1000;
       for (const listener of this.#listeners) listener(kind, seconds);
     }

@@ -1,5 +1,7 @@
+import { estimateLength } from "../../base/long-json.ts";
 import { programOf } from "../../protocol/call-attributes.ts";
 import { isCompactionTrigger } from "../../protocol/items.ts";
+import type { Limits } from "../../protocol/limits.ts";
 import type { CreateRequest } from "../../protocol/request.ts";
 import type { Usage } from "../../protocol/response.ts";
 import type { OtherFields } from "../backend.ts";
@@ -10,7 +12,7 @@ import type { Entry } from "../history/entry.ts";
 import { estimateTokens } from "../history/estimate.ts";
 import { pairCalls } from "../history/pair-calls.ts";
 import type { Step } from "../history/steps.ts";
-import { isInstructionOrSetting } from "../history/steps.ts";
+import { isInstructionOrSetting, outputsOf } from "../history/steps.ts";
 import type { SummaryOptions } from "./summarise.ts";
 import { summarise } from "./summarise.ts";
 
@@ -27,7 +29,8 @@ interface Compaction {
 }
 
 /**
- * Compacts the history if the request has a trigger, or a threshold that the history has reached.
+ * Compacts the history if the request has a trigger, or if it has `context_management` and the
+ * history has reached its threshold or half of a limit.
  */
 export async function compactIfDue(
   steps: Step[],
@@ -36,12 +39,15 @@ export async function compactIfDue(
   const { request, turn } = options;
   const last = request.input?.at(-1);
   const isAskedFor = last !== undefined && isCompactionTrigger(last);
-  if (!isAskedFor && !isTooLong(request, steps)) return undefined;
+  if (!isAskedFor && !isTooLong(request, steps, turn.limits)) return undefined;
 
   // The part that the model has yet to answer is kept verbatim.
-  const cut = isAskedFor ? steps.length : startOfLatest(steps);
+  let cut = isAskedFor ? steps.length : startOfLatest(steps);
+  const isTooLargeToKeep = shareOfLimits(steps.slice(cut), turn.limits) > 1;
+  if (isTooLargeToKeep && steps.at(-1)?.type === "input") cut = steps.length - 1;
   const [older, latest] = [steps.slice(0, cut), steps.slice(cut)];
-  if (!isAskedFor && !older.some(({ type }) => type === "model")) return undefined;
+  const canShrink = isTooLargeToKeep ? cut > 0 : older.some(({ type }) => type === "model");
+  if (!isAskedFor && !canShrink) return undefined;
 
   const { text: summary, usage } = await summarise(older, options);
   const standing = withUpdatesMerged(older.filter(isInstructionOrSetting).map(({ item }) => item));
@@ -56,10 +62,21 @@ export async function compactIfDue(
   return { item, usage, steps: pairCalls(history, "reject", turn.repaired) };
 }
 
-function isTooLong(request: CreateRequest, steps: Step[]): boolean {
+function isTooLong(request: CreateRequest, steps: Step[], limits: Limits): boolean {
   const [rule] = request.context_management ?? [];
   if (!rule) return false;
-  return estimateTokens(request, steps) >= (rule.compact_threshold ?? DEFAULT_THRESHOLD);
+  if (estimateTokens(request, steps) >= (rule.compact_threshold ?? DEFAULT_THRESHOLD)) return true;
+  // An image counts as few tokens, so a history can reach the limits long before its threshold.
+  return shareOfLimits(steps, limits) >= 1 / 2;
+}
+
+/** The larger of the shares of `history_bytes` and of `context_items` that the steps take. */
+function shareOfLimits(steps: Step[], limits: Limits): number {
+  let items = 0;
+  for (const step of steps) {
+    items += step.type === "input" ? 1 : step.entries.length + outputsOf(step).length;
+  }
+  return Math.max(estimateLength(steps) / limits.history_bytes, items / limits.context_items);
 }
 
 /**

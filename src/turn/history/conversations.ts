@@ -5,9 +5,9 @@ import type { Metadata } from "../../protocol/metadata.ts";
 import { unixTime } from "../../protocol/response.ts";
 import type { TenantStore } from "../store.ts";
 import { expandCompaction } from "./compaction.ts";
-import type { Entry } from "./entry.ts";
-import type { HistoryDependencies, HistorySource } from "./load.ts";
-import { loadHistory } from "./load.ts";
+import type { Entry, History } from "./entry.ts";
+import type { HistoryDependencies } from "./load.ts";
+import { loadForAppend, loadHistory } from "./load.ts";
 import { checkOutputs } from "./pair-calls.ts";
 import type { Seal } from "./seal.ts";
 
@@ -21,7 +21,8 @@ export async function createConversation(
   body: { metadata?: Metadata; items?: InputItem[] },
   dependencies: ConversationDependencies,
 ): Promise<Conversation> {
-  const entries = await admit({ input: body.items }, dependencies);
+  const history = await loadHistory({ input: body.items }, dependencies, "items");
+  const entries = admit(history, dependencies.seal);
   const conversation: Conversation = {
     id: mintId("conv"),
     object: "conversation",
@@ -38,10 +39,8 @@ export function appendItems(
   dependencies: ConversationDependencies,
 ): Promise<Item[]> {
   return whileLocked(id, dependencies.store, async (locked) => {
-    const entries = await admit(
-      { conversation: id, input: items },
-      { ...dependencies, store: locked },
-    );
+    const history = await loadForAppend(id, items, { ...dependencies, store: locked });
+    const entries = admit(history, dependencies.seal);
     await locked.appendToConversation(id, entries);
     return entries.map(({ item }) => item);
   });
@@ -56,12 +55,8 @@ export function deleteItem(id: string, itemId: string, store: TenantStore): Prom
 }
 
 /** Checks new items as a turn's input is checked, so that they cannot break later turns. */
-async function admit(
-  source: HistorySource,
-  dependencies: ConversationDependencies,
-): Promise<Entry[]> {
-  const history = await loadHistory(source, dependencies, "items");
-  checkOutputs(expandCompaction(history, dependencies.seal, "items"), "items");
+function admit(history: History, seal: Seal): Entry[] {
+  checkOutputs(expandCompaction(history, seal, "items"), "items");
   return history.input;
 }
 

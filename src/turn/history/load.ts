@@ -1,5 +1,12 @@
 import { ApiError, notFound, quote } from "../../protocol/errors.ts";
-import { cameWithoutId, type InputItem, isCompaction } from "../../protocol/items.ts";
+import {
+  cameWithoutId,
+  type InputItem,
+  isCall,
+  isCallOutput,
+  isCompaction,
+  isCompactionTrigger,
+} from "../../protocol/items.ts";
 import { checkItemCount, type Limits } from "../../protocol/limits.ts";
 import type { TenantStore } from "../store.ts";
 import type { HostedTool } from "../tools/hosted-tool.ts";
@@ -11,6 +18,7 @@ export interface HistorySource {
   conversation?: string;
   previous_response_id?: string;
   input?: InputItem[];
+  context_management?: unknown[];
 }
 
 /** Where a turn's history comes from besides the store. */
@@ -32,21 +40,65 @@ export async function loadHistory(
   dependencies: HistoryDependencies,
   param = "input",
 ): Promise<History> {
-  const { store, limits } = dependencies;
-  const stored = await loadStored(source, dependencies);
+  const limits = limitsFor(source, dependencies.limits);
+  const stored = await loadStored(source, dependencies, limits.history_bytes);
   const items = source.input ?? [];
   checkItemCount(stored.length + items.length, limits, "context_items", param);
-  checkUniqueIds(await heldIds(source, stored, store), items, param);
+  checkUniqueIds(await heldIds(source, stored, dependencies.store), items, param);
+  return { stored, input: await resolveInput(items, dependencies, param) };
+}
 
-  const input = await resolveReferences(items, store, limits.history_bytes, param);
-  return { stored, input: await restoreHostedState(input, dependencies) };
+/**
+ * Checks new items for a conversation as `loadHistory` does. While the conversation is within the
+ * limits, it loads only the stored calls and outputs that share a `call_id` with the new items.
+ */
+export async function loadForAppend(
+  conversation: string,
+  items: InputItem[],
+  dependencies: HistoryDependencies,
+): Promise<History> {
+  const { store, limits } = dependencies;
+  const totals = await store.measureConversation(conversation);
+  const maxBytes = limits.history_bytes;
+  if (!totals || totals.items + items.length > limits.context_items || totals.bytes > maxBytes) {
+    return loadHistory({ conversation, input: items }, dependencies, "items");
+  }
+
+  const given = givenIds(items);
+  const held = given.length > 0 ? await store.findConversationItemIds(conversation, given) : [];
+  checkUniqueIds(new Set(held), items, "items");
+
+  const input = await resolveInput(items, dependencies, "items");
+  const callIds = input.flatMap(({ item }) =>
+    isCall(item) || isCallOutput(item) ? item.call_id : [],
+  );
+  if (callIds.length === 0) return { stored: [], input };
+  // A compaction ends the calls before it, and may hold calls of its own.
+  const stored = totals.mayBeCompacted
+    ? await store.loadConversation(conversation, maxBytes)
+    : await store.findConversationCalls(conversation, callIds, maxBytes);
+  return { stored, input };
+}
+
+/**
+ * The turn that took a history past a limit was within it when it began. A request that compacts may
+ * therefore load what one more turn can add, or nothing could shorten that history.
+ */
+function limitsFor({ input, context_management }: HistorySource, limits: Limits): Limits {
+  const last = input?.at(-1);
+  if (!context_management?.length && !(last && isCompactionTrigger(last))) return limits;
+  return {
+    ...limits,
+    history_bytes: limits.history_bytes + limits.body_bytes,
+    context_items: limits.context_items + limits.upstream_reply_items + limits.append_items,
+  };
 }
 
 async function loadStored(
   source: HistorySource,
-  { store, limits, history }: HistoryDependencies,
+  { store, history }: HistoryDependencies,
+  maxBytes: number,
 ): Promise<Entry[]> {
-  const maxBytes = limits.history_bytes;
   if (source.conversation) return store.loadConversation(source.conversation, maxBytes);
   if (!source.previous_response_id) return [];
 
@@ -61,19 +113,26 @@ async function loadStored(
   );
 }
 
-/** The ids in the stored history that a new item could repeat. */
+/** An id that was minted for this request cannot be in a stored history. */
+function givenIds(items: InputItem[]): string[] {
+  return items.filter((item) => !cameWithoutId(item)).map(({ id }) => id);
+}
+
+/** The ids of new items that the stored history holds already. */
 async function heldIds(
   { conversation, input = [] }: HistorySource,
   stored: Entry[],
   store: TenantStore,
-) {
-  const loaded = stored.map(({ item }) => item.id);
-  if (!conversation || !stored.some(({ item }) => isCompaction(item))) return new Set(loaded);
+): Promise<Set<string>> {
+  const given = stored.length > 0 ? givenIds(input) : [];
+  if (given.length === 0) return new Set();
 
   // What came before a compaction is not loaded, but is still listed and deleted by its id.
-  const given = input.filter((item) => !cameWithoutId(item)).map(({ id }) => id);
-  const earlier = given.length > 0 ? await store.findConversationItemIds(conversation, given) : [];
-  return new Set([...loaded, ...earlier]);
+  if (conversation && stored.some(({ item }) => isCompaction(item))) {
+    return new Set(await store.findConversationItemIds(conversation, given));
+  }
+  const wanted = new Set(given);
+  return new Set(stored.filter(({ item }) => wanted.has(item.id)).map(({ item }) => item.id));
 }
 
 function checkUniqueIds(held: Set<string>, items: InputItem[], param: string): void {
@@ -96,21 +155,23 @@ function checkUniqueIds(held: Set<string>, items: InputItem[], param: string): v
   }
 }
 
-async function resolveReferences(
+/** Replaces references with their items, and gives replayed items their stored state. */
+async function resolveInput(
   items: InputItem[],
-  store: TenantStore,
-  maxBytes: number,
+  dependencies: HistoryDependencies,
   param: string,
 ): Promise<Entry[]> {
+  const { store, limits } = dependencies;
   const ids = items.filter((item) => item.type === "item_reference").map((item) => item.id);
-  const found = ids.length > 0 ? await store.findItems(ids, maxBytes) : undefined;
+  const found = ids.length > 0 ? await store.findItems(ids, limits.history_bytes) : undefined;
 
-  return items.map((item) => {
+  const input = items.map((item) => {
     if (item.type !== "item_reference") return { item };
     const entry = found?.get(item.id);
     if (!entry) throw notFound("Item", item.id, param);
     return entry;
   });
+  return restoreHostedState(input, dependencies);
 }
 
 /**
@@ -118,8 +179,8 @@ async function resolveReferences(
  * upstreams. Without an origin, all native state is removed.
  */
 export function keepOwnState(steps: Step[], origin?: string): Step[] {
+  const isForeign = ({ native }: Entry) => native && native.origin !== origin;
   return steps.map((step) => {
-    const isForeign = ({ native }: Entry) => native && native.origin !== origin;
     if (step.type === "input" || !step.entries.some(isForeign)) return step;
 
     const entries = step.entries.flatMap((entry): StepEntry[] => {

@@ -31,6 +31,9 @@ interface CallState {
   answeredAt?: number;
 }
 
+/** Who wrote an item. For a call, which the model wrote, it is what is known of its output. */
+type Side = "client" | "output" | "model" | CallState;
+
 interface MatchOptions {
   /** The request's field that holds the new items. */
   param: string;
@@ -49,25 +52,26 @@ export function pairCalls(
   repaired: CountRepair,
   isAsync = isMarkedAsync,
 ): Step[] {
-  const entries = [...history.stored, ...history.input];
   const rules = { param: "input", isAsync, takesOrphans: false, repaired };
-  const { states, late } = matchOutputs(history, rules);
+  const { entries, sides, late } = matchOutputs(history, rules);
   const lastUserAt = entries.findLastIndex(({ item }) => isShownAsUser(item));
 
   const steps: Step[] = [];
   let reply: ModelStep | undefined;
+  let position = -1;
 
-  for (const [position, entry] of entries.entries()) {
+  for (const entry of entries) {
     const { item } = entry;
-    if (!isFromModel(item)) {
-      if (late.has(entry)) steps.push({ type: "input", item, call: late.get(entry) });
-      else if (!isCallOutput(item))
+    const side = sides[++position];
+    if (side === "client" || side === "output") {
+      if (side === "client")
         steps.push({ type: "input", item: asNotice(item), isToolOutput: isStandaloneOutput(item) });
+      else if (late.has(entry)) steps.push({ type: "input", item, call: late.get(entry) });
       reply = undefined;
       continue;
     }
 
-    const state = states.get(entry);
+    const state = side === "model" ? undefined : side;
     if (state && !state.isAnswered && needsNoOutput(state.call)) continue;
 
     if (!reply) {
@@ -102,28 +106,31 @@ function matchOutputs(
   { stored, input }: History,
   { param, isAsync, takesOrphans, repaired }: MatchOptions,
 ) {
-  const states = new Map<Entry, CallState>();
+  const entries = stored.concat(input);
+  const sides: Side[] = [];
   const late = new Map<Entry, Call>();
   const latest = new Map<string, CallState>();
   let reply = 0;
   let isInReply = false;
 
-  for (const [position, entry] of [...stored, ...input].entries()) {
+  for (const entry of entries) {
     const { item } = entry;
+    const position = sides.length;
     const isStored = position < stored.length;
     const isModels = isFromModel(item);
     if (isModels && !isInReply) reply++;
     isInReply = isModels;
 
-    if (isCall(item)) {
+    if (isModels && isCall(item)) {
       const earlier = latest.get(item.call_id);
       if (earlier && !earlier.isAnswered && !needsNoOutput(earlier.call) && !isStored) {
         throw inconsistent(param, DUPLICATE_CALL, item.call_id);
       }
       const state = { call: item, isStored, reply, isAnswered: false };
-      states.set(entry, state);
+      sides.push(state);
       latest.set(item.call_id, state);
-    } else if (isCallOutput(item)) {
+    } else if (!isModels && isCallOutput(item)) {
+      sides.push("output");
       const state = latest.get(item.call_id);
       if (state && (state.isAnswered || state.reply < reply) && isAsync(state.call)) {
         // As at OpenAI, an async call may have several outputs, and the model sees them all.
@@ -140,9 +147,11 @@ function matchOutputs(
       } else {
         throw inconsistent(param, state ? DUPLICATE_OUTPUT : NO_CALL, item.call_id);
       }
+    } else {
+      sides.push(isModels ? "model" : "client");
     }
   }
-  return { states, late };
+  return { entries, sides, late };
 }
 
 /**

@@ -25,6 +25,8 @@ const REFUSING = {
   listConversationItems: ["conversation", WHOLE_PAGE],
   getConversationItem: ["conversation", "q"],
   findConversationItemIds: ["conversation", ["q"]],
+  measureConversation: ["conversation"],
+  findConversationCalls: ["conversation", ["call_1"]],
   deleteConversationItem: ["conversation", "q"],
 };
 
@@ -45,7 +47,14 @@ export function tenantContract(open) {
 
   it("has a case here for every method", async () => {
     const { owner } = await twoTenants();
-    const others = ["commitTurn", "loadChain", "findItems", "createConversation", "claimApproval"];
+    const others = [
+      "checkAvailable",
+      "commitTurn",
+      "loadChain",
+      "findItems",
+      "createConversation",
+      "claimApproval",
+    ];
     const ofRepeats = ["findTurnByKey", "findLatestTurn", "lockKey"];
     expect(Object.keys(owner).sort()).toEqual(
       [...Object.keys(REFUSING), ...others, ...ofRepeats, ...RUN_METHODS].sort(),

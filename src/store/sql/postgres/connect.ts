@@ -1,8 +1,8 @@
 import { Kysely, PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler, sql } from "kysely";
 import type { DatabasePurpose, SqlDatabase } from "../database.ts";
 import { DATA_TABLES, type DataTable, type Db, type Scope, type Tables } from "../tables.ts";
-import { isTransient, PoolDriver, type PoolTimeouts } from "./driver.ts";
-import { deleteStaleLeases, Leases } from "./leases.ts";
+import { isTransient, PoolDriver, type PoolOptions, type PoolTimeouts } from "./driver.ts";
+import { deleteStaleLeases, isLeaseLost, Leases } from "./leases.ts";
 import { ADVISORY_LOCK_KEY, migrate, SCHEMA } from "./schema.ts";
 
 interface PostgresTiming extends PoolTimeouts {
@@ -20,7 +20,7 @@ export async function connectPostgres(
   onMigrating?: () => void,
 ): Promise<SqlDatabase> {
   // Migrations, exports and imports take longer as the data grows, so they get no time-out.
-  const untimed = { ...timing, statement: 0 };
+  const untimed = { ...timing, statement: 0, queuesChanges: false };
   const setup = openPool(url, untimed);
   try {
     await migrate(setup, purpose, onMigrating);
@@ -29,7 +29,7 @@ export async function connectPostgres(
     await setup.destroy();
   }
 
-  const db = openPool(url, purpose === "serve" ? timing : untimed);
+  const db = openPool(url, purpose === "serve" ? { ...timing, queuesChanges: true } : untimed);
   const leases = new Leases(db, timing.lease);
   const close = () => leases.close().then(() => db.destroy());
 
@@ -38,6 +38,7 @@ export async function connectPostgres(
     locks: leases,
     locksRows: true,
     isTransient,
+    isLockLost: isLeaseLost,
     beforeDelete,
     excludeWriters,
     advanceSequence,
@@ -45,9 +46,9 @@ export async function connectPostgres(
   };
 }
 
-function openPool(url: string, timeouts: PoolTimeouts): Db {
+function openPool(url: string, options: PoolOptions): Db {
   const dialect = {
-    createDriver: () => new PoolDriver(url, timeouts),
+    createDriver: () => new PoolDriver(url, options),
     createAdapter: () => new PostgresAdapter(),
     createQueryCompiler: () => new PostgresQueryCompiler(),
     createIntrospector: (db: Kysely<unknown>) => new PostgresIntrospector(db),

@@ -1,14 +1,7 @@
-import type {
-  CompiledQuery,
-  DatabaseConnection,
-  Driver,
-  QueryResult,
-  TransactionSettings,
-} from "kysely";
+import type { Driver, TransactionSettings } from "kysely";
 import pg from "pg";
-import { LongJson } from "../../../base/long-json.ts";
 import { messageOf } from "../../../protocol/errors.ts";
-import { CommitInDoubt, streamQuery } from "../database.ts";
+import { ConnectionLost, PostgresConnection } from "./connection.ts";
 
 /** Time-outs in milliseconds, where zero means no limit. */
 export interface PoolTimeouts {
@@ -18,18 +11,17 @@ export interface PoolTimeouts {
   statement: number;
 }
 
+export interface PoolOptions extends PoolTimeouts {
+  /** Whether a change that returns no rows is sent with the next statement, and fails there. */
+  queuesChanges: boolean;
+}
+
 const POOL_SIZE = 10;
 const IDLE_MS = 60_000;
 const KEEP_ALIVE_MS = 10_000;
 
-/** The client waits longer than the server, whose own time-out leaves the connection usable. */
-const CLIENT_TIMEOUT_FACTOR = 1.25;
-
 /** The SQLSTATEs of a lost race: foreign-key violation, serialization failure and deadlock. */
 const RETRYABLE_CODES = new Set(["23503", "40001", "40P01"]);
-
-/** The connection broke while in use. The server rolls back whatever it had not committed. */
-class ConnectionLost extends Error {}
 
 export function isTransient(error: unknown): boolean {
   if (error instanceof pg.DatabaseError) return RETRYABLE_CODES.has(error.code ?? "");
@@ -39,20 +31,21 @@ export function isTransient(error: unknown): boolean {
 /** A Kysely driver over a `pg` pool. It reuses a connection only if that is known to be clean. */
 export class PoolDriver implements Driver {
   readonly #pool: pg.Pool;
-  readonly #timeouts: PoolTimeouts;
+  readonly #options: PoolOptions;
 
-  constructor(url: string, timeouts: PoolTimeouts) {
+  constructor(url: string, options: PoolOptions) {
     // Read bigints as numbers, in this pool only. Sequences and times stay far below 2^53.
     const types = new pg.TypeOverrides();
     types.setTypeParser(pg.types.builtins.INT8, Number);
 
-    this.#timeouts = timeouts;
+    this.#options = options;
     this.#pool = new pg.Pool({
       connectionString: url,
       fallback_application_name: "callsign",
       types,
       max: POOL_SIZE,
-      connectionTimeoutMillis: timeouts.connect,
+      connectionTimeoutMillis: options.connect,
+      pipeline: true,
       idleTimeoutMillis: IDLE_MS,
       keepAlive: true,
       keepAliveInitialDelayMillis: KEEP_ALIVE_MS,
@@ -67,11 +60,9 @@ export class PoolDriver implements Driver {
   async init(): Promise<void> {}
 
   async acquireConnection(): Promise<PostgresConnection> {
+    const { statement, queuesChanges } = this.#options;
     try {
-      return new PostgresConnection(
-        await this.#pool.connect(),
-        this.#timeouts.statement * CLIENT_TIMEOUT_FACTOR,
-      );
+      return new PostgresConnection(await this.#pool.connect(), statement, queuesChanges);
     } catch (error) {
       throw new Error(messageOf(error));
     }
@@ -81,34 +72,15 @@ export class PoolDriver implements Driver {
     connection: PostgresConnection,
     settings: TransactionSettings,
   ): Promise<void> {
-    const { isolationLevel = "read committed", accessMode = "read write" } = settings;
-    const { statement } = this.#timeouts;
-
-    // These are set for each transaction, because a pooler such as PgBouncer may not keep session
-    // settings. The idle limit frees the locks of a frozen replica. JIT costs more than it saves.
-    await connection.control(
-      `begin isolation level ${isolationLevel} ${accessMode};
-      set local statement_timeout = ${statement};
-      set local idle_in_transaction_session_timeout = ${statement};
-      set local jit = off`,
-    );
-    connection.mayHaveWritten = accessMode === "read write";
+    connection.begin(settings);
   }
 
-  async commitTransaction(connection: PostgresConnection): Promise<void> {
-    try {
-      await connection.run("commit");
-    } catch (error) {
-      if (connection.isBroken && connection.mayHaveWritten) {
-        throw new CommitInDoubt(messageOf(error));
-      }
-      throw error;
-    }
+  commitTransaction(connection: PostgresConnection): Promise<void> {
+    return connection.commit();
   }
 
-  /** Never throws, because an error here would hide the failure that caused the rollback. */
-  async rollbackTransaction(connection: PostgresConnection): Promise<void> {
-    if (!connection.isBroken) await connection.control("rollback").catch(() => {});
+  rollbackTransaction(connection: PostgresConnection): Promise<void> {
+    return connection.rollback();
   }
 
   async releaseConnection(connection: PostgresConnection): Promise<void> {
@@ -118,70 +90,4 @@ export class PoolDriver implements Driver {
   destroy(): Promise<void> {
     return this.#pool.end();
   }
-}
-
-class PostgresConnection implements DatabaseConnection {
-  readonly #client: pg.PoolClient;
-  readonly #timeoutMs: number;
-  isBroken = false;
-  mayHaveWritten = false;
-
-  constructor(client: pg.PoolClient, timeoutMs: number) {
-    this.#client = client;
-    this.#timeoutMs = timeoutMs;
-  }
-
-  async executeQuery<Row>({ sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
-    // PostgreSQL refuses text with a NUL, so no row can match it. Null also matches no row.
-    const values = parameters.map((each) =>
-      typeof each === "string" && each.includes("\0") ? null : LongJson.whole(each),
-    );
-    return { rows: (await this.run(sql, values)).rows };
-  }
-
-  readonly streamQuery = streamQuery;
-
-  async run(text: string, values?: unknown[]): Promise<pg.QueryResult> {
-    let timer: NodeJS.Timeout | undefined;
-    const timeout = new Promise<undefined>((resolve) => {
-      if (this.#timeoutMs > 0) timer = setTimeout(() => resolve(undefined), this.#timeoutMs);
-    });
-
-    let result: pg.QueryResult | undefined;
-    try {
-      result = await Promise.race([this.#client.query(text, values), timeout]);
-    } catch (error) {
-      if (leavesSessionOpen(error)) throw error;
-      this.isBroken = true;
-      // The error is not kept as `cause`: pg attaches its client, with the password, to some.
-      throw new ConnectionLost(messageOf(error));
-    } finally {
-      clearTimeout(timer);
-    }
-
-    if (result) return result;
-    this.isBroken = true;
-    throw new Error(`it gave no answer for ${this.#timeoutMs / 1000} s`);
-  }
-
-  /** Runs BEGIN or ROLLBACK. A failure leaves the state unknown, so it breaks the connection. */
-  async control(text: string): Promise<void> {
-    try {
-      await this.run(text);
-    } catch (error) {
-      this.isBroken = true;
-      throw error;
-    }
-  }
-
-  release(): void {
-    this.#client.release(this.isBroken);
-  }
-}
-
-/**
- * Tells whether the session survives an error. It goes by SQLSTATE, as severities are localized.
- */
-function leavesSessionOpen(error: unknown): boolean {
-  return error instanceof pg.DatabaseError && !/^(08|25P0[34]|57P|XX)/.test(error.code ?? "XX");
 }

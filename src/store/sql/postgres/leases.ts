@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "kysely";
+import pg from "pg";
 import { mintId } from "../../../protocol/ids.ts";
-import { CommitInDoubt } from "../database.ts";
 import { type Lock, type Locks, localLocks } from "../locks.ts";
 import type { Db } from "../tables.ts";
 
@@ -52,8 +52,7 @@ export class Leases implements Locks {
       // The row may have been written, though the answer never came.
       this.#abandoned.add(token);
       await local.release();
-      // The client's data is not in doubt, only the lease, so report an ordinary failure.
-      throw error instanceof CommitInDoubt ? new Error(error.message) : error;
+      throw error;
     }
     await local.release();
     return undefined;
@@ -66,32 +65,25 @@ export class Leases implements Locks {
     await this.#delete([...this.#abandoned]);
   }
 
-  /** Runs `work` in a transaction, so that the driver's time-outs and isolation level apply. */
-  #write<Result>(work: (db: Db) => Promise<Result>): Promise<Result> {
-    return this.#db.transaction().execute(work);
-  }
-
   #expiry() {
     return sql<Date>`${NOW} + ${this.#ttlMs} * interval '1 millisecond'`;
   }
 
   async #take(conversation: string, token: string): Promise<boolean> {
     const claim = { token, expires_at: this.#expiry() };
-    const taken = await this.#write((db) =>
-      db
-        .insertInto("leases")
-        .values({ conversation, ...claim })
-        .onConflict((conflict) =>
-          conflict
-            .column("conversation")
-            .doUpdateSet(claim)
-            .where((row) =>
-              row("leases.expires_at", "<", NOW).or("leases.token", "=", anyOf(this.#abandoned)),
-            ),
-        )
-        .returning("token")
-        .executeTakeFirst(),
-    );
+    const taken = await this.#db
+      .insertInto("leases")
+      .values({ conversation, ...claim })
+      .onConflict((conflict) =>
+        conflict
+          .column("conversation")
+          .doUpdateSet(claim)
+          .where((row) =>
+            row("leases.expires_at", "<", NOW).or("leases.token", "=", anyOf(this.#abandoned)),
+          ),
+      )
+      .returning("token")
+      .executeTakeFirst();
     return taken !== undefined;
   }
 
@@ -101,9 +93,9 @@ export class Leases implements Locks {
 
     return {
       isHeld: async (transaction) => {
-        // FOR KEY SHARE blocks a takeover of the lease, but lets renewals through.
-        const mine = transaction.selectFrom("leases").select("token").where("token", "=", token);
-        return !releasing && (await mine.forKeyShare().executeTakeFirst()) !== undefined;
+        if (releasing) return false;
+        await failUnlessHeld(transaction, token);
+        return true;
       },
       release: () => {
         releasing ??= this.#release(token).then(local.release);
@@ -127,9 +119,7 @@ export class Leases implements Locks {
   async #delete(tokens: string[]): Promise<void> {
     if (tokens.length === 0) return;
     try {
-      await this.#write((db) =>
-        db.deleteFrom("leases").where("token", "=", anyOf(tokens)).execute(),
-      );
+      await this.#db.deleteFrom("leases").where("token", "=", anyOf(tokens)).execute();
       for (const token of tokens) this.#abandoned.delete(token);
     } catch {
       // The timer tries again, and meanwhile these leases expire.
@@ -139,13 +129,11 @@ export class Leases implements Locks {
   async #renew(): Promise<void> {
     if (this.#held.size === 0) return;
     try {
-      await this.#write((db) =>
-        db
-          .updateTable("leases")
-          .set("expires_at", this.#expiry())
-          .where("token", "=", anyOf(this.#held))
-          .execute(),
-      );
+      await this.#db
+        .updateTable("leases")
+        .set("expires_at", this.#expiry())
+        .where("token", "=", anyOf(this.#held))
+        .execute();
     } catch {
       // The timer tries again. If a lease is lost meanwhile, its turn finds out at commit.
     }
@@ -160,14 +148,36 @@ export class Leases implements Locks {
   }
 }
 
+const NOT_NULL_VIOLATION = "23502";
+
+/**
+ * Makes the transaction fail if the lease is gone, by inserting a row of nulls in that case. Since
+ * the statement has no answer to wait for, it shares a round trip with the commit.
+ */
+async function failUnlessHeld(transaction: Db, token: string): Promise<void> {
+  // FOR KEY SHARE blocks a takeover of the lease, but lets renewals through.
+  const mine = transaction.selectFrom("leases").select("token").where("token", "=", token);
+  await transaction
+    .insertInto("leases")
+    .columns(["token"])
+    .expression(sql`select null where not exists ${mine.forKeyShare()}`)
+    .execute();
+}
+
+export function isLeaseLost(error: unknown): boolean {
+  return (
+    error instanceof pg.DatabaseError &&
+    error.code === NOT_NULL_VIOLATION &&
+    error.table === "leases"
+  );
+}
+
 /**
  * Deletes the leases of replicas that crashed long ago, which otherwise only a new turn replaces.
  */
 export async function deleteStaleLeases(db: Db): Promise<void> {
   const longAgo = sql<Date>`${NOW} - interval '1 day'`;
-  await db
-    .transaction()
-    .execute((db) => db.deleteFrom("leases").where("expires_at", "<", longAgo).execute());
+  await db.deleteFrom("leases").where("expires_at", "<", longAgo).execute();
 }
 
 function anyOf(tokens: Iterable<string>) {

@@ -5,10 +5,9 @@ import { eventually } from "../store/replicas.ts";
 import { commit, converse, message, numbered } from "../store/turns.ts";
 import { startCallsign, startWithEngine } from "../support/callsign.ts";
 import { callReply, finish, fragment, say, textReply } from "../support/chat-frames.ts";
-import { BACK_TO_VERSION_5, withDatabase } from "../support/database.ts";
+import { BACK_TO_VERSION_5, turnBack, withDatabase } from "../support/database.ts";
 import { call, callsOf, idsOf, output, user, WEATHER } from "../support/items.ts";
 import { shopTool, startWithShop, uses } from "../support/mcp-server.ts";
-import { query } from "../support/postgres.ts";
 
 const API = "/console/api";
 const KEYS = [
@@ -306,11 +305,7 @@ describeOnBoth("the console's data", (freshDatabase) => {
     const response = await callsign.create({ ...ASK, input: "\0\ud800" });
     await callsign.stop();
     if (db.startsWith("postgres")) {
-      const back = BACK_TO_VERSION_5.replace(
-        "pragma user_version",
-        "update storage_version set version",
-      );
-      await query(db, `set search_path = callsign; ${back}`);
+      await turnBack(db, BACK_TO_VERSION_5);
     } else {
       withDatabase(db, (file) => file.exec(BACK_TO_VERSION_5));
     }

@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 import { openStore } from "../../src/store/open.ts";
 import { MIGRATIONS } from "../../src/store/sql/migrations.ts";
 import { ADVISORY_LOCK_KEY } from "../../src/store/sql/postgres/schema.ts";
-import { BACK_TO_VERSION_2 } from "../support/database.ts";
+import { BACK_TO_VERSION_2, turnBack } from "../support/database.ts";
 import { connect, describeWithPostgres, PASSWORD, query } from "../support/postgres.ts";
 import { openReplica } from "./replicas.ts";
 import { chainIds, commit, conversationIds, converse } from "./turns.ts";
@@ -58,11 +58,7 @@ describeWithPostgres("opening PostgreSQL", (server) => {
   it("migrates an older version whole", async () => {
     const url = await server.freshDatabase();
     const id = await converse(await openReplica(url), ["seed"]);
-    const back = BACK_TO_VERSION_2.replaceAll(
-      "pragma user_version",
-      "update storage_version set version",
-    );
-    await query(url, `set search_path = callsign; drop function raise_revision cascade; ${back}`);
+    await turnBack(url, BACK_TO_VERSION_2);
 
     const migrated = await openReplica(url);
     await commit(migrated, { conversation: id, input: ["q"] });

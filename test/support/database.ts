@@ -49,14 +49,13 @@ export function rowsOf(path) {
   );
 }
 
-/** These turn a file into what an older storage version would have written. */
-export const BACK_TO_VERSION_8 = `drop table imports; drop index responses_idempotency_key;
+const UNDO_VERSION_9 = `drop table imports; drop index responses_idempotency_key;
   ${Object.entries(LOCAL_COLUMNS)
     .flatMap(([table, names]) => names.map((name) => `alter table ${table} drop column ${name};`))
-    .join(" ")}
-  pragma user_version = 8`;
+    .join(" ")}`;
 
-export const BACK_TO_VERSION_5 = `${BACK_TO_VERSION_8}; drop table traces; drop index responses_list;
+/** These turn a file into what an older storage version would have written. */
+export const BACK_TO_VERSION_5 = `${UNDO_VERSION_9} drop table traces; drop index responses_list;
   drop index responses_conversation; create index responses_conversation on responses (conversation);
   drop index conversations_list; drop index items_call; alter table items drop column call_id;
   alter table responses drop column model; alter table responses drop column report;
@@ -67,6 +66,12 @@ export const BACK_TO_VERSION_5 = `${BACK_TO_VERSION_8}; drop table traces; drop 
 export const BACK_TO_VERSION_2 = `${BACK_TO_VERSION_5}; drop table approvals; drop table runs; drop table journal;
   drop index responses_age; drop index conversations_age;
   alter table conversations drop column updated_at; pragma user_version = 2`;
+
+/** Runs one of those on PostgreSQL. */
+export function turnBack(url, statements) {
+  const own = statements.replaceAll("pragma user_version", "update storage_version set version");
+  return query(url, `set search_path = callsign; drop function raise_revision cascade; ${own}`);
+}
 
 /** Every row of every table in order, from an SQLite file or from PostgreSQL. */
 export async function rowsIn(location) {

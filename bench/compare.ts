@@ -28,7 +28,8 @@ const engine = await startEngine();
 const routers = [];
 for (const checkout of checkouts) {
   const command = join(checkout, "dist/cli/main.js");
-  routers.push(await startRouter(["--upstream", engine.origin], [], command));
+  const router = await startRouter(["--upstream", engine.origin], [], command);
+  routers.push({ name: "Callsign", ...router });
 }
 
 const runAll = (workload: string, seconds: number) =>

@@ -1,6 +1,7 @@
 /** How time, memory and disk grow with the job. docs/performance.md has the method. */
 import { program } from "commander";
 import { measureAppends } from "./growth/appends.ts";
+import { measureBackground } from "./growth/background.ts";
 import { measureHistory, measureJobs } from "./growth/jobs.ts";
 import { measureRefusals } from "./growth/refusals.ts";
 import { measureRoundTrips } from "./growth/round-trips.ts";
@@ -13,6 +14,7 @@ const PARTS = {
   history: measureHistory,
   appends: measureAppends,
   "round-trips": measureRoundTrips,
+  background: measureBackground,
   stored: tableOf(["Median time, ms", "100,000 stored", "1,000,000 stored"], measureStored),
   refusals: tableOf(["Past the limit", "Status", "Refused in, ms"], measureRefusals),
 };

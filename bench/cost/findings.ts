@@ -3,9 +3,11 @@ import { join } from "node:path";
 import { explainMissing, findProgram } from "../../e2e/support/find-program.ts";
 import { startLlamaServer } from "../../e2e/support/llama-server.ts";
 import { COMMAND } from "../../test/support/project.ts";
-import { startGateway } from "../peers/gateways.ts";
+import { STATELESS, startGateway } from "../peers/gateways.ts";
 import { printTable, progress } from "../support/figures.ts";
 import { KEY, startRouter } from "../support/router.ts";
+
+const STATE_PROBES = ["stored response", "state", "chained output", "delete"];
 
 /**
  * Runs `callsign check` on each gateway, in front of one llama-server with a scripted model. That
@@ -38,16 +40,28 @@ export async function checkGateways(_, { peers, save }) {
 
   for (const { route, names, ...setUp } of routes) {
     progress(`callsign check, on the ${route} route`);
-    const probe = async (label: string, origin: string, flags: string[]) => {
+    const probe = async ({ name, label = name, origin }, flags: string[]) => {
       const saving = save ? ["--save", join(save, `${route} ${label}`.replaceAll(" ", "-"))] : [];
-      rows.push([route, label, ...summarize(await runCheck(origin, [...flags, ...saving]))]);
+      const { checks } = await runCheck(origin, [...flags, ...saving]);
+      // To keep no state is a fault of this set-up, and not of the gateway.
+      const unfair = STATELESS.includes(name) ? STATE_PROBES : [];
+      rows.push([route, label, ...summarize(checks.filter((each) => !unfair.includes(each.name)))]);
     };
-    await probe("No gateway", setUp.engine, ["--model", llama.model, "--protocol", setUp.protocol]);
+    await probe({ name: "No gateway", origin: setUp.engine }, [
+      "--model",
+      llama.model,
+      "--protocol",
+      setUp.protocol,
+    ]);
 
     for (const name of ["Callsign", ...names.filter((each) => peers.includes(each))]) {
-      const gateway = await startGateway(name, { ...setUp, models: [llama.model] });
+      const gateway = await startGateway(name, {
+        ...setUp,
+        models: [llama.model],
+        isLlamaCpp: true,
+      });
       const { model = llama.model } = gateway.select?.(llama.model) ?? {};
-      await probe(gateway.label, gateway.origin, ["--model", model]);
+      await probe(gateway, ["--model", model]);
       await gateway.stop();
     }
   }
@@ -72,7 +86,7 @@ async function runCheck(origin: string, flags: string[]) {
   return report;
 }
 
-function summarize({ checks }): string[] {
+function summarize(checks): string[] {
   const counts = ["passed", "failed", "not_shown"].map(
     (wanted) => checks.filter(({ result }) => result === wanted).length,
   );

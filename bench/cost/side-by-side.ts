@@ -1,4 +1,4 @@
-import { startGateway } from "../peers/gateways.ts";
+import { STATELESS, startGateway } from "../peers/gateways.ts";
 import { startEngine, startGrpcEngine } from "../support/engine.ts";
 import { figure, median, printTable, progress } from "../support/figures.ts";
 import { startPostgres } from "../support/postgres.ts";
@@ -8,11 +8,11 @@ import { runWorkload } from "./load.ts";
 /** V8 takes thousands of requests to compile Callsign's code, and most of them at first. */
 const WARM_UP_SECONDS = { first: 8, later: 3, peer: 0.3 };
 
-/** They keep no state here, and so cannot run a chain. */
-const STATELESS = ["nginx", "LiteLLM"];
+/** One request from each client takes these several seconds, so they have only one round. */
+const SLOW_PEERS = ["LiteLLM", "ogx"];
 
-/** After its first round, a gateway takes part only while it has used less than this on the workload. */
-const ROUNDS_BUDGET = 4;
+/** A chain cannot be cut short. A gateway skips a round if its earlier ones took so many times too long. */
+const MOST_OVERRUN = 4;
 
 /** Callsign's CPU time, as a multiple of smg's. */
 const TARGETS = { chain: { below: 1 }, "chain-100": { below: 1 }, paced: { atMost: 2 } };
@@ -73,8 +73,8 @@ async function measureWorkload(gateways, postgres, workload: string, options) {
   for (let round = 0; round < options.rounds; round++) {
     for (const gateway of able) {
       const result = results[gateway.name];
-      const isSlow = spentSeconds[gateway.name] > ROUNDS_BUDGET * options.seconds * round;
-      if (result.failure || isSlow) continue;
+      const allowed = SLOW_PEERS.includes(gateway.name) ? 0 : MOST_OVERRUN * options.seconds;
+      if (result.failure || spentSeconds[gateway.name] > allowed * round) continue;
       await measure(gateway, result).catch((error) => {
         if (gateway.name === "Callsign") throw error;
         result.failure = error.message;
@@ -86,7 +86,8 @@ async function measureWorkload(gateways, postgres, workload: string, options) {
 
 /** A peer compiles nothing, so it only has to open its connections and load its modules. */
 async function warmUp(gateway, workload: string, seconds: number): Promise<void> {
-  if (gateway.name === "Callsign") await runWorkload(gateway, workload, seconds);
+  const shorter = workload === "chain" ? "chain-100" : workload;
+  if (gateway.name === "Callsign") await runWorkload(gateway, shorter, seconds);
   else if (!gateway.clients) await runWorkload(gateway, "short", WARM_UP_SECONDS.peer);
 }
 

@@ -1,5 +1,5 @@
-import { GRPC_MODEL, TOKENIZER } from "../support/engine.ts";
 import { progress } from "../support/figures.ts";
+import { GRPC_MODEL, modelFolder } from "../support/grpc-model.ts";
 import { startRouter } from "../support/router.ts";
 import { SCRIPTS } from "../support/scripts.ts";
 import { startAgenticApi } from "./agentic-api.ts";
@@ -17,10 +17,13 @@ export const PEERS = {
   ogx: startOgx,
 };
 
+/** These keep no state as they are set up here. */
+export const STATELESS = ["nginx", "LiteLLM"];
+
 function startCallsign({ engine, protocol, db }: SetUp, nodeFlags: string[]) {
   const flags = [
     ["--upstream", engine],
-    protocol === "grpc" ? ["--tokenizer", TOKENIZER] : ["--protocol", protocol],
+    protocol === "grpc" ? ["--tokenizer", modelFolder()] : ["--protocol", protocol],
     db ? ["--db", db] : [],
   ].flat();
   return startRouter(flags, nodeFlags);

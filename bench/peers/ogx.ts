@@ -10,13 +10,14 @@ const provider = (id: string, type: string, config = {}) => [
 const table = (name: string) => ({ table_name: name, backend: "sql_default" });
 
 /** The part of its starter distribution that Responses needs, on SQLite as there. */
-function configOf(engine: string, folder: string, port: number) {
+function configOf({ engine, isLlamaCpp }: SetUp, folder: string, port: number) {
+  const type = isLlamaCpp ? "remote::llama-cpp-server" : "remote::vllm";
   return {
     version: 2,
     distro_name: "benchmark",
     apis: ["inference", "responses", "files", "tool_runtime", "vector_io"],
     providers: {
-      inference: provider("vllm", "remote::vllm", { base_url: `${engine}/v1`, api_token: "none" }),
+      inference: provider("engine", type, { base_url: `${engine}/v1` }),
       responses: provider("builtin", "inline::builtin", {
         persistence: { responses: table("responses") },
         // Without this it may download tiktoken's vocabularies.
@@ -48,15 +49,15 @@ function configOf(engine: string, folder: string, port: number) {
 }
 
 /** The successor of Llama Stack. It checks no key. */
-export async function startOgx({ engine }: SetUp) {
+export async function startOgx(setUp: SetUp) {
   const { command, version } = install("ogx");
   const [port, folder] = [await findFreePort(), newFolder()];
   const config = join(folder, "config.yaml");
-  writeFileSync(config, JSON.stringify(configOf(engine, folder, port)));
+  writeFileSync(config, JSON.stringify(configOf(setUp, folder, port)));
 
   return {
     version,
-    select: (model: string) => ({ model: `vllm/${model}` }),
+    select: (model: string) => ({ model: `engine/${model}` }),
     ...(await startProcess([command, "stack", "run", config], port, OFFLINE)),
   };
 }

@@ -12,6 +12,8 @@ export interface SetUp {
   db?: string;
   /** The engine's models, for a gateway that must be told them. */
   models?: string[];
+  /** For a gateway that has a setting of its own for that engine. */
+  isLlamaCpp?: boolean;
 }
 
 /** Keeps the libraries that several peers share from calling any other host. */

@@ -1,6 +1,6 @@
 /**
- * SGLang's gRPC scheduler, with scripts in place of Qwen3. It takes its port as an argument. It serves
- * one model, so a request names its script in the prompt.
+ * SGLang's gRPC scheduler, with scripts in place of Qwen3. It takes its port, the model's name and the
+ * model's folder as arguments. It serves one model, so a request names its script in the prompt.
  */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -9,14 +9,15 @@ import { loadSync } from "@grpc/proto-loader";
 import { Tokenizer } from "@huggingface/tokenizers";
 import { PROJECT } from "../../../test/support/project.ts";
 import { countSteps } from "../agent.ts";
-import { GRPC_MODEL, TOKENIZER } from "../engine.ts";
 import { argumentsOf, chainScript, SCRIPTS, type Script, textOf } from "../scripts.ts";
 import { pace } from "./pace.ts";
+
+const [port, model, folder] = process.argv.slice(2);
 
 const SERVICE = "sglang.grpc.scheduler.SglangScheduler";
 const WINDOW = 1_000_000;
 
-const readJson = (name: string) => JSON.parse(readFileSync(join(TOKENIZER, name), "utf8"));
+const readJson = (name: string) => JSON.parse(readFileSync(join(folder, name), "utf8"));
 const tokenizer = new Tokenizer(readJson("tokenizer.json"), readJson("tokenizer_config.json"));
 const encode = (text: string) => tokenizer.encode(text, { add_special_tokens: false }).ids;
 const [END_OF_TURN] = encode("<|im_end|>");
@@ -84,9 +85,9 @@ server.addService(definition[SERVICE], {
   HealthCheck: (_, reply) => reply(null, { healthy: true }),
   GetModelInfo: (_, reply) =>
     reply(null, {
-      served_model_name: GRPC_MODEL,
-      model_path: TOKENIZER,
-      tokenizer_path: TOKENIZER,
+      served_model_name: model,
+      model_path: folder,
+      tokenizer_path: folder,
       model_type: "qwen3",
       architectures: ["Qwen3ForCausalLM"],
       eos_token_ids: [END_OF_TURN],
@@ -94,6 +95,6 @@ server.addService(definition[SERVICE], {
       max_req_input_len: WINDOW,
     }),
 });
-server.bindAsync(`127.0.0.1:${process.argv[2]}`, ServerCredentials.createInsecure(), (error) => {
+server.bindAsync(`127.0.0.1:${port}`, ServerCredentials.createInsecure(), (error) => {
   if (error) throw error;
 });

@@ -64,6 +64,7 @@ export function createGateway(options: GatewayOptions): Gateway {
     const { tenant, memory } = context;
     const seal = new Seal(store.sealKey, tenant);
     return {
+      tenant,
       store: store.forTenant(tenant, memory),
       seal,
       limits,

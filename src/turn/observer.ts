@@ -23,7 +23,7 @@ export type ServerEvent =
   | { type: "request_answered"; method: string; route: string | undefined; status: number }
   | { type: "request_limited"; reason: "rate" | "queue_full" | "queue_wait" }
   // The server as a whole had no room for a request.
-  | { type: "request_shed"; reason: "memory" | "cpu" }
+  | { type: "request_shed"; reason: "memory" | "cpu" | "mcp" }
   | { type: "request_queued" | "request_dequeued" }
   | ({ type: "request_relayed" } & RelayedRequest)
   | { type: "model_request_ended"; workerId: string }

@@ -40,16 +40,8 @@ export async function prepareHistory(
   request: CreateRequest,
   turn: TurnContext,
 ): Promise<PreparedHistory> {
-  const { store, seal, limits, memory, unansweredCalls, repaired } = turn;
-  const hosted = new HostedTools(turn.hostedTools, {
-    request,
-    store,
-    seal,
-    limits,
-    memory,
-    unansweredCalls,
-    repaired,
-  });
+  const { seal, unansweredCalls, repaired } = turn;
+  const hosted = new HostedTools(turn.hostedTools, { request, ...turn });
   const original = await loadHistory(request, turn);
   const unsealed = unseal(
     expandCompaction(original, seal),

@@ -17,6 +17,7 @@ import type { HostedTool } from "./tools/hosted-tool.ts";
 
 /** What a turn needs from the server. */
 export interface TurnDependencies {
+  tenant: string;
   store: TenantStore;
   seal: Seal;
   limits: Limits;

@@ -248,7 +248,7 @@ describe("the page", () => {
     expect({ 200: "supported", 404: "refused" }[reply.status], reply.text).toBe(mark);
   });
 
-  it("has every field that the request's schema reads", () => {
+  it("has every field that the request's schema reads", async () => {
     const asked = [];
     const watched = (object, prefix = "") =>
       new Proxy(object, {
@@ -258,7 +258,7 @@ describe("the page", () => {
         },
       });
     const body = { model: "m", text: watched({}, "text."), reasoning: watched({}, "reasoning.") };
-    parseCreateRequest(watched(body), limitsSchema.parse({}));
+    await parseCreateRequest(watched(body), limitsSchema.parse({}));
 
     expect(asked).toEqual(expect.arrayContaining(["top_k", "reasoning.mode"]));
     expect(missing(asked, ALL_FIELDS)).toEqual([]);

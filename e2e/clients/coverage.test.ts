@@ -68,8 +68,8 @@ describeWith(["clients"], "the coverage page, beside the types of the openai pac
     expect(missing(wanted, ALL_FIELDS)).toEqual([]);
   });
 
-  it("has every field of a response that Callsign does not fill itself", () => {
-    const own = beginResponse(parseCreateRequest({ model: "m" }, limitsSchema.parse({})));
+  it("has every field of a response that Callsign does not fill itself", async () => {
+    const own = beginResponse(await parseCreateRequest({ model: "m" }, limitsSchema.parse({})));
     const wanted = resources(STABLE[0]).fieldsOf("Response");
     // The package computes `output_text` from the output.
     const known = [...Object.keys(own), "output_text", ...namesOf(RESPONSE_FIELDS)];

@@ -21,6 +21,20 @@ export function parseJsonObject(text: string): JsonObject | undefined {
 
 const BACKSLASH = 0x5c;
 
+/** The index of the quote that closes a string whose content begins at `from`, or the text's length. */
+export function endOfJsonString(text: string, from: number): number {
+  let quote = text.indexOf('"', from);
+  while (quote !== -1 && isEscaped(text, from, quote)) quote = text.indexOf('"', quote + 1);
+  return quote === -1 ? text.length : quote;
+}
+
+/** Whether an odd number of backslashes stands before `at`. None before `from` counts. */
+function isEscaped(text: string, from: number, at: number): boolean {
+  let first = at;
+  while (first > from && text.charCodeAt(first - 1) === BACKSLASH) first--;
+  return (at - first) % 2 === 1;
+}
+
 /** Tracks the nesting of JSON text that arrives in pieces, without parsing or keeping it. */
 export class JsonNesting {
   deepest = 0;
@@ -63,20 +77,11 @@ export class JsonNesting {
     return text.length;
   }
 
-  /** Returns the index of the string's closing quote, or the text's length if it has none. */
   #skipString(text: string, from: number): number {
-    for (let start = from; ; ) {
-      const quote = text.indexOf('"', start);
-      const end = quote === -1 ? text.length : quote;
-      let first = end;
-      while (first > start && text.charCodeAt(first - 1) === BACKSLASH) first--;
-
-      const isEscaped = (end - first) % 2 === 1;
-      if (quote === -1) this.#escaped = isEscaped;
-      else this.#inString = isEscaped;
-      if (quote === -1 || !isEscaped) return end;
-      start = quote + 1;
-    }
+    const end = endOfJsonString(text, from);
+    if (end < text.length) this.#inString = false;
+    else this.#escaped = isEscaped(text, from, end);
+    return end;
   }
 
   #step(character: string | undefined): void {

@@ -1,4 +1,5 @@
 import { isJsonObject } from "./json.ts";
+import { TimeSlicer } from "./time-slicer.ts";
 
 // Which values count as long also decides how `store/responses/input-digest.ts` hashes them, so the lengths below
 // are part of the storage format.
@@ -19,7 +20,7 @@ export function toJsonColumn(value: object): string | LongJson {
 /** Wraps a long value. Returns undefined if it is short enough to serialize at once. */
 export function asLongJson(value: object): LongJson | undefined {
   const long = new Set<unknown>();
-  return estimateLength(value, long) > PIECE_LENGTH ? new LongJson(value, long) : undefined;
+  return isLong(value, long) ? new LongJson(value, long) : undefined;
 }
 
 /**
@@ -52,19 +53,42 @@ export class LongJson {
     }
     yield piece;
   }
+
+  /** Serializes the value in time slices. `change` is applied to each piece. */
+  async toBuffers(change = (piece: string) => piece): Promise<Buffer[]> {
+    const slicer = new TimeSlicer();
+    const buffers: Buffer[] = [];
+    for (const piece of this.pieces()) {
+      if (slicer.isExhausted) await slicer.yield();
+      buffers.push(Buffer.from(change(piece)));
+    }
+    return buffers;
+  }
 }
 
-/** Estimates the length of a value's JSON, and adds its long objects and arrays to `long`. */
+function isLong(value: object, long: Set<unknown>): boolean {
+  return long.has(value) || estimateLength(value, long) > PIECE_LENGTH;
+}
+
+/**
+ * Estimates the length of a value's JSON. Given `long`, it stops as soon as it finds an object or an
+ * array to be long, and adds that one and those around it to the set.
+ */
 export function estimateLength(value: unknown, long?: Set<unknown>): number {
   if (typeof value === "string") return VALUE_OVERHEAD + value.length;
   if (typeof value !== "object" || value === null) return VALUE_OVERHEAD;
 
   let length = VALUE_OVERHEAD;
   if (isJsonObject(value)) {
-    for (const name of Object.keys(value))
+    for (const name of Object.keys(value)) {
       length += name.length + estimateLength(value[name], long);
+      if (long && length > PIECE_LENGTH) break;
+    }
   } else if (Array.isArray(value)) {
-    for (const element of value) length += estimateLength(element, long);
+    for (const element of value) {
+      length += estimateLength(element, long);
+      if (long && length > PIECE_LENGTH) break;
+    }
   }
   if (length > PIECE_LENGTH) long?.add(value);
   return length;
@@ -73,13 +97,13 @@ export function estimateLength(value: unknown, long?: Set<unknown>): number {
 function* write(value: unknown, long: Set<unknown>): Generator<string> {
   if (typeof value === "string" && value.length > PIECE_LENGTH) {
     yield* writeString(value);
-  } else if (Array.isArray(value) && long.has(value)) {
+  } else if (Array.isArray(value) && isLong(value, long)) {
     for (const [at, element] of value.entries()) {
       yield at === 0 ? "[" : ",";
       yield* write(element, long);
     }
     yield "]";
-  } else if (isJsonObject(value) && long.has(value)) {
+  } else if (isJsonObject(value) && isLong(value, long)) {
     const names = Object.keys(value).filter((name) => value[name] !== undefined);
     yield "{";
     for (const [at, name] of names.entries()) {

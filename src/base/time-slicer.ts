@@ -1,17 +1,53 @@
-import { setImmediate } from "node:timers/promises";
-
 const SLICE_MS = 2;
 
-/** Splits long synchronous work into time slices, so that it does not stall running streams. */
+/**
+ * A small request needs several turns of the event loop. After a step that could not be split and
+ * took this long, the loop therefore gets this much time, and not just one turn.
+ */
+const LONG_STEP_MS = 20;
+
+/** The work that waits for its next slice, oldest first. */
+const waiting = new Set<() => void>();
+
+/**
+ * Splits long synchronous work into time slices, so that it does not stall running streams. All
+ * such work in the process takes turns, with one slice to a turn of the event loop.
+ */
 export class TimeSlicer {
-  #end = performance.now() + SLICE_MS;
+  #start = performance.now();
 
   get isExhausted(): boolean {
-    return performance.now() > this.#end;
+    return performance.now() - this.#start > SLICE_MS;
   }
 
   async yield(): Promise<void> {
-    await setImmediate();
-    this.#end = performance.now() + SLICE_MS;
+    await new Promise<void>((resume) => {
+      if (waiting.size === 0) scheduleSlice(this.#start);
+      waiting.add(resume);
+    });
+    this.#start = performance.now();
   }
+}
+
+/** Runs a step that cannot be split. If it took long, other work goes on before the next step does. */
+export async function inOwnSlice<Result>(step: () => Result): Promise<Result> {
+  const slicer = new TimeSlicer();
+  const start = performance.now();
+  const result = step();
+  if (performance.now() - start > LONG_STEP_MS) await slicer.yield();
+  return result;
+}
+
+function scheduleSlice(lastStart: number): void {
+  if (performance.now() - lastStart > LONG_STEP_MS) setTimeout(startSlice, LONG_STEP_MS);
+  else setImmediate(startSlice);
+}
+
+function startSlice(): void {
+  const [resume] = waiting;
+  if (!resume) return;
+  waiting.delete(resume);
+  // The slice runs once this function has returned, so it has ended by the next immediate.
+  if (waiting.size > 0) setImmediate(scheduleSlice, performance.now());
+  resume();
 }

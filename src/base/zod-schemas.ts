@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { isJsonObject, type JsonObject } from "./json.ts";
+import { TimeSlicer } from "./time-slicer.ts";
 
 /** Parse options that attach the offending value to each issue, for error messages to quote. */
 export const WITH_INPUT = { reportInput: true };
@@ -67,18 +68,44 @@ export function listOf<Schema extends z.ZodType>(
   onParsed?: (parsed: z.output<Schema>, given: unknown) => void,
 ) {
   const failures = new IssueCache();
+  const parsedAhead = new WeakMap<unknown[], z.output<Schema>[]>();
 
-  return z.custom<unknown[]>(Array.isArray, wrongType("an array")).transform((values, context) => {
-    if (failures.repeat(values, context)) return z.NEVER;
+  /** Parses the first of the values that `parsed` lacks. Returns its error, if it has one. */
+  function parseNext(values: unknown[], parsed: z.output<Schema>[]): z.ZodError | undefined {
+    const value = values[parsed.length];
+    const result = parseFast(element, value);
+    if (!result.success) return result.error;
+    onParsed?.(result.data, value);
+    parsed.push(result.data);
+    return undefined;
+  }
+
+  const list = z
+    .custom<unknown[]>(Array.isArray, wrongType("an array"))
+    .transform((values, context) => {
+      if (failures.repeat(values, context)) return z.NEVER;
+      const parsed = parsedAhead.get(values) ?? [];
+      while (parsed.length < values.length) {
+        const error = parseNext(values, parsed);
+        if (error) return failures.report(values, error, context, [parsed.length]);
+      }
+      return parsed;
+    });
+
+  /**
+   * Parses a list's elements in time slices, up to the first bad one. A later parse of a value that
+   * holds this list then finds that work done.
+   */
+  async function parseAhead(values: unknown): Promise<void> {
+    if (!Array.isArray(values)) return;
+    const slicer = new TimeSlicer();
     const parsed: z.output<Schema>[] = [];
-    for (const [index, value] of values.entries()) {
-      const result = parseFast(element, value);
-      if (!result.success) return failures.report(values, result.error, context, [index]);
-      onParsed?.(result.data, value);
-      parsed.push(result.data);
+    parsedAhead.set(values, parsed);
+    while (parsed.length < values.length && !parseNext(values, parsed)) {
+      if (slicer.isExhausted) await slicer.yield();
     }
-    return parsed;
-  });
+  }
+  return Object.assign(list, { parseAhead });
 }
 
 /**

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isJsonObject } from "../base/json.ts";
+import { isJsonObject, type JsonNesting } from "../base/json.ts";
 import { ApiError } from "./errors.ts";
 
 export const MIB = 1024 * 1024;
@@ -11,6 +11,11 @@ export const limitsSchema = z.strictObject({
   body_bytes: limit(32 * MIB),
   json_depth: limit(128),
   json_values: limit(2_000_000),
+  json_fields: limit(50_000),
+  option_bytes: limit(8 * MIB),
+  option_values: limit(200_000),
+  tools: limit(5_000),
+  content_parts: limit(100_000),
   context_items: limit(50_000),
   history_bytes: limit(64 * MIB),
   append_items: limit(1_000),
@@ -20,6 +25,32 @@ export const limitsSchema = z.strictObject({
 });
 
 export type Limits = z.output<typeof limitsSchema>;
+
+/** A refusal that names its limit. `problem` is a sentence without its full stop. */
+export function pastLimit(problem: string, name: keyof Limits, param?: string): ApiError {
+  return new ApiError("limitExceeded", `${problem}. Send less, or raise limits.${name}.`, {
+    param,
+  });
+}
+
+/** Refuses JSON that is too deep or too dense to be parsed. `subject` begins the message. */
+export function checkJsonShape(
+  { deepest, values }: Pick<JsonNesting, "deepest" | "values">,
+  { json_depth, json_values }: Limits,
+  subject: string,
+  param?: string,
+): void {
+  if (deepest > json_depth) {
+    throw new ApiError(
+      "limitExceeded",
+      `${subject} nests more than ${json_depth} levels deep. Flatten it, or raise limits.json_depth.`,
+      { param },
+    );
+  }
+  if (values > json_values) {
+    throw pastLimit(`${subject} has more than ${json_values} values`, "json_values", param);
+  }
+}
 
 type ItemLimit = "context_items" | "append_items";
 

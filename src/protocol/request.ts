@@ -7,6 +7,7 @@ import { checkRawItemCount, type Limits } from "./limits.ts";
 import { metadata } from "./metadata.ts";
 import { reasoningEffort, textFormat } from "./output-options.ts";
 import { parseOrRefuse } from "./parse.ts";
+import { checkRequestSize } from "./request-size.ts";
 import { toolChoice, tools } from "./tools.ts";
 import type { TurnOptions } from "./turn-options.ts";
 
@@ -107,8 +108,10 @@ const createRequest = z.object({
 export type CreateRequest = z.output<typeof createRequest> & TurnOptions;
 export type TextFormat = z.output<typeof textFormat>;
 
-export function parseCreateRequest(body: unknown, limits: Limits): CreateRequest {
+export async function parseCreateRequest(body: unknown, limits: Limits): Promise<CreateRequest> {
   checkRawItemCount(body, limits, "context_items", "input");
+  checkRequestSize(body, "input", limits);
+  if (isJsonObject(body)) await inputItems.parseAhead(body.input);
   const request = parseOrRefuse(createRequest, body);
 
   if (request.conversation && request.previous_response_id) {

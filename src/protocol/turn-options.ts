@@ -1,6 +1,10 @@
 import type { JsonObject } from "../base/json.ts";
 import type { Tool } from "./tools.ts";
 
+/** The limits of `stopSequences`, which Callsign looks for itself in every piece of a reply. */
+export const MAX_STOP_SEQUENCES = 64;
+export const MAX_STOP_LENGTH = 256;
+
 /**
  * What other APIs can ask of a turn, and the Responses API has no field for. A front end sets these
  * on the request that it has parsed. They are never echoed or stored.

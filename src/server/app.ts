@@ -27,6 +27,7 @@ import { addConsoleRoutes } from "./console-routes.ts";
 import type { LiveSettings } from "./live-settings.ts";
 import type { MemoryBudget } from "./memory-budget.ts";
 import { addOperatorRoutes, sendMetrics } from "./operator-routes.ts";
+import { countMemory } from "./request-memory.ts";
 
 declare module "fastify" {
   interface FastifyRequest {
@@ -99,7 +100,7 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
     "application/json",
     { parseAs: "buffer" },
     (request: FastifyRequest, bytes: Buffer) =>
-      parseJsonBody(bytes, request.headers["content-encoding"], limits),
+      parseJsonBody(bytes, request.headers["content-encoding"], { limits, memory: request.memory }),
   );
 
   app.addHook("onRequest", (request, reply, done) => {
@@ -132,13 +133,11 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
     const addRoutes = async (api: FastifyInstance) => {
       api.setErrorHandler(errorHandlerFor(frontend));
       api.decorateRequest("identity");
-      api.decorateRequest("memory");
-      api.addHook("onRequest", (request, reply, done) => {
+      api.addHook("onRequest", (request, _, done) => {
         request.identity = settings().authenticate(frontend.readKey(request.headers));
-        request.memory = budget.open(request.identity.tenant);
-        reply.raw.once("close", request.memory.retain());
         done();
       });
+      countMemory(api, budget, limits);
       frontend.addRoutes(api);
     };
     app.register(addRoutes, { prefix: "/v1" });

@@ -21,7 +21,7 @@ const MAX_REQUEST_SHARE = 2 / 3;
 const MAX_CACHE_SHARE = 1 / 4;
 
 interface Waiter {
-  account: Account;
+  account: MemoryAccount;
   bytes: number;
   settle(error?: unknown): void;
 }
@@ -59,7 +59,7 @@ export class MemoryBudget {
 
   /** Opens the account of one request. It closes when every `retain` of it has been undone. */
   open(tenant: string): MemoryAccount {
-    return new Account(this, tenant);
+    return new RequestAccount(this, tenant);
   }
 
   roomFor(tenant: string): number {
@@ -81,7 +81,7 @@ export class MemoryBudget {
     }
   }
 
-  wait(account: Account, bytes: number): Promise<void> {
+  wait(account: MemoryAccount, bytes: number): Promise<void> {
     return new Promise((resolve, reject) => {
       const waiter: Waiter = {
         account,
@@ -115,22 +115,18 @@ export class MemoryBudget {
   }
 }
 
-class Account implements MemoryAccount {
-  readonly #budget: MemoryBudget;
-  readonly #tenant: string;
-  /** What the request holds, which may be more than it counts as. */
-  #bytes = 0;
+/** Keeps what an account holds, and gives that back when the account closes. */
+abstract class Account implements MemoryAccount {
+  abstract readonly room: number;
+  readonly maxBytes: number;
+  protected readonly budget: MemoryBudget;
+  protected bytes = 0;
   #retainers = 0;
   #isClosed = false;
 
-  constructor(budget: MemoryBudget, tenant: string) {
-    this.#budget = budget;
-    this.#tenant = tenant;
-  }
-
-  get room(): number {
-    const room = this.#budget.roomFor(this.#tenant);
-    return this.#counted + room >= this.#budget.maxPerRequest ? Number.POSITIVE_INFINITY : room;
+  constructor(budget: MemoryBudget) {
+    this.budget = budget;
+    this.maxBytes = budget.maxPerRequest;
   }
 
   tryReserve(bytes: number): boolean {
@@ -140,15 +136,15 @@ class Account implements MemoryAccount {
   }
 
   async reserve(bytes: number): Promise<void> {
-    if (!this.tryReserve(bytes)) await this.#budget.wait(this, bytes);
+    if (!this.tryReserve(bytes)) await this.budget.wait(this, bytes);
   }
 
   charge(bytes: number): void {
-    if (!this.#isClosed) this.#hold(this.#bytes + Math.ceil(bytes));
+    if (!this.#isClosed) this.hold(this.bytes + Math.ceil(bytes));
   }
 
   release(bytes: number): void {
-    this.#hold(Math.max(0, this.#bytes - Math.ceil(bytes)));
+    this.hold(Math.max(0, this.bytes - Math.ceil(bytes)));
   }
 
   retain(): () => void {
@@ -159,17 +155,63 @@ class Account implements MemoryAccount {
       isRetained = false;
       if (--this.#retainers > 0) return;
       this.#isClosed = true;
-      this.#hold(0);
+      this.close();
     };
   }
 
-  get #counted(): number {
-    return Math.min(this.#bytes, this.#budget.maxPerRequest);
+  openPart(): MemoryAccount {
+    return new PartAccount(this.budget, this);
   }
 
-  #hold(bytes: number): void {
-    const before = this.#counted;
-    this.#bytes = bytes;
-    if (this.#counted !== before) this.#budget.add(this.#tenant, this.#counted - before);
+  protected abstract hold(bytes: number): void;
+
+  protected close(): void {
+    this.hold(0);
+  }
+}
+
+class RequestAccount extends Account {
+  readonly #tenant: string;
+
+  constructor(budget: MemoryBudget, tenant: string) {
+    super(budget);
+    this.#tenant = tenant;
+  }
+
+  get room(): number {
+    const room = this.budget.roomFor(this.#tenant);
+    return this.bytes + room >= this.maxBytes ? Number.POSITIVE_INFINITY : room;
+  }
+
+  protected hold(bytes: number): void {
+    const change = Math.min(bytes, this.maxBytes) - Math.min(this.bytes, this.maxBytes);
+    this.bytes = bytes;
+    if (change !== 0) this.budget.add(this.#tenant, change);
+  }
+}
+
+class PartAccount extends Account {
+  readonly #whole: MemoryAccount;
+  readonly #letGo: () => void;
+
+  constructor(budget: MemoryBudget, whole: MemoryAccount) {
+    super(budget);
+    this.#whole = whole;
+    this.#letGo = whole.retain();
+  }
+
+  get room(): number {
+    return this.#whole.room;
+  }
+
+  protected hold(bytes: number): void {
+    if (bytes > this.bytes) this.#whole.charge(bytes - this.bytes);
+    else this.#whole.release(this.bytes - bytes);
+    this.bytes = bytes;
+  }
+
+  protected override close(): void {
+    super.close();
+    this.#letGo();
   }
 }

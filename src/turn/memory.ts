@@ -5,6 +5,8 @@
 export interface MemoryAccount {
   /** The most bytes that `tryReserve` would take now. It may be infinite. */
   readonly room: number;
+  /** The most that one request counts as, however much it holds. */
+  readonly maxBytes: number;
   /** Takes the bytes if there is room now. */
   tryReserve(bytes: number): boolean;
   /** Takes the bytes, or waits briefly for room and then throws an `overloaded` error. */
@@ -14,6 +16,8 @@ export interface MemoryAccount {
   release(bytes: number): void;
   /** Keeps the account open until the returned function is called, even if its client leaves. */
   retain(): () => void;
+  /** Opens an account within this one, for a part of the request that ends sooner than the whole. */
+  openPart(): MemoryAccount;
 }
 
 /** The part of `limits.memory_bytes` that a cache may use, which shrinks when requests need it. */

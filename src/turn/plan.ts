@@ -1,11 +1,14 @@
+import { inOwnSlice } from "../base/time-slicer.ts";
 import { ApiError } from "../protocol/errors.ts";
-import { type CreateRequest, isPrewarm } from "../protocol/request.ts";
+import { type CreateRequest, isPrewarm, unsupported } from "../protocol/request.ts";
+import { MAX_STOP_LENGTH, MAX_STOP_SEQUENCES } from "../protocol/turn-options.ts";
 import type { Route } from "./failover.ts";
 import { withoutAnthropicBlocks } from "./history/anthropic-blocks.ts";
 import { asyncTest } from "./history/async-calls.ts";
 import { expandCompaction } from "./history/compaction.ts";
 import { updatesConfiguration, withUpdatesApplied } from "./history/configuration-updates.ts";
 import type { Entry, History } from "./history/entry.ts";
+import { checkArguments, limitArguments } from "./history/limit-arguments.ts";
 import { keepOwnState, loadHistory } from "./history/load.ts";
 import { pairCalls } from "./history/pair-calls.ts";
 import type { Step } from "./history/steps.ts";
@@ -13,6 +16,7 @@ import { continueLoopOverText } from "./history/tool-loop.ts";
 import { unseal } from "./history/unseal.ts";
 import type { TurnContext } from "./ports.ts";
 import { HostedTools } from "./tools/hosted-tools.ts";
+import { checkLoadedTools } from "./tools/list-tools.ts";
 import { lowerHistory } from "./tools/lower-history.ts";
 import { offerTools, type ToolPlan } from "./tools/offer-tools.ts";
 
@@ -23,7 +27,7 @@ export interface PreparedHistory {
   steps: Step[];
   hosted: HostedTools;
   /** Rebuilds the steps with the results of hosted calls that were resumed in this turn. */
-  stepsWith(calls: Entry[]): Step[];
+  stepsWith(calls: Entry[]): Promise<Step[]>;
 }
 
 /** A turn as one upstream is to see it. */
@@ -40,28 +44,33 @@ export async function prepareHistory(
   request: CreateRequest,
   turn: TurnContext,
 ): Promise<PreparedHistory> {
-  const { seal, unansweredCalls, repaired } = turn;
+  const { seal, limits, unansweredCalls, repaired } = turn;
   const hosted = new HostedTools(turn.hostedTools, { request, ...turn });
   const original = await loadHistory(request, turn);
-  const unsealed = unseal(
-    expandCompaction(original, seal),
-    seal,
-    repaired,
-    request.copiesSealedText,
+  await checkArguments(
+    original.input.map(({ item }) => item),
+    limits,
+    "input",
   );
-  const shown = hosted.readHistory(unsealed);
+  const unsealed = await inOwnSlice(() => {
+    const expanded = expandCompaction(original, seal);
+    checkLoadedTools(expanded, limits);
+    return unseal(expanded, seal, repaired, request.copiesSealedText);
+  });
+  const shown = await limitArguments(await hosted.readHistory(unsealed), limits, repaired);
   const isAsync = asyncTest(request.tools ?? [], shown);
-
-  const steps = pairCalls(shown, unansweredCalls, repaired, isAsync);
+  const steps = await inOwnSlice(() => pairCalls(shown, unansweredCalls, repaired, isAsync));
 
   return {
     original,
     hosted,
     steps: request.textContinuesLoop ? continueLoopOverText(steps) : steps,
-    stepsWith(calls) {
+    async stepsWith(calls) {
       const longer = { stored: unsealed.stored, input: [...unsealed.input, ...calls] };
       // The repairs of this history have been counted above.
-      return pairCalls(hosted.replay(longer), unansweredCalls, () => {}, isAsync);
+      const ignore = () => {};
+      const replayed = await limitArguments(await hosted.replay(longer), limits, ignore);
+      return pairCalls(replayed, unansweredCalls, ignore, isAsync);
     },
   };
 }
@@ -98,6 +107,10 @@ export function planTurn(
 function withAcceptedStops(request: CreateRequest, { capabilities }: Route): CreateRequest {
   const stops = [request.stop ?? []].flat();
   if (capabilities.takesStops?.(stops) ?? true) return request;
+  if (stops.length > MAX_STOP_SEQUENCES || stops.some(({ length }) => length > MAX_STOP_LENGTH)) {
+    const advice = `Send at most ${MAX_STOP_SEQUENCES} strings of ${MAX_STOP_LENGTH} characters.`;
+    throw unsupported("stop", advice);
+  }
   return { ...request, stop: undefined, stopSequences: stops };
 }
 

@@ -11,6 +11,7 @@ import { Heartbeat } from "./heartbeat.ts";
 import type { Step } from "./history/steps.ts";
 import type { ReplySink } from "./model-request.ts";
 import { ModelRequest } from "./model-request.ts";
+import { outputCounter } from "./output-memory.ts";
 import type { PreparedHistory } from "./plan.ts";
 import { prepareHistory } from "./plan.ts";
 import type { CommitPort, TurnContext, TurnDependencies, TurnPorts, TurnResult } from "./ports.ts";
@@ -221,6 +222,7 @@ class Run {
         seal: ({ text, ...rest }) => turn.seal.close(sealsText ? { ...rest, text } : rest),
       },
       isTaken: (id) => [stored, input].some((list) => list.some(({ item }) => item.id === id)),
+      count: outputCounter(turn),
       send:
         sink &&
         ((event, native) => {

@@ -2,8 +2,8 @@ import { expect, it } from "vitest";
 import { limitsSchema } from "../../src/protocol/limits.ts";
 import { parseCreateRequest } from "../../src/protocol/request.ts";
 
-it("reads the good elements before a deeply nested fault no more often than without it", () => {
-  function readsOf(...rest) {
+it("reads the good elements before a deeply nested fault no more often than without it", async () => {
+  async function readsOf(...rest) {
     let reads = 0;
     const good = {
       type: "function",
@@ -16,9 +16,9 @@ it("reads the good elements before a deeply nested fault no more often than with
     const body = { model: "m", input: [{ type: "additional_tools", tools }] };
     const parse = () => parseCreateRequest(body, limitsSchema.parse({}));
 
-    if (rest.length > 0) expect(parse).toThrow("input[0].tools[0].tools[1]");
-    else parse();
+    if (rest.length > 0) await expect(parse).rejects.toThrow("input[0].tools[0].tools[1]");
+    else await parse();
     return reads;
   }
-  expect(readsOf(1)).toBeLessThanOrEqual(readsOf());
+  expect(await readsOf(1)).toBeLessThanOrEqual(await readsOf());
 });

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../base/json.ts";
+import { asLongJson } from "../../base/long-json.ts";
 import { wellFormed } from "../../base/well-formed.ts";
 
 /**
@@ -12,15 +13,25 @@ export class SerializedJson {
   }
 }
 
-export function serialize(body: JsonObject, onRepaired: () => void): string | Buffer {
+/** Writes a body for an engine. `onRepaired` is called if half a character had to be replaced. */
+export function serialize(body: JsonObject, onRepaired: () => void): Promise<string | Buffer> {
+  return stringify(body, (json) => {
+    const repaired = wellFormed(json);
+    if (repaired !== json) onRepaired();
+    return repaired;
+  });
+}
+
+/** A long body is written in time slices, and into a buffer, which is outside the heap. */
+export async function stringify(body: JsonObject, change = (json: string) => json) {
   const field = Object.keys(body).find((name) => body[name] instanceof SerializedJson);
   const written = field && body[field];
+  const rest = field ? { ...body, [field]: undefined } : body;
 
-  const json = JSON.stringify(field ? { ...body, [field]: undefined } : body);
-  const repaired = wellFormed(json);
-  if (repaired !== json) onRepaired();
-  if (!(written instanceof SerializedJson)) return repaired;
+  const long = asLongJson(rest);
+  const json = long ? Buffer.concat(await long.toBuffers(change)) : change(JSON.stringify(rest));
+  if (!(written instanceof SerializedJson)) return json;
 
-  const head = `${repaired.slice(0, -1)},${JSON.stringify(field)}:`;
-  return Buffer.concat([Buffer.from(head), ...written.pieces, Buffer.from("}")]);
+  const head = [Buffer.from(json).subarray(0, -1), Buffer.from(`,${JSON.stringify(field)}:`)];
+  return Buffer.concat([...head, ...written.pieces, Buffer.from("}")]);
 }

@@ -7,7 +7,7 @@ import { httpHeadersOf, type Upstream, urlUnder } from "../upstream.ts";
 import { type ExchangeOptions, HttpExchange } from "./exchange.ts";
 import { ModelList, type ModelQuery } from "./model-list.ts";
 import { ReplyDecoder, type ReplyReader } from "./reply-decoder.ts";
-import { serialize } from "./serialize.ts";
+import { serialize, stringify } from "./serialize.ts";
 
 const DISCARD: ExchangeOptions["sink"] = { write() {}, end() {}, isDone: false, isWhole: false };
 
@@ -86,7 +86,7 @@ export class WorkerClient {
     }: SendOptions & { reader: ReplyReader; reply: Pick<ReplyWriter, "repaired"> },
   ): Promise<void> {
     const onRepaired = () => options.reply.repaired("history_text_invalid");
-    const json = serialize(body, onRepaired);
+    const json = await serialize(body, onRepaired);
     const sink = new ReplyDecoder(reader, this.#limits, this.errors);
     options.tap?.sent({ protocol: this.upstream.protocol, path, body: json });
     const headers = this.#authorize ? await this.#authorized(options.headers) : options.headers;
@@ -96,7 +96,7 @@ export class WorkerClient {
   /** Posts to a route under `/v1` as it is, and passes the bytes of a good answer to the sink. */
   async relay(path: string, body: JsonObject, options: RelayOptions): Promise<void> {
     const prefix = this.upstream.definition.routes === "beside_v1" ? "v1/" : "";
-    return this.#send(prefix + path, JSON.stringify(body), options).ended;
+    return this.#send(prefix + path, await stringify(body), options).ended;
   }
 
   /**
@@ -119,7 +119,7 @@ export class WorkerClient {
 
   /** Posts to a route that the engine may not have. Any error status gives an empty object. */
   async postOptional(path: string, payload: JsonObject, { headers }: Pick<SendOptions, "headers">) {
-    const body = serialize(payload, () => {});
+    const body = await serialize(payload, () => {});
     return (await this.#queryJson(path, { isAnswer: (status) => status > 0, headers, body })) ?? {};
   }
 

@@ -9,12 +9,19 @@ type Jobs = BirpcReturn<EncoderJobs>;
 const WORKER = threadFile("encoder-worker");
 
 /**
- * The worker thread that renders templates and encodes prompts, so that a long prompt does not
+ * A template cannot be interrupted, and takes up to about 20 µs for each value that it is given. A
+ * character counts as this share of a value.
+ */
+const VALUES_PER_CHARACTER = 1 / 256;
+const MAX_ORDINARY_VALUES = 10_000;
+
+/**
+ * A worker thread that renders templates and encodes prompts, so that a long prompt does not
  * block the event loop. All upstreams share it. It does not keep the process alive while it is
  * idle, and it is replaced if it crashes.
  */
 export class EncoderThread {
-  static #current: EncoderThread | undefined;
+  static readonly #threads = new Map<"ordinary" | "large", EncoderThread>();
 
   readonly #worker = new Worker(WORKER);
   readonly #jobs: Jobs;
@@ -23,11 +30,17 @@ export class EncoderThread {
   #running = 0;
 
   static get current(): EncoderThread {
-    EncoderThread.#current ??= new EncoderThread();
-    return EncoderThread.#current;
+    return EncoderThread.#threads.get("ordinary") ?? new EncoderThread("ordinary");
   }
 
-  private constructor() {
+  /** Very large prompts have a thread of their own, so that they hold up only each other. */
+  static forPrompt(prompt: object): EncoderThread {
+    if (weightOf(prompt) <= MAX_ORDINARY_VALUES) return EncoderThread.current;
+    return EncoderThread.#threads.get("large") ?? new EncoderThread("large");
+  }
+
+  private constructor(prompts: "ordinary" | "large") {
+    EncoderThread.#threads.set(prompts, this);
     this.#jobs = createBirpc<EncoderJobs>(
       {},
       {
@@ -37,7 +50,7 @@ export class EncoderThread {
       },
     );
     this.#worker.on("error", (error) => {
-      EncoderThread.#current = undefined;
+      EncoderThread.#threads.delete(prompts);
       this.#jobs.$close(error);
     });
   }
@@ -57,4 +70,16 @@ export class EncoderThread {
     this.#loaded.set(key, loading);
     return loading;
   }
+}
+
+function weightOf(value: unknown): number {
+  if (typeof value === "string") return 1 + value.length * VALUES_PER_CHARACTER;
+  if (typeof value !== "object" || value === null) return 1;
+
+  let weight = 1;
+  for (const each of Object.values(value)) {
+    weight += weightOf(each);
+    if (weight > MAX_ORDINARY_VALUES) break;
+  }
+  return weight;
 }

@@ -30,8 +30,9 @@ export async function encodeTranscript(
 
   const fresh = messages.filter(({ ids }) => !ids);
   const history = fresh.map(({ message }) => message);
-  const encoded = await EncoderThread.current.run((jobs) =>
-    jobs.renderHarmony({ ...transcript, history }, options),
+  const prompt = { ...transcript, history };
+  const encoded = await EncoderThread.forPrompt(prompt).run((jobs) =>
+    jobs.renderHarmony(prompt, options),
   );
   if ("excess" in encoded) return encoded.excess;
 

@@ -16,16 +16,15 @@ export class RemoteCodec {
     this.#key = createHash("sha256").update(tokenizer).update(JSON.stringify(rest)).digest("hex");
   }
 
-  load() {
+  load(thread = EncoderThread.current) {
     const key = this.#key;
-    return EncoderThread.current.load(key, (jobs) => jobs.loadTemplate(key, this.#source));
+    return thread.load(key, (jobs) => jobs.loadTemplate(key, this.#source));
   }
 
   async render(variables: JsonObject, options: EncodeOptions, prefill?: Prefill) {
-    await this.load();
-    return EncoderThread.current.run((jobs) =>
-      jobs.renderTemplate(this.#key, variables, options, prefill),
-    );
+    const thread = EncoderThread.forPrompt(variables);
+    await this.load(thread);
+    return thread.run((jobs) => jobs.renderTemplate(this.#key, variables, options, prefill));
   }
 
   /**

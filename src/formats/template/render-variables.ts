@@ -12,8 +12,8 @@ import { withPastReasoning } from "./reasoning-tags.ts";
 import type { ToolLoopTraits } from "./tool-loop.ts";
 
 /**
- * Limits the nesting of past arguments, which templates render recursively. They arrive as a
- * string, so the limit on the depth of a request's body does not cover them.
+ * Limits the nesting of past arguments, which templates render recursively. Their stack would not
+ * hold all that a raised `limits.json_depth` lets in.
  */
 const MAX_ARGUMENT_DEPTH = 128;
 

@@ -1,6 +1,8 @@
 import type { FastifyReply } from "fastify";
+import { inOwnSlice } from "../../base/time-slicer.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
+import { checkRequestSize } from "../../protocol/request-size.ts";
 import type { Frontend, FrontendDependencies } from "../frontend.ts";
 import { answerTurn } from "../http/answer-turn.ts";
 import { checkMessageEntries } from "../http/count-entries.ts";
@@ -11,7 +13,7 @@ import { choosePath, isOwnRefusal } from "./choose-path.ts";
 import { inChatTerms } from "./errors.ts";
 import { chatEncoder } from "./reply/encoder.ts";
 import { checkFieldCounts } from "./request/other-fields.ts";
-import { chatBody, outline } from "./request/schema.ts";
+import { chatBody, messages, outline } from "./request/schema.ts";
 import { toTurn } from "./request/to-turn.ts";
 
 const RELAYED_FOR_HEADER = "x-callsign-relayed-for";
@@ -73,9 +75,11 @@ async function run(
   dependencies: Dependencies,
 ): Promise<string[] | undefined> {
   checkMessageEntries(given, dependencies.limits);
+  checkRequestSize(given, "messages", dependencies.limits);
   checkFieldCounts(given);
+  await messages.parseAhead(given.messages);
   const body = parseOrRefuse(chatBody, given);
-  const { request, lost } = toTurn(body, speaksChat);
+  const { request, lost } = await inOwnSlice(() => toTurn(body, speaksChat));
 
   // Engines differ in whether they continue a last assistant message, so the engine is to decide.
   const last = body.messages.length - 1;

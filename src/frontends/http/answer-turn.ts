@@ -4,6 +4,7 @@ import type { Conventions, FrontendDependencies, TurnEncoder } from "../frontend
 import { EventStream } from "./event-stream.ts";
 import type { RequestContext } from "./request-context.ts";
 import { sendError } from "./send-error.ts";
+import { sendJson } from "./send-json.ts";
 
 const OMITTED_TOOLS_HEADER = "x-callsign-omitted-tools";
 
@@ -23,7 +24,7 @@ export async function answerTurn(
   // 200.
   if (error && !hasSideEffects && !sink?.hasBegun) sendError(reply, error, encoder);
   else if (sink) sink.end(encoder.encodeEnd(result));
-  else reply.type("application/json; charset=utf-8").send(encoder.encodeResult(result));
+  else await sendJson(reply, encoder.encodeResult(result));
 }
 
 /** Sets or clears the header that lists the hosted tools that nothing served. */

@@ -1,4 +1,15 @@
 import type { Writable } from "node:stream";
+import type { MemoryAccount } from "../../turn/memory.ts";
+
+/** Backpressure leaves few writes waiting, and the share that each request has covers small ones. */
+const UNCOUNTED_BYTES = 16 * 1024;
+
+/** Counts a write against the memory budget. Returns the callback for that write, if it needs one. */
+export function holdUntilSent(memory: MemoryAccount, bytes: number): (() => void) | undefined {
+  if (bytes <= UNCOUNTED_BYTES) return undefined;
+  memory.charge(bytes);
+  return () => memory.release(bytes);
+}
 
 /** Applies backpressure for a slow client, and drops one that stays behind for `stallMs`. */
 export class Backlog {

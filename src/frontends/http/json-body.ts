@@ -1,12 +1,18 @@
 import { promisify } from "node:util";
 import { brotliDecompress, gunzip, inflate } from "node:zlib";
-import { isJsonObject, JsonNesting } from "../../base/json.ts";
+import { isJsonObject } from "../../base/json.ts";
+import { measureJson, parseJsonInSlices, TooManyFields } from "../../base/sliced-json.ts";
+import { TimeSlicer } from "../../base/time-slicer.ts";
 import { ApiError, messageOf, quote } from "../../protocol/errors.ts";
-import type { Limits } from "../../protocol/limits.ts";
+import { checkJsonShape, type Limits, pastLimit } from "../../protocol/limits.ts";
+import { type MemoryAccount, sizeInMemory } from "../../turn/memory.ts";
 import { decompressZstd } from "./zstd.ts";
 
-/** Decompresses a body. Returns undefined if the result would be longer than `maxBytes`. */
-type Decompress = (bytes: Buffer, maxBytes: number) => Promise<Buffer | undefined>;
+/**
+ * Decompresses a body. Returns undefined if the result would be longer than `maxBytes`, which is at
+ * most the `limit` of any body.
+ */
+type Decompress = (bytes: Buffer, maxBytes: number, limit: number) => Promise<Buffer | undefined>;
 
 const DECOMPRESSORS = new Map<string, Decompress>([
   ["identity", async (bytes) => bytes],
@@ -26,57 +32,56 @@ function fromZlib(
     });
 }
 
-/** A body is scanned in slices of this length, so that scanning stops soon after a limit is hit. */
-const SLICE_LENGTH = 1024 * 1024;
-
 const UTF_8 = new TextDecoder("utf-8", { fatal: true });
+
+/** A shorter body than this is quick to read, whatever it holds. */
+const SHORT_BYTES = 256 * 1024;
+
+/** `JSON.parse` takes up to a microsecond for each value, and little for each byte. */
+const VALUES_PARSED_AT_ONCE = 20_000;
+
+/** Few bodies shrink by more than this when they are compressed. */
+const USUAL_COMPRESSION = 16;
+
+export interface BodyOptions {
+  limits: Limits;
+  /** It holds the body's bytes already, and is asked for what they grow to. */
+  memory: MemoryAccount;
+}
 
 /** Decompresses and parses a request's body within the limits. An empty body gives undefined. */
 export async function parseJsonBody(
   bytes: Buffer,
   encoding: string | undefined,
-  limits: Limits,
+  options: BodyOptions,
 ): Promise<unknown> {
   if (bytes.length === 0) return undefined;
-  return parseJsonBytes(encoding ? await decompress(bytes, encoding, limits) : bytes, limits);
+  return parseJsonBytes(encoding ? await decompress(bytes, encoding, options) : bytes, options);
 }
 
-export function parseJsonBytes(bytes: Buffer, limits: Limits): unknown {
+export async function parseJsonBytes(bytes: Buffer, options: BodyOptions): Promise<unknown> {
+  const { limits, memory } = options;
+  const slicer = new TimeSlicer();
   const text = decode(bytes);
-  checkShape(text, limits);
+  // A body of nothing but `{},` takes twenty times its size in memory once it is parsed.
+  const { values } = await measureJson(text, slicer, (shape) =>
+    checkJsonShape(shape, limits, "The body"),
+  );
+  await memory.reserve(sizeInMemory(0, values));
 
+  const maxFields = limits.json_fields;
+  const isSmall = values <= Math.min(VALUES_PARSED_AT_ONCE, maxFields);
   try {
-    return JSON.parse(text);
+    const body = isSmall ? JSON.parse(text) : await parseJsonInSlices(text, { maxFields });
+    if (bytes.length > SHORT_BYTES && slicer.isExhausted) await slicer.yield();
+    return body;
   } catch (error) {
+    if (error instanceof TooManyFields) {
+      throw pastLimit(`The body has an object with more than ${maxFields} fields`, "json_fields");
+    }
     // The parser may quote the text around the error. Remove that, since it may contain a key.
     const reason = messageOf(error).replace(/, (\.\.\.)?".*/s, "");
     throw new ApiError("invalidJson", `The body is not valid JSON: ${reason}.`);
-  }
-}
-
-/**
- * Limits the depth and the number of values before parsing, because a body of nothing but `{},`
- * takes twenty times its size in memory once it is parsed.
- */
-function checkShape(text: string, { json_depth, json_values }: Limits): void {
-  const nesting = new JsonNesting();
-
-  for (let start = 0; start < text.length; start += SLICE_LENGTH) {
-    const { deepest, values } = nesting.feed(text.slice(start, start + SLICE_LENGTH));
-    if (deepest > json_depth) {
-      throw new ApiError(
-        "limitExceeded",
-        `The body nests more than ${json_depth} levels deep. Flatten it, or raise ` +
-          "limits.json_depth.",
-      );
-    }
-    if (values > json_values) {
-      throw new ApiError(
-        "limitExceeded",
-        `The body has more than ${json_values} values. Send less, or raise ` +
-          "limits.json_values.",
-      );
-    }
   }
 }
 
@@ -87,7 +92,7 @@ export function bodyTooLarge(limits: Limits): ApiError {
   );
 }
 
-async function decompress(bytes: Buffer, encoding: string, limits: Limits): Promise<Buffer> {
+async function decompress(bytes: Buffer, encoding: string, { limits, memory }: BodyOptions) {
   const decompressor = DECOMPRESSORS.get(encoding.toLowerCase());
   if (!decompressor) {
     throw new ApiError(
@@ -96,13 +101,19 @@ async function decompress(bytes: Buffer, encoding: string, limits: Limits): Prom
     );
   }
 
-  const plain = await decompressor(bytes, limits.body_bytes).catch((error: unknown) => {
-    if (error instanceof ApiError) throw error;
-    const reason = `The body is not valid ${encoding}: ${messageOf(error)}.`;
-    throw new ApiError("malformedRequest", reason);
-  });
-  if (!plain) throw bodyTooLarge(limits);
-  return plain;
+  // The size is not known in advance, and few requests could each reserve the limit at once.
+  const usual = Math.min(bytes.length * USUAL_COMPRESSION + SHORT_BYTES, limits.body_bytes);
+  for (const maxBytes of new Set([usual, limits.body_bytes])) {
+    await memory.reserve(maxBytes);
+    const plain = await decompressor(bytes, maxBytes, limits.body_bytes).catch((error: unknown) => {
+      if (error instanceof ApiError) throw error;
+      const reason = `The body is not valid ${encoding}: ${messageOf(error)}.`;
+      throw new ApiError("malformedRequest", reason);
+    });
+    memory.release(maxBytes - (plain?.length ?? 0));
+    if (plain) return plain;
+  }
+  throw bodyTooLarge(limits);
 }
 
 function decode(bytes: Buffer): string {

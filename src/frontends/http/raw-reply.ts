@@ -1,6 +1,6 @@
 import type { ServerResponse } from "node:http";
 import type { FastifyReply } from "fastify";
-import { Backlog } from "./backlog.ts";
+import { Backlog, holdUntilSent } from "./backlog.ts";
 
 /**
  * A streamed HTTP reply with backpressure. A client that has stopped reading is dropped, because it
@@ -36,7 +36,7 @@ export class RawReply {
   }
 
   write(data: string | Buffer): void {
-    this.#raw.write(data);
+    this.#raw.write(data, holdUntilSent(this.#reply.request.memory, data.length));
   }
 
   backlog(): Promise<void> | undefined {
@@ -45,7 +45,7 @@ export class RawReply {
 
   end(last = ""): void {
     this.#reply.hijack();
-    this.#raw.end(last);
+    this.#raw.end(last, holdUntilSent(this.#reply.request.memory, last.length));
     if (this.#raw.writableLength > 0) void this.#backlog.drain();
   }
 }

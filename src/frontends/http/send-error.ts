@@ -13,7 +13,8 @@ export function sendError(
 ): FastifyReply {
   if (error.retryAfter) reply.header("retry-after", error.retryAfter);
   // Keep the connection open, or a client that is still sending would see only a broken pipe.
-  if (error.kind === "bodyTooLarge") reply.removeHeader("connection");
+  if (error.kind === "bodyTooLarge" || error.kind === "overloaded")
+    reply.removeHeader("connection");
   const { status, headers = {}, body } = encodeError(error, reply.request);
   return reply.code(status).headers(headers).send(body);
 }

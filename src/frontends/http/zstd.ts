@@ -10,15 +10,16 @@ const MIN_BLOCK_LIMIT = 1024;
 
 /**
  * Decodes Zstandard, which Node 20's zlib lacks. Returns undefined if the result would be longer
- * than `maxBytes`.
+ * than `maxBytes`. The `limit` of any body bounds the window and the number of blocks.
  */
-export async function decompressZstd(bytes: Buffer, maxBytes: number): Promise<Buffer | undefined> {
-  const extent = measureZstd(
-    bytes,
-    Math.max(MIN_BLOCK_LIMIT, Math.ceil(maxBytes / BYTES_PER_BLOCK)),
-  );
+export async function decompressZstd(
+  bytes: Buffer,
+  maxBytes: number,
+  limit = maxBytes,
+): Promise<Buffer | undefined> {
+  const extent = measureZstd(bytes, Math.max(MIN_BLOCK_LIMIT, Math.ceil(limit / BYTES_PER_BLOCK)));
   if (extent.minBytes > maxBytes) return undefined;
-  checkWindow(extent.windowBytes, Math.max(STANDARD_WINDOW_BYTES, maxBytes));
+  checkWindow(extent.windowBytes, Math.max(STANDARD_WINDOW_BYTES, limit));
   if (extent.maxBytes === 0) return Buffer.alloc(0);
 
   const { ZSTDDecoder } = await import("zstddec");

@@ -1,6 +1,8 @@
 import type { FastifyRequest } from "fastify";
 import { isJsonObject } from "../../base/json.ts";
+import { inOwnSlice } from "../../base/time-slicer.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
+import { checkRequestSize } from "../../protocol/request-size.ts";
 import type { Frontend, FrontendDependencies } from "../frontend.ts";
 import { answerTurn } from "../http/answer-turn.ts";
 import { ANTHROPIC_CONVENTIONS } from "../http/anthropic.ts";
@@ -9,7 +11,7 @@ import { countTokens } from "../http/count-tokens.ts";
 import { withRequestContext } from "../http/request-context.ts";
 import { thinkingDisplayOf } from "./reply/content.ts";
 import { messagesEncoder } from "./reply/encoder.ts";
-import { countBody, createBody, type MessagesBody } from "./request/schema.ts";
+import { countBody, createBody, type MessagesBody, messages } from "./request/schema.ts";
 import { toTurn } from "./request/to-turn.ts";
 
 /** Anthropic's Messages API. It stores nothing: a later turn's state travels in the signatures. */
@@ -18,11 +20,14 @@ export function messagesFrontend(
 ): Frontend {
   const { gateway, limits } = dependencies;
 
-  function parse(schema: typeof countBody, request: FastifyRequest) {
+  async function parse(schema: typeof countBody, request: FastifyRequest) {
     const written = isJsonObject(request.body) ? request.body : {};
     checkMessageEntries(written, limits);
+    checkRequestSize(written, "messages", limits);
+    await messages.parseAhead(written.messages);
     const body: MessagesBody = parseOrRefuse(schema, request.body);
-    return { body, turn: toTurn(body, written, request.headers["anthropic-beta"]?.toString()) };
+    const betas = request.headers["anthropic-beta"]?.toString();
+    return { body, turn: await inOwnSlice(() => toTurn(body, written, betas)) };
   }
 
   return {
@@ -33,16 +38,16 @@ export function messagesFrontend(
         done();
       });
 
-      api.post("/messages", { config: { quiet: true } }, (request, reply) => {
-        const { body, turn } = parse(createBody, request);
+      api.post("/messages", { config: { quiet: true } }, async (request, reply) => {
+        const { body, turn } = await parse(createBody, request);
         const encoder = messagesEncoder(turn, thinkingDisplayOf(body), request.id);
         return withRequestContext(request, reply, (context) =>
           answerTurn(turn, { context, reply }, encoder, dependencies),
         );
       });
 
-      api.post("/messages/count_tokens", (request, reply) => {
-        const { turn } = parse(countBody, request);
+      api.post("/messages/count_tokens", async (request, reply) => {
+        const { turn } = await parse(countBody, request);
         return withRequestContext(request, reply, async (context) => {
           reply.send({ input_tokens: await countTokens(turn, { context, reply }, gateway) });
         });

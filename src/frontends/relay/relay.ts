@@ -6,6 +6,7 @@ import { isJsonObject, type JsonObject } from "../../base/json.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
 import { modelName, unsupported } from "../../protocol/request.ts";
+import type { MemoryAccount } from "../../turn/memory.ts";
 import type { FrontendDependencies } from "../frontend.ts";
 import { RawReply } from "../http/raw-reply.ts";
 import type { RequestContext } from "../http/request-context.ts";
@@ -50,7 +51,14 @@ export function relay(
       const send = async (added?: JsonObject) => {
         const scanner = new UsageScanner();
         const filter = added && new UsageChunkFilter();
-        const options = { bufferBytes, outputStarted, errors, scanner, filter };
+        const options = {
+          bufferBytes,
+          memory: context.memory,
+          outputStarted,
+          errors,
+          scanner,
+          filter,
+        };
         const forwarding = forwardTo(client, options);
         await http.relay(path, { ...body, ...added, model }, { signal, headers, ...forwarding });
         return scanner.usage;
@@ -80,9 +88,11 @@ function refusesUsageOption(error: unknown): boolean {
 
 interface ForwardOptions {
   /**
-   * How many bytes are buffered before the reply begins. Until then, failover is still possible.
+   * How many bytes are buffered before the reply begins, if there is memory for them. Until then,
+   * failover is still possible.
    */
   bufferBytes: number;
+  memory: MemoryAccount;
   outputStarted(): void;
   errors: UpstreamErrors;
   scanner: UsageScanner;
@@ -92,7 +102,7 @@ interface ForwardOptions {
 
 function forwardTo(
   client: RawReply,
-  { bufferBytes, outputStarted, errors, scanner, filter }: ForwardOptions,
+  { bufferBytes, memory, outputStarted, errors, scanner, filter }: ForwardOptions,
 ): Pick<RelayOptions, "reply" | "sink"> {
   let contentType = "application/json";
   const buffered: Buffer[] = [];
@@ -118,7 +128,7 @@ function forwardTo(
         scanner.read(chunk);
         buffered.push(filter ? filter.pass(chunk) : chunk);
         length += chunk.length;
-        if (length > bufferBytes) flush();
+        if (client.hasBegun || length > bufferBytes || !memory.tryReserve(chunk.length)) flush();
       },
       end() {
         if (length === 0) throw errors.cutShort("answered with an empty body.");

@@ -1,6 +1,8 @@
 import type { FastifyInstance } from "fastify";
+import { estimateLength } from "../../base/long-json.ts";
 import { mintItemId } from "../../protocol/ids.ts";
 import type { Item } from "../../protocol/items.ts";
+import type { Limits } from "../../protocol/limits.ts";
 import { type CreateRequest, parseCreateRequest } from "../../protocol/request.ts";
 import { toUsage } from "../../protocol/usage.ts";
 import type { Entry } from "../../turn/history/entry.ts";
@@ -9,6 +11,7 @@ import { countTokens } from "../http/count-tokens.ts";
 import { OPENAI_CONVENTIONS } from "../http/openai.ts";
 import { withRequestContext } from "../http/request-context.ts";
 import { sendError } from "../http/send-error.ts";
+import { sendJson } from "../http/send-json.ts";
 import type { ResponsesDependencies } from "./responses-frontend.ts";
 
 /** A compacted window keeps the user's latest messages, up to about this many tokens. */
@@ -21,8 +24,8 @@ export function addContextRoutes(
   api: FastifyInstance,
   { gateway, limits, dialect }: Pick<ResponsesDependencies, "gateway" | "limits" | "dialect">,
 ): void {
-  api.post("/responses/compact", { config: { quiet: true } }, (request, reply) => {
-    const body = asCompaction(parseCreateRequest(request.body, limits));
+  api.post("/responses/compact", { config: { quiet: true } }, async (request, reply) => {
+    const body = asCompaction(await parseCreateRequest(request.body, limits));
 
     return withRequestContext(request, reply, async (context) => {
       const { response, entries, error } = await gateway.runTurn(body, context);
@@ -31,8 +34,8 @@ export function addContextRoutes(
         return;
       }
       const { id, created_at, usage } = response;
-      const output = [...latestUserMessages(entries()), ...response.output];
-      reply.send({
+      const output = [...latestUserMessages(entries(), limits), ...response.output];
+      await sendJson(reply, {
         id,
         object: "response.compaction",
         created_at,
@@ -42,8 +45,8 @@ export function addContextRoutes(
     });
   });
 
-  api.post("/responses/input_tokens", (request, reply) => {
-    const body = parseCreateRequest(request.body, limits);
+  api.post("/responses/input_tokens", async (request, reply) => {
+    const body = await parseCreateRequest(request.body, limits);
 
     return withRequestContext(request, reply, async (context) => {
       const count = await countTokens(body, { context, reply }, gateway);
@@ -63,14 +66,17 @@ function asCompaction(request: CreateRequest): CreateRequest {
   };
 }
 
-function latestUserMessages(entries: Entry[]): Item[] {
+function latestUserMessages(entries: Entry[], limits: Limits): Item[] {
   const kept: Item[] = [];
   let tokensLeft = KEPT_TOKENS;
+  // An image has few tokens and many bytes, and the client has to send all this back.
+  let bytesLeft = Math.min(limits.body_bytes, limits.history_bytes) / 4;
 
   for (const { item } of entries.toReversed()) {
     if (item.type !== "message" || item.role !== "user") continue;
     tokensLeft -= estimateItem(item);
-    if (tokensLeft < 0) break;
+    bytesLeft -= estimateLength(item);
+    if (tokensLeft < 0 || bytesLeft < 0) break;
     kept.push(item);
   }
   return kept.reverse();

@@ -1,14 +1,20 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
+import type * as z from "zod";
+import { isJsonObject } from "../../base/json.ts";
 import {
   appendItemsBody,
   createConversationBody,
   updateConversationBody,
 } from "../../protocol/conversation.ts";
-import { checkRawItemCount } from "../../protocol/limits.ts";
+import { type InputItem, inputItems } from "../../protocol/items.ts";
+import { checkRawItemCount, type Limits } from "../../protocol/limits.ts";
 import { itemList, pageQuery } from "../../protocol/paging.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
+import { checkParts } from "../../protocol/request-size.ts";
 import { appendItems, createConversation, deleteItem } from "../../turn/history/conversations.ts";
+import { checkArguments } from "../../turn/history/limit-arguments.ts";
 import { Seal } from "../../turn/history/seal.ts";
+import { sendJson } from "../http/send-json.ts";
 import type { ResponsesDependencies } from "./responses-frontend.ts";
 
 interface ConversationRoute {
@@ -35,8 +41,7 @@ export function addConversationRoutes(
   };
 
   api.post("/conversations", async (request) => {
-    checkRawItemCount(request.body, limits, "append_items", "items");
-    const body = parseOrRefuse(createConversationBody, request.body);
+    const body = await parseWithItems(createConversationBody, request.body, limits);
     return createConversation(body, dependenciesOf(request));
   });
 
@@ -55,23 +60,40 @@ export function addConversationRoutes(
     return { id, object: "conversation.deleted", deleted: true };
   });
 
-  api.post<ConversationRoute>("/conversations/:id/items", async (request) => {
-    checkRawItemCount(request.body, limits, "append_items", "items");
-    const body = parseOrRefuse(appendItemsBody, request.body);
+  api.post<ConversationRoute>("/conversations/:id/items", async (request, reply) => {
+    const body = await parseWithItems(appendItemsBody, request.body, limits);
     const items = await appendItems(request.params.id, body.items, dependenciesOf(request));
-    return itemList({ items, hasMore: false });
+    return sendJson(reply, itemList({ items, hasMore: false }));
   });
 
-  api.get<ConversationRoute>("/conversations/:id/items", async (request) => {
+  api.get<ConversationRoute>("/conversations/:id/items", async (request, reply) => {
     const query = parseOrRefuse(pageQuery, request.query);
-    return itemList(await storeOf(request).listConversationItems(request.params.id, query));
+    const page = await storeOf(request).listConversationItems(request.params.id, query);
+    return sendJson(reply, itemList(page));
   });
 
-  api.get<ConversationItemRoute>("/conversations/:id/items/:itemId", async (request) =>
-    storeOf(request).getConversationItem(request.params.id, request.params.itemId),
-  );
+  api.get<ConversationItemRoute>("/conversations/:id/items/:itemId", async (request, reply) => {
+    const { id, itemId } = request.params;
+    return sendJson(reply, await storeOf(request).getConversationItem(id, itemId));
+  });
 
   api.delete<ConversationItemRoute>("/conversations/:id/items/:itemId", async (request) =>
     deleteItem(request.params.id, request.params.itemId, storeOf(request)),
   );
+}
+
+/** Parses a body whose `items` join a conversation, under the limits of a turn's input. */
+async function parseWithItems<Body extends { items?: InputItem[] }>(
+  schema: z.ZodType<Body>,
+  given: unknown,
+  limits: Limits,
+): Promise<Body> {
+  const items = isJsonObject(given) && given.items;
+  checkRawItemCount(given, limits, "append_items", "items");
+  checkParts(items, "items", limits);
+  await inputItems.parseAhead(items);
+
+  const body = parseOrRefuse(schema, given);
+  await checkArguments(body.items ?? [], limits, "items");
+  return body;
 }

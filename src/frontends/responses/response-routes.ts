@@ -4,6 +4,7 @@ import { parseOrRefuse } from "../../protocol/parse.ts";
 import { parseCreateRequest } from "../../protocol/request.ts";
 import { answerTurn, setOmittedToolsHeader } from "../http/answer-turn.ts";
 import { withRequestContext } from "../http/request-context.ts";
+import { sendJson } from "../http/send-json.ts";
 import { followQuery, followRun } from "./background/follow-run.ts";
 import { startRun } from "./background/start-run.ts";
 import { responsesEncoder } from "./encoder.ts";
@@ -24,8 +25,8 @@ export function addResponseRoutes(
   const storeOf = ({ identity, memory }: FastifyRequest) =>
     dependencies.store.forTenant(identity.tenant, memory);
 
-  api.post("/responses", { config: { quiet: true } }, (request, reply) => {
-    const body = parseCreateRequest(request.body, dependencies.limits);
+  api.post("/responses", { config: { quiet: true } }, async (request, reply) => {
+    const body = await parseCreateRequest(request.body, dependencies.limits);
 
     return withRequestContext(request, reply, async (context) => {
       if (!body.background) {
@@ -40,14 +41,14 @@ export function addResponseRoutes(
         setOmittedToolsHeader(reply, types),
       );
       if (body.stream) await followRun({ id: queued.id, queued }, context, reply, dependencies);
-      else reply.send(dependencies.dialect.response(queued));
+      else await sendJson(reply, dependencies.dialect.response(queued));
     });
   });
 
   api.get<ResponseRoute>("/responses/:id", async (request, reply) => {
     const { id } = request.params;
     if (request.query.stream !== "true") {
-      return dependencies.dialect.response(await storeOf(request).getResponse(id));
+      return sendJson(reply, dependencies.dialect.response(await storeOf(request).getResponse(id)));
     }
 
     const { starting_after: after } = parseOrRefuse(followQuery, request.query);
@@ -56,10 +57,10 @@ export function addResponseRoutes(
     );
   });
 
-  api.post<ResponseRoute>("/responses/:id/cancel", async (request) => {
+  api.post<ResponseRoute>("/responses/:id/cancel", async (request, reply) => {
     const response = await storeOf(request).cancelRun(request.params.id);
     dependencies.background.abort(response.id);
-    return dependencies.dialect.response(response);
+    return sendJson(reply, dependencies.dialect.response(response));
   });
 
   api.delete<ResponseRoute>("/responses/:id", async (request) => {
@@ -69,8 +70,9 @@ export function addResponseRoutes(
     return { id, object: "response", deleted: true };
   });
 
-  api.get<ResponseRoute>("/responses/:id/input_items", async (request) => {
+  api.get<ResponseRoute>("/responses/:id/input_items", async (request, reply) => {
     const query = parseOrRefuse(pageQuery, request.query);
-    return itemList(await storeOf(request).listInputItems(request.params.id, query));
+    const page = await storeOf(request).listInputItems(request.params.id, query);
+    return sendJson(reply, itemList(page));
   });
 }

@@ -44,6 +44,12 @@ export function trafficMetrics(registry: Registry): Observer {
     labelNames: ["reason"],
     registers,
   });
+  const shed = new Counter({
+    name: "callsign_shed_total",
+    help: "Requests that were refused or failed because the server as a whole had no room",
+    labelNames: ["reason"],
+    registers,
+  });
   const queued = new Gauge({
     name: "callsign_queued_requests",
     help: "Requests that are waiting for their tenant to have room",
@@ -106,6 +112,8 @@ export function trafficMetrics(registry: Registry): Observer {
           return event.usage && countTokens(event.usage, event.upstream);
         case "request_limited":
           return limited.inc({ reason: event.reason });
+        case "request_shed":
+          return shed.inc({ reason: event.reason });
         case "request_queued":
           return queued.inc();
         case "request_dequeued":

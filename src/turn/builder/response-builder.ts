@@ -28,6 +28,8 @@ interface BuilderOptions {
   reasoning: ReasoningOptions;
   /** Whether an item of the history already has this id. */
   isTaken(id: string): boolean;
+  /** Hears of every event once it is out, whether or not there is a client to send it to. */
+  count(event: ResponseEvent): void;
   /** Absent when the client wants only the finished response. */
   send?(event: StreamEvent, native: NativeState | undefined): void;
 }
@@ -261,5 +263,6 @@ export class ResponseBuilder {
   readonly #emit = (event: ResponseEvent): void => {
     const native = "output_index" in event ? this.#drafts[event.output_index]?.native : undefined;
     this.#options.send?.(Object.assign(event, { sequence_number: this.#sequence++ }), native);
+    this.#options.count(event);
   };
 }

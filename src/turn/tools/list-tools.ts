@@ -1,6 +1,9 @@
+import { parseFast } from "../../base/zod-schemas.ts";
 import { ApiError, quote } from "../../protocol/errors.ts";
 import { kindOf } from "../../protocol/item-kinds.ts";
 import type { Item } from "../../protocol/items.ts";
+import type { Limits } from "../../protocol/limits.ts";
+import { OptionsSize } from "../../protocol/request-size.ts";
 import {
   type NamespaceTool,
   type Tool,
@@ -9,7 +12,6 @@ import {
 } from "../../protocol/tools.ts";
 import type { History } from "../history/entry.ts";
 import type { Step } from "../history/steps.ts";
-import { outputsOf } from "../history/steps.ts";
 
 /** The fields that identify a tool. A call has the same fields, with the call's own type. */
 export interface ToolIdentity {
@@ -52,19 +54,37 @@ export function listTools(declared: Tool[], steps: Step[]): ListedTool[] {
     }
   }
 
+  function load(item: Item): void {
+    if (loadsTools(item)) for (const each of toolsLoadedBy(item)) listed.set(keyOf(each), each);
+  }
   for (const step of steps) {
-    const items = step.type === "input" ? [step.item] : outputsOf(step);
-    for (const each of items.flatMap(toolsLoadedBy)) listed.set(keyOf(each), each);
+    if (step.type === "input") load(step.item);
+    else for (const { output } of step.entries) if (output) load(output);
   }
   return [...listed.values()];
 }
 
-export function toolsLoadedBy(item: Item): ListedTool[] {
-  const { type } = item;
-  if (type !== "additional_tools" && type !== "tool_search_output") return [];
+function loadsTools({ type }: Item): boolean {
+  return type === "additional_tools" || type === "tool_search_output";
+}
 
-  const tools = toolsSchema.safeParse("tools" in item && item.tools).data ?? [];
-  const isSearchResult = type === "tool_search_output";
+/** Holds the tools that a whole history loads to the limits of those that a request declares. */
+export function checkLoadedTools({ stored, input }: History, limits: Limits): void {
+  const size = new OptionsSize(limits, "The tools that the history loads");
+  for (const entries of [stored, input]) {
+    for (const { item } of entries) {
+      if (!loadsTools(item) || !("tools" in item)) continue;
+      size.add(item.tools, "input");
+      size.addTools(item.tools, "input");
+    }
+  }
+}
+
+export function toolsLoadedBy(item: Item): ListedTool[] {
+  if (!loadsTools(item)) return [];
+
+  const tools = parseFast(toolsSchema, "tools" in item && item.tools).data ?? [];
+  const isSearchResult = item.type === "tool_search_output";
   return tools
     .flatMap(flatten)
     .map((each) => (isSearchResult ? { ...each, isDeferred: false } : each));

@@ -60,7 +60,11 @@ export class ChatClient {
   async send(fields: JsonObject, trial: Quirks = {}): Promise<ChatAttempt> {
     const { session } = this;
     const upstream = this.#upstreamWith(trial);
-    const call = toModelCall({ model: session.model, max_output_tokens: FEW_TOKENS, ...fields });
+    const call = await toModelCall({
+      model: session.model,
+      max_output_tokens: FEW_TOKENS,
+      ...fields,
+    });
     const request = renderRequest(call, upstream, () => {});
     const body = shapeBody(request, upstream);
     const reply = await session.send({ method: "POST", path: "chat/completions", body });
@@ -136,8 +140,8 @@ function readReply(reply: ProbeReply, call: ModelCall, upstream: Upstream) {
   }
 }
 
-function toModelCall(body: JsonObject): ModelCall {
-  const request = parseCreateRequest(body, LIMITS);
+async function toModelCall(body: JsonObject): Promise<ModelCall> {
+  const request = await parseCreateRequest(body, LIMITS);
   const { model, input = [], tools = [], tool_choice: toolChoice = "auto" } = request;
   const entries = input.flatMap((item) => (item.type === "item_reference" ? [] : [{ item }]));
   const steps = pairCalls({ stored: [], input: entries }, "reject", () => {});

@@ -1,24 +1,15 @@
 import { isJsonObject, type JsonObject } from "../../../base/json.ts";
-import { ApiError } from "../../../protocol/errors.ts";
+import { checkFieldCount } from "../../../protocol/request-size.ts";
 
-/** Fields that are passed on get copied several times, so an object may have only so many. */
-const MAX_FIELDS = 256;
-
-/** The fields under which a request has the objects whose unknown fields are kept. */
-const HOLDERS = [
-  ...["messages", "content", "image_url", "file", "tool_calls"],
-  ...["tools", "function", "stream_options"],
-];
+/** The options under which a request has objects whose unknown fields are kept. */
+const HOLDERS = ["tools", "function", "stream_options"];
 
 /** Refuses a body, before it is parsed, in which one of those objects has too many fields. */
 export function checkFieldCounts(value: unknown, param = "body"): void {
   if (Array.isArray(value)) for (const each of value) checkFieldCounts(each, param);
   if (!isJsonObject(value)) return;
 
-  if (Object.keys(value).length > MAX_FIELDS) {
-    const message = `An object in '${param}' has more than ${MAX_FIELDS} fields. Send fewer.`;
-    throw new ApiError("limitExceeded", message, { param });
-  }
+  checkFieldCount(value, param);
   for (const name of HOLDERS) if (value[name]) checkFieldCounts(value[name], name);
 }
 

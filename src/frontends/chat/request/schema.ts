@@ -60,10 +60,12 @@ const responseFormat = z.discriminatedUnion(
 /** A field that asks for a kind of reply that the run cannot give. */
 const absent = (advice: string) => optional(z.custom<never>(() => false, advice));
 
+export const messages = listOf(message);
+
 /** A request that the run can carry. Any field that is not listed is the engine's own. */
 export const chatBody = z.looseObject({
   model: modelName,
-  messages: listOf(message).refine((list) => list.length > 0, "expected at least one message"),
+  messages: messages.refine((list) => list.length > 0, "expected at least one message"),
   stream: optional(z.boolean()),
   stream_options: optional(z.looseObject({ include_usage: optional(z.boolean()) })),
 

@@ -3,10 +3,8 @@ import { dispatch, jsonObject, listOf, optional, typeOf } from "../../../base/zo
 import { reasoningEffort } from "../../../protocol/output-options.ts";
 import { modelName } from "../../../protocol/request.ts";
 import { toolName } from "../../../protocol/tools.ts";
+import { MAX_STOP_LENGTH, MAX_STOP_SEQUENCES } from "../../../protocol/turn-options.ts";
 import { assistantBlock, textBlock, textOrBlocks, userBlock } from "./blocks.ts";
-
-const MAX_STOP_SEQUENCES = 64;
-const MAX_STOP_LENGTH = 256;
 
 const message = z.discriminatedUnion(
   "role",
@@ -69,10 +67,12 @@ const thinking = z.discriminatedUnion(
 
 const format = optional(z.object({ type: z.literal("json_schema"), schema: jsonObject }));
 
+export const messages = listOf(message);
+
 /** The body of `count_tokens`. Fields that are not listed are ignored. */
 export const countBody = z.object({
   model: modelName,
-  messages: listOf(message).refine((list) => list.length > 0, "expected at least one message"),
+  messages: messages.refine((list) => list.length > 0, "expected at least one message"),
   system: optional(textOrBlocks(textBlock)),
   tools: optional(listOf(tool)),
   tool_choice: optional(toolChoice),

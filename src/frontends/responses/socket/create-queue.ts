@@ -1,13 +1,15 @@
 import type { JsonObject } from "../../../base/json.ts";
 import { ApiError } from "../../../protocol/errors.ts";
 import type { FrameAddress } from "./frames.ts";
+import type { HeldMemory } from "./json-socket.ts";
 
 const MAX_WAITING = 16;
 
 /** A queued frame. It is validated only when it is run, so that refusals are sent in order too. */
-interface QueuedCreate extends FrameAddress {
+export interface QueuedCreate extends FrameAddress {
   frame: JsonObject;
   bytes: number;
+  held: HeldMemory;
 }
 
 /** Queues the `response.create` frames of one connection that have not begun, oldest first. */

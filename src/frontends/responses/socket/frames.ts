@@ -6,7 +6,8 @@ import { clientId, type InputItem, inputItems } from "../../../protocol/items.ts
 import { checkRawItemCount, type Limits } from "../../../protocol/limits.ts";
 import { parseOrRefuse } from "../../../protocol/parse.ts";
 import { type CreateRequest, parseCreateRequest, unsupported } from "../../../protocol/request.ts";
-import { parseJsonBytes } from "../../http/json-body.ts";
+import { checkParts } from "../../../protocol/request-size.ts";
+import { type BodyOptions, parseJsonBytes } from "../../http/json-body.ts";
 
 /**
  * A lane is a sequence of responses on one connection, named by its `stream_id`. Creates without a
@@ -34,8 +35,8 @@ const envelope = z.object({
   generate: optional(z.boolean()),
 });
 
-export function parseFrame(bytes: Buffer, limits: Limits): JsonObject {
-  const frame = parseJsonBytes(bytes, limits);
+export async function parseFrame(bytes: Buffer, options: BodyOptions): Promise<JsonObject> {
+  const frame = await parseJsonBytes(bytes, options);
   if (isJsonObject(frame)) return frame;
   throw new ApiError("invalidType", "A message must be a JSON object.");
 }
@@ -47,13 +48,13 @@ export function addressOf({ stream_id, previous_response_id: parent }: JsonObjec
   };
 }
 
-export function parseCreate(frame: JsonObject, limits: Limits): CreateCommand {
+export async function parseCreate(frame: JsonObject, limits: Limits): Promise<CreateCommand> {
   const { generate } = parseOrRefuse(envelope, frame);
   if (frame.background === true) {
     throw unsupported("background", "A WebSocket has no background runs. Use POST /v1/responses.");
   }
   // Clients should not send `stream`, but Codex does, so it is overwritten and not refused.
-  const request = parseCreateRequest({ ...frame, stream: true }, limits);
+  const request = await parseCreateRequest({ ...frame, stream: true }, limits);
   return { request, isWarmUp: generate === false };
 }
 
@@ -105,5 +106,6 @@ const items = z.object({ input: inputItems });
 /** Returns the user messages of a `response.steer`. Throws if the frame holds anything else. */
 export function parseSteer(frame: JsonObject, limits: Limits): InputItem[] {
   checkRawItemCount(frame, limits, "context_items", "input");
+  checkParts(frame.input, "input", limits);
   return parseOrRefuse(items, parseOrRefuse(steer, frame)).input;
 }

@@ -1,13 +1,35 @@
 import type { Socket } from "node:net";
 import type { WebSocket } from "ws";
+import { type ApiError, toApiError } from "../../../protocol/errors.ts";
 import type { StreamTimings } from "../../../turn/heartbeat.ts";
-import { Backlog } from "../../http/backlog.ts";
+import type { MemoryAccount } from "../../../turn/memory.ts";
+import { Backlog, holdUntilSent } from "../../http/backlog.ts";
 
 /** How long a peer gets to answer our close frame, once that has been sent. */
 const CLOSE_WAIT_MS = 500;
 
+/** This much of a message is always read, so that a busy server refuses only large ones. */
+const UNRESERVED_BYTES = 64 * 1024;
+
+/** The header of a client's ping or pong. */
+const CONTROL_HEADER_BYTES = 6;
+
+/** The account of one message or response of a connection. */
+export interface HeldMemory {
+  memory: MemoryAccount;
+  letGo(): void;
+}
+
+export function holdPartOf(connection: MemoryAccount): HeldMemory {
+  const memory = connection.openPart();
+  return { memory, letGo: memory.retain() };
+}
+
 interface JsonSocketListener {
-  message(bytes: Buffer): void;
+  /** Nothing more is read until the promise has settled. It must not reject. */
+  message(bytes: Buffer): Promise<void>;
+  /** Called when there is no memory for the rest of a message. The socket has to be closed. */
+  overloaded(error: ApiError): void;
   /** Called when a message exceeds the size limit. One last frame can still be sent. */
   oversized(): void;
   /** Called when nothing more can be sent. It may be called more than once. */
@@ -21,8 +43,16 @@ export class JsonSocket {
   readonly #socket: WebSocket;
   readonly #connection: Socket;
   readonly #backlog: Backlog;
+  readonly #memory: MemoryAccount;
+  #pauses = 0;
 
-  constructor(socket: WebSocket, connection: Socket, { keepaliveMs, stallMs }: StreamTimings) {
+  constructor(
+    socket: WebSocket,
+    connection: Socket,
+    { keepaliveMs, stallMs }: StreamTimings,
+    memory: MemoryAccount,
+  ) {
+    this.#memory = memory;
     this.#socket = socket;
     this.#connection = connection;
     this.#backlog = new Backlog(connection, stallMs, () => socket.terminate());
@@ -39,7 +69,9 @@ export class JsonSocket {
 
     connection.on("data", () => {
       clearPongTimeout();
-      this.#pauseWhileBehind();
+      // Stop reading from a client that is behind, since each message adds a reply to its backlog.
+      const backlog = this.backlog();
+      if (backlog) void this.#pauseUntil(backlog);
     });
     socket.once("close", () => {
       clearPongTimeout();
@@ -47,9 +79,10 @@ export class JsonSocket {
     });
   }
 
-  listen({ message, oversized, closed }: JsonSocketListener): void {
+  listen({ message, overloaded, oversized, closed }: JsonSocketListener): void {
+    this.#reserveWhileReading(overloaded);
     this.#socket.on("message", (data) => {
-      if (Buffer.isBuffer(data)) message(data);
+      if (Buffer.isBuffer(data)) void this.#pauseUntil(message(data));
     });
     this.#socket.on("oversized", oversized).on("close", closed);
     // After a protocol violation, `ws` starts a closing handshake that the peer may never finish.
@@ -66,7 +99,8 @@ export class JsonSocket {
       this.#connection.cork();
       process.nextTick(() => this.#connection.uncork());
     }
-    this.#socket.send(JSON.stringify(frame));
+    const text = JSON.stringify(frame);
+    this.#socket.send(text, holdUntilSent(this.#memory, text.length));
   }
 
   backlog(): Promise<void> | undefined {
@@ -83,11 +117,42 @@ export class JsonSocket {
     setTimeout(() => this.#socket.terminate(), CLOSE_WAIT_MS).unref();
   }
 
-  /** Stops reading from a client that is behind, since each message adds a reply to its backlog. */
-  #pauseWhileBehind(): void {
-    const backlog = this.backlog();
-    if (!backlog) return;
-    this.#socket.pause();
-    void backlog.then(() => this.#socket.resume());
+  /** Counts a message from its first byte, since `ws` holds those until the message is whole. */
+  #reserveWhileReading(overloaded: JsonSocketListener["overloaded"]): void {
+    const memory = this.#memory;
+    let unfinished = 0;
+    let counted = 0;
+
+    const onData = ({ length }: Buffer) => {
+      unfinished += length;
+      if (unfinished <= UNRESERVED_BYTES) return;
+      counted += length;
+      memory.charge(length);
+      if (memory.room >= UNRESERVED_BYTES) return;
+
+      const waiting = memory.reserve(UNRESERVED_BYTES).then(
+        () => memory.release(UNRESERVED_BYTES),
+        // The socket stays paused until it has closed.
+        (error) => new Promise<void>(() => overloaded(toApiError(error))),
+      );
+      void this.#pauseUntil(waiting);
+    };
+    const onControl = ({ length }: Buffer) => {
+      unfinished = Math.max(0, unfinished - length - CONTROL_HEADER_BYTES);
+    };
+
+    this.#connection.prependListener("data", onData);
+    this.#socket.on("ping", onControl).on("pong", onControl);
+    this.#socket.on("message", () => {
+      memory.release(counted);
+      unfinished = 0;
+      counted = 0;
+    });
+  }
+
+  async #pauseUntil(settled: Promise<void>): Promise<void> {
+    if (this.#pauses++ === 0) this.#socket.pause();
+    await settled;
+    if (--this.#pauses === 0) this.#socket.resume();
   }
 }

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { JsonObject } from "../../../base/json.ts";
+import { estimateLength } from "../../../base/long-json.ts";
 import { ITEM_KINDS } from "../../../protocol/item-kinds.ts";
 import { type Call, type Item, isCall, isCallOutput } from "../../../protocol/items.ts";
 import { historyTooLarge } from "../../../protocol/limits.ts";
@@ -44,6 +45,10 @@ export class Lanes implements HistoryPort {
     this.#cache = new LRUCache({ max: MAX_LANES, maxSize: maxBytes });
   }
 
+  get bytes(): number {
+    return this.#cache.calculatedSize;
+  }
+
   /** The latest response of each lane, oldest first. */
   get all(): LatestResponse[] {
     return [...this.#cache.values()].reverse();
@@ -68,7 +73,7 @@ export class Lanes implements HistoryPort {
     };
 
     // The size is capped so that the newest response is always kept, even if no other fits.
-    const size = Math.min(bytesOf(command) + (fits ? historyBytes : 0), this.#maxBytes);
+    const size = Math.min(estimateLength(command) + (fits ? historyBytes : 0), this.#maxBytes);
     this.#cache.set(lane ?? DEFAULT_LANE, cached, { size });
   }
 
@@ -85,13 +90,9 @@ export class Lanes implements HistoryPort {
 }
 
 function sizeOf(entry: Entry): number {
-  const size = SIZES.get(entry) ?? bytesOf(entry.item);
+  const size = SIZES.get(entry) ?? estimateLength(entry);
   SIZES.set(entry, size);
   return size;
-}
-
-function bytesOf(value: object): number {
-  return Buffer.byteLength(JSON.stringify(value));
 }
 
 /** The start of an input item, which the client completes with a result or a decision. */

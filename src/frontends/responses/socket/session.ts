@@ -1,11 +1,10 @@
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import type { FastifyRequest } from "fastify";
-import type { JsonObject } from "../../../base/json.ts";
 import { ApiError, toApiError } from "../../../protocol/errors.ts";
 import { logError } from "../../../telemetry/event-log.ts";
 import { bodyTooLarge } from "../../http/json-body.ts";
 import { OPENAI_CONVENTIONS } from "../../http/openai.ts";
-import { CreateQueue } from "./create-queue.ts";
+import { CreateQueue, type QueuedCreate } from "./create-queue.ts";
 import {
   addressOf,
   type CreateCommand,
@@ -14,7 +13,7 @@ import {
   parseCreate,
   parseFrame,
 } from "./frames.ts";
-import type { JsonSocket } from "./json-socket.ts";
+import { type HeldMemory, holdPartOf, type JsonSocket } from "./json-socket.ts";
 import { Lanes, type LatestResponse } from "./lanes.ts";
 import type { SocketDependencies } from "./socket-turn.ts";
 import { type SocketContext, SocketTurn } from "./socket-turn.ts";
@@ -26,13 +25,17 @@ const NO_ADDRESS: FrameAddress = { lane: undefined, parent: undefined };
  * The next response to run: a client's `response.create`, or a successor, which the server starts
  * by itself to apply steers and which inherits its parent's settings.
  */
-type SocketJob = FrameAddress & ({ frame: JsonObject } | { inherited: CreateCommand });
+type SocketJob = QueuedCreate | (FrameAddress & { inherited: CreateCommand; held: HeldMemory });
 
 /** Serves one WebSocket connection. It runs one response at a time, and decides which is next. */
 export class SocketSession {
   readonly #context: SocketContext;
   readonly #creates: CreateQueue;
   #turn: SocketTurn | undefined;
+  /** Settles when all the messages so far have been parsed, which happens in their order. */
+  #received = Promise.resolve();
+  /** What the lanes and the steers count as in the connection's account. */
+  #rememberedBytes = 0;
   #isWorking = false;
   #isClosed = false;
   /** Set when the connection is to close after its running response, and says why. */
@@ -52,12 +55,22 @@ export class SocketSession {
 
     const lifetime = setTimeout(() => this.end(tooOld(socketLifetimeMs)), socketLifetimeMs);
     socket.listen({
-      message: (bytes) => this.#receive(bytes),
+      message: (bytes) => {
+        const held = holdPartOf(handshake.memory);
+        held.memory.charge(bytes.length);
+        this.#received = this.#received.then(() => this.#receive(bytes, held));
+        return this.#received;
+      },
+      overloaded: (error) => {
+        this.#refuse(error, NO_ADDRESS);
+        this.end(error);
+      },
       oversized: () => this.#refuse(bodyTooLarge(limits), NO_ADDRESS),
       closed: () => {
         clearTimeout(lifetime);
         this.#isClosed = true;
         this.#turn?.cancel();
+        for (const { held } of this.#creates.takeAll()) held.letGo();
       },
     });
   }
@@ -71,21 +84,27 @@ export class SocketSession {
     void this.#runJobs();
   }
 
-  #receive(bytes: Buffer): void {
-    if (this.#isClosed) return;
+  async #receive(bytes: Buffer, held: HeldMemory): Promise<void> {
+    const { limits } = this.#context.dependencies;
     let address = NO_ADDRESS;
+    let isQueued = false;
     try {
-      const frame = parseFrame(bytes, this.#context.dependencies.limits);
+      if (this.#isClosed) return;
+      const frame = await parseFrame(bytes, { limits, memory: held.memory });
+      if (this.#isClosed) return;
       address = addressOf(frame);
       if (frame.type === "response.steer") {
         this.#context.steers.submit(frame, bytes.length, this.#targetOf(address.parent));
         this.#reviewSteers();
       } else {
-        this.#creates.add({ ...address, frame, bytes: bytes.length });
+        this.#creates.add({ ...address, frame, bytes: bytes.length, held });
+        isQueued = true;
       }
       void this.#runJobs();
     } catch (error) {
       this.#refuse(toApiError(error), address);
+    } finally {
+      if (!isQueued) held.letGo();
     }
   }
 
@@ -119,6 +138,7 @@ export class SocketSession {
       if (!job) break;
       await this.#run(job);
       this.#reviewSteers();
+      job.held.letGo();
     }
 
     this.#isWorking = false;
@@ -134,7 +154,8 @@ export class SocketSession {
 
     const { id, lane, command } = steered;
     const request = { ...command.request, previous_response_id: id };
-    return { lane, parent: id, inherited: { ...command, request } };
+    const held = holdPartOf(this.#context.handshake.memory);
+    return { lane, parent: id, inherited: { ...command, request }, held };
   }
 
   /** The finished responses that have queued steers, and no queued create that would apply them. */
@@ -153,8 +174,9 @@ export class SocketSession {
 
     try {
       this.#checkAccess();
-      const command = "frame" in job ? parseCreate(job.frame, dependencies.limits) : job.inherited;
-      const result = await turn.run(command, applied);
+      const command =
+        "frame" in job ? await parseCreate(job.frame, dependencies.limits) : job.inherited;
+      const result = await turn.run(command, applied, job.held.memory);
       if (result.error) lanes.evict(job.parent);
       else lanes.add(job.lane, command, result);
       if ("frame" in job) this.#countRequest(200);
@@ -193,6 +215,15 @@ export class SocketSession {
     for (const latest of this.#awaitingSuccessor()) {
       if (latest.required.length > 0) steers.announcePending(latest);
     }
+    this.#countRemembered();
+  }
+
+  /** What is remembered came in a request that had room for it, so it is never refused. */
+  #countRemembered(): void {
+    const { handshake, lanes, steers } = this.#context;
+    handshake.memory.release(this.#rememberedBytes);
+    this.#rememberedBytes = lanes.bytes + steers.bytes;
+    handshake.memory.charge(this.#rememberedBytes);
   }
 
   #refuse(error: ApiError, { lane, parent }: FrameAddress): void {
@@ -218,7 +249,10 @@ export class SocketSession {
   #close(reason: ApiError): void {
     const { socket } = this.#context;
     const refused = this.#creates.takeAll();
-    for (const create of refused) this.#refuse(reason, create);
+    for (const create of refused) {
+      this.#refuse(reason, create);
+      create.held.letGo();
+    }
     if (reason.kind === "socketTooOld" && refused.length === 0) socket.send(errorFrame(reason));
 
     this.#isClosed = true;
@@ -231,8 +265,9 @@ function tooOld(lifetimeMs: number): ApiError {
   return new ApiError("socketTooOld", message);
 }
 
-/** Returns RFC 6455's code for a normal closure, for going away, or for a policy violation. */
+/** Returns the code for a normal closure, for trying later, for going away, or for a violation. */
 function closeCodeFor({ kind }: ApiError): number {
   if (kind === "socketTooOld") return 1000;
+  if (kind === "overloaded") return 1013;
   return kind === "stopping" ? 1001 : 1008;
 }

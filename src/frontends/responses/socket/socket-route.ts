@@ -31,7 +31,7 @@ export function addSocketRoute(api: FastifyInstance, dependencies: SocketDepende
     request.log.info({ tenant: request.identity.tenant }, "WebSocket opened");
 
     const session = new SocketSession(
-      new JsonSocket(socket, connection, timings),
+      new JsonSocket(socket, connection, timings, request.memory),
       request,
       dependencies,
     );

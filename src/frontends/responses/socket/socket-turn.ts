@@ -1,6 +1,7 @@
 import type { FastifyRequest } from "fastify";
 import type { StreamEvent } from "../../../protocol/events.ts";
 import { isLifecycleEvent } from "../../../protocol/events.ts";
+import type { MemoryAccount } from "../../../turn/memory.ts";
 import type { TurnResult } from "../../../turn/ports.ts";
 import { contextOf } from "../../http/request-context.ts";
 import type { ResponsesDependencies } from "../responses-frontend.ts";
@@ -37,15 +38,17 @@ export class SocketTurn {
   }
 
   /** Runs the create with these steers ahead of its input. Throws if the request is refused. */
-  run(command: CreateCommand, applied: Steer[]): Promise<TurnResult> {
+  run(command: CreateCommand, applied: Steer[], memory: MemoryAccount): Promise<TurnResult> {
     const { handshake, dependencies, socket, lanes, steers } = this.#context;
     const { request, isWarmUp } = command;
     const steered = applied.flatMap(({ input }) => input);
     const input = steered.length > 0 ? [...steered, ...(request.input ?? [])] : request.input;
 
+    for (const { size } of applied) memory.charge(size);
+
     return dependencies.gateway.runTurn(
       { ...request, input },
-      contextOf(handshake, this.#controller),
+      { ...contextOf(handshake, this.#controller), memory },
       {
         history: lanes,
         sink: {

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../../base/json.ts";
+import { estimateLength } from "../../../base/long-json.ts";
 import { messageOf, quote } from "../../../protocol/errors.ts";
 import { mintId } from "../../../protocol/ids.ts";
 import { type InputItem, isCompactionTrigger } from "../../../protocol/items.ts";
@@ -41,7 +42,9 @@ export interface Steer {
   /** The input as the client sent it, which a failure event echoes. */
   rawInput: unknown;
   input: InputItem[];
+  /** The length of its message, and its size in memory. */
   bytes: number;
+  size: number;
   wasReportedPending: boolean;
 }
 
@@ -84,10 +87,15 @@ export class Steers {
       rawInput,
       input,
       bytes,
+      size: estimateLength(rawInput),
       wasReportedPending: false,
     };
     this.#queued.push(steer);
     this.#send("accepted", target.lane, { steer: referenceTo(steer) });
+  }
+
+  get bytes(): number {
+    return this.#queued.reduce((sum, steer) => sum + steer.size, 0);
   }
 
   hasQueuedFor(responseId: string | undefined): boolean {

@@ -14,6 +14,7 @@ import type { HostedRound } from "./pipeline/hosted-calls.ts";
 import type { PreparedHistory } from "./plan.ts";
 import type { TurnContext } from "./ports.ts";
 import type { HostedFunction, HostedJob, OpenItem } from "./tools/hosted-tool.ts";
+import { settleAll } from "./tools/settle-all.ts";
 
 interface RoundsOptions {
   request: CreateRequest;
@@ -61,7 +62,7 @@ export class Rounds {
     if (hosted.hasCallsToResume) {
       // An approval can be used only once, so any refusal of the request must come before that.
       modelRequestFor(hosted.offer(hosted.functions(), false), steps);
-      await hosted.resumeCalls({ openItem, enqueue: (job) => jobs.push(job) });
+      await hosted.resumeCalls({ openItem, enqueue: (job) => jobs.push(job) }, sink.stop.signal);
     }
     await this.#runJobs(jobs);
     return hosted.hasCallsToResume ? history.stepsWith(builder.entries()) : steps;
@@ -101,7 +102,7 @@ export class Rounds {
       const hasAnswered = round.jobs.length === 0 && !round.exceededLimit;
       if (round.awaitsClient || hasAnswered) return { ...ending, usage, reported };
       if (callsLeft <= 0) throw tooManyCalls(this.#maxCalls);
-      steps = [...initialSteps, ...this.#stepsOf(builder.entries().slice(firstOutput))];
+      steps = [...initialSteps, ...(await this.#stepsOf(builder.entries().slice(firstOutput)))];
     }
   }
 
@@ -114,10 +115,7 @@ export class Rounds {
     this.#markReplyEnd();
     this.#callCount += jobs.length;
 
-    // Every job must end before a failure ends the response, or one could write after that end.
-    const runs = jobs.map((job) => this.#runJob(job, signal));
-    await Promise.allSettled(runs);
-    await Promise.all(runs);
+    await settleAll(jobs.map((job) => this.#runJob(job, signal)));
     signal.throwIfAborted();
   }
 
@@ -137,9 +135,10 @@ export class Rounds {
   }
 
   /** The output of the rounds so far, as a later turn would show it to the model. */
-  #stepsOf(output: Entry[]): Step[] {
+  async #stepsOf(output: Entry[]): Promise<Step[]> {
     const { history, turn } = this.#options;
-    return pairCalls(history.hosted.replay({ stored: [], input: output }), "reject", turn.repaired);
+    const shown = await history.hosted.replay({ stored: [], input: output });
+    return pairCalls(shown, "reject", turn.repaired);
   }
 }
 

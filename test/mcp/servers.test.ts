@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { describe, expect, it, vi } from "vitest";
 import { eventually } from "../store/replicas.ts";
 import { startCallsign, startWithEngine } from "../support/callsign.ts";
@@ -6,6 +5,7 @@ import { callsReply, textReply } from "../support/chat-frames.ts";
 import { rowsOf, temporaryDatabase } from "../support/database.ts";
 import { status } from "../support/engine.ts";
 import { typesOf } from "../support/items.ts";
+import { isRunning } from "../support/mcp-processes.ts";
 import {
   listen,
   offeredBy,
@@ -16,18 +16,6 @@ import {
   startWithShop,
   uses,
 } from "../support/mcp-server.ts";
-
-/** In a container, an orphan that has ended may stay listed as a zombie. */
-function isRunning(pid) {
-  try {
-    process.kill(pid, 0);
-    return (
-      process.platform !== "linux" || !readFileSync(`/proc/${pid}/stat`, "utf8").includes(") Z")
-    );
-  } catch {
-    return false;
-  }
-}
 
 const redirectTo = ({ url }) => listen((_, reply) => reply.writeHead(307, { location: url }).end());
 

@@ -6,6 +6,7 @@ import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/
 import { onTestFinished } from "vitest";
 import { startWithEngine } from "./callsign.ts";
 import { callsReply } from "./chat-frames.ts";
+import { bulkCommand, startBulkServer } from "./mcp-bulk.mjs";
 import { shopServer } from "./mcp-tools.mjs";
 
 export const SHOP_COMMAND = {
@@ -69,6 +70,27 @@ export async function startWithShop(answers, { transport, mcp, ...settings } = {
   });
   const ask = (fields, tool) => ({ input: "Go", tools: [shopTool(shop, tool)], ...fields });
   return { ...started, shop, ask };
+}
+
+export const BULK_TRANSPORTS = ["json", "events", "sse", "stdio"];
+
+/**
+ * The router and a mock engine, with the server of `mcp-bulk.mjs` configured as "shop". `calls` has
+ * the arguments of each call, except over stdio.
+ */
+export async function startWithBulk(answers, { transport = "json", listing, mcp, ...settings }) {
+  const calls = [];
+  const { urls, stop } = await startBulkServer((given) => calls.push(given));
+  onTestFinished(stop);
+
+  const url = `${urls[transport]}?${new URLSearchParams(listing)}`;
+  const servers = { shop: transport === "stdio" ? bulkCommand(listing) : { url } };
+  const started = await startWithEngine(answers, {
+    mcp: { servers, allow: Object.values(urls), ...mcp },
+    ...settings,
+  });
+  const ask = (fields, tool) => ({ input: "Go", tools: [shopTool({}, tool)], ...fields });
+  return { ...started, calls, ask, url };
 }
 
 /** The engine's reply that calls one tool of the shop. */

@@ -21,13 +21,13 @@ const context = {
 };
 
 describe("a history of messages and function calls", () => {
-  it("is not copied on its way to being paired", () => {
+  it("is not copied on its way to being paired", async () => {
     const hosted = new HostedTools(createHostedTools({ mcp: mcpSchema.parse({}) }), {
       request: {},
     });
     expect(expandCompaction(context, seal)).toBe(context);
     expect(unseal(context, seal, repaired)).toBe(context);
-    expect(hosted.readHistory(context)).toBe(context);
+    expect(await hosted.readHistory(context)).toBe(context);
   });
 
   it("is not copied to be lowered", () => {

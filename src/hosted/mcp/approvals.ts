@@ -6,14 +6,20 @@ import type { Seal } from "../../turn/history/seal.ts";
 import type { HostedTurn } from "../../turn/tools/hosted-tool.ts";
 import { storedResult } from "./call-result.ts";
 import { CALL_PREFIX } from "./items.ts";
+import { checkCount, MAX_APPROVED_CALLS, MAX_APPROVED_LENGTH } from "./limits.ts";
 import type { Approval } from "./read-approvals.ts";
 import { type DeclaredServer, subjectOf } from "./servers.ts";
 import type { ToolResult } from "./tool-server.ts";
 
 export const APPROVAL_PREFIX = "mcpr";
 
-const ALREADY_RUN =
-  "This call was already made for an earlier request, and its result is unknown. It was not repeated.";
+const ALREADY_RUN: ToolResult = {
+  error: {
+    type: "mcp_tool_execution_error",
+    content:
+      "This call was already made for an earlier request, and its result is unknown. It was not repeated.",
+  },
+};
 
 export interface ApprovedCall extends Approval {
   declared: DeclaredServer;
@@ -26,6 +32,13 @@ export function checkApprovals(
   servers: Map<string, DeclaredServer>,
   seal: Seal,
 ): ApprovedCall[] {
+  checkCount(approved.length, MAX_APPROVED_CALLS, "approved calls to run", "input");
+  const length = approved.reduce(
+    (sum, { request }) => sum + request.name.length + request.arguments.length,
+    0,
+  );
+  checkCount(length, MAX_APPROVED_LENGTH, "characters in the approved calls", "input");
+
   if (approved.length > 0 && input?.some(isCompactionTrigger)) {
     const message =
       "An approved call has yet to run. Send the approval first, and compact after it.";
@@ -51,28 +64,39 @@ export function checkApprovals(
 }
 
 /** How to run an approved call. `id` is set when the call's item must have that id. */
-interface ClaimedCall {
+interface ClaimedCall extends ApprovedCall {
   id?: string;
   run(signal: AbortSignal): Promise<ToolResult>;
 }
 
 /**
- * Claims an approval, so that a repeated request or a forked chain does not make the call twice.
- * The call's id is derived from the approval's, which lets a repeat find the stored result.
+ * Claims approvals, so that a repeated request or a forked chain does not make a call twice. A call's
+ * id is derived from its approval's, which lets a repeat find the stored result. All that may be
+ * refused for lack of room comes before the first claim, because a claim cannot be taken back.
  */
-export async function claim(
-  { request, declared }: ApprovedCall,
+export async function claimAll(
+  calls: ApprovedCall[],
   { store, limits }: HostedTurn,
-): Promise<ClaimedCall> {
-  const id = request.id.replace(APPROVAL_PREFIX, CALL_PREFIX);
-  if (await store.claimApproval(request.id)) {
-    const given = parseJsonObject(request.arguments) ?? {};
-    return { id, run: (signal) => declared.server.call(request.name, given, signal) };
+  signal: AbortSignal,
+): Promise<ClaimedCall[]> {
+  const idOf = ({ request }: ApprovedCall) => request.id.replace(APPROVAL_PREFIX, CALL_PREFIX);
+  const earlier = await store.findItems(calls.map(idOf), limits.history_bytes);
+  for (const call of calls) {
+    if (!earlier.has(idOf(call))) await call.declared.server.reserveCall(signal);
   }
 
-  const earlier = (await store.findItems([id], limits.history_bytes)).get(id);
-  const result = (earlier && storedResult(earlier)) ?? {
-    error: { type: "mcp_tool_execution_error", content: ALREADY_RUN },
-  };
-  return { run: async () => result };
+  const claimed: ClaimedCall[] = [];
+  for (const call of calls) {
+    const { request, declared } = call;
+    const id = idOf(call);
+    if (await store.claimApproval(request.id)) {
+      const run = (signal: AbortSignal) =>
+        declared.server.call(request.name, parseJsonObject(request.arguments) ?? {}, signal);
+      claimed.push({ ...call, id, run });
+    } else {
+      const entry = earlier.get(id);
+      claimed.push({ ...call, run: async () => (entry && storedResult(entry)) ?? ALREADY_RUN });
+    }
+  }
+  return claimed;
 }

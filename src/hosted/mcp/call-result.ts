@@ -1,4 +1,7 @@
-import { isJsonObject, parseJsonObject } from "../../base/json.ts";
+import { isJsonObject } from "../../base/json.ts";
+import { measureJson } from "../../base/sliced-json.ts";
+import type { TimeSlicer } from "../../base/time-slicer.ts";
+import { parseFast } from "../../base/zod-schemas.ts";
 import type { Item } from "../../protocol/items.ts";
 import type { Entry, NativeState } from "../../turn/history/entry.ts";
 import { INTERRUPTED } from "../../turn/history/pair-calls.ts";
@@ -15,12 +18,17 @@ export function statedResult(item: Item): string | undefined {
 }
 
 /** The result that the model is shown. Undefined for a call that was cut, and so never ran. */
-export function shownResult(call: McpCall, native: NativeState | undefined): string | undefined {
+export async function shownResult(
+  call: McpCall,
+  native: NativeState | undefined,
+  slicer: TimeSlicer,
+): Promise<string | undefined> {
   const text = textIn(call) ?? native?.result;
   if (text !== undefined) return text;
   if (call.status === "completed") return "The call succeeded. Its result is no longer at hand.";
   if (call.status === "failed") return "The call failed.";
-  return parseJsonObject(call.arguments) && INTERRUPTED;
+  // A client may have written these arguments, so they are not safe to parse.
+  return (await measureJson(call.arguments, slicer)).closed ? INTERRUPTED : undefined;
 }
 
 /** The stored result of a call that Callsign ran, in the form in which its server gave it. */
@@ -38,7 +46,7 @@ export function storedResult({ item, native }: Entry): ToolResult | undefined {
 }
 
 function asCall(item: Item): McpCall | undefined {
-  const parsed = mcpItem.safeParse(item).data;
+  const parsed = parseFast(mcpItem, item).data;
   return parsed?.type === "mcp_call" ? parsed : undefined;
 }
 

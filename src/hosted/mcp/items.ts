@@ -4,7 +4,7 @@ import type { HostedCallTarget, OpenItem } from "../../turn/tools/hosted-tool.ts
 import { openHostedItem } from "../hosted-item.ts";
 import type { McpListedTool } from "./schemas.ts";
 import type { DeclaredServer } from "./servers.ts";
-import { isAllowed, scopeOf } from "./servers.ts";
+import { allowedAmong, scopeOf } from "./servers.ts";
 import type { ToolResult } from "./tool-server.ts";
 
 export const CALL_PREFIX = "mcp";
@@ -27,7 +27,7 @@ export async function listServerTools(
   writer.relay({ type: "response.mcp_list_tools.in_progress" });
 
   const { tools: all, error } = await server.list(signal);
-  const tools = all.filter((listed) => isAllowed(listed, tool));
+  const tools = allowedAmong(all, tool);
   writer.relay({ type: `response.mcp_list_tools.${error ? "failed" : "completed"}` });
   close({ tools, error });
   return tools;

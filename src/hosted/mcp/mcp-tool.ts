@@ -1,5 +1,6 @@
 import { parseJsonObject } from "../../base/json.ts";
-import { quote } from "../../protocol/errors.ts";
+import { ApiError, quote } from "../../protocol/errors.ts";
+import { OptionsSize } from "../../protocol/request-size.ts";
 import type { Tool, ToolReference } from "../../protocol/tools.ts";
 import type { CallWriter } from "../../turn/backend.ts";
 import type { History } from "../../turn/history/entry.ts";
@@ -14,19 +15,21 @@ import type {
   PastCalls,
 } from "../../turn/tools/hosted-tool.ts";
 import { keyOf } from "../../turn/tools/list-tools.ts";
+import { settleAll } from "../../turn/tools/settle-all.ts";
 import { bufferCall, openHostedItem } from "../hosted-item.ts";
 import type { ApprovedCall } from "./approvals.ts";
-import { APPROVAL_PREFIX, checkApprovals, claim } from "./approvals.ts";
+import { APPROVAL_PREFIX, checkApprovals, claimAll } from "./approvals.ts";
 import { statedResult } from "./call-result.ts";
 import type { ServerDirectory } from "./client/server-directory.ts";
 import { listServerTools, openMcpCall } from "./items.ts";
+import { MAX_NAME_LENGTH, MAX_OFFERED_TOOLS } from "./limits.ts";
 import { readApprovals } from "./read-approvals.ts";
 import { ownItems, pastCalls, pastLists } from "./replay.ts";
 import type { McpListedTool } from "./schemas.ts";
 import type { DeclaredServer } from "./servers.ts";
 import {
+  allowedAmong,
   declaredServers,
-  isAllowed,
   isOwnServer,
   needsApproval,
   subjectOf,
@@ -48,7 +51,7 @@ export function mcpTool(directory: ServerDirectory): HostedTool {
       "mcp_approval_response",
     ]),
     resultIn: statedResult,
-    begin: (turn) => new McpSession(turn, declaredServers(turn.request, directory)),
+    begin: (turn) => new McpSession(turn, declaredServers(turn, directory)),
   };
 }
 
@@ -77,18 +80,18 @@ class McpSession implements HostedSession {
     return `MCP server ${quote(`${server_label}`)}`;
   }
 
-  checkHistory(history: History): boolean {
+  async checkHistory(history: History): Promise<boolean> {
     const { request, seal } = this.#turn;
-    const items = ownItems(history, request);
+    const items = await ownItems(history, request);
     const { approved } = readApprovals(items, new Set(history.stored), this.#turn);
     this.#approved = checkApprovals(approved, request, this.#servers, seal);
     this.#lists = usableLists(this.#servers, pastLists(items));
     return approved.length > 0;
   }
 
-  replay(history: History, names: FunctionNames): PastCalls {
+  async replay(history: History, names: FunctionNames): Promise<PastCalls> {
     const { request, unansweredCalls } = this.#turn;
-    const items = ownItems(history, request);
+    const items = await ownItems(history, request);
     // `checkHistory` has already counted the repairs.
     const options = { unansweredCalls, repaired() {} };
     const { denials } = readApprovals(items, new Set(history.stored), options);
@@ -98,18 +101,32 @@ class McpSession implements HostedSession {
   /** Lists the tools of each server that the history has no usable list of. */
   async prepare(openItem: OpenItem, signal: AbortSignal): Promise<void> {
     const unlisted = [...this.#servers].filter(([label]) => !this.#lists.has(label));
+    // A refusal that comes before the first item is an HTTP error, even for a stream.
+    await settleAll(unlisted.map(([, { server }]) => server.reserve(signal)));
+
     const listings = unlisted.map(async ([label, declared]) => {
       this.#lists.set(label, await listServerTools(openItem, declared, signal));
     });
-    await Promise.all(listings);
+    await settleAll(listings);
   }
 
   functions(names: FunctionNames): HostedFunction[] {
-    return [...this.#servers].flatMap(([label, declared]) => {
-      const allowed = (this.#lists.get(label) ?? []).filter((each) =>
-        isAllowed(each, declared.tool),
-      );
+    const offers = [...this.#servers].map(([label, declared]) => {
+      return {
+        label,
+        declared,
+        allowed: allowedAmong(this.#lists.get(label) ?? [], declared.tool),
+      };
+    });
+    const count = offers.reduce((sum, { allowed }) => sum + allowed.length, 0);
+    if (count > MAX_OFFERED_TOOLS) {
+      const message = `The MCP servers offer ${count} tools, and the limit is ${MAX_OFFERED_TOOLS}. Choose among them with 'allowed_tools'.`;
+      throw new ApiError("limitExceeded", message, { param: "tools" });
+    }
+    const size = new OptionsSize(this.#turn.limits, "The tools that the MCP servers offer");
+    for (const { allowed } of offers) size.add(allowed, "tools");
 
+    return offers.flatMap(({ label, declared, allowed }) => {
       return allowed.map((listed, index): HostedFunction => {
         // A server's description is given once, with its first tool.
         const preface = index === 0 ? declared.tool.server_description : undefined;
@@ -121,18 +138,19 @@ class McpSession implements HostedSession {
             parameters: listed.input_schema,
             strict: null,
           },
-          matches: ({ type, server_label, name = listed.name }) =>
-            type === "mcp" && server_label === label && name === listed.name,
+          references: [
+            { type: "mcp", server_label: label },
+            { type: "mcp", server_label: label, name: listed.name },
+          ],
           openCall: (target) => this.#openCall(declared, listed, target),
         };
       });
     });
   }
 
-  async resumeCalls(target: HostedCallTarget): Promise<void> {
-    for (const call of this.#approved) {
+  async resumeCalls(target: HostedCallTarget, signal: AbortSignal): Promise<void> {
+    for (const { id, run, ...call } of await claimAll(this.#approved, this.#turn, signal)) {
       const { id: approval_request_id, server_label, name } = call.request;
-      const { id, run } = await claim(call, this.#turn);
       const fields = { id, server_label, name, approval_request_id };
       const writer = openMcpCall(target, fields, (_, signal) => run(signal));
       Object.assign(writer.native, call.native, { replyEnd: undefined });
@@ -164,7 +182,9 @@ class McpSession implements HostedSession {
     });
   }
 
-  #nameOf(label: string, name: string, names: FunctionNames): string {
+  #nameOf(givenLabel: string, givenName: string, names: FunctionNames): string {
+    const label = givenLabel.slice(0, MAX_NAME_LENGTH);
+    const name = givenName.slice(0, MAX_NAME_LENGTH);
     const key = keyOf({ type: "function", namespace: PREFIX + label, name });
     const wanted = `${PREFIX}${label}__${name}`;
     return names.assign(key, wanted, this.#extendsAnotherLabel(label));
@@ -175,6 +195,7 @@ class McpSession implements HostedSession {
    * gets a hash. If the first to ask kept the name, names would change and spoil the prompt cache.
    */
   #extendsAnotherLabel(label: string): boolean {
+    if (!`${label}_`.includes("__")) return false;
     this.#labels ??= new Set(this.#turn.request.tools?.map((tool) => tool.server_label));
     const separators = [...`${label.slice(0, MAX_LABEL_LENGTH)}_`.matchAll(/_(?=_)/g)];
     return separators.some(({ index }) => this.#labels?.has(label.slice(0, index)));

@@ -1,8 +1,10 @@
+import { TimeSlicer } from "../../base/time-slicer.ts";
+import { parseFast } from "../../base/zod-schemas.ts";
 import type { CreateRequest } from "../../protocol/request.ts";
 import type { Entry, History } from "../../turn/history/entry.ts";
-import type { PastCall, PastCalls } from "../../turn/tools/hosted-tool.ts";
+import type { PastCalls } from "../../turn/tools/hosted-tool.ts";
 import { shownResult } from "./call-result.ts";
-import type { McpItem, McpListedTool } from "./schemas.ts";
+import type { McpItem } from "./schemas.ts";
 import { mcpItem } from "./schemas.ts";
 
 /** The MCP items of a history that are Callsign's own, parsed, in their order. */
@@ -10,21 +12,26 @@ export type McpItems = Map<Entry, McpItem>;
 
 /** A server's tools, as the history last listed them. */
 export interface PastList {
-  tools: McpListedTool[];
+  tools: unknown[];
   scope: string | undefined;
 }
 
 /** Leaves out the items of connectors and of servers that an upstream ran itself. */
-export function ownItems({ stored, input }: History, { tools = [] }: CreateRequest): McpItems {
+export async function ownItems(
+  { stored, input }: History,
+  { tools = [] }: CreateRequest,
+): Promise<McpItems> {
   const connectors = new Set(
     tools.flatMap((tool) => (tool.connector_id ? [tool.server_label] : [])),
   );
   const own: McpItems = new Map();
   const foreignIds = new Set<string>();
+  const slicer = new TimeSlicer();
 
   for (const entry of [...stored, ...input]) {
     if (!entry.item.type.startsWith("mcp_")) continue;
-    const item = mcpItem.safeParse(entry.item).data;
+    if (slicer.isExhausted) await slicer.yield();
+    const item = parseFast(mcpItem, entry.item).data;
     const isOwn =
       item?.type === "mcp_approval_response"
         ? !foreignIds.has(item.approval_request_id)
@@ -49,30 +56,33 @@ export function pastLists(items: McpItems): Map<string, PastList> {
  * An approved call is shown at the place of its approval request, so that it stays with the
  * reasoning and the other calls of the reply that asked for it.
  */
-export function pastCalls(
+export async function pastCalls(
   items: McpItems,
   denials: Map<string, string>,
   nameOf: (label: string, tool: string) => string,
-): PastCalls {
-  const requestIds = new Set<unknown>();
-  const approvedResults = new Map<unknown, string | undefined>();
-  const moved = new Set<Entry>();
+): Promise<PastCalls> {
+  const slicer = new TimeSlicer();
+  const requests = new Map<unknown, Entry>();
+  const calls: PastCalls = new Map();
 
   for (const [entry, item] of items) {
-    if (item.type === "mcp_approval_request") requestIds.add(item.id);
-    if (item.type !== "mcp_call" || !requestIds.has(item.approval_request_id)) continue;
-    approvedResults.set(item.approval_request_id, shownResult(item, entry.native));
-    moved.add(entry);
-  }
+    if (slicer.isExhausted) await slicer.yield();
+    calls.set(entry, undefined);
+    if (item.type !== "mcp_call" && item.type !== "mcp_approval_request") continue;
 
-  function callOf(entry: Entry, item: McpItem): PastCall | undefined {
-    if (item.type !== "mcp_call" && item.type !== "mcp_approval_request") return undefined;
-    const result =
-      item.type === "mcp_call"
-        ? shownResult(item, entry.native)
-        : (approvedResults.get(item.id) ?? denials.get(item.id));
-    if (result === undefined || moved.has(entry)) return undefined;
-    return { name: nameOf(item.server_label, item.name), arguments: item.arguments, result };
+    const isCall = item.type === "mcp_call";
+    if (!isCall) requests.set(item.id, entry);
+    const result = isCall ? await shownResult(item, entry.native, slicer) : denials.get(item.id);
+    if (result === undefined) continue;
+
+    const place = (isCall && requests.get(item.approval_request_id)) || entry;
+    const shown = items.get(place);
+    const {
+      server_label,
+      name,
+      arguments: given,
+    } = shown?.type === "mcp_approval_request" ? shown : item;
+    calls.set(place, { name: nameOf(server_label, name), arguments: given, result });
   }
-  return new Map([...items].map(([entry, item]) => [entry, callOf(entry, item)]));
+  return calls;
 }

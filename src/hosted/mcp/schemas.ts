@@ -2,8 +2,9 @@ import * as z from "zod";
 import { HEADER_NAME, headerValue } from "../../base/headers.ts";
 import { isJsonObject } from "../../base/json.ts";
 import { dispatch, jsonObject, listOf, optional } from "../../base/zod-schemas.ts";
+import { MAX_NAME_LENGTH } from "./limits.ts";
 
-const names = listOf(z.string());
+const names = listOf(z.string().max(MAX_NAME_LENGTH));
 const filter = z.object({ tool_names: optional(names), read_only: optional(z.boolean()) });
 const namesAsFilter = names.transform((tool_names) => ({ tool_names, read_only: undefined }));
 const filters = z.object({ always: optional(filter), never: optional(filter) });
@@ -31,6 +32,8 @@ const listedTool = z.object({
   annotations: jsonObject.nullish(),
 });
 
+export const listedTools = listOf(listedTool);
+
 export type McpListedTool = z.output<typeof listedTool>;
 
 const addressed = {
@@ -45,7 +48,8 @@ export const mcpItem = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("mcp_list_tools"),
     server_label: z.string(),
-    tools: z.array(listedTool),
+    // Only a list that is going to be used is read.
+    tools: z.custom<unknown[]>(Array.isArray),
     error: z.unknown().optional(),
   }),
   z.object({

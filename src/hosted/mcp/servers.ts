@@ -1,11 +1,20 @@
 import { createHash } from "node:crypto";
+import { parseFast } from "../../base/zod-schemas.ts";
 import { ApiError, quote } from "../../protocol/errors.ts";
-import type { CreateRequest } from "../../protocol/request.ts";
 import type { Tool } from "../../protocol/tools.ts";
+import type { HostedTurn } from "../../turn/tools/hosted-tool.ts";
 import type { ServerDirectory } from "./client/server-directory.ts";
+import {
+  checkCount,
+  checkDeclaration,
+  MAX_LISTED_TOOLS,
+  MAX_NAME_LENGTH,
+  MAX_SERVERS,
+} from "./limits.ts";
 import type { PastList } from "./replay.ts";
 import {
   type ApprovalRequest,
+  listedTools,
   type McpDeclaration,
   type McpListedTool,
   mcpDeclaration,
@@ -23,7 +32,9 @@ export function isOwnServer(tool: Tool): boolean {
 }
 
 /** The request's servers, by label. It throws for one that a request may not name. */
-export function declaredServers({ tools = [] }: CreateRequest, directory: ServerDirectory) {
+export function declaredServers(turn: HostedTurn, directory: ServerDirectory) {
+  const { tools = [] } = turn.request;
+  checkCount(tools.filter(isOwnServer).length, MAX_SERVERS, "MCP servers", "tools");
   const servers = new Map<string, DeclaredServer>();
 
   for (const [index, given] of tools.entries()) {
@@ -34,7 +45,7 @@ export function declaredServers({ tools = [] }: CreateRequest, directory: Server
       const message = `Two MCP servers have the label ${quote(tool.server_label)}. Give each its own.`;
       throw new ApiError("invalidValue", message, { param: `${param}.server_label` });
     }
-    servers.set(tool.server_label, { tool, server: directory.open(tool, param) });
+    servers.set(tool.server_label, { tool, server: directory.open(tool, param, turn) });
   }
   return servers;
 }
@@ -44,21 +55,27 @@ export function scopeOf({ server, tool }: DeclaredServer): string {
   return createHash("sha256").update(scope).digest("base64url");
 }
 
-/** The history's tool lists, except those that were made for another address or filter. */
+/** The history's tool lists, except those that are too long, or for another address or filter. */
 export function usableLists(servers: Map<string, DeclaredServer>, past: Map<string, PastList>) {
   const lists = new Map<string, McpListedTool[]>();
   for (const [label, declared] of servers) {
-    const { tools, scope } = past.get(label) ?? {};
-    const wanted = declared.tool.allowed_tools?.tool_names ?? [];
-    const isListed = (name: string) => tools?.some((listed) => listed.name === name);
-    if (tools && (scope ? scope === scopeOf(declared) : wanted.every(isListed)))
+    const list = past.get(label);
+    if (!list || list.tools.length > MAX_LISTED_TOOLS) continue;
+    const tools = parseFast(listedTools, list.tools).data;
+    if (tools && (list.scope ? list.scope === scopeOf(declared) : listsAllWanted(tools, declared)))
       lists.set(label, tools);
   }
   return lists;
 }
 
+function listsAllWanted(tools: McpListedTool[], { tool }: DeclaredServer): boolean {
+  const listed = new Set(tools.map(({ name }) => name.slice(0, MAX_NAME_LENGTH + 1)));
+  return (tool.allowed_tools?.tool_names ?? []).every((name) => listed.has(name));
+}
+
 /** Parses an `mcp` tool. Its error names the field but not the value, which may be a credential. */
 function parseAt(param: string, tool: Tool): McpDeclaration {
+  checkDeclaration(tool, param);
   const { data, error } = mcpDeclaration.safeParse(tool);
   if (data) return data;
   const [{ path, message } = { path: [], message: "" }] = error.issues;
@@ -66,8 +83,8 @@ function parseAt(param: string, tool: Tool): McpDeclaration {
   throw new ApiError("invalidValue", `Invalid '${field}': ${message}.`, { param: field });
 }
 
-export function isAllowed(listed: McpListedTool, { allowed_tools }: McpDeclaration): boolean {
-  return !allowed_tools || matches(listed, allowed_tools);
+export function allowedAmong(tools: McpListedTool[], { allowed_tools }: McpDeclaration) {
+  return allowed_tools ? tools.filter(testOf(allowed_tools)) : tools;
 }
 
 /** As at OpenAI, a call needs approval unless the request says that it does not. */
@@ -79,15 +96,15 @@ export function needsApproval(
   const names = (filter: ToolFilter | undefined) =>
     filter !== undefined &&
     (filter.tool_names ?? filter.read_only) !== undefined &&
-    matches(listed, filter);
+    testOf(filter)(listed);
   return names(rule.always) || !names(rule.never);
 }
 
-function matches({ name, annotations }: McpListedTool, { tool_names, read_only }: ToolFilter) {
-  const isReadOnly = annotations?.readOnlyHint === true;
-  return (
-    (tool_names?.includes(name) ?? true) && (read_only === undefined || read_only === isReadOnly)
-  );
+function testOf({ tool_names, read_only }: ToolFilter): (listed: McpListedTool) => boolean {
+  const names = tool_names && new Set(tool_names);
+  return ({ name, annotations }) =>
+    (names?.has(name) ?? true) &&
+    (read_only === undefined || read_only === (annotations?.readOnlyHint === true));
 }
 
 /** The facts that an approval request's id is signed over. */

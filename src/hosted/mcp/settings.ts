@@ -4,6 +4,8 @@ import { parseServerUrl } from "./client/address.ts";
 
 const NO_URL = "expected a URL such as http://127.0.0.1:9000/mcp, without a user or a password";
 
+const REPLY_BYTES = 8 * 1024 * 1024;
+
 const url = z.string().refine(parseServerUrl, NO_URL);
 
 const texts = z.record(z.string(), z.string());
@@ -28,15 +30,20 @@ export const mcpSchema = z
       .optional(),
     timeout: seconds.default(60),
     max_calls: z.int().positive().default(50),
-    reply_bytes: z
-      .int()
-      .positive()
-      .default(8 * 1024 * 1024),
+    reply_bytes: z.int().positive().default(REPLY_BYTES),
+    turn_bytes: z.int().positive().optional(),
+    max_processes: z.int().positive().default(32),
+    max_connections: z.int().min(2).default(1024),
+    queue_wait: seconds.default(5),
   })
   .refine(({ servers, web_search }) => !web_search || Object.hasOwn(servers, web_search.server), {
     message: "expected one of the names under mcp.servers",
     path: ["web_search", "server"],
-  });
+  })
+  .transform(({ turn_bytes, ...rest }) => ({
+    ...rest,
+    turn_bytes: turn_bytes ?? 2 * Math.max(rest.reply_bytes, REPLY_BYTES),
+  }));
 
 export type McpSettings = z.output<typeof mcpSchema>;
 export type ServerSettings = z.output<typeof server>;

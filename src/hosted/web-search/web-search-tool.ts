@@ -10,7 +10,7 @@ import { describeError } from "../mcp/call-result.ts";
 import type { ServerDirectory } from "../mcp/client/server-directory.ts";
 import type { McpSettings } from "../mcp/settings.ts";
 import type { ToolResult } from "../mcp/tool-server.ts";
-import { domainFilterOf } from "./domain-filter.ts";
+import { type DomainFilter, domainFilterOf } from "./domain-filter.ts";
 import { readResults } from "./read-results.ts";
 
 const NAME = "web_search";
@@ -33,11 +33,12 @@ export function webSearchTool(
   return {
     itemTypes: new Set(["web_search_call"]),
 
-    begin({ request }) {
-      const server =
-        binding && request.tools?.some(isSearch)
-          ? servers.openConfigured(binding.server)
-          : undefined;
+    begin(turn) {
+      const { request } = turn;
+      const index = binding ? (request.tools?.findIndex(isSearch) ?? -1) : -1;
+      const tool = request.tools?.[index];
+      const isAllowed = tool && domainFilterOf(tool, `tools[${index}].filters`);
+      const server = binding && tool && servers.openConfigured(binding.server, turn);
       const search: Search | undefined =
         binding &&
         server &&
@@ -47,7 +48,8 @@ export function webSearchTool(
         serves: (tool) => search !== undefined && isSearch(tool),
         isReferencedBy: isSearch,
         replay,
-        functions: (names) => (search ? [searchFunction(nameIn(names), search, request)] : []),
+        functions: (names) =>
+          search ? [searchFunction(nameIn(names), search, request, isAllowed)] : [],
         close: () => void server?.close(),
       };
     },
@@ -63,7 +65,12 @@ function nameIn(names: FunctionNames): string {
   return names.assign(NAME, NAME);
 }
 
-function searchFunction(name: string, search: Search, request: CreateRequest): HostedFunction {
+function searchFunction(
+  name: string,
+  search: Search,
+  request: CreateRequest,
+  isAllowed: DomainFilter | undefined,
+): HostedFunction {
   return {
     declaration: {
       type: "function",
@@ -72,7 +79,7 @@ function searchFunction(name: string, search: Search, request: CreateRequest): H
       parameters: PARAMETERS,
       strict: null,
     },
-    matches: isSearch,
+    references: [{ type: NAME }, { type: NAME, name: NAME }],
 
     openCall: ({ openItem, enqueue }) =>
       bufferCall((text, native) => {
@@ -90,7 +97,7 @@ function searchFunction(name: string, search: Search, request: CreateRequest): H
         async function run(signal: AbortSignal): Promise<void> {
           writer.relay({ type: "response.web_search_call.searching" });
           const { output, error } = await search(query, signal);
-          const found = output === undefined ? undefined : readOutput(output, request);
+          const found = output === undefined ? undefined : readOutput(output, isAllowed);
           // The item holds what was found only on request, so that is stored beside it.
           writer.native.result = found?.text ?? describeError(error);
           if (!error) writer.relay({ type: "response.web_search_call.completed" });
@@ -109,17 +116,20 @@ function searchFunction(name: string, search: Search, request: CreateRequest): H
 }
 
 /** The pages in a search's output that the request's filters allow, and the text for the model. */
-function readOutput(output: string, { tools }: CreateRequest) {
-  const tool = tools?.find(isSearch);
-  const isAllowed = tool && domainFilterOf(tool);
-  const all = readResults(output);
+function readOutput(output: string, isAllowed: DomainFilter | undefined) {
+  let isComplete = true;
+  const all = readResults(output, () => {
+    isComplete = false;
+  });
   const results = isAllowed ? all.filter(({ url }) => isAllowed(url)) : all;
-  if (results.length === all.length) return { results, text: output };
+  // The part of an output that was not read may hold pages that the filters forbid.
+  const isUnfiltered = !isAllowed || (isComplete && results.length === all.length);
+  if (isUnfiltered) return { results, text: output };
   return { results, text: results.map(({ text }) => text).join("\n\n") || NOTHING_FOUND };
 }
 
 /** A search without a stored result was run by an upstream, and is left as it is. */
-function replay({ stored, input }: History, names: FunctionNames): PastCalls {
+async function replay({ stored, input }: History, names: FunctionNames): Promise<PastCalls> {
   const calls: PastCalls = new Map();
   for (const entry of [...stored, ...input]) {
     const { item, native } = entry;

@@ -7,6 +7,7 @@ import type { Entry, History } from "../history/entry.ts";
 import type { UnansweredCalls } from "../history/pair-calls.ts";
 import type { Seal } from "../history/seal.ts";
 import type { MemoryAccount } from "../memory.ts";
+import type { Observe } from "../observer.ts";
 import type { CountRepair } from "../repairs.ts";
 import type { TenantStore } from "../store.ts";
 import type { FunctionNames } from "./function-names.ts";
@@ -33,6 +34,8 @@ export interface HostedTurn extends PairingOptions {
   seal: Seal;
   limits: Limits;
   memory: MemoryAccount;
+  tenant: string;
+  observe: Observe;
 }
 
 export interface PairingOptions {
@@ -49,14 +52,14 @@ export interface HostedSession {
   /** Names what such an entry expects to offer its tool, for the error if that does not. */
   ownerOf?(reference: ToolReference): string;
   /** Checks its items in the history. Returns whether they hold calls to resume, as approved ones. */
-  checkHistory?(history: History): boolean;
+  checkHistory?(history: History): Promise<boolean>;
   /** Says which entries are its own, and what the model is to be shown of each. */
-  replay(history: History, names: FunctionNames): PastCalls;
+  replay(history: History, names: FunctionNames): Promise<PastCalls>;
   /** Does what must come before the model is called, such as listing a server's tools. */
   prepare?(openItem: OpenItem, signal: AbortSignal): Promise<void>;
   functions(names: FunctionNames): HostedFunction[];
   /** Opens and enqueues the calls that `checkHistory` has found. */
-  resumeCalls?(target: HostedCallTarget): Promise<void>;
+  resumeCalls?(target: HostedCallTarget, signal: AbortSignal): Promise<void>;
   close(): void;
 }
 
@@ -71,8 +74,8 @@ export interface PastCall {
 
 export interface HostedFunction {
   declaration: FunctionTool;
-  /** Whether an entry of `tool_choice` means this function. */
-  matches(reference: ToolReference): boolean;
+  /** The entries of `tool_choice` that mean this function, by `type`, `server_label` and `name`. */
+  references: ToolReference[];
   /** The writer is closed only if the call is whole. It then enqueues the job that runs the call. */
   openCall(target: HostedCallTarget): CallWriter;
 }

@@ -10,8 +10,10 @@ import type {
   HostedTool,
   HostedTurn,
   OpenItem,
+  PastCalls,
 } from "./hosted-tool.ts";
-import { badChoice, TOP_LEVEL, toolsKnownTo } from "./list-tools.ts";
+import { badChoice, plainToolType, TOP_LEVEL, toolsKnownTo } from "./list-tools.ts";
+import { settleAll } from "./settle-all.ts";
 
 /** The sessions of all hosted tools in one turn, as the run sees them together. */
 export class HostedTools {
@@ -47,18 +49,23 @@ export class HostedTools {
   }
 
   /** Checks the hosted items of the turn's history, and returns it as the model is to see it. */
-  readHistory(history: History): History {
+  async readHistory(history: History): Promise<History> {
     this.#history = history;
     if (!this.#hasItemsIn(history)) return history;
-    this.#hasCallsToResume =
-      this.#sessions.filter((each) => each.checkHistory?.(history)).length > 0;
+    for (const session of this.#sessions) {
+      if (await session.checkHistory?.(history)) this.#hasCallsToResume = true;
+    }
     return this.replay(history);
   }
 
   /** Rewrites hosted items as function calls with their outputs. */
-  replay(history: History): History {
+  async replay(history: History): Promise<History> {
     if (!this.#hasItemsIn(history)) return history;
-    const calls = new Map(this.#sessions.flatMap((each) => [...each.replay(history, this.#names)]));
+    const calls: PastCalls = new Map();
+    for (const session of this.#sessions) {
+      for (const [entry, call] of await session.replay(history, this.#names))
+        calls.set(entry, call);
+    }
     return {
       stored: asFunctionCalls(history.stored, calls),
       input: asFunctionCalls(history.input, calls),
@@ -66,11 +73,11 @@ export class HostedTools {
   }
 
   async prepare(openItem: OpenItem, signal: AbortSignal): Promise<void> {
-    await Promise.all(this.#sessions.map((each) => each.prepare?.(openItem, signal)));
+    await settleAll(this.#sessions.map(async (each) => each.prepare?.(openItem, signal)));
   }
 
-  async resumeCalls(target: HostedCallTarget): Promise<void> {
-    for (const session of this.#sessions) await session.resumeCalls?.(target);
+  async resumeCalls(target: HostedCallTarget, signal: AbortSignal): Promise<void> {
+    for (const session of this.#sessions) await session.resumeCalls?.(target, signal);
   }
 
   functions(): HostedFunction[] {
@@ -124,16 +131,21 @@ export class HostedTools {
   #lowerChoice(functions: HostedFunction[], hasCalled: boolean): ToolChoice {
     const choice = this.#turn.request.tool_choice ?? "auto";
     const relax = <Mode>(mode: Mode) => (hasCalled && mode === "required" ? "auto" : mode);
+    if (typeof choice === "string") return relax(choice);
+
+    const declared = this.#turn.request.tools ?? [];
+    const serving = this.#sessions.filter((each) => declared.some((tool) => each.serves(tool)));
+    const unclaimed = byReference(functions);
     const lower = (reference: ToolReference): ToolReference[] => {
-      const session = this.#sessionFor(reference);
       // A tool of that kind which no session serves is left to the upstream.
-      if (!session || !this.#turn.request.tools?.some((tool) => session.serves(tool)))
-        return [reference];
-      const meant = functions.filter((each) => each.matches(reference));
-      return meant.map(({ declaration }) => ({ type: "function", name: declaration.name }));
+      if (!serving.some((each) => each.isReferencedBy(reference))) return [reference];
+      // An entry that is repeated adds nothing, so the result cannot outgrow the functions.
+      const key = referenceKey(reference);
+      const meant = unclaimed.get(key) ?? [];
+      unclaimed.delete(key);
+      return meant;
     };
 
-    if (typeof choice === "string") return relax(choice);
     if (choice.type === "allowed_tools") {
       return { ...choice, mode: relax(choice.mode), tools: choice.tools.flatMap(lower) };
     }
@@ -150,4 +162,21 @@ export class HostedTools {
     }
     return tools.length === 1 ? first : { type: "allowed_tools", mode: "required", tools };
   }
+}
+
+/** Maps each entry of `tool_choice` that means any of the functions to the entries that name those. */
+function byReference(functions: HostedFunction[]): Map<string, ToolReference[]> {
+  const index = new Map<string, ToolReference[]>();
+  for (const { references, declaration } of functions) {
+    for (const key of references.map(referenceKey)) {
+      const meant = index.get(key) ?? [];
+      meant.push({ type: "function", name: declaration.name });
+      index.set(key, meant);
+    }
+  }
+  return index;
+}
+
+function referenceKey({ type, server_label, name }: ToolReference): string {
+  return JSON.stringify([plainToolType(type), server_label, name]);
 }

@@ -27,7 +27,7 @@ export async function connect(
 ): Promise<McpConnection> {
   const { url = "", headers, command } = server;
   if (command) {
-    const { transport, stop } = await startProcess(command, server, guard.maxBytes);
+    const { transport, stop } = await startProcess(command, server, guard);
     return over(transport, signal, stop);
   }
 
@@ -65,7 +65,7 @@ async function over(
     await Promise.race([client.connect(transport), rejectionOn(signal)]);
     return { client, close };
   } catch (error) {
-    void transport.close().then(stop);
+    await transport.close().then(stop);
     throw error;
   }
 }

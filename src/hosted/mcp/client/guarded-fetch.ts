@@ -1,4 +1,6 @@
 import { addressOf } from "./address.ts";
+import { EVENTS, WHOLE_BODY } from "./framing.ts";
+import { type ReplyLimits, readMessages } from "./read-messages.ts";
 
 const MAX_REDIRECTS = 5;
 
@@ -6,14 +8,14 @@ export interface FetchGuard {
   mayRedirectTo(url: URL): boolean;
   /** The names of the headers that hold credentials, which go only to the origin that they are for. */
   credentials: string[];
-  maxBytes: number;
+  limits: ReplyLimits;
   /** With the older SSE transport every answer comes on a GET's stream, so that must not break. */
   isSse?: boolean;
   /** Reports a broken stream. The SDK would otherwise go on waiting for the request's answer. */
   onBroken(error: unknown): void;
 }
 
-/** Returns a `fetch` that follows only allowed redirects, and limits the size of a body. */
+/** Returns a `fetch` that follows only allowed redirects, and holds each message to the limits. */
 export function guardedFetch(guard: FetchGuard) {
   const { mayRedirectTo, credentials } = guard;
 
@@ -40,27 +42,33 @@ export function guardedFetch(guard: FetchGuard) {
 function bounded(
   response: Response,
   init: RequestInit,
-  { maxBytes, isSse, onBroken }: FetchGuard,
+  { limits, isSse, onBroken }: FetchGuard,
 ): Response {
   const reader = response.body?.getReader();
   if (!reader) return response;
-  let bytes = 0;
+  const isStream = /^text\/event-stream/i.test(response.headers.get("content-type") ?? "");
+  const messages = readMessages(chunksOf(reader), isStream ? EVENTS : WHOLE_BODY, limits);
+  const carriesAnswers = isSse || init.method === "POST";
 
-  const body = new ReadableStream<Uint8Array>({
-    cancel: (reason) => reader.cancel(reason),
-    async pull(controller) {
-      const { value } = await reader.read().catch((error) => {
-        if ((isSse || init.method === "POST") && !init.signal?.aborted) onBroken(error);
-        throw error;
-      });
-      if (!value) return controller.close();
-      bytes += value.length;
-      if (bytes <= maxBytes) return controller.enqueue(value);
+  async function cancel(reason: unknown): Promise<void> {
+    await reader?.cancel(reason).catch(() => {});
+    await messages.return(undefined);
+  }
 
-      const error = new Error(`it sent more than mcp.reply_bytes (${maxBytes}) allows`);
-      onBroken(error);
+  async function pull(controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> {
+    const { value } = await messages.next().catch((error) => {
+      // `fetch` reports a lost connection as a TypeError. Any other error is about a message.
+      const isFatal = carriesAnswers || !(error instanceof TypeError);
+      if (isFatal && !init.signal?.aborted) onBroken(error);
+      void cancel(error);
       throw error;
-    },
-  });
-  return new Response(body, response);
+    });
+    if (value) controller.enqueue(value);
+    else controller.close();
+  }
+  return new Response(new ReadableStream({ pull, cancel }), response);
+}
+
+async function* chunksOf(reader: ReadableStreamDefaultReader<Uint8Array>) {
+  for (let read = await reader.read(); !read.done; read = await reader.read()) yield read.value;
 }

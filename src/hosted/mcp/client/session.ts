@@ -1,36 +1,22 @@
-import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { setMaxListeners } from "node:events";
+import pLimit from "p-limit";
 import * as z from "zod";
 import { isJsonObject, type JsonObject } from "../../../base/json.ts";
-import {
-  MIN_SECRET_LENGTH,
-  prefixRedactor,
-  REDACTED,
-  secretsToRedact,
-} from "../../../base/redact.ts";
-import { lenient } from "../../../base/zod-schemas.ts";
-import { messageOf } from "../../../protocol/errors.ts";
-import type { McpListedTool } from "../schemas.ts";
+import { ApiError, messageOf } from "../../../protocol/errors.ts";
+import type { HostedTurn } from "../../../turn/tools/hosted-tool.ts";
 import type { McpSettings, ServerSettings } from "../settings.ts";
 import type { ToolResult, ToolServer } from "../tool-server.ts";
+import type { Capacity } from "./capacity.ts";
 import type { McpConnection } from "./connect.ts";
+import type { Release } from "./fair-pool.ts";
+import { DroppedReply, throwIfDropped } from "./read-messages.ts";
+import type { ReplyRoom } from "./reply-room.ts";
+import { callTool, listTools, type SendRequest } from "./requests.ts";
+import { hideSecrets, hideToken } from "./secrets.ts";
 
-/** No model can choose among more tools than this. */
-const MAX_TOOLS = 1000;
-const MAX_PAGES = 100;
 const MAX_MESSAGE_LENGTH = 1000;
 const INTERNAL_ERROR = -32_603;
-
-const part = z.object({
-  type: z.string(),
-  text: lenient(z.string()),
-  resource: lenient(z.object({ text: z.string() })),
-  uri: lenient(z.string()),
-});
-const callResult = z.object({
-  content: z.array(part).default([]),
-  structuredContent: z.unknown().optional(),
-  isError: lenient(z.boolean()),
-});
+const ANY_RESULT = z.unknown();
 
 interface SessionOptions {
   label: string;
@@ -38,93 +24,155 @@ interface SessionOptions {
   server: ServerSettings;
   settings: McpSettings;
   mayRedirectTo(url: URL): boolean;
+  turn: HostedTurn;
+  room: ReplyRoom;
+  capacity: Capacity;
 }
 
-type ClientTask<Result> = (
-  client: Client,
-  options: { signal: AbortSignal; timeout: number },
-) => Promise<Result>;
+type Task<Result> = (send: SendRequest) => Promise<Result>;
 
 /** One turn's session with one server, so that no state passes between turns or tenants. */
 export class ServerSession implements ToolServer {
   readonly address: string;
   readonly #plan: SessionOptions;
-  readonly #hide: (text: string) => string;
   /** Holds a controller for each listing or call that is waiting for its answer. */
   readonly #waiting = new Set<AbortController>();
+  /** Over HTTP, a session has a connection for one request at a time. */
+  readonly #ownConnection = pLimit(1);
+  readonly #reservedCalls: Release[] = [];
+  /** The session's share of the capacity. It is held for as long as `#connection` is. */
+  #slot: Promise<Release> | undefined;
   #connection: Promise<McpConnection> | undefined;
 
   constructor(plan: SessionOptions) {
-    const { url, headers, env } = plan.server;
-    const query = url ? [...new URL(url).searchParams.values()] : [];
     this.address = plan.address;
     this.#plan = plan;
-    this.#hide = prefixRedactor(
-      secretsToRedact([...Object.values(headers), ...Object.values(env), ...query]),
-    );
   }
 
-  list(signal: AbortSignal) {
-    return this.#use(listAll, signal).then(
-      (tools) => ({ tools }),
-      (error) => ({ tools: [], error: this.#explain(error) }),
-    );
+  async reserve(signal: AbortSignal): Promise<void> {
+    const { capacity, server, turn } = this.#plan;
+    // Each of a turn's sessions and calls listens to its signal.
+    setMaxListeners(0, signal);
+    this.#slot ??= capacity.takeSession(server, turn, signal);
+    const slot = this.#slot;
+    try {
+      await slot;
+    } catch (error) {
+      if (this.#slot === slot) this.#slot = undefined;
+      throw error;
+    }
+  }
+
+  async reserveCall(signal: AbortSignal): Promise<void> {
+    await this.reserve(signal);
+    this.#reservedCalls.push(await this.#plan.room.admit("call"));
+  }
+
+  async list(signal: AbortSignal) {
+    const { room } = this.#plan;
+    const release = await room.admit("listing");
+    try {
+      return { tools: await this.#use((send) => listTools(send, room), signal) };
+    } catch (error) {
+      // Nothing has run yet, so a refusal is better than a turn without these tools.
+      const cause = error instanceof DroppedReply ? error.cause : error;
+      if (isOverload(cause)) throw cause;
+      return { tools: [], error: await this.#explain(error) };
+    } finally {
+      release();
+    }
   }
 
   async call(name: string, given: JsonObject, signal: AbortSignal): Promise<ToolResult> {
+    const { room, server } = this.#plan;
+    let release: Release | undefined;
     try {
-      const use: ClientTask<unknown> = (client, options) =>
-        client.callTool({ name, arguments: given }, undefined, options);
-      const result = callResult.parse(await this.#use(use, signal));
-      const text = textOf(result);
-      if (!result.isError) return { output: this.#hideToken(text) };
-      return { error: { type: "mcp_tool_execution_error", content: this.#hide(text) } };
+      release = this.#reservedCalls.pop() ?? (await room.admit("call"));
+      const task = () => this.#use((send) => callTool(send, room, name, given), signal);
+      const { text, isError } = await this.#withConnection(task);
+      if (!isError) return { output: hideToken(text, server) };
+      const content = await hideSecrets(text, server);
+      return { error: { type: "mcp_tool_execution_error", content } };
     } catch (error) {
       const code =
         isJsonObject(error) && Number.isInteger(error.code) ? Number(error.code) : INTERNAL_ERROR;
-      return { error: { type: "mcp_protocol_error", code, message: this.#explain(error) } };
+      const message = explainShortage(error) ?? (await this.#explain(error));
+      return { error: { type: "mcp_protocol_error", code, message } };
+    } finally {
+      release?.();
     }
   }
 
   async close(): Promise<void> {
-    const connection = this.#connection;
+    const [slot, connection] = [this.#slot, this.#connection];
+    this.#slot = undefined;
     this.#connection = undefined;
     await connection?.then(({ close }) => close()).catch(() => {});
+    await slot?.then((release) => release()).catch(() => {});
   }
 
-  async #use<Result>(use: ClientTask<Result>, outer: AbortSignal): Promise<Result> {
+  /** Calls run together while connections are free, and otherwise one after another. */
+  #withConnection<Result>(task: () => Promise<Result>): Promise<Result> {
+    const { server, capacity, turn } = this.#plan;
+    if (server.command) return task();
+
+    const isBusy = this.#ownConnection.activeCount + this.#ownConnection.pendingCount > 0;
+    const release = isBusy ? capacity.tryTakeConnection(turn) : undefined;
+    return release ? task().finally(release) : this.#ownConnection(task);
+  }
+
+  async #use<Result>(task: Task<Result>, outer: AbortSignal): Promise<Result> {
+    // The slot is given back if the session breaks meanwhile.
+    do await this.reserve(outer);
+    while (!this.#slot);
+    outer.throwIfAborted();
+
     const seconds = this.#plan.settings.timeout;
-    const timeout = seconds * 1000;
     const limit = new AbortController();
+    setMaxListeners(0, limit.signal);
     const timer = setTimeout(
       () => limit.abort(new Error(`it did not answer in ${seconds} s`)),
-      timeout,
+      seconds * 1000,
     );
-    const signal = AbortSignal.any([outer, limit.signal]);
+    // The SDK never removes its listener, which holds the result. So the signal that it gets must not
+    // outlive the request, as one from `AbortSignal.any` would.
+    const abort = () => limit.abort(outer.reason);
+    outer.addEventListener("abort", abort);
     this.#waiting.add(limit);
 
     try {
-      this.#connection ??= this.#connect(signal);
-      // The SDK's own time-out would otherwise come after a minute.
-      return await use((await this.#connection).client, { signal, timeout: 2 * timeout });
+      this.#connection ??= this.#connect(limit.signal);
+      const { client } = await this.#connection;
+      return await task(async (method, params) => {
+        // The SDK's own time-out would otherwise come after a minute.
+        const options = { signal: limit.signal, timeout: 2000 * seconds };
+        const result = await client.request({ method, params }, ANY_RESULT, options);
+        throwIfDropped(result);
+        return result;
+      });
     } catch (error) {
       // The server has forgotten the session, so the next call must begin another.
       if (isJsonObject(error) && error.code === 404) void this.close();
       throw limit.signal.reason ?? error;
     } finally {
       clearTimeout(timer);
+      outer.removeEventListener("abort", abort);
       this.#waiting.delete(limit);
     }
   }
 
   async #connect(signal: AbortSignal): Promise<McpConnection> {
-    const { server, settings, mayRedirectTo } = this.#plan;
+    const { server, settings, mayRedirectTo, turn, room } = this.#plan;
+    const { json_depth, json_values } = turn.limits;
+    const slot = this.#slot;
     const { connect } = await import("./connect.ts");
     const guard = {
       mayRedirectTo,
       credentials: Object.keys(server.headers),
-      maxBytes: settings.reply_bytes,
+      limits: { json_depth, json_values, reply_bytes: settings.reply_bytes, room },
       onBroken: (error: unknown) => {
+        // A connection that has been closed already must not end its successor.
+        if (this.#slot !== slot) return;
         for (const limit of this.#waiting) limit.abort(error);
         void this.close();
       },
@@ -132,41 +180,23 @@ export class ServerSession implements ToolServer {
     return connect(server, guard, signal);
   }
 
-  /** Hides only the token, because other headers may be ordinary words that a result needs. */
-  #hideToken(text: string): string {
-    const token = this.#plan.server.headers.authorization?.split(" ").at(-1);
-    return token && token.length >= MIN_SECRET_LENGTH ? text.replaceAll(token, REDACTED) : text;
-  }
-
-  #explain(error: unknown): string {
+  async #explain(error: unknown): Promise<string> {
     // For a failed connection, `fetch` says only "fetch failed", and the reason is in `cause`.
     const cause = error instanceof TypeError && error.cause ? error.cause : error;
-    const reason = this.#hide(messageOf(cause)).slice(0, MAX_MESSAGE_LENGTH);
-    return `MCP server '${this.#plan.label}' failed: ${reason}`;
+    const said = messageOf(cause).slice(0, 2 * MAX_MESSAGE_LENGTH);
+    const reason = (await hideSecrets(said, this.#plan.server)).slice(0, MAX_MESSAGE_LENGTH);
+    const verb = error instanceof DroppedReply ? "sent a reply that was dropped" : "failed";
+    return `MCP server '${this.#plan.label}' ${verb}: ${reason}`;
   }
 }
 
-const listAll: ClientTask<McpListedTool[]> = async (client, options) => {
-  const tools: McpListedTool[] = [];
-  let cursor: string | undefined;
+function isOverload(error: unknown): boolean {
+  return error instanceof ApiError && error.kind === "overloaded";
+}
 
-  for (let pages = 0; pages < MAX_PAGES; pages++) {
-    const page = await client.listTools({ cursor }, options);
-    // The AI SDK accepts these fields when they are absent, but not when they are null.
-    for (const { name, description, inputSchema, annotations } of page.tools) {
-      tools.push({ name, description, input_schema: inputSchema, annotations });
-    }
-    if (tools.length > MAX_TOOLS) break;
-    cursor = page.nextCursor;
-    if (!cursor) return tools;
-  }
-  throw new Error(`it lists more than ${MAX_TOOLS} tools, or ${MAX_PAGES} pages of them`);
-};
-
-/** The text of a result. A part that is not text is replaced by a note that names its type. */
-function textOf({ content, structuredContent }: z.output<typeof callResult>): string {
-  if (content.length === 0) return JSON.stringify(structuredContent) ?? "";
-  return content
-    .map(({ type, text, resource, uri }) => text ?? resource?.text ?? uri ?? `[${type}, not shown]`)
-    .join("\n");
+/** The model decides whether to call again, so it has to know whether the call has had its effect. */
+function explainShortage(error: unknown): string | undefined {
+  if (error instanceof DroppedReply)
+    return `The call was made, but its result was dropped, because ${error.message}. Do not repeat a call that changes anything.`;
+  return isOverload(error) ? `The call was not made. ${messageOf(error)}` : undefined;
 }

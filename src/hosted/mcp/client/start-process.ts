@@ -1,46 +1,70 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { setTimeout as pause } from "node:timers/promises";
+import { Readable } from "node:stream";
+import { setTimeout as pause, setImmediate } from "node:timers/promises";
 import { getDefaultEnvironment } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import pLimit from "p-limit";
 import type { ServerSettings } from "../settings.ts";
+import { LINES } from "./framing.ts";
+import type { FetchGuard } from "./guarded-fetch.ts";
+import { killWithRouter } from "./process-reaper.ts";
+import { readMessages } from "./read-messages.ts";
 
 /** How long a process gets to end, after its input is closed and again after SIGTERM. */
 const GRACE_MS = 500;
+
+/** A start holds the thread for milliseconds, so there is one in each turn of the event loop. */
+const oneAtATime = pLimit(1);
 
 /**
  * The SDK's own client ends only the process that it started, which is often a wrapper such as
  * `npx`. So this starts a process group, and joins it to the SDK's transport over two streams.
  */
-export async function startProcess(command: string, server: ServerSettings, maxBufferSize: number) {
+export async function startProcess(
+  command: string,
+  server: ServerSettings,
+  { limits, onBroken }: Pick<FetchGuard, "limits" | "onBroken">,
+) {
+  await oneAtATime(() => setImmediate());
   const child = spawn(command, server.args, {
     // The process gets only its configured variables and a few such as PATH, so none of our keys.
     env: { ...getDefaultEnvironment(), ...server.env },
     stdio: ["pipe", "pipe", "ignore"],
     detached: true,
   });
+  const withdraw = child.pid === undefined ? undefined : killWithRouter(child.pid);
   await once(child, "spawn");
 
-  const transport = new StdioServerTransport(child.stdout, child.stdin, { maxBufferSize });
-  const closed = new Promise((resolve) => child.once("close", () => resolve(true)));
-  void closed.then(() => {
-    // A process that the server has started, such as a browser, may still be running.
-    signalGroup("SIGTERM");
-    return transport.close();
-  });
+  const messages = Readable.from(readMessages(child.stdout, LINES, limits), { highWaterMark: 1 });
+  const maxBufferSize = Number.POSITIVE_INFINITY;
+  const transport = new StdioServerTransport(messages, child.stdin, { maxBufferSize });
+  // A process may exit while its last reply still waits for room, so the reader ends the session.
+  messages.on("error", onBroken).on("end", () => transport.close());
   child.stdin.on("error", () => transport.close());
 
-  function signalGroup(signal: NodeJS.Signals): void {
+  const closed = new Promise((resolve) => child.once("close", () => resolve(true)));
+  void closed.then(async () => {
+    // A process that the server has started, such as a browser, may still be running.
+    if (signalGroup("SIGTERM")) {
+      await pause(GRACE_MS, undefined, { ref: false });
+      signalGroup("SIGKILL");
+    }
+    withdraw?.();
+  });
+
+  /** Returns whether any process got the signal. */
+  function signalGroup(signal: NodeJS.Signals): boolean {
     try {
-      if (child.pid) process.kill(-child.pid, signal);
+      return child.pid !== undefined && process.kill(-child.pid, signal);
     } catch {
-      child.kill(signal);
+      return child.kill(signal);
     }
   }
 
   async function stop(): Promise<void> {
     child.stdin.end();
-    child.stdout.resume();
+    messages.resume();
     for (const signal of ["SIGTERM", "SIGKILL"] as const) {
       if (await Promise.race([closed, pause(GRACE_MS)])) return;
       signalGroup(signal);

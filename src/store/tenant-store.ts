@@ -9,6 +9,7 @@ import * as conversationItems from "./conversation-items.ts";
 import * as conversations from "./conversations.ts";
 import type { Histories } from "./histories/histories.ts";
 import { ItemReader } from "./items/item-reader.ts";
+import { LoadLimit } from "./items/load-limit.ts";
 import { findItems } from "./items/read-items.ts";
 import { Reservation } from "./reservation.ts";
 import { findLatestTurn, findTurnByKey } from "./responses/earlier-turns.ts";
@@ -27,13 +28,14 @@ export interface StoreParts {
   owners: LRUCache<string, string>;
 }
 
-type AccountedStore = TenantStore & { memory?: MemoryAccount };
+type AccountedStore = TenantStore & { memory?: MemoryAccount; loadLimit?: LoadLimit };
 
-/** Returns a view of a store whose reads count against an account. It shares the store's methods. */
+/** Returns one request's view of a store, with the same methods. Its reads count against `memory`. */
 export function withAccount(store: TenantStore, memory: MemoryAccount | undefined): TenantStore {
   if (!memory) return store;
   const view: AccountedStore = Object.create(store);
   view.memory = memory;
+  view.loadLimit = new LoadLimit();
   return view;
 }
 
@@ -49,8 +51,9 @@ export function tenantStore(parts: StoreParts, tenant: string, lock?: Lock): Ten
     work: (reader: ItemReader, ...parameters: Parameters) => Promise<Result>,
   ) {
     return function (this: AccountedStore, ...parameters: Parameters) {
-      return Reservation.run(this.memory, (reservation) =>
-        work(new ItemReader(transactions, tenant, reservation), ...parameters),
+      const { memory, loadLimit = new LoadLimit() } = this;
+      return Reservation.run(memory, (reservation) =>
+        work(new ItemReader(transactions, tenant, reservation, loadLimit), ...parameters),
       );
     };
   }

@@ -84,8 +84,8 @@ export interface Lease {
 /**
  * An id that is unknown, deleted or another tenant's is refused with the same `notFound` error.
  * A fault of the database is a `storageFailed` error, and leaves nothing half written.
- * More than `maxBytes` of items is a `limitExceeded` error, before any of them is loaded. A read
- * that finds no room in its account is an `overloaded` error.
+ * More than `maxBytes` of items is a `limitExceeded` error, before any of them is loaded. With an
+ * account, the limit covers the request's earlier loads too, and a lack of room is `overloaded`.
  *
  * Requests share the entries that are loaded and those that are committed, so nobody may change one.
  */

@@ -7,7 +7,7 @@ import { isRunning } from "../../protocol/response.ts";
 import type { Entry } from "../../turn/history/entry.ts";
 import type { FinishedTurn } from "../../turn/store.ts";
 import { emptySize, type ItemReader, type LoadedItems } from "../items/item-reader.ts";
-import { checkSize, loadWithin } from "../items/read-items.ts";
+import { loadWithin } from "../items/read-items.ts";
 import { joinsConversation } from "../responses/responses.ts";
 import {
   type CachedHistory,
@@ -17,7 +17,7 @@ import {
   keyOf,
   memoryOf,
 } from "./history-cache.ts";
-import { STATEMENTS } from "./statements.ts";
+import { listedIn, STATEMENTS } from "./statements.ts";
 
 /** Loads chains and conversations through a cache, and adds to the cache what is committed. */
 export class Histories {
@@ -45,9 +45,10 @@ export class Histories {
         STATEMENTS[kind].readVersion(scope, { tenant, id, conversation }),
       );
       if (current?.revision === revision && current.imports === imports) {
-        checkSize(cached.size, maxBytes);
+        reader.limit.check(cached.size, maxBytes);
         // The request counts the entries too, since it keeps them even if the cache does not.
         reader.reservation.take(memoryOf(cached.size));
+        reader.limit.add(cached.size);
         return entriesOf(cached);
       }
       this.cache.evict(key);
@@ -101,8 +102,8 @@ export class Histories {
       );
     }
 
-    const listed = rows.filter((row) => row.seq !== null);
-    const loaded = await loadWithin(reader, listed, maxBytes);
+    await reader.pause();
+    const loaded = await loadWithin(reader, listedIn(rows), maxBytes);
     if (deletions === this.cache.deletions) {
       this.cache.add(tenant, keyOf(kind, id), { conversation, revision, imports }, loaded);
     }

@@ -1,7 +1,7 @@
 import { type Expression, sql } from "kysely";
 import type { ResponseStatus } from "../../protocol/response.ts";
 import type { ItemQuery } from "../items/items.ts";
-import { type ListedItem, listedColumns, selectSizes } from "../items/listed-items.ts";
+import { IS_SMALL, type ListedItem, listedColumns, selectSizes } from "../items/listed-items.ts";
 import { IS_COMPACTION, NAMED_AS_COMPACTION } from "../items/totals.ts";
 import { type Bind, precompiled } from "../sql/precompiled.ts";
 import type { Db, Scope } from "../sql/tables.ts";
@@ -13,11 +13,22 @@ interface HistoryOwner {
   id: string;
 }
 
-/** Every row repeats the owner's columns. An empty history has one row, whose `seq` is null. */
-export type HistoryRow = HistoryVersion & { status: ResponseStatus | null } & (
-    | ListedItem
-    | { seq: null }
-  );
+/**
+ * A small history has a row for each item, and every row repeats the owner's columns. Any other has
+ * one row, whose `seq` is null. Its `sizes` lists the items, since 50,000 rows would block for long.
+ */
+type HistoryRow = HistoryVersion &
+  (ListedItem | { seq: null }) & { status: ResponseStatus | null; sizes: string | null };
+
+export function listedIn(rows: HistoryRow[]): ListedItem[] {
+  const sizes = rows[0]?.sizes;
+  if (!sizes) return rows.filter((row) => row.seq !== null);
+
+  const triples: [number, number, number][] = JSON.parse(`[${sizes}]`);
+  return triples
+    .map(([seq, bytes, native_bytes]) => ({ seq, bytes, native_bytes, body: null, native: null }))
+    .sort((one, other) => one.seq - other.seq);
+}
 
 interface HistoryStatements {
   /** Reads the version of a history that is cached. It gives no row unless the owner is visible. */
@@ -117,8 +128,11 @@ function listHistory(
     )
     select owner.status, ${conversation} as conversation,
       ${selectRevision(db, conversation)} as revision, ${selectImports(db)} as imports,
+      case when not ${IS_SMALL} then (
+        select string_agg('[' || seq || ',' || bytes || ',' || native_bytes || ']', ',') from listed
+      ) end as sizes,
       ${listedColumns(db)}
-    from owner left join listed on true order by listed.seq`;
+    from owner left join listed on ${IS_SMALL} order by listed.seq`;
   return { compile: () => statement.compile(db) };
 }
 

@@ -1,4 +1,5 @@
 import { JsonNesting } from "../../base/json.ts";
+import { measureJson, parseJsonInSlices } from "../../base/sliced-json.ts";
 import { TimeSlicer } from "../../base/time-slicer.ts";
 import type { Entry } from "../../turn/history/entry.ts";
 import { sizeInMemory } from "../../turn/memory.ts";
@@ -7,6 +8,7 @@ import type { Scope } from "../sql/tables.ts";
 import type { Transactions } from "../sql/transactions.ts";
 import { selectItems } from "./items.ts";
 import type { ListedItem } from "./listed-items.ts";
+import type { LoadLimit } from "./load-limit.ts";
 
 /** One statement reads this many rows and bytes, or one larger row, since SQLite's reads block. */
 const BATCH_ROWS = 1000;
@@ -38,13 +40,20 @@ export interface LoadedItems {
 export class ItemReader {
   readonly tenant: string;
   readonly reservation: Reservation;
+  readonly limit: LoadLimit;
   readonly #transactions: Transactions;
   readonly #slicer = new TimeSlicer();
 
-  constructor(transactions: Transactions, tenant: string, reservation: Reservation) {
+  constructor(
+    transactions: Transactions,
+    tenant: string,
+    reservation: Reservation,
+    limit: LoadLimit,
+  ) {
     this.#transactions = transactions;
     this.tenant = tenant;
     this.reservation = reservation;
+    this.limit = limit;
   }
 
   /** Runs one statement. */
@@ -91,6 +100,11 @@ export class ItemReader {
     return { entries, size };
   }
 
+  /** Lets other work run, if this read has used up its time slice. */
+  async pause(): Promise<void> {
+    if (this.#slicer.isExhausted) await this.#slicer.yield();
+  }
+
   /** Parses stored JSON whose text has been reserved. */
   async parse<Value>(text: string): Promise<Value> {
     await this.reservation.waitFor(sizeInMemory(0, await this.#countValues(text)));
@@ -98,13 +112,13 @@ export class ItemReader {
   }
 
   async #countValues(text: string): Promise<number> {
-    return new JsonNesting().feed(text).values;
+    return (await measureJson(text, this.#slicer)).values;
   }
 
   /** An item never changes, so its text needs no snapshot. It may have been deleted, though. */
   async #withText(batch: ListedItem[]): Promise<(ListedItem & { body: string })[]> {
     if (batch.every(hasText)) return batch;
-    if (this.#slicer.isExhausted) await this.#slicer.yield();
+    await this.pause();
 
     const seqs = batch.map(({ seq }) => seq);
     const rows = await this.query((scope) =>
@@ -123,8 +137,8 @@ function hasText(row: ListedItem): row is ListedItem & { body: string } {
 }
 
 /** Stored JSON is trusted to have the type that it was written with, as with `JSON.parse`. */
-async function parseLong(text: string): Promise<ReturnType<typeof JSON.parse>> {
-  return JSON.parse(text);
+function parseLong(text: string): Promise<ReturnType<typeof JSON.parse>> {
+  return parseJsonInSlices(text);
 }
 
 function* inBatches(listed: ListedItem[]): Generator<ListedItem[]> {

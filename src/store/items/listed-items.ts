@@ -8,7 +8,7 @@ import type { ItemQuery } from "./items.ts";
  * Text up to this size in all comes with the sizes, which saves a round trip. It is dropped at once
  * if there is no room, so each connection holds at most this much that is not reserved.
  */
-export const INLINE_BYTES = 256 * 1024;
+const INLINE_BYTES = 256 * 1024;
 
 export interface ListedItem {
   seq: number;
@@ -28,15 +28,18 @@ export function selectSizes(items: ItemQuery) {
   ]);
 }
 
-/** The columns of a `ListedItem`, in a statement that has the result of `selectSizes` as `listed`. */
+// The next two are for a statement that has the result of `selectSizes` as `listed`.
+
+export const IS_SMALL = sql`(select sum(bytes + native_bytes) from listed) <= ${sql.lit(INLINE_BYTES)}`;
+
+/** The columns of a `ListedItem`. */
 export function listedColumns(db: Db): Expression<unknown> {
-  const isSmall = sql`(select sum(bytes + native_bytes) from listed) <= ${sql.lit(INLINE_BYTES)}`;
   const text = (column: "body" | "native") =>
     db.selectFrom("items").select(column).where("seq", "=", sql.ref<number>("listed.seq"));
 
   return sql`listed.seq, listed.bytes, listed.native_bytes,
-    case when ${isSmall} then ${text("body")} end as body,
-    case when listed.native_bytes > 0 and ${isSmall} then ${text("native")} end as native`;
+    case when ${IS_SMALL} then ${text("body")} end as body,
+    case when listed.native_bytes > 0 and ${IS_SMALL} then ${text("native")} end as native`;
 }
 
 export async function listItems(db: Db, items: ItemQuery, order: "asc" | "desc" = "asc") {

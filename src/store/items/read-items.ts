@@ -1,10 +1,9 @@
-import { TimeSlicer } from "../../base/time-slicer.ts";
-import { ApiError, notFound } from "../../protocol/errors.ts";
-import { historyTooLarge, MIB } from "../../protocol/limits.ts";
+import { notFound } from "../../protocol/errors.ts";
+import { MIB } from "../../protocol/limits.ts";
 import type { Page, PageQuery } from "../../protocol/paging.ts";
 import type { Entry } from "../../turn/history/entry.ts";
 import type { Scope } from "../sql/tables.ts";
-import type { ItemReader, ItemsSize, LoadedItems } from "./item-reader.ts";
+import type { ItemReader, LoadedItems } from "./item-reader.ts";
 import { hasVisibleOwner, type ItemQuery, inBatches, selectItems } from "./items.ts";
 import { type ListedItem, listItems, totalBytes } from "./listed-items.ts";
 
@@ -12,38 +11,17 @@ import { type ListedItem, listItems, totalBytes } from "./listed-items.ts";
 const PAGE_BYTES = 16 * MIB;
 const PAGE_VALUES = 500_000;
 
-/**
- * Dense JSON takes many times its size once it is parsed, so a limit on bytes also limits values:
- * one for every 32 bytes, and never fewer than the default limit gives, which fit any one body.
- */
-function maxValuesIn(maxBytes: number): number {
-  return Math.floor(Math.max(maxBytes, 64 * MIB) / 32);
-}
-
-/** Refuses a size that is past a limit on what one request loads. */
-export function checkSize({ bytes, values }: Omit<ItemsSize, "nativeBytes">, maxBytes: number) {
-  if (bytes > maxBytes) throw historyTooLarge(maxBytes);
-  if (values > maxValuesIn(maxBytes)) throw tooManyValues(maxValuesIn(maxBytes));
-}
-
-function tooManyValues(limit: number): ApiError {
-  return new ApiError(
-    "limitExceeded",
-    `The stored history holds more than ${limit} JSON values. ` +
-      "Start anew, or raise limits.history_bytes.",
-    { param: "input" },
-  );
-}
-
 /** Loads all of the listed items, or refuses them. */
 export async function loadWithin(
   reader: ItemReader,
   listed: ListedItem[],
   maxBytes: number,
 ): Promise<LoadedItems> {
-  checkSize({ bytes: totalBytes(listed), values: 0 }, maxBytes);
-  const loaded = await reader.load(listed, maxValuesIn(maxBytes));
-  checkSize(loaded.size, maxBytes);
+  const { limit } = reader;
+  limit.check({ bytes: totalBytes(listed), values: 0 }, maxBytes);
+  const loaded = await reader.load(listed, limit.valuesLeft(maxBytes));
+  limit.check(loaded.size, maxBytes);
+  limit.add(loaded.size);
   return loaded;
 }
 
@@ -80,11 +58,10 @@ export async function loadByKeys(
   select: (scope: Scope, batch: string[]) => ItemQuery,
 ): Promise<Entry[]> {
   const listed: ListedItem[] = [];
-  const slicer = new TimeSlicer();
   const batches = [...inBatches([...new Set(keys)])];
 
   for (const batch of batches) {
-    if (slicer.isExhausted) await slicer.yield();
+    await reader.pause();
     for (const row of await reader.query((scope) => listItems(scope.db, select(scope, batch)))) {
       // The text that comes with a listing is not reserved yet, so it must not pile up.
       listed.push(batches.length === 1 ? row : { ...row, body: null, native: null });

@@ -45,7 +45,7 @@ export async function loadHistory(
   const items = source.input ?? [];
   checkItemCount(stored.length + items.length, limits, "context_items", param);
   checkUniqueIds(await heldIds(source, stored, dependencies.store), items, param);
-  return { stored, input: await resolveInput(items, dependencies, param) };
+  return { stored, input: await resolveInput(items, { ...dependencies, limits }, param) };
 }
 
 /**

@@ -87,6 +87,17 @@ export function memoryContract(open) {
     }
   });
 
+  it("holds a request's history and its references to one limit", async () => {
+    const { id, under } = await fill((id) => message(id, "x".repeat(1000)));
+
+    for (const _ of ["loaded", "cached"]) {
+      const { store } = under(accountOf(Number.POSITIVE_INFINITY));
+      await store.loadChain(id, 3000);
+      await expect(store.findItems(["a"], 3000)).rejects.toMatchObject({ kind: "limitExceeded" });
+      expect((await store.findItems(["a"], 4000)).size).toBe(1);
+    }
+  });
+
   it("reads what is there after its wait for room", async () => {
     const { free, conversation, under } = await fill((id) => message(id, "x".repeat(LENGTH)));
     const account = accountOf(0, async () => {

@@ -54,13 +54,17 @@ export class PostgresConnection implements DatabaseConnection {
   }
 
   async executeQuery<Row>({ sql, parameters, query }: CompiledQuery): Promise<QueryResult<Row>> {
-    const statement = { text: sql, values: parameters.map(toValue) };
+    const statement = { text: sql, values: parameters.map(withoutNul) };
+    for (const [at, value] of parameters.entries()) {
+      // pg sends a buffer as it is, and the server reads it as UTF-8 text.
+      if (value instanceof LongJson) statement.values[at] = Buffer.concat(await value.toBuffers());
+    }
     if (!this.#transaction) return { rows: await this.#runAlone(statement) };
 
     this.#queue.push(statement);
     this.#queuedParameters += parameters.length;
     for (const value of statement.values) {
-      if (typeof value === "string") this.#queuedLength += value.length;
+      if (typeof value === "string" || Buffer.isBuffer(value)) this.#queuedLength += value.length;
     }
 
     const isChange = /^(Insert|Update|Delete)/.test(query.kind);
@@ -154,10 +158,8 @@ export class PostgresConnection implements DatabaseConnection {
 }
 
 /** PostgreSQL refuses text with a NUL, so no row can match it. Null also matches no row. */
-function toValue(parameter: unknown): unknown {
-  return typeof parameter === "string" && parameter.includes("\0")
-    ? null
-    : LongJson.whole(parameter);
+function withoutNul(parameter: unknown): unknown {
+  return typeof parameter === "string" && parameter.includes("\0") ? null : parameter;
 }
 
 /**

@@ -16,6 +16,7 @@ export const ERROR_CATALOGUE = {
   malformedRequest: { status: 400, code: null },
   previousResponseNotFound: { status: 400, code: "previous_response_not_found" },
   conversationLocked: { status: 400, code: "conversation_locked" },
+  keyReused: { status: 400, code: "idempotency_key_reused" },
   limitExceeded: { status: 400, code: "limit_exceeded" },
   contextOverflow: { status: 400, code: "context_length_exceeded" },
   upstreamRefused: { status: 400, code: "invalid_prompt" },

@@ -7,7 +7,7 @@ export const MAX_STOP_LENGTH = 256;
 
 /**
  * What other APIs can ask of a turn, and the Responses API has no field for. A front end sets these
- * on the request that it has parsed. They are never echoed or stored.
+ * on the request that it has parsed. They are never echoed.
  */
 export interface TurnOptions {
   /** Text that the reply is to continue. It is no part of the input, and none of the output. */
@@ -31,6 +31,15 @@ export interface TurnOptions {
   lacksPhases?: boolean;
   /** A hosted tool that nothing serves is a 400, and is not left out. */
   needsHostedTools?: boolean;
+  /** It is stored beside the response, so that a repeat of the request can be given that response. */
+  fingerprint?: Fingerprint;
+}
+
+/** What tells a repeat of a request. Both fields are digests. */
+export interface Fingerprint {
+  body: string;
+  /** The digest of the `Idempotency-Key`. A tenant can have one visible response under each. */
+  key?: string;
 }
 
 /** The fields of a Chat Completions request that only the engine knows. They are sent as they are. */

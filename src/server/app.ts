@@ -19,6 +19,7 @@ import {
 } from "../frontends/http/send-error.ts";
 import { mintId } from "../protocol/ids.ts";
 import { logError } from "../telemetry/event-log.ts";
+import { addMemoryMetrics } from "../telemetry/metrics/memory-metrics.ts";
 import type { Telemetry } from "../telemetry/observers.ts";
 import type { MemoryAccount } from "../turn/memory.ts";
 import type { SiteSettings } from "./auth.ts";
@@ -124,10 +125,14 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
     request.log.info({ ...logFieldsOf(request), status, ms: Math.round(elapsedTime) }, "Served");
   });
 
+  addMemoryMetrics(registry, budget);
   addOperatorRoutes(app, { store, settings, registry });
-  app.register(async (pages) => addConsoleRoutes(pages, { store, settings, activity, traces }), {
-    prefix: "/console",
-  });
+  app.register(
+    async (pages) => addConsoleRoutes(pages, { store, limits, budget, settings, activity, traces }),
+    {
+      prefix: "/console",
+    },
+  );
 
   for (const frontend of options.frontends) {
     const addRoutes = async (api: FastifyInstance) => {
@@ -156,7 +161,13 @@ function allowOrigins(app: FastifyInstance, origins: string[]): void {
   app.register(import("@fastify/cors"), {
     origin: origins.includes("*") ? "*" : origins,
     methods: ["GET", "POST", "DELETE"],
-    exposedHeaders: ["x-request-id", "request-id", "retry-after", "x-callsign-omitted-tools"],
+    exposedHeaders: [
+      "x-request-id",
+      "request-id",
+      "retry-after",
+      "x-callsign-omitted-tools",
+      "x-callsign-replayed",
+    ],
     maxAge: 600,
   });
 }

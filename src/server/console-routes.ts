@@ -6,6 +6,7 @@ import { OPENAI_CONVENTIONS } from "../frontends/http/openai.ts";
 import type { Fleet, Session } from "../protocol/console.ts";
 import { ApiError, quote } from "../protocol/errors.ts";
 import { clientId } from "../protocol/items.ts";
+import type { Limits } from "../protocol/limits.ts";
 import { parseOrRefuse } from "../protocol/parse.ts";
 import { modelName } from "../protocol/request.ts";
 import { STATUSES } from "../protocol/response.ts";
@@ -15,6 +16,8 @@ import { INTERVAL_SECONDS } from "../telemetry/metrics/activity.ts";
 import type { Telemetry } from "../telemetry/observers.ts";
 import type { Store } from "../turn/store.ts";
 import type { LiveSettings } from "./live-settings.ts";
+import type { MemoryBudget } from "./memory-budget.ts";
+import { countMemory } from "./request-memory.ts";
 
 /** Allows only the console's own files to load or run, and no string to be parsed as HTML. */
 const CONTENT_SECURITY_POLICY = [
@@ -54,21 +57,17 @@ interface ConsoleIdRoute {
 
 interface ConsoleDependencies extends Pick<Telemetry, "activity" | "traces"> {
   store: Store;
+  limits: Limits;
+  budget: MemoryBudget;
   settings(): LiveSettings;
 }
 
 /**
  * Adds the routes under `/console`. The static files need no key, and the data needs an API key.
  */
-export function addConsoleRoutes(
-  app: FastifyInstance,
-  { store, settings, traces, activity }: ConsoleDependencies,
-): void {
+export function addConsoleRoutes(app: FastifyInstance, dependencies: ConsoleDependencies): void {
+  const { settings, activity } = dependencies;
   const { readKey } = OPENAI_CONVENTIONS;
-  const tenantOf = ({ headers }: FastifyRequest) =>
-    settings().authenticate(readKey(headers)).tenant;
-  const inspect = (request: FastifyRequest) => store.inspect(tenantOf(request));
-  const queryOf = ({ query }: FastifyRequest) => parseOrRefuse(listQuery, query);
 
   app.addHook("onRequest", async (_, reply) => {
     reply.headers(HEADERS);
@@ -83,8 +82,31 @@ export function addConsoleRoutes(
     sendPageFile(reply, request.params.name),
   );
 
+  app.register(async (api) => addTenantRoutes(api, dependencies));
+
+  app.get("/api/workers", QUIET, async ({ headers }) => {
+    if (settings().authenticateOperator(readKey(headers)).admin)
+      return fleetOf(settings().models, activity);
+    throw new ApiError("adminOnly", "The workers need a key with 'admin: true'.");
+  });
+}
+
+/** Adds the routes that show a tenant its own data. */
+function addTenantRoutes(
+  app: FastifyInstance,
+  { store, limits, budget, settings, traces }: ConsoleDependencies,
+): void {
+  const inspect = ({ identity, memory }: FastifyRequest) => store.inspect(identity.tenant, memory);
+  const queryOf = ({ query }: FastifyRequest) => parseOrRefuse(listQuery, query);
+
+  app.decorateRequest("identity");
+  app.addHook("onRequest", async (request) => {
+    request.identity = settings().authenticate(OPENAI_CONVENTIONS.readKey(request.headers));
+  });
+  countMemory(app, budget, limits);
+
   app.get("/api/session", QUIET, async (request): Promise<Session> => {
-    return { tenant: tenantOf(request), traces: traces.settings.capture };
+    return { tenant: request.identity.tenant, traces: traces.settings.capture };
   });
   app.get("/api/models", QUIET, (request) => inspect(request).listModels());
   app.get("/api/find", QUIET, (request) =>
@@ -107,12 +129,6 @@ export function addConsoleRoutes(
   app.get<ConsoleIdRoute>("/api/traces/:id", QUIET, async (request, reply) => {
     const text = await inspect(request).getTrace(request.params.id);
     return reply.type("application/jsonl; charset=utf-8").send(text);
-  });
-
-  app.get("/api/workers", QUIET, async ({ headers }) => {
-    if (settings().authenticateOperator(readKey(headers)).admin)
-      return fleetOf(settings().models, activity);
-    throw new ApiError("adminOnly", "The workers need a key with 'admin: true'.");
   });
 }
 

@@ -28,9 +28,9 @@ interface Waiter {
 
 /** Shares `limits.memory_bytes` among the requests of all tenants. Each replica counts by itself. */
 export class MemoryBudget {
+  readonly limit: number;
   readonly maxPerRequest: number;
   readonly cacheRoom: CacheRoom;
-  readonly #limit: number;
   readonly #observe: Observe;
   readonly #heldByTenant = new Map<string, number>();
   readonly #waiters = new Set<Waiter>();
@@ -39,7 +39,7 @@ export class MemoryBudget {
   #isWakeScheduled = false;
 
   constructor(limit: number, observe: Observe) {
-    this.#limit = limit;
+    this.limit = limit;
     this.#observe = observe;
     this.maxPerRequest = Math.floor(limit * MAX_REQUEST_SHARE);
 
@@ -64,7 +64,7 @@ export class MemoryBudget {
 
   roomFor(tenant: string): number {
     const own = this.#heldByTenant.get(tenant) ?? 0;
-    const free = this.#limit - this.#held;
+    const free = this.limit - this.#held;
     return Math.max(0, Math.floor((HELD_PER_FREE * free - own) / (HELD_PER_FREE + 1)));
   }
 
@@ -76,7 +76,7 @@ export class MemoryBudget {
     this.#held += bytes;
 
     if (bytes < 0) this.#scheduleWake();
-    else if (this.#held > this.#limit * (1 - MAX_CACHE_SHARE)) {
+    else if (this.#held > this.limit * (1 - MAX_CACHE_SHARE)) {
       for (const listener of this.#shrinkListeners) listener();
     }
   }

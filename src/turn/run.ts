@@ -48,6 +48,7 @@ export async function runTurn(
   let result: TurnResult;
 
   try {
+    if (request.store !== false) await turn.store.checkAvailable();
     if (request.conversation)
       lease = await turn.store.lockConversation(request.conversation, stop.signal);
     const prepared = await prepareHistory(request, turn);
@@ -100,11 +101,12 @@ class Run {
   }
 
   async toEnd(lease: Lease | undefined): Promise<TurnResult> {
-    const { ports, history } = this.#options;
+    const { request, ports, history } = this.#options;
     const { stored, input } = history.original;
     try {
       if (ports.commit?.begin) {
-        await ports.commit.begin({ response: this.#builder.response, stored, input });
+        const { fingerprint } = request;
+        await ports.commit.begin({ response: this.#builder.response, stored, input, fingerprint });
         this.#builder.begin();
       }
       const committed: Committed = await this.#complete(lease).catch((error) =>
@@ -162,9 +164,12 @@ class Run {
 
   async #commit({ response, output, closing }: SettledResponse, store = this.#options.turn.store) {
     if (!response.store) return;
-    const { ports, history, collector } = this.#options;
+    const { request, ports, history, collector } = this.#options;
     const { stored, input } = history.original;
-    const finished = { response, stored, input, output, report: collector.report };
+    // A turn that failed without any effect may be run again by a repeat of its request.
+    const isFinal = !response.error || this.#rounds.hasSideEffects;
+    const fingerprint = isFinal ? request.fingerprint : undefined;
+    const finished = { response, stored, input, output, report: collector.report, fingerprint };
     await (ports.commit ?? COMMIT_TO_STORE).commit(finished, store, closing);
   }
 

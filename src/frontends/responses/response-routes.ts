@@ -2,47 +2,27 @@ import type { FastifyInstance, FastifyRequest } from "fastify";
 import { itemList, pageQuery } from "../../protocol/paging.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
 import { parseCreateRequest } from "../../protocol/request.ts";
-import { answerTurn, setOmittedToolsHeader } from "../http/answer-turn.ts";
 import { withRequestContext } from "../http/request-context.ts";
 import { sendJson } from "../http/send-json.ts";
 import { followQuery, followRun } from "./background/follow-run.ts";
-import { startRun } from "./background/start-run.ts";
-import { responsesEncoder } from "./encoder.ts";
-import type { ResponsesDependencies } from "./responses-frontend.ts";
+import { type CreateDependencies, createResponse } from "./create-response.ts";
+import { fingerprintOf } from "./repeated-requests.ts";
 
 interface ResponseRoute {
   Params: { id: string };
   Querystring: { stream?: string };
 }
 
-export function addResponseRoutes(
-  api: FastifyInstance,
-  dependencies: Pick<
-    ResponsesDependencies,
-    "gateway" | "store" | "limits" | "timings" | "dialect" | "background"
-  >,
-): void {
+export function addResponseRoutes(api: FastifyInstance, dependencies: CreateDependencies): void {
   const storeOf = ({ identity, memory }: FastifyRequest) =>
     dependencies.store.forTenant(identity.tenant, memory);
 
   api.post("/responses", { config: { quiet: true } }, async (request, reply) => {
     const body = await parseCreateRequest(request.body, dependencies.limits);
-
-    return withRequestContext(request, reply, async (context) => {
-      if (!body.background) {
-        return answerTurn(
-          body,
-          { context, reply },
-          responsesEncoder(dependencies.dialect),
-          dependencies,
-        );
-      }
-      const queued = await startRun(body, context, dependencies, (types) =>
-        setOmittedToolsHeader(reply, types),
-      );
-      if (body.stream) await followRun({ id: queued.id, queued }, context, reply, dependencies);
-      else await sendJson(reply, dependencies.dialect.response(queued));
-    });
+    body.fingerprint = await fingerprintOf(request, body);
+    return withRequestContext(request, reply, (context) =>
+      createResponse(body, { context, reply }, dependencies),
+    );
   });
 
   api.get<ResponseRoute>("/responses/:id", async (request, reply) => {

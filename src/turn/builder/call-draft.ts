@@ -8,7 +8,7 @@ import type { NativeState } from "../history/entry.ts";
 import type { ItemDraft, ItemSlot, ResponseOutcome } from "./draft.ts";
 import { itemEvent } from "./draft.ts";
 
-const STREAMED = {
+export const CALL_EVENTS = {
   function_call: {
     field: "arguments",
     delta: "response.function_call_arguments.delta",
@@ -45,7 +45,7 @@ export class CallDraft implements ItemDraft, CallWriter {
     if (delta === "") return;
     this.#text += delta;
     this.#slot.emit({
-      type: STREAMED[this.#start.type].delta,
+      type: CALL_EVENTS[this.#start.type].delta,
       item_id: this.#id,
       output_index: this.#slot.index,
       delta,
@@ -67,7 +67,7 @@ export class CallDraft implements ItemDraft, CallWriter {
     const itemDone = itemEvent(this.#slot, "done", this.snapshot());
     if (this.#status !== "completed") return this.#cannotRun ? [itemDone] : [];
 
-    const { done: type, field } = STREAMED[this.#start.type];
+    const { done: type, field } = CALL_EVENTS[this.#start.type];
     const address = { item_id: this.#id, output_index: this.#slot.index };
     return [{ type, ...address, name: this.#start.name, [field]: this.#text }, itemDone];
   }

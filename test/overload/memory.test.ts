@@ -1,0 +1,181 @@
+import { once } from "node:events";
+import { request } from "node:http";
+import { connect } from "node:net";
+import { json } from "node:stream/consumers";
+import { gzipSync } from "node:zlib";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { startWithEngine } from "../support/callsign.ts";
+import { finish, say, textReply } from "../support/chat-frames.ts";
+import { held } from "../support/engine.ts";
+import { user } from "../support/items.ts";
+import { openSocket } from "../support/socket.ts";
+
+const MB = 1_000_000;
+const KEYS = [
+  { key: "key-of-a", tenant: "a", admin: true },
+  { key: "key-of-b", tenant: "b" },
+];
+const HEADERS = { authorization: "Bearer key-of-a", "content-type": "application/json" };
+const textOfSize = (bytes) => "x".repeat(bytes);
+const SOON = { timeout: 15_000 };
+
+/** A router with a budget of 10 MB, of which one tenant can fill 8. */
+async function startSmall(answers = [textReply()], memory_bytes = 10 * MB) {
+  const started = await startWithEngine(answers, { keys: KEYS, limits: { memory_bytes } });
+  const { callsign } = started;
+  const metric = async (name) =>
+    Number(RegExp(`^${name} (\\d+)`, "m").exec(await callsign.get("/metrics"))?.[1]);
+  const heldBytes = () => metric("callsign_memory_held_bytes");
+
+  return {
+    ...started,
+    other: callsign.withKey("key-of-b"),
+    metric,
+    untilHeld: (bytes) =>
+      vi.waitFor(async () => expect(await heldBytes()).toBeGreaterThan(bytes), SOON),
+    untilFree: () => vi.waitFor(async () => expect(await heldBytes()).toBe(0), SOON),
+  };
+}
+
+/** Sends the headers of a turn, and leaves its body to the test. */
+function beginUpload({ url }, headers) {
+  const upload = request(`${url}/v1/responses`, {
+    method: "POST",
+    headers: { ...HEADERS, ...headers },
+  });
+  upload.on("error", () => {}).flushHeaders();
+  onTestFinished(() => void upload.destroy());
+  return upload;
+}
+
+/** Holds 6 MB for the first tenant until the returned upload is destroyed. */
+async function fill({ callsign, untilHeld }) {
+  const upload = beginUpload(callsign, { "content-length": 6 * MB });
+  await untilHeld(6 * MB);
+  return upload;
+}
+
+describe("a full memory budget", () => {
+  it("refuses the tenant that holds most on every route, and serves the other", async () => {
+    const small = await startSmall();
+    const { callsign, other, engine } = small;
+    const upload = await fill(small);
+
+    const text = textOfSize(2.5 * MB);
+    const body = { model: "test-model", max_tokens: 9, input: text, messages: [user("Hi")] };
+    const packed = gzipSync(JSON.stringify(body));
+    const chunked = beginUpload(callsign, {});
+    chunked.end(JSON.stringify(body));
+    const dense = { ...body, input: "Hi", more: Array(80_000).fill(0) };
+    const [[chunkedReply], messages, ...replies] = await Promise.all([
+      once(chunked, "response"),
+      ...["messages", "responses", "chat/completions", "embeddings", "conversations"].map((path) =>
+        callsign.request("POST", `/v1/${path}`, body),
+      ),
+      callsign.request("POST", "/v1/responses", packed, {
+        headers: { "content-encoding": "gzip" },
+      }),
+      callsign.request("POST", "/v1/responses", dense),
+    ]);
+
+    for (const { status, headers, error } of replies) {
+      expect([status, headers.get("retry-after")]).toEqual([503, "1"]);
+      expect(error.message).toContain("no memory to spare");
+    }
+    expect([messages.status, messages.error.type]).toEqual([529, "overloaded_error"]);
+    expect([chunkedReply.statusCode, (await json(chunkedReply)).error.type]).toEqual([
+      503,
+      "server_error",
+    ]);
+    expect(await small.metric('callsign_shed_total{reason="memory"}')).toBe(8);
+    expect(engine.requests).toEqual([]);
+
+    expect((await other.create({ input: text })).status).toBe("completed");
+    upload.destroy();
+    await small.untilFree();
+  });
+
+  it("lets a request wait for room", async () => {
+    const small = await startSmall();
+    const upload = await fill(small);
+    const waiting = beginUpload(small.callsign, {
+      "content-length": 3 * MB,
+      expect: "100-continue",
+    });
+    await once(waiting, "continue");
+    upload.destroy();
+
+    waiting.end(JSON.stringify({ model: "test-model", input: "Hi" }).padEnd(3 * MB));
+    expect((await once(waiting, "response"))[0].statusCode).toBe(200);
+  });
+
+  it("closes a WebSocket whose message it has no room for", async () => {
+    const small = await startSmall();
+    await fill(small);
+    const socket = await openSocket(small.callsign.url, { key: "key-of-a" });
+
+    const refusal = await socket.refused({ input: textOfSize(3 * MB) });
+    expect(refusal).toMatchObject({ status: 503, headers: { "retry-after": "1" } });
+    expect(await socket.closed).toBe(1013);
+  });
+});
+
+describe("the memory budget", () => {
+  it("serves a request that is larger than all of it", async () => {
+    const { callsign, untilFree } = await startSmall([textReply()], MB);
+    const first = await callsign.create({ input: textOfSize(2 * MB) });
+    await callsign.create({ previous_response_id: first.id, input: textOfSize(2 * MB) });
+
+    const socket = await openSocket(callsign.url, { key: "key-of-a" });
+    const { id } = await socket.turn({ store: false, input: textOfSize(2 * MB) });
+    await socket.turn({ store: false, previous_response_id: id, input: textOfSize(2 * MB) });
+    socket.raw.close();
+    await untilFree();
+  });
+
+  it("counts what an idle WebSocket remembers, until it closes", async () => {
+    const { callsign, untilHeld, untilFree } = await startSmall();
+    const socket = await openSocket(callsign.url, { key: "key-of-a" });
+    await socket.turn({ store: false, input: textOfSize(3 * MB) });
+    await socket.turn({ store: false, stream_id: "other", input: "Hi" });
+
+    await untilHeld(3 * MB);
+    socket.raw.terminate();
+    await untilFree();
+  });
+
+  it("counts a background run after its request has ended", async () => {
+    const answer = held([say("Sun")], finish());
+    const { callsign, untilHeld, untilFree } = await startSmall([answer]);
+    await callsign.create({ background: true, input: textOfSize(2 * MB) });
+
+    await untilHeld(2 * MB);
+    answer.release();
+    await untilFree();
+  });
+
+  it("counts replies that are not read, pipelined ones too, until their client leaves", async () => {
+    const { callsign, untilHeld, untilFree } = await startSmall([textReply()], 200 * MB);
+    const { id } = await callsign.create({ input: textOfSize(12 * MB) });
+    const socket = connect(Number(new URL(callsign.url).port), "127.0.0.1").pause();
+    const head = `GET /v1/responses/${id}/input_items HTTP/1.1\r\nhost: localhost`;
+    await untilFree();
+    socket.write(`${head}\r\nauthorization: ${HEADERS.authorization}\r\n\r\n`.repeat(3));
+
+    await untilHeld(36 * MB);
+    socket.destroy();
+    await untilFree();
+  });
+
+  it("fails a response whose log probabilities outgrow it", async () => {
+    const token = { token: "x".repeat(1000), logprob: -1, bytes: [] };
+    const logprobs = { content: [{ ...token, top_logprobs: Array(20).fill(token) }] };
+    const frame = { choices: [{ index: 0, delta: { content: "x" }, logprobs }] };
+    const { callsign, untilFree } = await startSmall([[...Array(400).fill(frame), ...finish()]]);
+
+    const { response } = await callsign.stream({ input: "Hi", top_logprobs: 20, store: false });
+    expect(response.error).toMatchObject({ code: "limit_exceeded" });
+    expect(response.error.message).toContain("limits.memory_bytes");
+    await untilFree();
+  });
+});

@@ -91,6 +91,8 @@ export interface Gateway {
     context: RequestContext,
     task: FailoverTask<Usage | undefined, WorkerAttempt>,
   ): Promise<void>;
+  /** While the process is short of CPU, returns a promise that settles when a relay may read on. */
+  pace(context: RequestContext): Promise<void> | undefined;
 }
 
 /** The ports of a turn that a front end may fill. */

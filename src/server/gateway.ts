@@ -11,6 +11,7 @@ import type { TurnDependencies } from "../turn/ports.ts";
 import { runTurn } from "../turn/run.ts";
 import type { Store } from "../turn/store.ts";
 import { Admission } from "./admission.ts";
+import { CpuShare } from "./cpu-share.ts";
 import type { LiveSettings } from "./live-settings.ts";
 import type { RunningTurns } from "./shutdown.ts";
 
@@ -29,6 +30,7 @@ export function createGateway(options: GatewayOptions): Gateway {
   const { store, limits, unansweredCalls, hostedTools, maxHostedCalls, turns, observer } = options;
   const { observe } = observer;
   const admission = new Admission(observe);
+  const cpu = new CpuShare(observe);
   /** A request that the run refuses may then be relayed, and counts against a rate only once. */
   const admittedTurns = new WeakSet<RequestContext>();
 
@@ -50,7 +52,9 @@ export function createGateway(options: GatewayOptions): Gateway {
       try {
         const own = limitsOf(tenant);
         const applied = isCharged ? { ...own, requests_per_minute: 0 } : own;
-        return await admission.run(tenant, applied, signal, () => work(failover));
+        return await admission.run(tenant, applied, signal, () =>
+          cpu.run(tenant, () => work(failover)),
+        );
       } finally {
         letGo();
         const { route, worker } = failover;
@@ -74,6 +78,7 @@ export function createGateway(options: GatewayOptions): Gateway {
       maxHostedCalls,
       failover,
       observe,
+      pace: () => cpu.pace(tenant),
     };
   }
 
@@ -92,6 +97,8 @@ export function createGateway(options: GatewayOptions): Gateway {
         return runTurn(request, dependenciesFor(context, failover), ports, arrivedAt);
       });
     },
+
+    pace: ({ tenant }) => cpu.pace(tenant),
 
     countTokens: (request, context) =>
       admit(request.model, context, (failover) =>

@@ -1,9 +1,12 @@
-import { overloaded } from "../protocol/errors.ts";
+import { type ApiError, overloaded } from "../protocol/errors.ts";
 import type { CacheRoom, MemoryAccount } from "../turn/memory.ts";
 import type { Observe } from "../turn/observer.ts";
 
 /** How long a request waits for room before it is refused. */
 const WAIT_MS = 2000;
+
+/** Waiting takes memory too, so a request is refused at once if this many wait already. */
+const MAX_WAITERS = 1000;
 
 /**
  * A tenant may hold at most this many times what is still free. So one tenant can fill four fifths
@@ -82,6 +85,8 @@ export class MemoryBudget {
   }
 
   wait(account: MemoryAccount, bytes: number): Promise<void> {
+    if (this.#waiters.size >= MAX_WAITERS) return Promise.reject(this.#refusal());
+
     return new Promise((resolve, reject) => {
       const waiter: Waiter = {
         account,
@@ -93,12 +98,14 @@ export class MemoryBudget {
           else resolve();
         },
       };
-      const timer = setTimeout(() => {
-        this.#observe({ type: "request_shed", reason: "memory" });
-        waiter.settle(overloaded("has no memory to spare for this request"));
-      }, WAIT_MS);
+      const timer = setTimeout(() => waiter.settle(this.#refusal()), WAIT_MS);
       this.#waiters.add(waiter);
     });
+  }
+
+  #refusal(): ApiError {
+    this.#observe({ type: "request_shed", reason: "memory" });
+    return overloaded("has no memory to spare for this request");
   }
 
   /** Many requests may end in one turn of the event loop, and the waiters are tried only once. */

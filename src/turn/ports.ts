@@ -20,6 +20,8 @@ export interface TurnDependencies {
   tenant: string;
   store: TenantStore;
   seal: Seal;
+  /** While the process is short of CPU, returns a promise that settles when the turn may read on. */
+  pace(): Promise<void> | undefined;
   limits: Limits;
   memory: MemoryAccount;
   unansweredCalls: UnansweredCalls;

@@ -241,7 +241,7 @@ class Run {
   /** The end of the pipeline, where a reply is written to the builder. */
   #createReplySink(): ReplySink {
     const builder = this.#builder;
-    const { ports, collector } = this.#options;
+    const { turn, ports, collector } = this.#options;
 
     return {
       stop: ports.stop,
@@ -260,7 +260,7 @@ class Run {
           openText: (start) => builder.openText(start),
           openCall: (start) => builder.openCall(start),
           openOther: (item) => builder.openOther(item),
-          backlog: () => ports.sink?.backlog(),
+          backlog: () => ports.sink?.backlog() ?? turn.pace(),
           repaired: collector.repaired,
         };
       },

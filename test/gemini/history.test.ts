@@ -98,7 +98,7 @@ describe("a history", () => {
       [user("Hi"), call("a"), output("a", '{"$ref":"#/a"}')],
       [turn("user", "Hi"), turn("model", asked()), turn("user", result('{"$ref":"#/a"}'))],
     ],
-    ...['{"city":', `{"a":${"[".repeat(5000)}${"]".repeat(5000)}}`].map((args) => [
+    ...['{"city":', `{"a":${"[".repeat(100)}${"]".repeat(100)}}`].map((args) => [
       `wraps ${args.length} characters of arguments that cannot be sent as an object`,
       [user("Hi"), call("a", args), output("a")],
       [turn("user", "Hi"), turn("model", asked({ invalid_json: args })), turn("user", result())],

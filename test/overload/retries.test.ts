@@ -32,12 +32,13 @@ function losingFirstReply({ url }) {
 }
 
 describeOnBoth("a turn with an Idempotency-Key", (freshDatabase) => {
-  it("runs once, also when its repeat reaches another replica while it is running", async () => {
+  it("runs once, also when it is repeated while it is running", async () => {
     const answer = held([say("Sun")], [say("ny."), ...finish()]);
-    const { here, there, engine } = await startReplicas(await freshDatabase(), [answer]);
+    const { db, here, there, engine } = await startReplicas(await freshDatabase(), [answer]);
     const first = keyed(here);
     await vi.waitFor(() => expect(engine.requests).toHaveLength(1), 10_000);
-    const repeats = [keyed(here), keyed(there)];
+    // Only PostgreSQL has replicas.
+    const repeats = [keyed(here), keyed(db.startsWith("postgres") ? there : here)];
     answer.release();
 
     const { body, headers } = await first;

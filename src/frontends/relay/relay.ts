@@ -54,6 +54,7 @@ export function relay(
         const options = {
           bufferBytes,
           memory: context.memory,
+          pace: () => gateway.pace(context),
           outputStarted,
           errors,
           scanner,
@@ -93,6 +94,7 @@ interface ForwardOptions {
    */
   bufferBytes: number;
   memory: MemoryAccount;
+  pace(): Promise<void> | undefined;
   outputStarted(): void;
   errors: UpstreamErrors;
   scanner: UsageScanner;
@@ -102,7 +104,7 @@ interface ForwardOptions {
 
 function forwardTo(
   client: RawReply,
-  { bufferBytes, memory, outputStarted, errors, scanner, filter }: ForwardOptions,
+  { bufferBytes, memory, pace, outputStarted, errors, scanner, filter }: ForwardOptions,
 ): Pick<RelayOptions, "reply" | "sink"> {
   let contentType = "application/json";
   const buffered: Buffer[] = [];
@@ -115,7 +117,7 @@ function forwardTo(
 
   return {
     reply: {
-      backlog: () => client.backlog(),
+      backlog: () => client.backlog() ?? pace(),
       accepted(headers) {
         contentType = String(headers["content-type"] ?? contentType);
       },

@@ -70,6 +70,6 @@ export class OtherDraft implements ItemDraft, OtherWriter {
   }
 }
 
-function asksClientToAct(type: string): boolean {
+export function asksClientToAct(type: string): boolean {
   return isCallType(type) || type === "mcp_approval_request";
 }

@@ -1,11 +1,12 @@
 import { logprob } from "../../protocol/content.ts";
 import { ApiError } from "../../protocol/errors.ts";
-import { numberEvents, type StreamEvent } from "../../protocol/events.ts";
-import { type Item, isCall, type Message, type Reasoning } from "../../protocol/items.ts";
+import { numberEvents, type ResponseEvent, type StreamEvent } from "../../protocol/events.ts";
+import type { Item, Message, Reasoning } from "../../protocol/items.ts";
 import type { ResponseObject } from "../../protocol/response.ts";
 import { CALL_EVENTS } from "./call-draft.ts";
 import { type ItemSlot, itemEvent } from "./draft.ts";
 import { openingEvents, terminalEvents } from "./lifecycle.ts";
+import { asksClientToAct } from "./other-draft.ts";
 import { PartList } from "./part-list.ts";
 
 /** The stream of a response that has ended, for a client that asks again. Each text is one delta. */
@@ -13,18 +14,24 @@ export function storedEvents(response: ResponseObject): StreamEvent[] {
   const unset = { completed_at: null, error: null, incomplete_details: null, usage: null };
   const events = openingEvents({ ...response, ...unset, status: "in_progress", output: [] });
 
+  const held: ResponseEvent[] = [];
+
   for (const [index, item] of response.output.entries()) {
-    emitItem({ index, native: { origin: "" }, emit: (event) => events.push(event) }, item);
+    // As in the first stream, a call is done only at the end.
+    const isHeld = ({ type }: ResponseEvent) =>
+      type.endsWith(".done") && asksClientToAct(item.type);
+    const emit = (event: ResponseEvent) => (isHeld(event) ? held : events).push(event);
+    emitItem({ index, native: { origin: "" }, emit }, item);
   }
   const { error } = response;
   const failure = error ? new ApiError("upstreamFailed", error.message, error) : undefined;
-  return numberEvents([...events, ...terminalEvents(response, failure)], 0);
+  return numberEvents([...events, ...held, ...terminalEvents(response, failure)], 0);
 }
 
 function emitItem(slot: ItemSlot, item: Item): void {
   const status = "in_progress";
   // Clients run a call once it is done, so one that was cut never is.
-  const isDone = item.status !== "incomplete" || !isCall(item);
+  const isDone = item.status !== "incomplete" || !asksClientToAct(item.type);
 
   if (item.type === "message") {
     slot.emit(itemEvent(slot, "added", { ...item, status, content: [] }));

@@ -6,9 +6,10 @@ import { templateFor } from "../../support/tokens/small-model-templates.ts";
 const loop = (args, result) => [user("a"), call("c1", args), output("c1", result)];
 
 /** The prompt that a template makes of a request. */
-async function render(template, request, upstream) {
+async function render(template, request, upstream, limits) {
   const { callsign, engine } = await startSmallModel(["Yes."], {
     template,
+    limits,
     upstream: { tool_parser: "hermes", ...upstream },
   });
   await callsign.create({ input: "Hi", ...request });
@@ -128,7 +129,8 @@ describe("a template's variables", () => {
     ["broken", '{"ci', String.raw`{"invalid_json": "{\"ci"}`],
     ["nested without end", `{"a":${"[".repeat(20_000)}${"]".repeat(20_000)}}`, '{"json": "{'],
   ])("hold past arguments that are %s", async (_, args, shown) => {
-    expect(await render(templateFor("hermes"), { input: loop(args) })).toContain(shown);
+    const raised = { json_depth: 100_000 };
+    expect(await render(templateFor("hermes"), { input: loop(args) }, {}, raised)).toContain(shown);
   });
 
   it("give Llama one call in each message, followed by its result", async () => {

@@ -1,0 +1,87 @@
+import { Pacer } from "../base/pacer.ts";
+import { type ApiError, overloaded } from "../protocol/errors.ts";
+import type { Observe } from "../turn/observer.ts";
+
+/** Fewer requests than this cannot make an iteration of the event loop long, and are left alone. */
+const PACED_FROM = 64;
+
+/** With fewer requests than this, a delay has some other cause, which refusing would not remove. */
+const SHED_FROM = 256;
+
+/** New requests are refused while streams wait longer than this for their next read. */
+const MAX_STREAM_DELAY_MS = 150;
+
+/** A delay counts only once it has lasted this long, so that a single pause refuses nothing. */
+const LASTING_MS = 300;
+
+/** New requests are refused while those before them have waited this long to begin. */
+const MAX_START_DELAY_MS = 2000;
+
+/**
+ * Shares the thread among the requests to models. When there are very many, they begin and read in
+ * turns, and once those turns come too seldom, new ones are refused. Neither applies to a tenant with
+ * less than half of the average tenant's requests.
+ */
+export class CpuShare {
+  readonly #observe: Observe;
+  readonly #streams = new Pacer();
+  readonly #starts = new Pacer();
+  readonly #runningByTenant = new Map<string, number>();
+  #running = 0;
+  /** When the streams were first seen to be late, if they have been ever since. */
+  #lateSince: number | undefined;
+
+  constructor(observe: Observe) {
+    this.#observe = observe;
+  }
+
+  /** Runs the work in its turn, or throws a 503. */
+  async run<Result>(tenant: string, work: () => Promise<Result>): Promise<Result> {
+    if (this.#isAmongMany(tenant, SHED_FROM) && this.#isBehind) throw this.#refusal();
+
+    this.#count(tenant, 1);
+    try {
+      if (this.#isAmongMany(tenant, PACED_FROM)) await this.#starts.wait();
+      return await work();
+    } finally {
+      this.#count(tenant, -1);
+    }
+  }
+
+  /** Returns a promise if the tenant's stream has to wait for its next read. */
+  pace(tenant: string): Promise<void> | undefined {
+    if (!this.#isAmongMany(tenant, PACED_FROM)) return undefined;
+    this.#noteDelay();
+    return this.#streams.wait();
+  }
+
+  get #isBehind(): boolean {
+    this.#noteDelay();
+    const isLate =
+      this.#lateSince !== undefined && performance.now() - this.#lateSince > LASTING_MS;
+    return isLate || this.#starts.delayMs > MAX_START_DELAY_MS;
+  }
+
+  #noteDelay(): void {
+    if (this.#streams.delayMs > MAX_STREAM_DELAY_MS) this.#lateSince ??= performance.now();
+    else this.#lateSince = undefined;
+  }
+
+  #isAmongMany(tenant: string, many: number): boolean {
+    if (this.#running < many) return false;
+    const average = this.#running / this.#runningByTenant.size;
+    return (this.#runningByTenant.get(tenant) ?? 0) + 1 > average / 2;
+  }
+
+  #count(tenant: string, change: number): void {
+    const own = (this.#runningByTenant.get(tenant) ?? 0) + change;
+    if (own > 0) this.#runningByTenant.set(tenant, own);
+    else this.#runningByTenant.delete(tenant);
+    this.#running += change;
+  }
+
+  #refusal(): ApiError {
+    this.#observe({ type: "request_shed", reason: "cpu" });
+    return overloaded("has no CPU to spare for this request");
+  }
+}

@@ -41,8 +41,12 @@ const options = program
   .addOption(listOption("--workloads <names>", "the workloads to run", Object.keys(WORKLOADS)))
   .addOption(listOption("--peers <names>", "the peers to run", [...peers, "none"]).default(peers))
   .option("--rounds <count>", "the rounds of each workload", positiveNumber, 3)
-  .option("--seconds <seconds>", "the least length of a round", positiveNumber, 1.5)
-  .option("--warm-up <seconds>", "Callsign's warm-up on each workload", positiveNumber)
+  .option("--seconds <seconds>", "the least length of a round", positiveNumber, 1)
+  .option(
+    "--warm-up <seconds>",
+    "Callsign's warm-up on each workload, and its only one",
+    positiveNumber,
+  )
   .addOption(nodeFlagsOption())
   .option("--chart <file>", "draws the costs in this SVG file")
   .option("--save <folder>", "keeps the requests and replies of the part check")

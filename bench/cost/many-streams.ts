@@ -33,7 +33,7 @@ export async function measureManyStreams(engine, { nodeFlags, warmUp = WARM_UP_S
       "Slowest ÷ ideal",
       "Longest pause, ms",
       "CPU per delta, µs",
-      "Refused",
+      "Refused or reset",
     ],
     [floor, through].map((row) => Object.values(row)),
   );
@@ -44,7 +44,7 @@ export async function measureManyStreams(engine, { nodeFlags, warmUp = WARM_UP_S
         measured: through.slowest,
         atMost: 1.1,
       },
-      { name: "1,000 streams: refused", measured: through.refused, atMost: 0 },
+      { name: "1,000 streams: refused or reset", measured: through.refused, atMost: 0 },
     ],
   };
 }
@@ -60,7 +60,7 @@ async function runStreams(gateway) {
   );
   const cpuMs = gateway.cpuMs() - before;
 
-  const served = streams.filter((stream) => statusOf(stream) !== 503);
+  const served = streams.filter((stream) => stream && statusOf(stream) !== 503);
   for (const stream of served) check(gateway, REQUEST.model, bodyOf(stream));
   const ratios = served.map(({ durationMs }) => durationMs / (words * gapMs));
 

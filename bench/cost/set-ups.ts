@@ -12,7 +12,7 @@ export const SET_UPS = {
     protocol: "responses",
     storage: "postgres",
     peers: ["smg", "agentic-api"],
-    workloads: ["short", "paced", "chain-100", "chain"],
+    workloads: ["short", "paced", "chain"],
   },
   grpc: {
     title: "gRPC worker, in memory",

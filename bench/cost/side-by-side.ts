@@ -5,14 +5,15 @@ import { startPostgres } from "../support/postgres.ts";
 import type { Target } from "../support/targets.ts";
 import { runWorkload } from "./load.ts";
 
-/** V8 takes thousands of requests to compile Callsign's code, and most of them at first. */
-const WARM_UP_SECONDS = { first: 8, later: 3, peer: 0.3 };
+/** V8 takes thousands of requests to compile Callsign's code, however long those take. */
+const FIRST_WARM_UP_REQUESTS = 6000;
+const WARM_UP_SECONDS = { Callsign: 2, peer: 0.3 };
 
 /** One request from each client takes these several seconds, so they have only one round. */
 const SLOW_PEERS = ["LiteLLM", "ogx"];
 
 /** A chain cannot be cut short. A gateway skips a round if its earlier ones took so many times too long. */
-const MOST_OVERRUN = 4;
+const MOST_OVERRUN = 5;
 
 /** Callsign's CPU time, as a multiple of smg's. */
 const TARGETS = { chain: { below: 1 }, "chain-100": { below: 1 }, paced: { atMost: 2 } };
@@ -33,10 +34,10 @@ export async function compareGateways(setUp, options) {
     gateways.push(await startGateway(name, place, options.nodeFlags));
   }
 
+  if (!options.warmUp) await compile(gateways[0]);
   const columns = [];
   for (const workload of workloads) {
-    const warmUp = WARM_UP_SECONDS[columns.length === 0 ? "first" : "later"];
-    columns.push(await measureWorkload(gateways, postgres, workload, { warmUp, ...options }));
+    columns.push(await measureWorkload(gateways, postgres, workload, options));
   }
   for (const each of [...gateways, postgres, engine]) await each?.stop();
 
@@ -84,8 +85,14 @@ async function measureWorkload(gateways, postgres, workload: string, options) {
   return results;
 }
 
+async function compile(router): Promise<void> {
+  for (let requests = 0; requests < FIRST_WARM_UP_REQUESTS; ) {
+    requests += await runWorkload(router, "short", 0.5);
+  }
+}
+
 /** A peer compiles nothing, so it only has to open its connections and load its modules. */
-async function warmUp(gateway, workload: string, seconds: number): Promise<void> {
+async function warmUp(gateway, workload: string, seconds = WARM_UP_SECONDS.Callsign) {
   const shorter = workload === "chain" ? "chain-100" : workload;
   if (gateway.name === "Callsign") await runWorkload(gateway, shorter, seconds);
   else if (!gateway.clients) await runWorkload(gateway, "short", WARM_UP_SECONDS.peer);

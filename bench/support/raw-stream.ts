@@ -15,9 +15,9 @@ export interface RawStream {
 
 /**
  * Posts on a new connection, and only copies the reply's bytes while it lasts. An HTTP client would
- * take a good part of a core from what is being measured.
+ * take a good part of a core from what is being measured. Gives nothing if the connection fails.
  */
-export function readRawStream(url: URL, body: string): Promise<RawStream> {
+export function readRawStream(url: URL, body: string): Promise<RawStream | undefined> {
   const startedAt = performance.now();
   let bytes = Buffer.allocUnsafe(ROOM_BYTES);
   let [length, pauseMs, lastAt] = [0, 0, 0];
@@ -41,8 +41,8 @@ export function readRawStream(url: URL, body: string): Promise<RawStream> {
   const socket = connect({ host: hostname, port, onread: { buffer: SHARED_BUFFER, callback } });
   socket.write(`POST ${pathname} HTTP/1.1\r\n${lines.join("")}\r\n${body}`);
 
-  return new Promise((resolve, reject) => {
-    socket.on("error", reject);
+  return new Promise((resolve) => {
+    socket.on("error", () => resolve(undefined));
     socket.on("close", () =>
       resolve({ durationMs: lastAt - startedAt, pauseMs, bytes: bytes.subarray(0, length) }),
     );

@@ -1,15 +1,22 @@
 import { describe, expect, it } from "vitest";
 import { FAULTS } from "./faults/deal-faults.ts";
+import { LOADS } from "./faults/overload/loads/all.ts";
 import { runFaults } from "./faults/run-faults.ts";
+import { MCP_TRANSPORTS } from "./faults/script.ts";
 import { STYLES } from "./faults/session.ts";
 import { describeWith } from "./support/programs.ts";
 
-const PLAN = { seed: 1, kills: 4, turns: 400, agents: 16 };
+/** Every load that leaves the router running, all at once. */
+const MIX = Object.keys(LOADS).filter((name) => !LOADS[name].restarts);
+const overload = { size: "brief", trials: [MIX], mixes: 0, isTimed: false };
+
+const PLAN = { seed: 1, kills: 4, turns: 400, agents: 16, overload };
 
 const MUST_OCCUR = [
   ...FAULTS,
   ...STYLES.map((style) => `turns by ${style}`),
-  ...["turns streamed", "turns in the background", "full disks"],
+  ...["turns streamed", "turns in the background", "turns on a WebSocket", "full disks"],
+  ...MCP_TRANSPORTS.map((transport) => `turns with MCP over ${transport}`),
   ...["responses deleted", "conversations deleted", "descendants continued"],
 ];
 
@@ -22,6 +29,8 @@ function itSurvives(database) {
     const completed = counts["stored as completed"] + counts["responses found gone"];
     expect(completed).toBeGreaterThanOrEqual(PLAN.turns);
     expect(Object.keys(counts)).toEqual(expect.arrayContaining(MUST_OCCUR));
+    for (const name of ["overload served", "overload shed", "turns of the second tenant"])
+      expect(counts[name], name).toBeGreaterThan(0);
   }, 600_000);
 }
 

@@ -1,4 +1,5 @@
 import { request } from "node:http";
+import { authorizationOf } from "./tenants.ts";
 import { PATIENCE_MS } from "./waiting.ts";
 
 /**
@@ -8,7 +9,10 @@ import { PATIENCE_MS } from "./waiting.ts";
  */
 export function ask({ origin, agent }, path, body, { method, ...manner } = {}) {
   const bytes = body && Buffer.from(JSON.stringify(body));
-  const headers = bytes && { "content-type": "application/json", "content-length": bytes.length };
+  const headers = {
+    ...authorizationOf("agents"),
+    ...(bytes && { "content-type": "application/json", "content-length": bytes.length }),
+  };
   const outgoing = request(`${origin}/v1/${path}`, {
     method: method ?? (body ? "POST" : "GET"),
     agent,

@@ -2,7 +2,7 @@ import { isDeepStrictEqual as same } from "node:util";
 import { ask } from "./ask.ts";
 import { listItems, lookUp } from "./look-up.ts";
 import { hasEnded, readStream } from "./read-reply.ts";
-import { textsOfItems } from "./script.ts";
+import { isMessageText, textsOfItems } from "./script.ts";
 import { inParallel } from "./waiting.ts";
 
 const PAGE_ROWS = 5000;
@@ -121,9 +121,10 @@ async function auditJournal({ router, ledger }, turn, response) {
 async function auditConversation(world, id, turns) {
   const listed = textsOfItems((await listItems(world, `conversations/${id}/items`)) ?? []);
   const joined = turns.filter(({ stored }) => stored === "completed");
-  const expected = joined.flatMap((turn) =>
-    world.ledger.gone.has(turn.messageId) ? turn.sent : [...turn.sent, ...turn.expected],
-  );
+  const expected = joined.flatMap((turn) => {
+    const isKept = (text) => !isMessageText(text) || !world.ledger.gone.has(turn.messageId);
+    return [...turn.sent, ...turn.expected.filter(isKept)];
+  });
   if (same(listed, expected)) return;
   world.ledger.violated("half", "a conversation is not its whole turns", { id, listed, expected });
 }

@@ -18,9 +18,17 @@ function openSqlite(folder) {
     }
   }
 
+  async function change(text, value) {
+    const file = new Database(location);
+    const changed = file.prepare(text).all({ 1: value });
+    file.close();
+    return changed;
+  }
+
   return {
     location,
     rows,
+    change,
     limitDisk: (life, bytes) => limitFileSize(life.pid, bytes),
     freeDisk: async (life) => life.wasKilled || limitFileSize(life.pid, "unlimited"),
     // Its locks are in the router's memory, where only a turn can find them.
@@ -42,11 +50,13 @@ async function openPostgres() {
   await server.create();
 
   const location = await server.freshDatabase();
-  const rows = (text) => query(`${location}?options=-csearch_path%3Dcallsign`, text);
+  const rows = (text, values) =>
+    query(`${location}?options=-csearch_path%3Dcallsign`, text, values);
 
   return {
     location,
     rows,
+    change: (text, value) => rows(text, [value]),
     limitDisk: (_, bytes) => server.limitFiles(bytes),
     // PostgreSQL shuts down when it cannot write its log, and recovers at its next start.
     freeDisk: () => server.restart(),

@@ -2,15 +2,16 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { setTimeout as pause } from "node:timers/promises";
-import { finish, fragment, say } from "../../test/support/chat-frames.ts";
+import { callsReply, finish, fragment, say } from "../../test/support/chat-frames.ts";
 import { diceFor } from "./dice.ts";
-import { readOrder, replyTo, textsOfMessages } from "./script.ts";
+import { mcpCallFor, readOrder, replyTo, textsOfMessages } from "./script.ts";
 import { SSE, UPSTREAM_FAULTS } from "./upstream-faults.ts";
 
 /** Far more than the sockets between an engine and a client can hold. */
 export const FLOOD_BYTES = 64 * 1024 * 1024;
 
-const toEvent = (frame) => `data: ${typeof frame === "string" ? frame : JSON.stringify(frame)}\n\n`;
+export const toEvent = (frame) =>
+  `data: ${typeof frame === "string" ? frame : JSON.stringify(frame)}\n\n`;
 const FLOOD_EVENT = toEvent(say("flood ".repeat(1000)));
 
 /** A Chat Completions upstream that does what the last message orders. */
@@ -21,8 +22,10 @@ export async function startEngine(seed) {
 
   async function answer(request, response) {
     if (request.method !== "POST") return response.end('{"data":[]}');
-    const context = textsOfMessages((await json(request)).messages);
+    const { messages, tools } = await json(request);
+    const context = textsOfMessages(messages);
     const order = readOrder(context.at(-1));
+    if (order.server) return callServer(response, order, tools);
     if (order.floods) return flood(response, floods.get(order.key));
 
     const { body, ending } = eventsOf(replyTo(order, context));
@@ -60,6 +63,14 @@ export async function startEngine(seed) {
       server.close();
     },
   };
+}
+
+/** The turn fails if the server's tools could not be listed, as it does if the call fails. */
+function callServer(response, order, tools) {
+  const name = `mcp__${order.server}__give`;
+  if (!tools.some((tool) => tool.function.name === name)) return response.writeHead(500).end();
+  const [given] = mcpCallFor(order);
+  return response.writeHead(200, SSE).end(callsReply([name, given]).map(toEvent).join(""));
 }
 
 function eventsOf([text, ...calls]) {

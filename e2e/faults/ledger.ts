@@ -6,6 +6,10 @@ export const INVARIANTS = {
   left: "locks or runs left",
   leak: "leaks",
   reply: "wrong replies",
+  twice: "MCP calls made twice",
+  died: "deaths under overload",
+  starved: "second tenant not served",
+  slow: "waits past their bounds",
 };
 
 const KEPT_EXAMPLES = 5;

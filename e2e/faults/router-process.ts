@@ -6,7 +6,12 @@ import { createInterface } from "node:readline";
 import { COMMAND } from "../../test/support/project.ts";
 import { eventually } from "./waiting.ts";
 
-const NODE_FLAGS = ["--expose-gc", "--import", new URL("memory-probe.mjs", import.meta.url).href];
+const NODE_FLAGS = [
+  "--max-old-space-size=512",
+  "--expose-gc",
+  "--import",
+  new URL("memory-probe.mjs", import.meta.url).href,
+];
 const KEPT_LINES = 20;
 
 /**
@@ -15,6 +20,8 @@ const KEPT_LINES = 20;
  */
 export class RouterProcess {
   agent = new Agent({ keepAlive: true });
+  /** WebSockets that are open and have no turn. */
+  idleSockets = new Set();
   origin;
   wasKilled = false;
   #child;
@@ -50,6 +57,10 @@ export class RouterProcess {
     return this.#child.pid;
   }
 
+  get isAlive() {
+    return this.#child.exitCode === null && this.#child.signalCode === null;
+  }
+
   async begin(settings) {
     await this.#await("read no configuration", () => this.#offer(JSON.stringify(settings)));
   }
@@ -62,6 +73,12 @@ export class RouterProcess {
     this.wasKilled = true;
     this.#child.kill("SIGKILL");
     await this.#closed;
+  }
+
+  /** Closes the connections that clients keep for reuse. */
+  hangUp() {
+    this.agent.destroy();
+    for (const socket of this.idleSockets) socket.terminate();
   }
 
   descriptors() {

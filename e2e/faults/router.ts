@@ -1,5 +1,7 @@
+import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { RouterProcess } from "./router-process.ts";
+import { KEYS } from "./tenants.ts";
 import { eventually } from "./waiting.ts";
 
 /** The router through all its lives. One serves, and the next stands by. */
@@ -12,18 +14,10 @@ export class Router {
   #next;
   #isStopped = false;
 
-  constructor(folder, db, upstream, listener) {
-    this.#folder = folder;
+  constructor(folder, settings, listener) {
+    this.#folder = mkdtempSync(join(folder, "router-"));
     this.#listener = listener;
-    this.#settings = {
-      db,
-      port: 0,
-      log_level: "warn",
-      upstreams: [{ urls: [upstream] }],
-      timeouts: { first_byte: 1, idle: 1, unread: 1 },
-      // The only worker has to stay in service, however often it fails.
-      failover: { retries: 1, breaker_failures: 1_000_000, health_failures: 1_000_000 },
-    };
+    this.#settings = { port: 0, log_level: "warn", keys: KEYS, ...settings };
     this.#next = this.#spawn();
   }
 

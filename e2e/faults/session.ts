@@ -2,11 +2,15 @@ import { isDeepStrictEqual } from "node:util";
 import { callsOf, output, user, WEATHER } from "../../test/support/items.ts";
 import { askToDelete } from "./ask-to-delete.ts";
 import { STOPS_READING, VANISHINGS } from "./deal-faults.ts";
-import { replyTo, textsOfItems, writeOrder } from "./script.ts";
+import { MCP_TRANSPORTS, replyTo, textsOfItems, writeOrder } from "./script.ts";
 import { takeTurn } from "./take-turn.ts";
 import { UPSTREAM_FAULTS } from "./upstream-faults.ts";
 
 export const STYLES = ["chain", "conversation", "replay"];
+
+/** The shares of turns that call an MCP server, and that go over a WebSocket. */
+const MCP_TURNS = 0.12;
+const SOCKET_TURNS = 0.2;
 
 /** One agent's tool loop. It keeps its own copy of the history, to which the router is held. */
 export class Session {
@@ -50,12 +54,15 @@ export class Session {
     const key = ledger.turns.length;
     const order = this.#orderFor(key, calm ? undefined : nextFault(), calm);
     const fresh = this.#inputFor(order);
-    const body = this.#bodyFor(order, fresh, byId);
+    const isOnSocket = this.#dice.chance(SOCKET_TURNS);
+    const body = this.#bodyFor(order, fresh, byId, isOnSocket);
 
     const turn = {
       key,
       fault: order.mishap,
       isBackground: body.background,
+      isOnSocket,
+      server: order.server,
       sent: textsOfItems(body.input),
       expected: replyTo(order, textsOfItems([...this.#items, ...fresh])),
       mustFail: order.floods || (Boolean(order.fault) && !order.isPassing),
@@ -72,8 +79,8 @@ export class Session {
     }
     this.#items.push(...fresh, ...response.output);
     this.#responses.push(response.id);
-    turn.messageId = response.output[0].id;
-    for (const kind of kindsOf(this.#style, body)) ledger.count(kind);
+    turn.messageId = response.output.find(({ type }) => type === "message").id;
+    for (const kind of kindsOf(this.#style, body, turn)) ledger.count(kind);
     return "completed";
   }
 
@@ -138,6 +145,7 @@ export class Session {
       isPassing: dice.chance(0.3),
       isSlow: Boolean(VANISHINGS[mishap]) || dice.chance(0.1),
       floods: mishap === STOPS_READING,
+      server: dice.chance(MCP_TURNS) ? dice.pick(MCP_TRANSPORTS) : undefined,
     };
   }
 
@@ -147,17 +155,19 @@ export class Session {
     return answers.length > 0 ? answers : [user(text)];
   }
 
-  #bodyFor({ key, mishap, floods }, fresh, byId) {
+  #bodyFor({ key, mishap, floods, server }, fresh, byId, isOnSocket) {
     const dice = this.#dice;
     // A replay is sometimes continued by its id, which shows how it was stored.
     const replays = this.#style === "replay" && !byId && dice.chance(0.8);
     return {
       model: "any",
-      tools: [WEATHER],
+      tools: server
+        ? [WEATHER, { type: "mcp", server_label: server, require_approval: "never" }]
+        : [WEATHER],
       store: true,
       metadata: { turn: String(key) },
-      stream: floods || /in the text|done call/.test(mishap) || dice.chance(0.5),
-      background: !floods && dice.chance(0.08),
+      stream: isOnSocket || floods || /in the text|done call/.test(mishap) || dice.chance(0.5),
+      background: !isOnSocket && !floods && dice.chance(0.08),
       conversation: this.#conversation,
       previous_response_id: replays || this.#conversation ? undefined : this.#responses.at(-1),
       input: replays ? [...this.#items, ...fresh] : fresh,
@@ -171,7 +181,12 @@ function outcomeOf({ refusal }, response) {
   return !error || /unknown whether/.test(error.message) ? "unknown" : "failed";
 }
 
-function kindsOf(style, { stream, background }) {
-  const modes = [stream && "turns streamed", background && "turns in the background"];
+function kindsOf(style, { stream, background }, { isOnSocket, server }) {
+  const modes = [
+    stream && "turns streamed",
+    background && "turns in the background",
+    isOnSocket && "turns on a WebSocket",
+    server && `turns with MCP over ${server}`,
+  ];
   return ["turns", `turns by ${style}`, ...modes.filter(Boolean)];
 }

@@ -1,4 +1,5 @@
 import { setTimeout as pause } from "node:timers/promises";
+import { auditMemory } from "./audit-memory.ts";
 import { eventually } from "./waiting.ts";
 
 const MB = 1024 * 1024;
@@ -32,17 +33,20 @@ export async function steady(world, traffic, turns) {
   return { early, late };
 }
 
-async function atRest({ router, engine, ledger }, mostDescriptors) {
+async function atRest({ router, engine, mcp, ledger }, mostDescriptors) {
   const life = router.current;
   if (!(await eventually(() => engine.openRequests() === 0))) {
     ledger.violated("leak", "upstream requests were left open", engine.openRequests());
   }
 
   // Connections that are kept for reuse are as many as the busiest moment needed.
-  life.agent.destroy();
+  life.hangUp();
+  mcp.closeIdle();
   engine.closeIdle();
   await pause(300);
   await eventually(() => life.descriptors() <= mostDescriptors, 50);
+
+  await auditMemory(life, ledger, "after the agents' turns");
 
   const { rss, heapUsed, external } = await life.memory();
   return {

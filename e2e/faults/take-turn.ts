@@ -1,4 +1,5 @@
 import { ask } from "./ask.ts";
+import { askOnSocket } from "./ask-on-socket.ts";
 import { STOPS_READING, VANISHINGS } from "./deal-faults.ts";
 import { FLOOD_BYTES } from "./engine.ts";
 import { hasEnded, readReply } from "./read-reply.ts";
@@ -17,7 +18,9 @@ export async function takeTurn(world, turn, body, dice) {
   const manner = mannerOf(world, turn, dice);
 
   async function hear(path, sent, isStream, manner = {}) {
-    const reply = await ask(life, path, sent, manner);
+    const reply = await (turn.isOnSocket
+      ? askOnSocket(life, sent, manner)
+      : ask(life, path, sent, manner));
     if (reply.hasHung) ledger.violated("reply", "it never ended", { turn, reply });
     // A stream that follows a journal is cut if the database stays out of reach.
     const isExcused = life.wasKilled || disk.wasFullSince(diskBefore);

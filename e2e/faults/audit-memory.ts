@@ -1,0 +1,24 @@
+import { get } from "node:http";
+import { text } from "node:stream/consumers";
+import { authorizationOf } from "./tenants.ts";
+import { eventually } from "./waiting.ts";
+
+const HELD = /^callsign_memory_held_bytes (\S+)$/m;
+const POLL_MS = 50;
+
+function readMetrics({ origin }) {
+  const options = { agent: false, headers: authorizationOf("operator") };
+  return new Promise((resolve, reject) => {
+    get(`${origin}/metrics`, options, (reply) => resolve(text(reply))).on("error", reject);
+  });
+}
+
+/** Once every client has left, the memory budget has to be empty. */
+export async function auditMemory(life, ledger, when) {
+  let held;
+  await eventually(async () => {
+    held = HELD.exec(await readMetrics(life))?.[1];
+    return !(Number(held) > 0);
+  }, POLL_MS);
+  if (held !== "0") ledger.violated("leak", `memory is still held ${when}`, held ?? "no gauge");
+}

@@ -31,6 +31,9 @@ export interface Router {
   interrupt(): void;
 }
 
+/** A burst of new connections overflows Node's default of 511, and some are then reset. */
+const LISTEN_BACKLOG = 4096;
+
 const IDLE_SWEEP_MS = 20;
 
 /** After an interrupt, how long the failed turns get to be stored. */
@@ -149,7 +152,12 @@ export async function startRouter(
 
 async function listen(app: FastifyInstance, host: string, port: number, flag: string) {
   try {
-    return await app.listen({ host, port, listenTextResolver: (url) => `Listening at ${url}` });
+    return await app.listen({
+      host,
+      port,
+      backlog: LISTEN_BACKLOG,
+      listenTextResolver: (url) => `Listening at ${url}`,
+    });
   } catch (cause) {
     const isTaken = isJsonObject(cause) && cause.code === "EADDRINUSE";
     const reason = isTaken ? `the port is in use. Choose another with ${flag}.` : messageOf(cause);

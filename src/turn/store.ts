@@ -4,6 +4,7 @@ import type { Item } from "../protocol/items.ts";
 import type { Metadata } from "../protocol/metadata.ts";
 import type { Page, PageQuery } from "../protocol/paging.ts";
 import type { ResponseObject } from "../protocol/response.ts";
+import type { Fingerprint } from "../protocol/turn-options.ts";
 import type { Entry } from "./history/entry.ts";
 import type { Inspector } from "./inspector.ts";
 import type { CacheRoom, MemoryAccount } from "./memory.ts";
@@ -49,13 +50,6 @@ export interface FinishedTurn {
   output: Entry[];
   report?: TurnReport;
   fingerprint?: Fingerprint;
-}
-
-/** What tells a repeat of a request. Both fields are digests. */
-export interface Fingerprint {
-  body: string;
-  /** The digest of the `Idempotency-Key`. A tenant can have one visible response under each. */
-  key?: string;
 }
 
 /** A stored response, with the digest of its request's body. */

@@ -1,6 +1,7 @@
 import Database from "better-sqlite3";
-import { expect, it, onTestFinished } from "vitest";
-import { openStore } from "../../src/store/open.ts";
+import { expect, it } from "vitest";
+import { startWithEngine } from "../support/callsign.ts";
+import { textReply } from "../support/chat-frames.ts";
 import { temporaryDatabase } from "../support/database.ts";
 import { describeWithPostgres } from "../support/postgres.ts";
 import { eventually, openReplica, startNetwork } from "./replicas.ts";
@@ -12,21 +13,26 @@ const refusal = (reason) => ({
   message: expect.stringMatching(reason),
 });
 
-it("an SQLite file is unavailable while another program is known to hold its lock", async () => {
-  const path = temporaryDatabase();
-  const root = await openStore(path);
-  onTestFinished(() => root.close());
-  const store = root.forTenant("team");
-  const id = await commit(store, {});
-  const other = new Database(path).exec("begin immediate");
+it("a stored turn is refused without the engine while another program holds SQLite's lock", async () => {
+  const db = temporaryDatabase();
+  const { callsign, engine } = await startWithEngine([textReply()], { db });
+  engine.list({ id: "test-model" });
+  const { id } = await callsign.create({ input: "Hi" });
+  const other = new Database(db).exec("begin immediate");
+  const readiness = async () => (await callsign.request("GET", "/readiness")).status;
 
-  await expect(root.ping()).rejects.toMatchObject(refusal(/is locked/));
-  await store.getResponse(id);
-  await expect(store.checkAvailable()).rejects.toMatchObject(refusal(/not begun/));
+  // The first write shows that the lock is held, and a read that succeeds does not disprove it.
+  expect((await callsign.request("POST", "/v1/conversations", {})).status).toBe(503);
+  await callsign.get(`/v1/responses/${id}`);
+  const { status, headers, error } = await callsign.attempt({ input: "Hi" });
+  expect([status, headers.get("retry-after"), engine.requests.length]).toEqual([503, "1", 1]);
+  expect(error.message).toContain("not begun");
+  expect(await readiness()).toBe(503);
+  await callsign.create({ input: "Hi", store: false });
 
   other.close();
-  await eventually(() => store.checkAvailable());
-  await root.ping();
+  await eventually(async () => expect(await readiness()).toBe(200));
+  await callsign.create({ input: "Hi" });
 });
 
 describeWithPostgres("PostgreSQL", (server) => {

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
+import { Pacer } from "../../src/base/pacer.ts";
 import { Journal } from "../../src/frontends/responses/background/journal.ts";
 import { JournalReader } from "../../src/frontends/responses/background/journal-reader.ts";
 import { JournalWriter } from "../../src/frontends/responses/background/journal-writer.ts";
-import { Pacer } from "../../src/frontends/responses/background/pacer.ts";
 import { MemoryBudget } from "../../src/server/memory-budget.ts";
 import { DEFAULT_TIMINGS } from "../../src/turn/heartbeat.ts";
 import { eventually, gateCommits } from "../store/replicas.ts";

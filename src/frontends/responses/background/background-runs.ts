@@ -1,12 +1,12 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { Logger } from "pino";
+import { Pacer } from "../../../base/pacer.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { Observe } from "../../../turn/observer.ts";
 import type { Store } from "../../../turn/store.ts";
 import type { FrontendDependencies } from "../../frontend.ts";
 import type { Journal } from "./journal.ts";
 import { JournalWriter } from "./journal-writer.ts";
-import { Pacer } from "./pacer.ts";
 import { Reaper } from "./reaper.ts";
 
 const HEARTBEAT_MS = 2000;

@@ -2,6 +2,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import type { FastifyReply } from "fastify";
 import * as z from "zod";
 import { estimateLength } from "../../../base/long-json.ts";
+import type { Pacer } from "../../../base/pacer.ts";
 import { ApiError, toApiError } from "../../../protocol/errors.ts";
 import type { StreamEvent } from "../../../protocol/events.ts";
 import { unsupported } from "../../../protocol/request.ts";
@@ -16,7 +17,6 @@ import type { RequestContext } from "../../http/request-context.ts";
 import { responsesEncoder } from "../encoder.ts";
 import type { ResponsesDependencies } from "../responses-frontend.ts";
 import { JournalReader, loadWithin } from "./journal-reader.ts";
-import type { Pacer } from "./pacer.ts";
 
 /** The position before the first event, whose sequence number is 0. */
 const BEFORE_FIRST_EVENT = -1;

@@ -1,3 +1,4 @@
+import type { Pacer } from "../../../base/pacer.ts";
 import type { ResponseEvent, StreamEvent } from "../../../protocol/events.ts";
 import { numberEvents } from "../../../protocol/events.ts";
 import type { StreamTimings } from "../../../turn/heartbeat.ts";
@@ -6,7 +7,6 @@ import { type EventBatch, EventPacker, lastSequence, pack } from "../../../turn/
 import type { EventSink } from "../../../turn/ports.ts";
 import type { FinishedTurn, TenantStore } from "../../../turn/store.ts";
 import type { AppendSource, JournalWriter, PendingAppend } from "./journal-writer.ts";
-import type { Pacer } from "./pacer.ts";
 
 /** When more than this waits for the database, the upstream is paused. */
 const MAX_PENDING_BYTES = 1024 * 1024;

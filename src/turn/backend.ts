@@ -83,6 +83,16 @@ export interface ModelCall {
   headers?: ForwardedHeaders;
   /** Present when the turn is traced. */
   tap?: Tap;
+  /** Present when the steps begin with a history that earlier turns have sent too. */
+  storedHistory?: StoredHistory;
+}
+
+/** Lets a backend keep what it has rendered, for the next turn of the same history. */
+export interface StoredHistory {
+  /** A key for a `WeakMap`. It is the same object for as long as the history is cached. */
+  key: object;
+  /** The history's size. What is kept has to stay near that, since only that much is in the budget. */
+  size: number;
 }
 
 /** Receives a copy of what is sent to a worker and of what comes back, without the headers. */

@@ -146,7 +146,20 @@ export class ModelRequest {
     if (route !== this.#plan.route) this.#plan = this.#planFor(route);
     const { request, policy, steps, offer } = this.#plan;
     const { tools, toolChoice } = offer;
-    return { model: route.model, request, steps, tools, toolChoice, policy, signal, headers, tap };
+    const { model } = route;
+    const { storedHistory } = this.#turn;
+    return {
+      model,
+      request,
+      steps,
+      tools,
+      toolChoice,
+      policy,
+      signal,
+      headers,
+      tap,
+      storedHistory,
+    };
   }
 
   /** Calls one worker, and calls it again after a failure that a changed call may get past. */

@@ -2,7 +2,7 @@ import type { ApiError } from "../protocol/errors.ts";
 import type { ResponseEvent, StreamEvent } from "../protocol/events.ts";
 import type { Limits } from "../protocol/limits.ts";
 import type { ResponseObject, Usage } from "../protocol/response.ts";
-import type { ReplyEnd } from "./backend.ts";
+import type { ReplyEnd, StoredHistory } from "./backend.ts";
 import type { Failover } from "./failover.ts";
 import type { StreamTimings } from "./heartbeat.ts";
 import type { Entry, NativeState } from "./history/entry.ts";
@@ -77,6 +77,8 @@ export interface TurnContext
   extends TurnDependencies,
     Partial<Pick<TurnPorts, "history" | "observer" | "isWarmUp">> {
   repaired: CountRepair;
+  /** Set once the history has been loaded. */
+  storedHistory?: StoredHistory;
 }
 
 export interface TurnResult {

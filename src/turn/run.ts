@@ -8,6 +8,7 @@ import type { SettledResponse } from "./builder/response-builder.ts";
 import { ResponseBuilder } from "./builder/response-builder.ts";
 import { compactIfDue } from "./compaction/compact.ts";
 import { Heartbeat } from "./heartbeat.ts";
+import { sizeOfEntries } from "./history/entry-size.ts";
 import type { Step } from "./history/steps.ts";
 import type { ReplySink } from "./model-request.ts";
 import { ModelRequest } from "./model-request.ts";
@@ -42,6 +43,7 @@ export async function runTurn(
     history,
     isWarmUp,
     repaired: collector.repaired,
+    storedHistory: undefined,
     ...dependencies,
   };
   let lease: Lease | undefined;
@@ -52,6 +54,8 @@ export async function runTurn(
     if (request.conversation)
       lease = await turn.store.lockConversation(request.conversation, stop.signal);
     const prepared = await prepareHistory(request, turn);
+    const { stored } = prepared.original;
+    turn.storedHistory = stored[0] && { key: stored[0], size: sizeOfEntries(stored) };
     result = await new Run({ request, turn, ports, history: prepared, collector }).toEnd(lease);
   } catch (error) {
     await lease?.release();

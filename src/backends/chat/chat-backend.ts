@@ -4,6 +4,7 @@ import type { ModelCall } from "../../turn/backend.ts";
 import { BASIC_CAPABILITIES, type Backend } from "../../turn/backend.ts";
 import type { Observe } from "../../turn/observer.ts";
 import { checkWindow, limitsOf } from "../hidden-cuts.ts";
+import { withSerializedHistory } from "../http/serialize-history.ts";
 import { WorkerClient } from "../http/worker-client.ts";
 import type { ConnectWorker } from "../protocol-definition.ts";
 import { shapeBody } from "../shape-body.ts";
@@ -48,7 +49,8 @@ function chatBackend(client: WorkerClient, observe: Observe): Backend {
         stop: body.stop,
       });
       models.prefetch(call.model, headers);
-      await client.post("chat/completions", body, { signal, headers, tap, reply, reader });
+      const sent = await withSerializedHistory(body, "messages", call, reply.repaired);
+      await client.post("chat/completions", sent, { signal, headers, tap, reply, reader });
 
       const ending = reader.end();
       const characters = lengthIfCut(rendered.messages, rendered.tools, ending.usage);

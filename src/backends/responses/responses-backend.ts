@@ -5,6 +5,7 @@ import type { Backend, ModelCall } from "../../turn/backend.ts";
 import type { Observe } from "../../turn/observer.ts";
 import { WorkerError } from "../failures/worker-error.ts";
 import { checkWindow, limitsOf } from "../hidden-cuts.ts";
+import { withSerializedHistory } from "../http/serialize-history.ts";
 import { WorkerClient } from "../http/worker-client.ts";
 import { allowsHostedTool } from "../profile.ts";
 import type { ConnectWorker } from "../protocol-definition.ts";
@@ -66,7 +67,8 @@ export function responsesConnector(
       models.prefetch(call.model, headers);
 
       try {
-        await client.post("responses", body, { signal, headers, tap, reply, reader: sink });
+        const sent = await withSerializedHistory(body, "input", call, reply.repaired);
+        await client.post("responses", sent, { signal, headers, tap, reply, reader: sink });
         return await checkWindow(reader.end(), call, { models, reply });
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;

@@ -6,6 +6,7 @@ import { type Call, type Item, isCall, isCallOutput } from "../../../protocol/it
 import { historyTooLarge } from "../../../protocol/limits.ts";
 import { sinceCompaction } from "../../../turn/history/compaction.ts";
 import type { Entry } from "../../../turn/history/entry.ts";
+import { sizeOfEntries } from "../../../turn/history/entry-size.ts";
 import type { HistoryPort } from "../../../turn/history/load.ts";
 import type { TurnResult } from "../../../turn/ports.ts";
 import type { CreateCommand, Lane } from "./frames.ts";
@@ -31,9 +32,6 @@ interface CachedResponse extends LatestResponse {
    */
   history?: Entry[] | "too large";
 }
-
-/** The size of each entry. A turn repeats the previous turn's entries, which are measured once. */
-const SIZES = new WeakMap<Entry, number>();
 
 /** Caches the latest response of each lane of one connection, so that a create can continue it. */
 export class Lanes implements HistoryPort {
@@ -61,7 +59,7 @@ export class Lanes implements HistoryPort {
   add(lane: Lane, { request, isWarmUp }: CreateCommand, { response, entries }: TurnResult): void {
     const command = { request: { ...request, input: undefined }, isWarmUp };
     const history = response.store ? undefined : sinceCompaction(entries());
-    const historyBytes = history?.reduce((sum, entry) => sum + sizeOf(entry), 0) ?? 0;
+    const historyBytes = sizeOfEntries(history ?? []);
     const fits = historyBytes <= this.#maxBytes;
     const cached: CachedResponse = {
       id: response.id,
@@ -87,12 +85,6 @@ export class Lanes implements HistoryPort {
     if (history === "too large") throw historyTooLarge(this.#maxBytes);
     return history;
   }
-}
-
-function sizeOf(entry: Entry): number {
-  const size = SIZES.get(entry) ?? estimateLength(entry);
-  SIZES.set(entry, size);
-  return size;
 }
 
 /** The start of an input item, which the client completes with a result or a decision. */

@@ -245,7 +245,9 @@ class Run {
   /** The end of the pipeline, where a reply is written to the builder. */
   #createReplySink(): ReplySink {
     const builder = this.#builder;
-    const { turn, ports, collector } = this.#options;
+    const { request, turn, ports, collector } = this.#options;
+    // A background run is paced by its journal, behind the other streams.
+    const pace = request.background ? () => undefined : turn.pace;
 
     return {
       stop: ports.stop,
@@ -264,7 +266,7 @@ class Run {
           openText: (start) => builder.openText(start),
           openCall: (start) => builder.openCall(start),
           openOther: (item) => builder.openOther(item),
-          backlog: () => ports.sink?.backlog() ?? turn.pace(),
+          backlog: () => ports.sink?.backlog() ?? pace(),
           repaired: collector.repaired,
         };
       },

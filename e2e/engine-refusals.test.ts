@@ -201,7 +201,24 @@ describeWith(["llama-server"], "llama-server", (paths) => {
   describe("by chat, with the default profile", () => {
     itTakesFormats(() => connectTo({}), UNUSUAL_SCHEMAS);
 
-    it.each(MISREAD_SCHEMAS)(
+    // Under a lookahead's wrong grammar, about one sample in three happens to be a right answer.
+    const [[, lookahead], ...withoutGrammar] = MISREAD_SCHEMAS;
+
+    it("fails every sample that strays from a format with a lookahead", SLOW, async () => {
+      const { ask } = await connectTo({});
+      const responses = [];
+      for (let seed = 1; seed <= 16; seed++) {
+        responses.push(await ask({ ...askForFormat(lookahead), seed }));
+      }
+
+      const answered = responses.filter(({ status }) => status !== "failed");
+      expect(answered.length).toBeLessThan(responses.length);
+      for (const response of answered) {
+        expect(JSON.parse(textOf(response))).toEqual({ city: expect.stringMatching(/^(?!Rome)/) });
+      }
+    });
+
+    it.each(withoutGrammar)(
       "fails an answer that strays from a format with %s",
       async (_, city) => {
         const response = await (await connectTo({})).ask(askForFormat(city));

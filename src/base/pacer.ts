@@ -3,6 +3,16 @@ import { setImmediate } from "node:timers/promises";
 /** How long the paced work may go on before the event loop serves other requests. */
 const SLICE_MS = 3;
 
+/** For how long the paced work may get no slice, while connections are being accepted. */
+const MAX_ACCEPTING_MS = 20;
+
+let connections = 0;
+
+/** More connections may be waiting behind this one, so every pacer leaves out its next slice. */
+export function noteConnection(): void {
+  connections++;
+}
+
 /**
  * Gives many pieces of work together one slice of each iteration of the event loop. A request needs
  * several iterations, and Node accepts only one connection in each, so iterations have to stay short.
@@ -12,6 +22,7 @@ export class Pacer {
   readonly #waiting: { since: number; resume(): void }[] = [];
   /** When the current slice ends. Undefined while there is no work. */
   #end: number | undefined;
+  #seenConnections = 0;
 
   /** How long the first in line has waited. */
   get delayMs(): number {
@@ -35,6 +46,7 @@ export class Pacer {
     await setImmediate();
 
     while (this.#waiting.length > 0) {
+      await this.#whileAccepting();
       this.#end = performance.now() + SLICE_MS;
       // The await lets the resumed work run before the time is checked again.
       do await this.#waiting.shift()?.resume();
@@ -42,5 +54,13 @@ export class Pacer {
       await setImmediate();
     }
     this.#end = undefined;
+  }
+
+  async #whileAccepting(): Promise<void> {
+    const end = performance.now() + MAX_ACCEPTING_MS;
+    while (this.#seenConnections !== connections && performance.now() < end) {
+      this.#seenConnections = connections;
+      await setImmediate();
+    }
   }
 }

@@ -6,6 +6,7 @@ import Fastify, {
   LogController,
 } from "fastify";
 import type { Registry } from "prom-client";
+import { noteConnection } from "../base/pacer.ts";
 import type { Frontend, FrontendDependencies } from "../frontends/frontend.ts";
 import { EITHER_CONVENTIONS } from "../frontends/http/anthropic.ts";
 import { parseJsonBody } from "../frontends/http/json-body.ts";
@@ -46,6 +47,10 @@ const REQUEST_TIMEOUT_MS = 300_000;
 
 /** Leaves room for the longest item id with every character escaped. */
 const MAX_PARAM_LENGTH = 16_384;
+
+/** A connection without a request has no tenant, so only the number of those can be limited. */
+const CONNECTION_BYTES = 8 * 1024;
+const MIN_CONNECTIONS = 10_000;
 
 interface AppOptions
   extends Pick<FrontendDependencies, "store" | "limits" | "timings" | "observe"> {
@@ -95,6 +100,11 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
     },
   });
 
+  app.server.on("connection", noteConnection);
+  app.server.maxConnections = Math.max(
+    MIN_CONNECTIONS,
+    Math.floor(budget.limit / CONNECTION_BYTES),
+  );
   app.setErrorHandler(handleError);
   app.removeAllContentTypeParsers();
   app.addContentTypeParser(

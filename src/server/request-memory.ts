@@ -1,6 +1,6 @@
 import type { Socket } from "node:net";
 import { type Readable, Transform } from "node:stream";
-import type { FastifyInstance, FastifyReply } from "fastify";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import type { Limits } from "../protocol/limits.ts";
 import type { MemoryAccount } from "../turn/memory.ts";
 import type { MemoryBudget } from "./memory-budget.ts";
@@ -25,9 +25,16 @@ export function countMemory(api: FastifyInstance, budget: MemoryBudget, limits: 
     const declared = Number(headers["content-length"] ?? 0);
     const bytes = REQUEST_BYTES + (declared > limits.body_bytes ? 0 : declared);
     const read = () => done(null, headers["transfer-encoding"] ? reserving(body, memory) : body);
-    if (memory.tryReserve(bytes)) read();
+    const isAdmitted = freesMemory(request) && declared === 0 && budget.held < budget.limit;
+    if (isAdmitted) memory.charge(bytes);
+    if (isAdmitted || memory.tryReserve(bytes)) read();
     else memory.reserve(bytes).then(read, done);
   });
+}
+
+/** A tenant that has used up its share can still end its background runs. */
+function freesMemory({ method, routeOptions }: FastifyRequest): boolean {
+  return method === "DELETE" || routeOptions.url?.endsWith("/cancel") === true;
 }
 
 /** Reserves a body of unknown length as it arrives. */

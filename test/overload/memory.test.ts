@@ -109,6 +109,18 @@ describe("a full memory budget", () => {
     expect((await once(waiting, "response"))[0].statusCode).toBe(200);
   });
 
+  it("lets a tenant that has no room left cancel and delete", async () => {
+    const small = await startSmall([held([say("Sun")])]);
+    const { callsign } = small;
+    const { id } = await callsign.create({ background: true, input: "Hi" });
+    await fill(small);
+    for (let more = 0; more < 70; more++) beginUpload(callsign, { "content-length": 1 });
+    await small.untilHeld(8 * MB - 32 * 1024);
+
+    expect((await callsign.post(`/v1/responses/${id}/cancel`)).status).toBe("cancelled");
+    expect((await callsign.delete(`/v1/responses/${id}`)).deleted).toBe(true);
+  });
+
   it("closes a WebSocket whose message it has no room for", async () => {
     const small = await startSmall();
     await fill(small);

@@ -9,6 +9,7 @@ import {
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { ServerSettings } from "../settings.ts";
 import { type FetchGuard, guardedFetch } from "./guarded-fetch.ts";
+import { MCP_PACER } from "./pacing.ts";
 import { startProcess } from "./start-process.ts";
 
 export interface McpConnection {
@@ -26,6 +27,7 @@ export async function connect(
   signal: AbortSignal,
 ): Promise<McpConnection> {
   const { url = "", headers, command } = server;
+  await MCP_PACER.wait();
   if (command) {
     const { transport, stop } = await startProcess(command, server, guard);
     return over(transport, signal, stop);

@@ -1,5 +1,6 @@
 import { addressOf } from "./address.ts";
 import { EVENTS, WHOLE_BODY } from "./framing.ts";
+import { MCP_PACER } from "./pacing.ts";
 import { type ReplyLimits, readMessages } from "./read-messages.ts";
 
 const MAX_REDIRECTS = 5;
@@ -24,7 +25,9 @@ export function guardedFetch(guard: FetchGuard) {
     let url = new URL(first);
 
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+      await MCP_PACER.wait();
       const response = await fetch(url, { ...init, headers, redirect: "manual" });
+      await MCP_PACER.wait();
       const location = response.headers.get("location");
       if (response.status < 300 || response.status >= 400) return bounded(response, init, guard);
       await response.body?.cancel();

@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { JsonNesting } from "../../../base/json.ts";
-import { TimeSlicer } from "../../../base/time-slicer.ts";
 import { overloaded } from "../../../protocol/errors.ts";
 import type { Limits } from "../../../protocol/limits.ts";
 import { sizeInMemory } from "../../../turn/memory.ts";
 import type { Release } from "./fair-pool.ts";
 import { type Framing, framePieces } from "./framing.ts";
+import { MCP_PACER } from "./pacing.ts";
 import { type ReplyRoom, SMALL_REPLY } from "./reply-room.ts";
 
 export interface ReplyLimits extends Pick<Limits, "json_depth" | "json_values"> {
@@ -41,14 +41,13 @@ export async function* readMessages(
   framing: Framing,
   limits: ReplyLimits,
 ): AsyncGenerator<Buffer> {
-  const slicer = new TimeSlicer();
   let message = new ArrivingMessage(framing, limits);
 
   try {
     for await (const { text, endsFrame } of framePieces(source, framing)) {
+      await MCP_PACER.wait();
       await message.add(text);
       if (!endsFrame) continue;
-      if (slicer.isExhausted) await slicer.yield();
 
       const frame = message.finish();
       message = new ArrivingMessage(framing, limits);

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { Readable } from "node:stream";
-import { setTimeout as pause, setImmediate } from "node:timers/promises";
+import { setTimeout as pause } from "node:timers/promises";
 import { getDefaultEnvironment } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import pLimit from "p-limit";
@@ -14,7 +14,8 @@ import { readMessages } from "./read-messages.ts";
 /** How long a process gets to end, after its input is closed and again after SIGTERM. */
 const GRACE_MS = 500;
 
-/** A start holds the thread for milliseconds, so there is one in each turn of the event loop. */
+/** A start holds the thread for milliseconds, so other work gets this long before each. */
+const START_INTERVAL_MS = 20;
 const oneAtATime = pLimit(1);
 
 /**
@@ -26,15 +27,7 @@ export async function startProcess(
   server: ServerSettings,
   { limits, onBroken }: Pick<FetchGuard, "limits" | "onBroken">,
 ) {
-  await oneAtATime(() => setImmediate());
-  const child = spawn(command, server.args, {
-    // The process gets only its configured variables and a few such as PATH, so none of our keys.
-    env: { ...getDefaultEnvironment(), ...server.env },
-    stdio: ["pipe", "pipe", "ignore"],
-    detached: true,
-  });
-  const withdraw = child.pid === undefined ? undefined : killWithRouter(child.pid);
-  await once(child, "spawn");
+  const { child, withdraw } = await oneAtATime(() => spawnGroup(command, server));
 
   const messages = Readable.from(readMessages(child.stdout, LINES, limits), { highWaterMark: 1 });
   const maxBufferSize = Number.POSITIVE_INFINITY;
@@ -72,4 +65,17 @@ export async function startProcess(
     child.stdout.destroy();
   }
   return { transport, stop };
+}
+
+async function spawnGroup(command: string, { args, env }: ServerSettings) {
+  await pause(START_INTERVAL_MS);
+  const child = spawn(command, args, {
+    // The process gets only its configured variables and a few such as PATH, so none of our keys.
+    env: { ...getDefaultEnvironment(), ...env },
+    stdio: ["pipe", "pipe", "ignore"],
+    detached: true,
+  });
+  const withdraw = child.pid === undefined ? undefined : killWithRouter(child.pid);
+  await once(child, "spawn");
+  return { child, withdraw };
 }

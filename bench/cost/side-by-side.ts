@@ -108,7 +108,7 @@ export const markOf = ({ lostAt }) => (lostAt ? " †" : "");
 
 function printNotes({ workload, ...results }): void {
   for (const [name, { failure, lostAt }] of Object.entries(results)) {
-    if (failure) console.log(`\n${name} fails ${workload}: ${failure}`);
+    if (failure) console.log(`\n${name} fails ${workload}. ${failure}`);
     else if (lostAt) {
       console.log(`\n† From turn ${lostAt} of ${workload}, ${name} left out part of the history.`);
     }

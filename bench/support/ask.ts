@@ -53,9 +53,14 @@ export function check({ name }: Gateway, model: string, text: string, script = S
   const expected = [textOf(script).trim(), argumentsOf(script).join("")];
 
   if (isDeepStrictEqual(said, expected)) return response;
-  const got = said ? JSON.stringify(said) : text.slice(-400);
-  const [wanted, wrong] = [JSON.stringify(expected), got].map((each) => each.slice(0, 400));
-  throw new Error(`${name} answered ${model} with ${wrong}, and not ${wanted}`);
+  if (!said) throw new Error(`${name} did not complete ${model}: ${text.slice(-400)}`);
+  const at = said[0] === expected[0] ? 1 : 0;
+  const [got, wanted] = [said, expected].map(
+    (pair) => `"${pair[at].slice(0, 40)}" (${pair[at].length} characters)`,
+  );
+  throw new Error(
+    `${name} gave ${got} as the ${at ? "arguments" : "text"} of ${model}, and not ${wanted}.`,
+  );
 }
 
 function eventsIn(name: string, text: string) {

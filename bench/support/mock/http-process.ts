@@ -8,7 +8,7 @@ import { countSteps } from "../agent.ts";
 import { chainScript, SCRIPTS } from "../scripts.ts";
 import { chatReply } from "./chat-reply.ts";
 import { pace } from "./pace.ts";
-import { type Reply, SERIAL } from "./reply.ts";
+import { SERIAL } from "./reply.ts";
 import { responsesReply } from "./responses-reply.ts";
 
 const ROUTES = { "/v1/chat/completions": chatReply, "/v1/responses": responsesReply };
@@ -19,12 +19,15 @@ const MODELS = JSON.stringify({
 });
 
 /** A frame as a chunk of HTTP, so that it can go straight to the socket. */
-const chunkOf = (frame: string) => `${frame.length.toString(16)}\r\n${frame}\r\n`;
+function chunkOf(frame: string): string | Buffer {
+  const chunk = `${frame.length.toString(16)}\r\n${frame}\r\n`;
+  return chunk.includes(SERIAL) ? chunk : Buffer.from(chunk);
+}
 
-const replies = new Map<string, Reply>();
+const replies = new Map();
 
 /** The reply to a chain names the number of steps that arrived, which its client then checks. */
-function replyTo(path: string, model: string, body: string): Reply {
+function replyTo(path: string, model: string, body: string) {
   const steps = model === "chain" ? countSteps(body) : undefined;
   const key = `${path} ${model} ${steps}`;
   if (!replies.has(key)) {
@@ -40,9 +43,10 @@ function replyTo(path: string, model: string, body: string): Reply {
   return replies.get(key);
 }
 
-function stream({ head, deltas, tail }: Reply, gapMs, serial: string, response): void {
+function stream({ head, deltas, tail }, gapMs, serial: string, response): void {
   const { socket } = response;
-  const write = (chunk: string) => socket.write(chunk.replaceAll(SERIAL, serial), "latin1");
+  const write = (chunk) =>
+    socket.write(typeof chunk === "string" ? chunk.replaceAll(SERIAL, serial) : chunk);
   let sent = 0;
 
   function step(): boolean {

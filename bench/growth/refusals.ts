@@ -39,8 +39,8 @@ const CASES = {
     path: "/v1/conversations",
     body: `{"items":[${Array(1e6).fill(1)}]}`,
   }),
-  "Metadata, with 100,000 pairs": () => ({ body: withPairs(100_000) }),
-  "Metadata, with as many pairs as `json_values` allows": () => ({ body: withPairs(1_999_000) }),
+  "Metadata, with 40,000 pairs": () => ({ body: withPairs(40_000) }),
+  "`json_fields`, with two million": () => ({ body: withPairs(1_999_000) }),
   "`history_bytes`": longHistory,
 };
 

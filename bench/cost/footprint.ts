@@ -47,6 +47,7 @@ export async function measureFootprint(engine) {
       streamWhenTaken(router, slow.body, at * RAMP_GAP_MS),
     ),
   );
+  if (router.refusals) progress(`${router.refusals} refusals, so fewer streams ran at once`);
   for (const text of texts) check(router, slow.model, text);
   rows.push([
     "Peak memory with 1,000 streams, at a delta each 50 ms",
@@ -74,7 +75,7 @@ async function streamWhenTaken(router, request: string, waitMs: number): Promise
   const { statusCode, headers, body } = await send(router, request);
   const text = await body.text();
   if (statusCode !== 503) return text;
-  progress("A stream was refused, so fewer may have run at once");
+  router.refusals = (router.refusals ?? 0) + 1;
   return streamWhenTaken(router, request, 1000 * Number(headers["retry-after"]));
 }
 

@@ -41,8 +41,8 @@ export interface RunStore {
    * Stores the turn and its last events. Returns false, and stores nothing, if the run has ended.
    */
   finishRun(turn: FinishedTurn, events: PackedEvent[]): Promise<boolean>;
-  /** Cancels a run that has not ended. Its output is what its journal holds. */
-  cancelRun(id: string): Promise<ResponseObject>;
+  /** Cancels a run, whose output is then what its journal holds. Leaves any other response alone. */
+  cancelRun(id: string): Promise<void>;
   /**
    * Fails a run whose heartbeat has expired. Returns false if it has ended or renewed it meanwhile.
    */

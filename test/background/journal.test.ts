@@ -11,9 +11,10 @@ import { turnOf } from "../store/turns.ts";
 import { callReply, finish, say, textReply, think } from "../support/chat-frames.ts";
 import { rowsIn, temporaryDatabase, withDatabase } from "../support/database.ts";
 import { held, startEngine } from "../support/engine.ts";
+import { metricOf } from "../support/fleet.ts";
 import { textOf, WEATHER } from "../support/items.ts";
 import { describeWithPostgres, query } from "../support/postgres.ts";
-import { describeOnBoth, idOf, joined, startReplica } from "./replicas.ts";
+import { describeOnBoth, idOf, joined, pathOf, startReplica } from "./replicas.ts";
 
 const DELTA = "response.output_text.delta";
 const times = (length, make) => Array.from({ length }, (_, at) => make(at));
@@ -74,6 +75,18 @@ describe("a stream", () => {
     );
     expect(spoilt.changes).toBeGreaterThan(0);
     expect(await joined(seen, await callsign.follow(idOf(stream), after))).toEqual(stream.events);
+  });
+
+  it("gives back its memory when its client leaves, though the run goes on", async () => {
+    const { callsign } = await start(held([say("x".repeat(500_000))]));
+    const heldBytes = () => metricOf(callsign, "callsign_memory_held_bytes");
+    const stream = await callsign.begin();
+    await stream.until(DELTA);
+    const before = await heldBytes();
+
+    stream.leave();
+    await eventually(async () => expect(await heldBytes()).toBeLessThan(before - 490_000));
+    expect((await callsign.get(pathOf(idOf(stream)))).status).toBe("in_progress");
   });
 
   it("counts its run's pending events and a bounded part of those that it has not read", async () => {

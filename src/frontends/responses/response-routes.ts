@@ -1,4 +1,5 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
+import { ApiError, quote } from "../../protocol/errors.ts";
 import { itemList, pageQuery } from "../../protocol/paging.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
 import { parseCreateRequest } from "../../protocol/request.ts";
@@ -38,9 +39,17 @@ export function addResponseRoutes(api: FastifyInstance, dependencies: CreateDepe
   });
 
   api.post<ResponseRoute>("/responses/:id/cancel", async (request, reply) => {
-    const response = await storeOf(request).cancelRun(request.params.id);
-    dependencies.background.abort(response.id);
-    return sendJson(reply, dependencies.dialect.response(response));
+    const { id } = request.params;
+    const store = storeOf(request);
+    await store.cancelRun(id);
+    dependencies.background.abort(id);
+
+    const response = await store.getResponse(id);
+    if (response.background) return sendJson(reply, dependencies.dialect.response(response));
+    throw new ApiError(
+      "invalidValue",
+      `Response ${quote(id)} cannot be cancelled: it was not created with 'background: true'.`,
+    );
   });
 
   api.delete<ResponseRoute>("/responses/:id", async (request) => {

@@ -25,6 +25,9 @@ const NO_TENANT = "";
  */
 export function runStores(transactions: Transactions, database: SqlDatabase): RunStores {
   const writes = new TransactionQueue(3, 2);
+  // Ending a run from its journal loads its whole output, and must succeed when a tenant has no
+  // memory to spare. So it is not counted, and only one runs at a time.
+  const rebuilds = new TransactionQueue(1, 1);
   const reads = new TransactionQueue(2, 2);
   const polls = new TransactionQueue(1, 1);
 
@@ -52,8 +55,8 @@ export function runStores(transactions: Transactions, database: SqlDatabase): Ru
       return {
         openRun: queued(writes, write(runs.openRun, hasRun)),
         finishRun: queued(writes, write(runs.finishRun, hasFinishedRun)),
-        cancelRun: queued(writes, write(runs.cancelRun)),
-        failRun: queued(writes, write(runs.failRun)),
+        cancelRun: queued(rebuilds, queued(writes, write(runs.cancelRun))),
+        failRun: queued(rebuilds, queued(writes, write(runs.failRun))),
         readSnapshot: queued(reads, read(readSnapshot)),
         readJournal: queued(reads, read(readJournal)),
       };

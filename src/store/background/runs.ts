@@ -1,5 +1,5 @@
-import { ApiError, quote } from "../../protocol/errors.ts";
-import { asQueued, type ResponseObject } from "../../protocol/response.ts";
+import { type ApiError, notFound } from "../../protocol/errors.ts";
+import { asQueued } from "../../protocol/response.ts";
 import { type EndedRun, JournalReplay } from "../../turn/builder/journal-replay.ts";
 import { lastSequence, merged, type PackedEvent, pack } from "../../turn/packed-events.ts";
 import type { OpenRun } from "../../turn/run-store.ts";
@@ -61,16 +61,10 @@ export async function finishRun(scope: Scope, turn: FinishedTurn, events: Packed
   return true;
 }
 
-export async function cancelRun(scope: Scope, id: string): Promise<ResponseObject> {
+export async function cancelRun(scope: Scope, id: string): Promise<void> {
   const run = await lockRun(scope, id);
   if (run) return endFromJournal(scope, run, (journal) => journal.cancel());
-
-  const response = await getResponse(scope, id);
-  if (response.background) return response;
-  throw new ApiError(
-    "invalidValue",
-    `Response ${quote(id)} cannot be cancelled: it was not created with 'background: true'.`,
-  );
+  if (!(await selectResponse(scope, id).executeTakeFirst())) throw notFound("Response", id);
 }
 
 /** Fails a run whose heartbeat has expired. Returns false if it has ended or renewed since. */
@@ -108,7 +102,6 @@ async function endFromJournal(
     conversation: null,
   });
   await closeRun(scope, run, { response }, pack(events).events);
-  return response;
 }
 
 async function closeRun(

@@ -65,7 +65,9 @@ export function runContract(open) {
     const store = await open();
     const conversation = await converse(store);
     const { turn, id } = await start(store, { conversation });
-    const cancelled = await store.cancelRun(id);
+    await store.cancelRun(id);
+    const cancelled = await store.getResponse(id);
+    expect(cancelled.status).toBe("cancelled");
 
     expect(await store.finishRun(turn, keepalives(0))).toBe(false);
     expect(await store.failRun({ id, beats: 0 }, DEAD)).toBe(false);
@@ -107,7 +109,8 @@ export function sharedRunContract(open) {
       appends.push({ tenant, id, events: [{ event }] });
     }
     const [ended, ...running] = appends;
-    const cancelled = await root.forTenant("team").cancelRun(ended.id);
+    await root.forTenant("team").cancelRun(ended.id);
+    const cancelled = await root.forTenant("team").getResponse(ended.id);
 
     const ids = running.map(({ id }) => id).sort();
     expect((await root.appendToJournals(appends)).sort()).toEqual(ids);

@@ -54,13 +54,18 @@ interface FollowOptions {
  */
 export async function followRun(
   { id, after = BEFORE_FIRST_EVENT, queued }: FollowOptions,
-  { tenant, memory, controller: { signal } }: RequestContext,
+  context: RequestContext,
   reply: FastifyReply,
   dependencies: Pick<ResponsesDependencies, "store" | "background" | "dialect" | "timings">,
 ): Promise<void> {
   const { background, dialect, timings } = dependencies;
-  const store = dependencies.store.forTenant(tenant);
-  const response = queued ?? (await readSnapshot(store, id, memory));
+  const { signal } = context.controller;
+  const store = dependencies.store.forTenant(context.tenant);
+  const response = queued ?? (await readSnapshot(store, id, context.memory));
+
+  // The first stream shares its account with the run, which may go on long after its client left.
+  const memory = context.memory.openPart();
+  const letGo = memory.retain();
   const stream = new EventStream(reply, responsesEncoder(dialect), timings);
   const { pacer } = background;
 
@@ -89,6 +94,7 @@ export async function followRun(
     follower.sendDeleted();
   } finally {
     reader.close();
+    letGo();
   }
   stream.end(DONE_FRAME);
 }

@@ -5,6 +5,7 @@ import { Agent } from "undici";
 import { findFreePort } from "../../e2e/support/server-process.ts";
 import { COMMAND } from "../../test/support/project.ts";
 import { check } from "../support/ask.ts";
+import { startEngine } from "../support/engine.ts";
 import { median, printTable, progress } from "../support/figures.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { newFolder, startProcess } from "../support/process.ts";
@@ -33,10 +34,15 @@ const HEAD = [
 
 const keyOf = (tenant: string) => `sk-benchmark-${tenant}`;
 
-async function startWithTenants(engine, db: string, nodeFlags: string[]) {
+async function startWithTenants(engines, db: string, nodeFlags: string[]) {
   const [config, port] = [join(newFolder(), "callsign.yaml"), await findFreePort()];
   const keys = TENANTS.map((tenant) => ({ key: keyOf(tenant), tenant }));
-  writeFileSync(config, JSON.stringify({ db, port, keys, upstreams: [{ urls: [engine.origin] }] }));
+  const upstreams = Object.entries(engines).map(([name, { origin }]) => ({
+    name,
+    urls: [origin],
+    models: [name],
+  }));
+  writeFileSync(config, JSON.stringify({ db, port, keys, upstreams }));
   return startProcess([process.execPath, ...nodeFlags, COMMAND, "serve", "--config", config], port);
 }
 
@@ -85,7 +91,9 @@ async function timeTurn(client): Promise<number> {
 
 /** Runs one tenant's streams, while another sends small stored turns. */
 export async function measureOn(engine, db: string, nodeFlags: string[], count = STREAMS) {
-  const router = await startWithTenants(engine, db, nodeFlags);
+  // The streams saturate their mock engine, whose delays must not count as the router's.
+  const idle = await startEngine();
+  const router = await startWithTenants({ [MODEL]: engine, short: idle }, db, nodeFlags);
   const [busy, other] = TENANTS.map((tenant) => clientOf(router, tenant));
   for (let turn = 0; turn < 20; turn++) await timeTurn(other);
 
@@ -106,7 +114,7 @@ export async function measureOn(engine, db: string, nodeFlags: string[], count =
   }
   const cpuMs = router.cpuMs() - cpuBefore;
   await Promise.all([busy.close(), other.close()]);
-  await router.stop();
+  await Promise.all([router.stop(), idle.stop()]);
 
   const ended = outcomes.flatMap(({ value }) => value ?? []);
   for (const { whole } of ended) if (whole) check({ name: "Callsign" }, MODEL, whole);

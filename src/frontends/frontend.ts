@@ -76,6 +76,8 @@ export interface FrontendDependencies {
  * request, and throws if it is refused.
  */
 export interface Gateway {
+  /** False when no response is stored, whatever its request says. */
+  storesResponses: boolean;
   runTurn(
     request: CreateRequest,
     context: RequestContext,

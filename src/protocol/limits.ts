@@ -14,7 +14,7 @@ export const limitsSchema = z.strictObject({
   json_fields: limit(50_000),
   option_bytes: limit(8 * MIB),
   option_values: limit(200_000),
-  tools: limit(5_000),
+  tools: limit(25_000),
   content_parts: limit(100_000),
   context_items: limit(50_000),
   history_bytes: limit(64 * MIB),

@@ -83,6 +83,8 @@ export function createGateway(options: GatewayOptions): Gateway {
   }
 
   return {
+    storesResponses: options.storesResponses,
+
     runTurn(given, context, transport = {}) {
       const arrivedAt = performance.now();
       const request = options.storesResponses ? given : withoutStorage(given);

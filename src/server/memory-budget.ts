@@ -21,6 +21,13 @@ const HELD_PER_FREE = 4;
  */
 const MAX_REQUEST_SHARE = 2 / 3;
 
+/**
+ * Charges cannot be refused, so they can overdraw the budget. A tenant can still hold this share of it,
+ * for as long as all such small tenants together stay below the second share.
+ */
+const SMALL_TENANT_SHARE = 1 / 64;
+const ALL_SMALL_TENANTS_SHARE = 1 / 8;
+
 const MAX_CACHE_SHARE = 1 / 4;
 
 interface Waiter {
@@ -39,6 +46,7 @@ export class MemoryBudget {
   readonly #waiters = new Set<Waiter>();
   readonly #shrinkListeners: (() => void)[] = [];
   #held = 0;
+  #heldBySmallTenants = 0;
   #isWakeScheduled = false;
 
   constructor(limit: number, observe: Observe) {
@@ -68,7 +76,12 @@ export class MemoryBudget {
   roomFor(tenant: string): number {
     const own = this.#heldByTenant.get(tenant) ?? 0;
     const free = this.limit - this.#held;
-    return Math.max(0, Math.floor((HELD_PER_FREE * free - own) / (HELD_PER_FREE + 1)));
+    const shared = (HELD_PER_FREE * free - own) / (HELD_PER_FREE + 1);
+    const assured = Math.min(
+      this.limit * SMALL_TENANT_SHARE - own,
+      this.limit * ALL_SMALL_TENANTS_SHARE - this.#heldBySmallTenants,
+    );
+    return Math.floor(Math.max(0, shared, assured));
   }
 
   /** Adds to what a tenant holds, or takes from it if `bytes` is negative. */
@@ -77,6 +90,8 @@ export class MemoryBudget {
     if (own > 0) this.#heldByTenant.set(tenant, own);
     else this.#heldByTenant.delete(tenant);
     this.#held += bytes;
+    const ifSmall = (held: number) => (held <= this.limit * SMALL_TENANT_SHARE ? held : 0);
+    this.#heldBySmallTenants += ifSmall(own) - ifSmall(own - bytes);
 
     if (bytes < 0) this.#scheduleWake();
     else if (this.#held > this.limit * (1 - MAX_CACHE_SHARE)) {

@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import type { Conversation } from "../protocol/conversation.ts";
 import { notFound } from "../protocol/errors.ts";
 import type { Metadata } from "../protocol/metadata.ts";
@@ -22,16 +23,31 @@ export async function requireConversation(scope: Scope, id: string) {
 }
 
 /**
+ * A revision rises by a random step. If the database loses a commit, as in a failover, the next change
+ * then does not get the revision under which some replica has cached the lost one.
+ */
+const MAX_REVISION_STEP = 2 ** 24;
+
+export interface RevisionChange {
+  from: number;
+  to: number;
+}
+
+/**
  * Every change to a conversation begins with this. It raises the revision, which also locks the
  * conversation's row until the transaction ends.
  */
-export function touchConversation({ db, tenant }: Scope, id: string) {
-  return db
+export async function touchConversation({ db, tenant }: Scope, id: string) {
+  const step = randomInt(1, MAX_REVISION_STEP);
+  const touched = await db
     .updateTable("conversations")
-    .set((row) => ({ updated_at: unixTime(), revision: row("revision", "+", 1) }))
+    .set((row) => ({ updated_at: unixTime(), revision: row("revision", "+", step) }))
     .where((row) => row.and({ id, tenant, deleted: 0 }))
     .returning(["seq", "revision"])
     .executeTakeFirst();
+  if (!touched) return undefined;
+  const revision: RevisionChange = { from: touched.revision - step, to: touched.revision };
+  return { seq: touched.seq, revision };
 }
 
 async function beginChange(scope: Scope, id: string) {
@@ -98,7 +114,7 @@ export async function eraseConversationIfUnused(scope: Scope, seq: number): Prom
   await db.deleteFrom("conversations").where("seq", "=", seq).execute();
 }
 
-/** Returns the conversation's new revision. */
+/** Returns how the conversation's revision has changed. */
 export async function appendToConversation(scope: Scope, id: string, entries: Entry[]) {
   const { seq, revision } = await beginChange(scope, id);
   await insertItems(scope, await toRows(entries, "input"), { conversation: seq, response: null });

@@ -6,7 +6,7 @@ import { gzipSync } from "node:zlib";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { startWithEngine } from "../support/callsign.ts";
 import { finish, say, textReply } from "../support/chat-frames.ts";
-import { held } from "../support/engine.ts";
+import { held, raw, toSse } from "../support/engine.ts";
 import { user } from "../support/items.ts";
 import { openSocket } from "../support/socket.ts";
 
@@ -93,6 +93,29 @@ describe("a full memory budget", () => {
     expect((await other.create({ input: text })).status).toBe("completed");
     upload.destroy();
     await small.untilFree();
+  });
+
+  it("serves the other tenant when unread streams have overdrawn it", async () => {
+    const waiting = [];
+    const { callsign, other, engine, untilHeld } = await startSmall([
+      (reply) => waiting.push(reply),
+    ]);
+    const body = {
+      model: "test-model",
+      input: "Hi",
+      stream: true,
+      instructions: textOfSize(3 * MB),
+    };
+    const uploads = [1, 2].map(() =>
+      beginUpload(callsign, {}).on("response", (reply) => reply.pause()),
+    );
+    for (const upload of uploads) upload.end(JSON.stringify(body));
+    await vi.waitFor(() => expect(waiting).toHaveLength(2), SOON);
+    engine.answer(textReply());
+    for (const reply of waiting) raw(toSse(textReply()))(reply);
+
+    await untilHeld(10 * MB);
+    expect((await other.create({ input: "Hi" })).status).toBe("completed");
   });
 
   it("lets a request wait for room", async () => {

@@ -149,6 +149,15 @@ describe("a repeat with an Idempotency-Key", () => {
     expect(engine.requests).toHaveLength(4);
   });
 
+  it("does not wait for the first try on a server that stores nothing", async () => {
+    const answer = held([say("Sun")], finish());
+    const { callsign, engine } = await startWithEngine([answer], { store_responses: false });
+    const tries = [keyed(callsign), keyed(callsign)];
+    await vi.waitFor(() => expect(engine.requests).toHaveLength(2), 10_000);
+    answer.release();
+    await Promise.all(tries);
+  });
+
   it("is refused if the key is too long", async () => {
     const { callsign } = await startWithEngine([textReply()]);
     const { error } = await send(callsign, {}, { "idempotency-key": "k".repeat(257) });

@@ -6,7 +6,7 @@ import { temporaryFolder } from "../support/callsign.ts";
 import { NO_ROWS, rowsIn } from "../support/database.ts";
 import { describeWithPostgres, query } from "../support/postgres.ts";
 import { eventually, gateCommits, openReplica, startNetwork } from "./replicas.ts";
-import { chainIds, commit, conversationIds, converse, entries, LONG_AGO } from "./turns.ts";
+import { chainIds, commit, conversationIds, converse, entries, LONG_AGO, turnOf } from "./turns.ts";
 
 const LOCKED = { kind: "conversationLocked" };
 const RUN_OUT = "update callsign.leases set expires_at = now() - interval '1 second'";
@@ -68,6 +68,33 @@ describeWithPostgres("two replicas on PostgreSQL", (server) => {
       "update callsign.conversations set updated_at = updated_at; delete from callsign.items where id = 'seed'",
     );
     expect(await conversationIds(one, conversation)).toEqual(["kept"]);
+  });
+
+  it("use nothing that was cached of a commit which the database has lost", async () => {
+    const { url, one, other } = await openTwo();
+    const conversation = await converse(one, ["seed"]);
+    await one.loadConversation(conversation);
+    const [{ revision }] = await query(url, "select revision from callsign.conversations");
+    await one.appendToConversation(conversation, entries(["lost"]));
+
+    await query(
+      url,
+      `delete from callsign.items where id = 'lost'; update callsign.conversations set revision = ${revision}`,
+    );
+    await other.appendToConversation(conversation, entries(["kept"]));
+    expect(await conversationIds(one, conversation)).toEqual(["seed", "kept"]);
+  });
+
+  it("free the key of a response that a replica of an older release has deleted", async () => {
+    const { url, one } = await openTwo();
+    const keyed = () => ({ ...turnOf({ input: ["q"] }), fingerprint: { body: "b", key: "k" } });
+    await one.commitTurn(keyed());
+    await query(url, "update callsign.responses set deleted = 1");
+    expect(await one.findTurnByKey("k")).toBeUndefined();
+
+    const again = keyed();
+    await one.commitTurn(again);
+    expect((await one.findTurnByKey("k")).responseId).toBe(again.response.id);
   });
 
   it("use nothing that was cached before an import", async () => {

@@ -86,7 +86,10 @@ function within(segments: Segment[], maxBytes: number): Segment[] {
   });
 }
 
-/** Compares two JSON values. `isDeepStrictEqual` would take longer than serializing them. */
+/**
+ * Compares two JSON values, whatever the order of their fields. `isDeepStrictEqual` would take longer
+ * than serializing them.
+ */
 function isSame(one: unknown, other: unknown): boolean {
   if (one === other) return true;
   if (Array.isArray(one)) {

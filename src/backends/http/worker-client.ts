@@ -1,3 +1,5 @@
+import type { DuplexOptions } from "node:stream";
+import type { ConnectionOptions } from "node:tls";
 import { Agent } from "undici";
 import type { JsonObject } from "../../base/json.ts";
 import type { Limits } from "../../protocol/limits.ts";
@@ -12,6 +14,12 @@ import { serialize, stringify } from "./serialize.ts";
 const DISCARD: ExchangeOptions["sink"] = { write() {}, end() {}, isDone: false, isWhole: false };
 
 const MAX_CACHED_URLS = 32;
+
+/**
+ * A paused stream's socket is read until it holds this many bytes. With the default of 64 kB, each
+ * delta would still cost a read, and very many streams would fill the event loop however they are paced.
+ */
+const SOCKET_OPTIONS: DuplexOptions & ConnectionOptions = { highWaterMark: 512 };
 
 interface SendOptions extends Pick<ExchangeOptions, "signal" | "reply" | "tap"> {
   headers?: ForwardedHeaders;
@@ -65,6 +73,7 @@ export class WorkerClient {
       headersTimeout: Math.ceil(timeouts.first_byte * 1000),
       bodyTimeout: Math.ceil(timeouts.idle * 1000),
       autoSelectFamily: true,
+      connect: SOCKET_OPTIONS,
     });
     this.#headers = {
       "content-type": "application/json",

@@ -4,11 +4,16 @@ import type { MemoryAccount } from "../../turn/memory.ts";
 /** Backpressure leaves few writes waiting, and the share that each request has covers small ones. */
 const UNCOUNTED_BYTES = 16 * 1024;
 
-/** Counts a write against the memory budget. Returns the callback for that write, if it needs one. */
-export function holdUntilSent(memory: MemoryAccount, bytes: number): (() => void) | undefined {
-  if (bytes <= UNCOUNTED_BYTES) return undefined;
-  memory.charge(bytes);
-  return () => memory.release(bytes);
+/**
+ * Returns the data and the callback for a write. Long data waits for its client outside the heap, and
+ * counts against the memory budget until it has been sent.
+ */
+export function countedWrite(memory: MemoryAccount, given: string | Buffer) {
+  if (given.length <= UNCOUNTED_BYTES) return { data: given, onSent: undefined };
+  const data = typeof given === "string" ? Buffer.from(given) : given;
+  const { length } = data;
+  memory.charge(length);
+  return { data, onSent: () => memory.release(length) };
 }
 
 /** Applies backpressure for a slow client, and drops one that stays behind for `stallMs`. */

@@ -1,6 +1,6 @@
 import type { ServerResponse } from "node:http";
 import type { FastifyReply } from "fastify";
-import { Backlog, holdUntilSent } from "./backlog.ts";
+import { Backlog, countedWrite } from "./backlog.ts";
 
 /**
  * A streamed HTTP reply with backpressure. A client that has stopped reading is dropped, because it
@@ -35,8 +35,9 @@ export class RawReply {
     });
   }
 
-  write(data: string | Buffer): void {
-    this.#raw.write(data, holdUntilSent(this.#reply.request.memory, data.length));
+  write(given: string | Buffer): void {
+    const { data, onSent } = countedWrite(this.#reply.request.memory, given);
+    this.#raw.write(data, onSent);
   }
 
   backlog(): Promise<void> | undefined {
@@ -45,7 +46,8 @@ export class RawReply {
 
   end(last = ""): void {
     this.#reply.hijack();
-    this.#raw.end(last, holdUntilSent(this.#reply.request.memory, last.length));
+    const { data, onSent } = countedWrite(this.#reply.request.memory, last);
+    this.#raw.end(data, onSent);
     if (this.#raw.writableLength > 0) void this.#backlog.drain();
   }
 }

@@ -28,7 +28,7 @@ export async function createResponse(
 ): Promise<void> {
   const { dialect } = dependencies;
   const store = dependencies.store.forTenant(context.tenant, context.memory);
-  const { body, key } = request.fingerprint ?? {};
+  const { body, key } = (dependencies.gateway.storesResponses && request.fingerprint) || {};
   let queued: ResponseObject | undefined;
 
   /** Answers with a new turn, or only starts it if it is to run in the background. */

@@ -6,6 +6,7 @@ import { isCompaction } from "../../protocol/items.ts";
 import { isRunning } from "../../protocol/response.ts";
 import type { Entry } from "../../turn/history/entry.ts";
 import type { FinishedTurn } from "../../turn/store.ts";
+import type { RevisionChange } from "../conversations.ts";
 import { emptySize, type ItemReader, type LoadedItems } from "../items/item-reader.ts";
 import { loadWithin } from "../items/read-items.ts";
 import { joinsConversation } from "../responses/responses.ts";
@@ -59,8 +60,12 @@ export class Histories {
     return loading.finally(() => this.#loading.delete(loadKey));
   }
 
-  /** Notes a committed turn. `revision` is the one that the commit gave to its conversation. */
-  async turnCommitted(tenant: string, turn: FinishedTurn, revision?: number): Promise<void> {
+  /** Notes a committed turn. `revision` is how the commit has changed its conversation's. */
+  async turnCommitted(
+    tenant: string,
+    turn: FinishedTurn,
+    revision?: RevisionChange,
+  ): Promise<void> {
     const { id, previous_response_id, conversation } = turn.response;
     if (conversation && revision !== undefined) {
       const added = joinsConversation(turn.response) ? [...turn.input, ...turn.output] : [];
@@ -74,11 +79,16 @@ export class Histories {
     await this.#extend(parent, keyOf("chain", id), [...turn.input, ...turn.output]);
   }
 
-  async itemsAppended(tenant: string, id: string, added: Entry[], revision: number): Promise<void> {
+  async itemsAppended(
+    tenant: string,
+    id: string,
+    added: Entry[],
+    revision: RevisionChange,
+  ): Promise<void> {
     const key = keyOf("conversation", id);
     const parent = this.cache.get(tenant, key);
-    if (parent?.version.revision !== revision - 1) return;
-    await this.#extend(parent, key, added, { ...parent.version, revision });
+    if (parent?.version.revision !== revision.from) return;
+    await this.#extend(parent, key, added, { ...parent.version, revision: revision.to });
   }
 
   async #extend(parent: CachedHistory, key: string, added: Entry[], version = parent.version) {

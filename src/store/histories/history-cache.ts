@@ -8,7 +8,7 @@ const LIFETIME_MS = 10 * 60_000;
 
 const MAX_TREES = 10_000;
 
-/** Backends keep what they have rendered of an entry for as long as the entry lives. */
+/** An entry counts twice, because backends keep the bytes that they have sent of a cached history. */
 const COPIES = 2;
 
 /** What a history takes besides its items. */

@@ -1,14 +1,15 @@
+import { sql } from "kysely";
 import type { EarlierTurn } from "../../turn/store.ts";
 import type { Scope } from "../sql/tables.ts";
 
-// These queries find the response that a repeated request is to get again. A deleted response has
-// no fingerprint, so they never find one.
+// These queries find the response that a repeated request is to get again.
 
 function selectTurns({ db, tenant }: Scope) {
   return db
     .selectFrom("responses")
     .select(["id as responseId", "request_digest as body"])
     .where("tenant", "=", tenant)
+    .where("deleted", "=", sql.lit(0))
     .where("request_digest", "is not", null)
     .$narrowType<{ body: string }>();
 }

@@ -3,7 +3,11 @@ import { type LongJson, toJsonColumn } from "../../base/long-json.ts";
 import { notFound } from "../../protocol/errors.ts";
 import type { ResponseObject } from "../../protocol/response.ts";
 import type { FinishedTurn } from "../../turn/store.ts";
-import { eraseConversationIfUnused, touchConversation } from "../conversations.ts";
+import {
+  eraseConversationIfUnused,
+  type RevisionChange,
+  touchConversation,
+} from "../conversations.ts";
 import { insertItems, toRows } from "../items/insert-items.ts";
 import { type ItemQuery, releaseItems, selectItems } from "../items/items.ts";
 import { type Bind, precompiled } from "../sql/precompiled.ts";
@@ -69,8 +73,11 @@ const lockParent = precompiled((db, bind: Bind<{ id: string; tenant: string }>, 
   return locksRows ? parent.forShare() : parent;
 });
 
-/** Returns the new revision of the turn's conversation, if it has one. */
-export async function commitTurn(scope: Scope, turn: FinishedTurn): Promise<number | undefined> {
+/** Returns how the revision of the turn's conversation has changed, if it has one. */
+export async function commitTurn(
+  scope: Scope,
+  turn: FinishedTurn,
+): Promise<RevisionChange | undefined> {
   const { id, created_at, previous_response_id, conversation: named } = turn.response;
   const links = await lockHistory(scope, turn.response);
   const standsAlone = !previous_response_id && !named;

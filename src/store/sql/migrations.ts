@@ -259,6 +259,8 @@ async function trackChanges(db: Db, dialect: SchemaDialect): Promise<void> {
     .on("responses")
     .columns(["idempotency_key", "tenant"])
     .where("idempotency_key", "is not", null)
+    // A replica of an older release leaves the key in a response that it deletes.
+    .where(sql.ref("deleted"), "=", 0)
     .execute();
 
   for (const name of ["revision", "counted_seq", "item_count", "item_bytes", "compactions"]) {

@@ -39,7 +39,7 @@ function mcpTurn(items, fields) {
 export const COUNTS = {
   "many-tools": oneByOne((scaled) =>
     inEachApiOf(
-      [200_000, 4000].map((count) => ({ tools: Array(scaled(count)).fill(schemaOf(1)) })),
+      [200_000, 20_000].map((count) => ({ tools: Array(scaled(count)).fill(schemaOf(1)) })),
     ),
   ),
 

@@ -3,7 +3,7 @@ import type { WebSocket } from "ws";
 import { type ApiError, toApiError } from "../../../protocol/errors.ts";
 import type { StreamTimings } from "../../../turn/heartbeat.ts";
 import type { MemoryAccount } from "../../../turn/memory.ts";
-import { Backlog, holdUntilSent } from "../../http/backlog.ts";
+import { Backlog, countedWrite } from "../../http/backlog.ts";
 
 /** How long a peer gets to answer our close frame, once that has been sent. */
 const CLOSE_WAIT_MS = 500;
@@ -99,8 +99,8 @@ export class JsonSocket {
       this.#connection.cork();
       process.nextTick(() => this.#connection.uncork());
     }
-    const text = JSON.stringify(frame);
-    this.#socket.send(text, holdUntilSent(this.#memory, text.length));
+    const { data, onSent } = countedWrite(this.#memory, JSON.stringify(frame));
+    this.#socket.send(data, { binary: false }, onSent);
   }
 
   backlog(): Promise<void> | undefined {

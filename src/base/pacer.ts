@@ -8,7 +8,7 @@ const MAX_ACCEPTING_MS = 20;
 
 let connections = 0;
 
-/** More connections may be waiting behind this one, so every pacer leaves out its next slice. */
+/** Makes every pacer leave out its next slice, as more connections may wait behind a new one. */
 export function noteConnection(): void {
   connections++;
 }
@@ -46,7 +46,7 @@ export class Pacer {
     await setImmediate();
 
     while (this.#waiting.length > 0) {
-      await this.#whileAccepting();
+      await this.#waitForAccepts();
       this.#end = performance.now() + SLICE_MS;
       // The await lets the resumed work run before the time is checked again.
       do await this.#waiting.shift()?.resume();
@@ -56,7 +56,7 @@ export class Pacer {
     this.#end = undefined;
   }
 
-  async #whileAccepting(): Promise<void> {
+  async #waitForAccepts(): Promise<void> {
     const end = performance.now() + MAX_ACCEPTING_MS;
     while (this.#seenConnections !== connections && performance.now() < end) {
       this.#seenConnections = connections;

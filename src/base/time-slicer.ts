@@ -15,12 +15,16 @@ const waiting = new Set<() => void>();
  */
 export class TimeSlicer {
   #start = performance.now();
+  #hasYielded = false;
 
+  /** While other work is in line, the first slice is long, so that ordinary work never joins that line. */
   get isExhausted(): boolean {
-    return performance.now() - this.#start > SLICE_MS;
+    const isFirstOfMany = !this.#hasYielded && waiting.size > 0;
+    return performance.now() - this.#start > (isFirstOfMany ? LONG_STEP_MS : SLICE_MS);
   }
 
   async yield(): Promise<void> {
+    this.#hasYielded = true;
     await new Promise<void>((resume) => {
       if (waiting.size === 0) scheduleSlice(this.#start);
       waiting.add(resume);

@@ -29,7 +29,7 @@ import { addConsoleRoutes } from "./console-routes.ts";
 import type { LiveSettings } from "./live-settings.ts";
 import type { MemoryBudget } from "./memory-budget.ts";
 import { addOperatorRoutes, sendMetrics } from "./operator-routes.ts";
-import { countMemory } from "./request-memory.ts";
+import { countMemory, whileCounted } from "./request-memory.ts";
 
 declare module "fastify" {
   interface FastifyRequest {
@@ -110,8 +110,10 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
   app.addContentTypeParser(
     "application/json",
     { parseAs: "buffer" },
-    (request: FastifyRequest, bytes: Buffer) =>
-      parseJsonBody(bytes, request.headers["content-encoding"], { limits, memory: request.memory }),
+    ({ headers, memory }: FastifyRequest, bytes: Buffer) =>
+      whileCounted(memory, () =>
+        parseJsonBody(bytes, headers["content-encoding"], { limits, memory }),
+      ),
   );
 
   app.addHook("onRequest", (request, reply, done) => {

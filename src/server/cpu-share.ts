@@ -37,11 +37,11 @@ export class CpuShare {
 
   /** Runs the work in its turn, or throws a 503. */
   async run<Result>(tenant: string, work: () => Promise<Result>): Promise<Result> {
-    if (this.#isAmongMany(tenant, SHED_FROM) && this.#isBehind) throw this.#refusal();
+    if (this.#isHeavyUser(tenant, SHED_FROM) && this.#isBehind) throw this.#refusal();
 
     this.#count(tenant, 1);
     try {
-      if (this.#isAmongMany(tenant, PACED_FROM)) await this.#starts.wait();
+      if (this.#isHeavyUser(tenant, PACED_FROM)) await this.#starts.wait();
       return await work();
     } finally {
       this.#count(tenant, -1);
@@ -50,7 +50,7 @@ export class CpuShare {
 
   /** Returns a promise if the tenant's stream has to wait for its next read. */
   pace(tenant: string): Promise<void> | undefined {
-    if (!this.#isAmongMany(tenant, PACED_FROM)) return undefined;
+    if (!this.#isHeavyUser(tenant, PACED_FROM)) return undefined;
     this.#noteDelay();
     return this.#streams.wait();
   }
@@ -67,7 +67,8 @@ export class CpuShare {
     else this.#lateSince = undefined;
   }
 
-  #isAmongMany(tenant: string, many: number): boolean {
+  /** Whether at least `many` requests are running, and the tenant has a large share of them. */
+  #isHeavyUser(tenant: string, many: number): boolean {
     if (this.#running < many) return false;
     const average = this.#running / this.#runningByTenant.size;
     return (this.#runningByTenant.get(tenant) ?? 0) + 1 > average / 2;

@@ -66,7 +66,7 @@ export function createGateway(options: GatewayOptions): Gateway {
 
   function dependenciesFor(context: RequestContext, failover: Failover): TurnDependencies {
     const { tenant, memory } = context;
-    const seal = new Seal(store.sealKey, tenant);
+    const seal = new Seal(store.sealKey, tenant, memory);
     return {
       tenant,
       store: store.forTenant(tenant, memory),
@@ -88,13 +88,19 @@ export function createGateway(options: GatewayOptions): Gateway {
     runTurn(given, context, transport = {}) {
       const arrivedAt = performance.now();
       const request = options.storesResponses ? given : withoutStorage(given);
-      const { requestId, tenant, caller, controller } = context;
+      const { requestId, tenant, caller, memory, controller } = context;
 
       return admit(request.model, context, (failover) => {
         admittedTurns.add(context);
         const { history, commit, sink, isSteered, isWarmUp, toolsOmitted } = transport;
         const stop = { signal: controller.signal, isSteered };
-        const turn = observer.turnStarted({ request, requestId, tenant, providerKey: caller.key });
+        const turn = observer.turnStarted({
+          request,
+          requestId,
+          tenant,
+          providerKey: caller.key,
+          memory,
+        });
         const ports = { history, commit, sink, stop, observer: turn, isWarmUp, toolsOmitted };
         return runTurn(request, dependenciesFor(context, failover), ports, arrivedAt);
       });

@@ -1,4 +1,4 @@
-import { type ApiError, overloaded } from "../protocol/errors.ts";
+import { ApiError, overloaded } from "../protocol/errors.ts";
 import type { CacheRoom, MemoryAccount } from "../turn/memory.ts";
 import type { Observe } from "../turn/observer.ts";
 
@@ -28,10 +28,13 @@ const MAX_REQUEST_SHARE = 2 / 3;
 const SMALL_TENANT_SHARE = 1 / 64;
 const ALL_SMALL_TENANTS_SHARE = 1 / 8;
 
+/** Running responses go on until the budget is overdrawn by this factor. */
+const MAX_OVERDRAFT = 1.25;
+
 const MAX_CACHE_SHARE = 1 / 4;
 
 interface Waiter {
-  account: MemoryAccount;
+  account: Account;
   bytes: number;
   settle(error?: unknown): void;
 }
@@ -70,7 +73,7 @@ export class MemoryBudget {
 
   /** Opens the account of one request. It closes when every `retain` of it has been undone. */
   open(tenant: string): MemoryAccount {
-    return new RequestAccount(this, tenant);
+    return new Account(this, tenant);
   }
 
   roomFor(tenant: string): number {
@@ -99,7 +102,7 @@ export class MemoryBudget {
     }
   }
 
-  wait(account: MemoryAccount, bytes: number): Promise<void> {
+  wait(account: Account, bytes: number): Promise<void> {
     if (this.#waiters.size >= MAX_WAITERS) return Promise.reject(this.#refusal());
 
     return new Promise((resolve, reject) => {
@@ -113,7 +116,10 @@ export class MemoryBudget {
           else resolve();
         },
       };
-      const timer = setTimeout(() => waiter.settle(this.#refusal()), WAIT_MS);
+      const timer = setTimeout(
+        () => waiter.settle(account.isClosed ? clientLeft() : this.#refusal()),
+        WAIT_MS,
+      );
       this.#waiters.add(waiter);
     });
   }
@@ -137,36 +143,50 @@ export class MemoryBudget {
   }
 }
 
-/** Keeps what an account holds, and gives that back when the account closes. */
-abstract class Account implements MemoryAccount {
-  abstract readonly room: number;
+class Account implements MemoryAccount {
   readonly maxBytes: number;
-  protected readonly budget: MemoryBudget;
-  protected bytes = 0;
+  isClosed = false;
+  readonly #budget: MemoryBudget;
+  readonly #tenant: string;
+  /** What the request holds, which may be more than it counts as. */
+  #bytes = 0;
   #retainers = 0;
-  #isClosed = false;
 
-  constructor(budget: MemoryBudget) {
-    this.budget = budget;
+  constructor(budget: MemoryBudget, tenant: string) {
+    this.#budget = budget;
+    this.#tenant = tenant;
     this.maxBytes = budget.maxPerRequest;
   }
 
+  get room(): number {
+    const room = this.#budget.roomFor(this.#tenant);
+    return this.#bytes + room >= this.maxBytes ? Number.POSITIVE_INFINITY : room;
+  }
+
   tryReserve(bytes: number): boolean {
-    if (bytes > this.room) return false;
+    if (this.isClosed || bytes > this.room) return false;
     this.charge(bytes);
     return true;
   }
 
   async reserve(bytes: number): Promise<void> {
-    if (!this.tryReserve(bytes)) await this.budget.wait(this, bytes);
+    if (this.isClosed) throw clientLeft();
+    if (!this.tryReserve(bytes)) await this.#budget.wait(this, bytes);
   }
 
   charge(bytes: number): void {
-    if (!this.#isClosed) this.hold(this.bytes + Math.ceil(bytes));
+    if (!this.isClosed) this.#hold(this.#bytes + Math.ceil(bytes));
+  }
+
+  tryCharge(bytes: number): boolean {
+    const { held, limit } = this.#budget;
+    if (held + bytes > limit * MAX_OVERDRAFT) return this.tryReserve(bytes);
+    this.charge(bytes);
+    return true;
   }
 
   release(bytes: number): void {
-    this.hold(Math.max(0, this.bytes - Math.ceil(bytes)));
+    this.#hold(Math.max(0, this.#bytes - Math.ceil(bytes)));
   }
 
   retain(): () => void {
@@ -176,64 +196,22 @@ abstract class Account implements MemoryAccount {
       if (!isRetained) return;
       isRetained = false;
       if (--this.#retainers > 0) return;
-      this.#isClosed = true;
-      this.close();
+      this.isClosed = true;
+      this.#hold(0);
     };
   }
 
   openPart(): MemoryAccount {
-    return new PartAccount(this.budget, this);
+    return this.#budget.open(this.#tenant);
   }
 
-  protected abstract hold(bytes: number): void;
-
-  protected close(): void {
-    this.hold(0);
-  }
-}
-
-class RequestAccount extends Account {
-  readonly #tenant: string;
-
-  constructor(budget: MemoryBudget, tenant: string) {
-    super(budget);
-    this.#tenant = tenant;
-  }
-
-  get room(): number {
-    const room = this.budget.roomFor(this.#tenant);
-    return this.bytes + room >= this.maxBytes ? Number.POSITIVE_INFINITY : room;
-  }
-
-  protected hold(bytes: number): void {
-    const change = Math.min(bytes, this.maxBytes) - Math.min(this.bytes, this.maxBytes);
-    this.bytes = bytes;
-    if (change !== 0) this.budget.add(this.#tenant, change);
+  #hold(bytes: number): void {
+    const change = Math.min(bytes, this.maxBytes) - Math.min(this.#bytes, this.maxBytes);
+    this.#bytes = bytes;
+    if (change !== 0) this.#budget.add(this.#tenant, change);
   }
 }
 
-class PartAccount extends Account {
-  readonly #whole: MemoryAccount;
-  readonly #letGo: () => void;
-
-  constructor(budget: MemoryBudget, whole: MemoryAccount) {
-    super(budget);
-    this.#whole = whole;
-    this.#letGo = whole.retain();
-  }
-
-  get room(): number {
-    return this.#whole.room;
-  }
-
-  protected hold(bytes: number): void {
-    if (bytes > this.bytes) this.#whole.charge(bytes - this.bytes);
-    else this.#whole.release(this.bytes - bytes);
-    this.bytes = bytes;
-  }
-
-  protected override close(): void {
-    super.close();
-    this.#letGo();
-  }
+function clientLeft(): ApiError {
+  return new ApiError("malformedRequest", "The client closed its connection.");
 }

@@ -1,3 +1,5 @@
+import { isJsonObject } from "../base/json.ts";
+
 /**
  * What one request holds of `limits.memory_bytes`. Data counts by the size of its JSON, as
  * `sizeInMemory` gives it. All that is still held is given back when the request ends.
@@ -9,14 +11,22 @@ export interface MemoryAccount {
   readonly maxBytes: number;
   /** Takes the bytes if there is room now. */
   tryReserve(bytes: number): boolean;
-  /** Takes the bytes, or waits briefly for room and then throws an `overloaded` error. */
+  /**
+   * Takes the bytes, or waits briefly for room and then throws an `overloaded` error. It also throws
+   * if the account has closed.
+   */
   reserve(bytes: number): Promise<void>;
   /** Counts bytes that are in memory already and cannot be refused. Later requests get less room. */
   charge(bytes: number): void;
+  /**
+   * Counts bytes that running work is about to add. They may overdraw the budget a little, so this
+   * returns false, and counts nothing, only when it is far past its limit.
+   */
+  tryCharge(bytes: number): boolean;
   release(bytes: number): void;
   /** Keeps the account open until the returned function is called, even if its client leaves. */
   retain(): () => void;
-  /** Opens an account within this one, for a part of the request that ends sooner than the whole. */
+  /** Opens another account of the same tenant, for a part of the request with a life of its own. */
   openPart(): MemoryAccount;
 }
 
@@ -34,4 +44,15 @@ const BYTES_PER_VALUE = 32;
 /** How much JSON counts once it is parsed, given its length and the number of values in it. */
 export function sizeInMemory(length: number, values: number): number {
   return length + values * BYTES_PER_VALUE;
+}
+
+/** The same for a value that has been parsed. An object or an array counts as two values. */
+export function sizeOfValue(value: unknown): number {
+  if (typeof value === "string") return BYTES_PER_VALUE + value.length;
+  if (typeof value !== "object" || value === null) return BYTES_PER_VALUE;
+
+  let size = 2 * BYTES_PER_VALUE;
+  if (isJsonObject(value)) for (const name in value) size += name.length + sizeOfValue(value[name]);
+  else if (Array.isArray(value)) for (const element of value) size += sizeOfValue(element);
+  return size;
 }

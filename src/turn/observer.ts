@@ -2,6 +2,7 @@ import type { ApiError } from "../protocol/errors.ts";
 import type { StreamEvent } from "../protocol/events.ts";
 import type { CreateRequest } from "../protocol/request.ts";
 import type { Usage } from "../protocol/response.ts";
+import type { MemoryAccount } from "./memory.ts";
 import type { TurnResult } from "./ports.ts";
 import type { Repair } from "./repairs.ts";
 
@@ -57,6 +58,8 @@ export interface TurnInfo {
   tenant: string;
   /** The client's own key for a provider, which must never be recorded. */
   providerKey?: string;
+  /** An observer that keeps a turn's content counts it here. */
+  memory: MemoryAccount;
 }
 
 export interface TurnObserver {

@@ -57,7 +57,7 @@ export async function prepareHistory(
     checkLoadedTools(expanded, limits);
     return unseal(expanded, seal, repaired, request.copiesSealedText);
   });
-  const shown = await limitArguments(await hosted.readHistory(unsealed), limits, repaired);
+  const shown = await limitArguments(await hosted.readHistory(unsealed), turn, repaired);
   const isAsync = asyncTest(request.tools ?? [], shown);
   const steps = await inOwnSlice(() => pairCalls(shown, unansweredCalls, repaired, isAsync));
 
@@ -69,7 +69,7 @@ export async function prepareHistory(
       const longer = { stored: unsealed.stored, input: [...unsealed.input, ...calls] };
       // The repairs of this history have been counted above.
       const ignore = () => {};
-      const replayed = await limitArguments(await hosted.replay(longer), limits, ignore);
+      const replayed = await limitArguments(await hosted.replay(longer), turn, ignore);
       return pairCalls(replayed, unansweredCalls, ignore, isAsync);
     },
   };

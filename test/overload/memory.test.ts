@@ -4,10 +4,12 @@ import { connect } from "node:net";
 import { json } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { MemoryBudget } from "../../src/server/memory-budget.ts";
+import { whileCounted } from "../../src/server/request-memory.ts";
 import { startWithEngine } from "../support/callsign.ts";
 import { finish, say, textReply } from "../support/chat-frames.ts";
 import { held, raw, toSse } from "../support/engine.ts";
-import { user } from "../support/items.ts";
+import { output, user } from "../support/items.ts";
 import { openSocket } from "../support/socket.ts";
 
 const MB = 1_000_000;
@@ -17,6 +19,12 @@ const KEYS = [
 ];
 const HEADERS = { authorization: "Bearer key-of-a", "content-type": "application/json" };
 const textOfSize = (bytes) => "x".repeat(bytes);
+const times = (length, make) => Array.from({ length }, (_, at) => make(at));
+const DENSE = Array(100_000).fill(0);
+
+const TOKEN = { token: "x".repeat(1000), logprob: -1, bytes: [] };
+const logprobs = { content: [{ ...TOKEN, top_logprobs: Array(20).fill(TOKEN) }] };
+const FRAME_WITH_LOGPROBS = { choices: [{ index: 0, delta: { content: "x" }, logprobs }] };
 const SOON = { timeout: 15_000 };
 
 /** A router with a budget of 10 MB, of which one tenant can fill 8. */
@@ -162,8 +170,7 @@ describe("the memory budget", () => {
     await callsign.create({ previous_response_id: first.id, input: textOfSize(2 * MB) });
 
     const socket = await openSocket(callsign.url, { key: "key-of-a" });
-    const { id } = await socket.turn({ store: false, input: textOfSize(2 * MB) });
-    await socket.turn({ store: false, previous_response_id: id, input: textOfSize(2 * MB) });
+    await socket.turn({ store: false, input: textOfSize(2 * MB) });
     socket.raw.close();
     await untilFree();
   });
@@ -177,6 +184,70 @@ describe("the memory budget", () => {
     await untilHeld(3 * MB);
     socket.raw.terminate();
     await untilFree();
+  });
+
+  it("counts work that goes on after its client has left, and begins none after that", async () => {
+    const budget = new MemoryBudget(MB, () => {});
+    const memory = budget.open("a");
+    const leave = memory.retain();
+
+    await whileCounted(memory, async () => {
+      leave();
+      await memory.reserve(1000);
+      expect(budget.held).toBe(1000);
+    });
+    expect(budget.held).toBe(0);
+    await expect(whileCounted(memory, () => {})).rejects.toThrow("closed its connection");
+  });
+
+  it("counts each create that waits on a WebSocket by itself", async () => {
+    const { callsign } = await startSmall([held([say("Sun")])]);
+    const socket = await openSocket(callsign.url, { key: "key-of-a" });
+    await socket.begin({ input: "Hi" });
+    for (const _ of [1, 2]) socket.create({ input: "Hi", more: Array(150_000).fill(0) });
+    expect((await socket.until("error")).status).toBe(503);
+  });
+
+  it.each([
+    [
+      "a call's arguments",
+      async () => [
+        { type: "function_call", call_id: "a", name: "f", arguments: JSON.stringify({ a: DENSE }) },
+        output("a"),
+      ],
+    ],
+    [
+      "a compaction item",
+      async (callsign) => {
+        const input = [{ role: "developer", content: "Be brief.", more: DENSE }, user("Hi")];
+        const compacted = await callsign.post("/v1/responses/compact", {
+          model: "test-model",
+          input,
+        });
+        return compacted.output;
+      },
+    ],
+  ])("counts the values inside %s", async (_, makeInput) => {
+    const { callsign, engine, untilHeld, untilFree } = await startSmall();
+    const input = await makeInput(callsign);
+    await untilFree();
+    engine.answer(held([say("Sun")]));
+    await callsign.open({ input, store: false });
+    await untilHeld(3 * MB);
+  });
+
+  it("fails growing outputs once they have overdrawn it, and serves the other tenant", async () => {
+    const waiting = [];
+    const { callsign, other, engine } = await startSmall([(reply) => waiting.push(reply)]);
+    const turns = times(6, () => callsign.attempt({ input: "Hi", top_logprobs: 20, store: false }));
+    await vi.waitFor(() => expect(waiting).toHaveLength(6), SOON);
+    for (const reply of waiting) held(Array(150).fill(FRAME_WITH_LOGPROBS))(reply);
+
+    expect((await Promise.race(turns)).status).toBe(503);
+    engine.answer(textReply());
+    expect((await other.create({ input: "Hi" })).status).toBe("completed");
+    await callsign.stop();
+    await Promise.allSettled(turns);
   });
 
   it("counts a background run after its request has ended", async () => {
@@ -203,10 +274,9 @@ describe("the memory budget", () => {
   });
 
   it("fails a response whose log probabilities outgrow it", async () => {
-    const token = { token: "x".repeat(1000), logprob: -1, bytes: [] };
-    const logprobs = { content: [{ ...token, top_logprobs: Array(20).fill(token) }] };
-    const frame = { choices: [{ index: 0, delta: { content: "x" }, logprobs }] };
-    const { callsign, untilFree } = await startSmall([[...Array(400).fill(frame), ...finish()]]);
+    const { callsign, untilFree } = await startSmall([
+      [...Array(400).fill(FRAME_WITH_LOGPROBS), ...finish()],
+    ]);
 
     const { response } = await callsign.stream({ input: "Hi", top_logprobs: 20, store: false });
     expect(response.error).toMatchObject({ code: "limit_exceeded" });

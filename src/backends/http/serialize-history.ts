@@ -12,7 +12,7 @@ import { SerializedJson } from "./serialize.ts";
 /** A change to one message costs the serializing of about this much before it. */
 const SEGMENT_LENGTH = 32 * 1024;
 
-/** UTF-8 and escapes make JSON longer than its estimate. */
+/** UTF-8 and escapes can make the bytes of a history more than its size in memory. */
 const KEPT_BYTES_PER_STORED = 2;
 
 /** Some consecutive elements of a list, and their JSON with a comma before each. */
@@ -50,7 +50,7 @@ export async function withSerializedHistory(
     at += segment.elements.length;
     if (slicer.isExhausted) await slicer.yield();
   }
-  KEPT.set(storedHistory.key, within(segments, storedHistory.size * KEPT_BYTES_PER_STORED));
+  KEPT.set(storedHistory.key, firstSegments(segments, storedHistory.size * KEPT_BYTES_PER_STORED));
 
   if (segments.some(({ wasRepaired }) => wasRepaired)) repaired("history_text_invalid");
   const pieces = segments.map(({ bytes }, at) => (at === 0 ? bytes.subarray(1) : bytes));
@@ -78,7 +78,7 @@ async function segmentFrom(list: unknown[], start: number): Promise<Segment> {
 }
 
 /** The first segments that together have at most this many bytes. */
-function within(segments: Segment[], maxBytes: number): Segment[] {
+function firstSegments(segments: Segment[], maxBytes: number): Segment[] {
   let total = 0;
   return segments.filter(({ bytes }) => {
     total += bytes.length;

@@ -36,7 +36,7 @@ export function addConversationRoutes(
       store: storeOf(request),
       limits,
       hostedTools,
-      seal: new Seal(store.sealKey, request.identity.tenant),
+      seal: new Seal(store.sealKey, request.identity.tenant, request.memory),
     };
   };
 

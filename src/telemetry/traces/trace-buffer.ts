@@ -1,3 +1,5 @@
+import type { MemoryAccount } from "../../turn/memory.ts";
+
 /** The approximate size of a trace's line without its content. */
 const LINE_BYTES = 64;
 
@@ -21,12 +23,16 @@ export class TraceBuffer {
   /** Half of the capacity. A record of up to this size is sure to fit. */
   readonly halfBytes: number;
   hasGap = false;
+  readonly #memory: MemoryAccount;
+  /** The most that the buffer has held, which is what it counts as in the memory budget. */
+  #peakBytes = 0;
   readonly #start: TraceRecord[] = [];
   readonly #end: { record: TraceRecord; bytes: number }[] = [];
   #startBytes = 0;
   #endBytes = 0;
 
-  constructor(maxBytes: number) {
+  constructor(maxBytes: number, memory: MemoryAccount) {
+    this.#memory = memory;
     this.halfBytes = Math.floor(maxBytes / 2);
   }
 
@@ -34,6 +40,15 @@ export class TraceBuffer {
     const { details = {}, json, text = "" } = record;
     const content = json?.[1] ?? JSON.stringify(text);
     const bytes = LINE_BYTES + JSON.stringify(details).length + Buffer.byteLength(content);
+
+    const peakBytes = Math.min(this.#startBytes + this.#endBytes + bytes, 2 * this.halfBytes);
+    if (peakBytes > this.#peakBytes) {
+      if (!this.#memory.tryCharge(peakBytes - this.#peakBytes)) {
+        this.hasGap = true;
+        return;
+      }
+      this.#peakBytes = peakBytes;
+    }
 
     if (this.#endBytes === 0 && !this.hasGap && this.#startBytes + bytes <= this.halfBytes) {
       this.#start.push(record);

@@ -23,8 +23,10 @@ interface TraceObserverOptions {
 /** Records both sides of each turn that is to be traced, and saves the trace when the turn ends. */
 export function traceObserver({ traces, dialect, secretsFor }: TraceObserverOptions): Observer {
   return {
-    turnStarted({ request, requestId, tenant, providerKey }) {
-      const trace = traces.begin(request, () => [...secretsFor(tenant), providerKey ?? []].flat());
+    turnStarted({ request, requestId, tenant, providerKey, memory }) {
+      const trace = traces.begin(request, memory, () =>
+        [...secretsFor(tenant), providerKey ?? []].flat(),
+      );
       if (!trace) return undefined;
       let tap: Tap | undefined;
       let isStreamed = false;

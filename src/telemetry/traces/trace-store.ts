@@ -6,6 +6,7 @@ import { messageOf } from "../../protocol/errors.ts";
 import type { CreateRequest } from "../../protocol/request.ts";
 import { unixTime } from "../../protocol/response.ts";
 import { credentialsIn } from "../../protocol/tools.ts";
+import type { MemoryAccount } from "../../turn/memory.ts";
 import type { Store } from "../../turn/store.ts";
 import type { TraceSettings } from "./settings.ts";
 import { type Redact, Trace, type TraceSummary } from "./trace.ts";
@@ -46,7 +47,7 @@ export class TraceStore {
   /**
    * Begins a trace, or returns undefined if the turn is not traced. `secrets` lists keys to redact.
    */
-  begin(request: CreateRequest, secrets: () => string[]): Trace | undefined {
+  begin(request: CreateRequest, memory: MemoryAccount, secrets: () => string[]): Trace | undefined {
     const { capture, unstored, turn_bytes, total_bytes } = this.settings;
     if (capture === "off" || (request.store === false && !unstored)) return undefined;
 
@@ -55,7 +56,7 @@ export class TraceStore {
 
     const maxBytes = Math.min(turn_bytes, total_bytes * (1 - HEADROOM));
     // The secrets are listed as late as possible, as an access token may be issued during the turn.
-    return new Trace(maxBytes, () => redactorFor([...secrets(), ...own]));
+    return new Trace(maxBytes, memory, () => redactorFor([...secrets(), ...own]));
   }
 
   /** Saves a trace if `capture` selects it. Saving never delays or fails the client's request. */

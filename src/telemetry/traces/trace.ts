@@ -2,6 +2,7 @@ import { StringDecoder } from "node:string_decoder";
 import { parseJson } from "../../base/json.ts";
 import type { TraceHead } from "../../protocol/console.ts";
 import type { Tap } from "../../turn/backend.ts";
+import type { MemoryAccount } from "../../turn/memory.ts";
 import { TraceBuffer, type TraceRecord } from "./trace-buffer.ts";
 
 /** The space reserved for a trace's first line, whose texts are truncated to fit. */
@@ -30,11 +31,11 @@ export class Trace {
   #isCut = false;
   #endReply = () => {};
 
-  constructor(maxBytes: number, makeRedactor: () => Redact) {
+  constructor(maxBytes: number, memory: MemoryAccount, makeRedactor: () => Redact) {
     const share = Math.floor((maxBytes - HEAD_BYTES) / 3);
-    this.#requests = new TraceBuffer(share);
-    this.#replies = new TraceBuffer(share);
-    this.#events = new TraceBuffer(share);
+    this.#requests = new TraceBuffer(share, memory);
+    this.#replies = new TraceBuffer(share, memory);
+    this.#events = new TraceBuffer(share, memory);
     this.#makeRedactor = makeRedactor;
   }
 

@@ -3,6 +3,7 @@ import { measureJson } from "../../base/sliced-json.ts";
 import { TimeSlicer } from "../../base/time-slicer.ts";
 import type { FunctionCall, InputItem } from "../../protocol/items.ts";
 import { checkJsonShape, type Limits } from "../../protocol/limits.ts";
+import { type MemoryAccount, sizeInMemory } from "../memory.ts";
 import type { CountRepair } from "../repairs.ts";
 import type { Entry, History } from "./entry.ts";
 
@@ -12,7 +13,7 @@ import type { Entry, History } from "./entry.ts";
 /** This much is shown of arguments that are too deep or too dense to be parsed. */
 const EXCERPT_LENGTH = 1000;
 
-/** Arguments with no more values than this are parsed however many the history has had before. */
+/** The calls of a history share `limits.option_values`. One with this few values always fits. */
 const FEW_VALUES = 8;
 
 /** Longer arguments are measured in slices. */
@@ -38,7 +39,7 @@ export async function checkArguments(items: InputItem[], limits: Limits, param: 
  */
 export async function limitArguments(
   history: History,
-  limits: Limits,
+  { limits, memory }: { limits: Limits; memory: MemoryAccount },
   repaired: CountRepair,
 ): Promise<History> {
   const wrapped = new Map<InputItem, string>();
@@ -55,6 +56,7 @@ export async function limitArguments(
       values += shape.values;
     }
   });
+  await memory.reserve(sizeInMemory(0, values));
   if (wrapped.size === 0) return history;
 
   repaired("history_arguments_invalid");

@@ -15,6 +15,9 @@ import {
 /** A notice quotes this much of the arguments, since many models see no call ids. */
 const SHOWN_ARGUMENTS = 300;
 
+/** No tool has a longer name, but a past call may. */
+const SHOWN_NAME = 128;
+
 /** An item from the client, as the model is to see it. */
 export function asNotice(item: Item): Item {
   if (isStandaloneOutput(item)) {
@@ -32,7 +35,7 @@ export function asNotice(item: Item): Item {
 export function lateOutputNotice(call: Call, name: string, item: CallOutput): Message {
   const given = quote(String(call.arguments ?? call.input), SHOWN_ARGUMENTS);
   const hasText = item.type === "function_call_output" || item.type === "custom_tool_call_output";
-  const heading = `Result of your earlier call to ${name} with ${given}:`;
+  const heading = `Result of your earlier call to ${name.slice(0, SHOWN_NAME)} with ${given}:`;
   return notice(item.id, heading, hasText ? item.output : JSON.stringify(item.output ?? ""));
 }
 

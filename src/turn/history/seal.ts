@@ -5,7 +5,10 @@ import {
   randomBytes,
   timingSafeEqual,
 } from "node:crypto";
+import { JsonNesting } from "../../base/json.ts";
+import { ApiError, overloaded } from "../../protocol/errors.ts";
 import type { Item } from "../../protocol/items.ts";
+import { type MemoryAccount, sizeInMemory } from "../memory.ts";
 import type { Entry, NativeState } from "./entry.ts";
 
 /**
@@ -49,6 +52,9 @@ export function isSealedReasoning(text: string): boolean {
   return text.startsWith(REASONING.version);
 }
 
+/** A compaction is parsed in one step. Its instructions, tools and latest turns have far fewer. */
+const MAX_COMPACTED_VALUES = 400_000;
+
 const CIPHER = "aes-256-gcm";
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
@@ -58,7 +64,10 @@ export class Seal {
   readonly #key: Buffer;
   readonly #tenant: string;
 
-  constructor(key: Buffer, tenant: string) {
+  readonly #memory: MemoryAccount | undefined;
+
+  constructor(key: Buffer, tenant: string, memory?: MemoryAccount) {
+    this.#memory = memory;
     this.#key = key;
     this.#tenant = tenant;
   }
@@ -69,15 +78,28 @@ export class Seal {
 
   /** Returns undefined for anything that this key did not seal for this tenant. */
   open(text: string): Sealed | undefined {
-    return this.#decrypt(text, REASONING);
+    const json = this.#decrypt(text, REASONING);
+    return json === undefined ? undefined : JSON.parse(json);
   }
 
   closeCompacted(compacted: Compacted): string {
     return this.#encrypt(compacted, COMPACTION);
   }
 
+  /** A compaction holds items of the client's, which the limits on a body have not seen. */
   openCompacted(text: string): Compacted | undefined {
-    return this.#decrypt(text, COMPACTION);
+    const json = this.#decrypt(text, COMPACTION);
+    if (json === undefined) return undefined;
+
+    const { values } = new JsonNesting().feed(json);
+    if (values > MAX_COMPACTED_VALUES) {
+      const message = `A compaction item may hold ${MAX_COMPACTED_VALUES} JSON values. Start anew.`;
+      throw new ApiError("limitExceeded", message, { param: "input" });
+    }
+    if (this.#memory?.tryReserve(sizeInMemory(0, values)) === false) {
+      throw overloaded("has no memory to spare for this request");
+    }
+    return JSON.parse(json);
   }
 
   /**
@@ -104,7 +126,7 @@ export class Seal {
     return version + Buffer.concat([nonce, cipher.getAuthTag(), ...secret]).toString("base64url");
   }
 
-  #decrypt<Contents>(text: string, { version, purpose }: SealFormat): Contents | undefined {
+  #decrypt(text: string, { version, purpose }: SealFormat): string | undefined {
     if (!text.startsWith(version)) return undefined;
     const bytes = Buffer.from(text.slice(version.length), "base64url");
     const secretAt = NONCE_BYTES + TAG_BYTES;
@@ -115,7 +137,7 @@ export class Seal {
         .setAAD(Buffer.from(this.#tenant + purpose))
         .setAuthTag(bytes.subarray(NONCE_BYTES, secretAt));
       const plain = [decipher.update(bytes.subarray(secretAt)), decipher.final()];
-      return JSON.parse(Buffer.concat(plain).toString());
+      return Buffer.concat(plain).toString();
     } catch {
       return undefined;
     }

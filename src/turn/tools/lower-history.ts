@@ -19,11 +19,15 @@ import type { Toolbox } from "./toolbox.ts";
 export function lowerHistory(steps: Step[], toolbox: Toolbox, repaired: CountRepair): Step[] {
   if (steps.every((step) => isLowered(step, toolbox))) return steps;
 
+  // An async call may have any number of outputs.
+  const names = new Map<Call, string>();
+
   return steps.flatMap((step): Step[] => {
     if (step.type === "model") return [lowerTurn(step, toolbox, repaired)];
     const { item, call } = step;
     if (call && isCallOutput(item)) {
-      const name = lowerCall(call, toolbox, () => {})?.name ?? call.type;
+      const name = names.get(call) ?? lowerCall(call, toolbox, () => {})?.name ?? call.type;
+      names.set(call, name);
       return [{ type: "input", item: lateOutputNotice(call, name, item), isToolOutput: true }];
     }
     // An `additional_tools` item is dropped, because its tools are among those that are offered.

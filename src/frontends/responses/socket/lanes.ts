@@ -1,6 +1,5 @@
 import { LRUCache } from "lru-cache";
 import type { JsonObject } from "../../../base/json.ts";
-import { estimateLength } from "../../../base/long-json.ts";
 import { ITEM_KINDS } from "../../../protocol/item-kinds.ts";
 import { type Call, type Item, isCall, isCallOutput } from "../../../protocol/items.ts";
 import { historyTooLarge } from "../../../protocol/limits.ts";
@@ -8,6 +7,7 @@ import { sinceCompaction } from "../../../turn/history/compaction.ts";
 import type { Entry } from "../../../turn/history/entry.ts";
 import { sizeOfEntries } from "../../../turn/history/entry-size.ts";
 import type { HistoryPort } from "../../../turn/history/load.ts";
+import { sizeOfValue } from "../../../turn/memory.ts";
 import type { TurnResult } from "../../../turn/ports.ts";
 import type { CreateCommand, Lane } from "./frames.ts";
 
@@ -71,7 +71,7 @@ export class Lanes implements HistoryPort {
     };
 
     // The size is capped so that the newest response is always kept, even if no other fits.
-    const size = Math.min(estimateLength(command) + (fits ? historyBytes : 0), this.#maxBytes);
+    const size = Math.min(sizeOfValue(command) + (fits ? historyBytes : 0), this.#maxBytes);
     this.#cache.set(lane ?? DEFAULT_LANE, cached, { size });
   }
 

@@ -1,9 +1,9 @@
 import type { JsonObject } from "../../../base/json.ts";
-import { estimateLength } from "../../../base/long-json.ts";
 import { messageOf, quote } from "../../../protocol/errors.ts";
 import { mintId } from "../../../protocol/ids.ts";
 import { type InputItem, isCompactionTrigger } from "../../../protocol/items.ts";
 import { isPrewarm } from "../../../protocol/request.ts";
+import { sizeOfValue } from "../../../turn/memory.ts";
 import type { FrontendDependencies } from "../../frontend.ts";
 import type { CreateCommand, Lane } from "./frames.ts";
 import { parseSteer } from "./frames.ts";
@@ -87,7 +87,7 @@ export class Steers {
       rawInput,
       input,
       bytes,
-      size: estimateLength(rawInput),
+      size: sizeOfValue(rawInput),
       wasReportedPending: false,
     };
     this.#queued.push(steer);

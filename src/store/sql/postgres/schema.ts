@@ -26,7 +26,7 @@ async function enforceRevisions(db: Db): Promise<void> {
   await sql`create function ${raise}() returns trigger language plpgsql
     as 'begin new.revision = old.revision + 1; return new; end'`.execute(db);
   await sql`create trigger revision before update of updated_at on ${sql.id(SCHEMA, "conversations")}
-    for each row execute function ${raise}()`.execute(db);
+    for each row when (new.revision = old.revision) execute function ${raise}()`.execute(db);
 }
 
 /** Runs pending migrations in one transaction. Replicas that start together wait for each other. */

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { JsonObject } from "../../../base/json.ts";
+import { estimateLength } from "../../../base/long-json.ts";
 import { ITEM_KINDS } from "../../../protocol/item-kinds.ts";
 import { type Call, type Item, isCall, isCallOutput } from "../../../protocol/items.ts";
 import { historyTooLarge } from "../../../protocol/limits.ts";
@@ -12,6 +13,7 @@ import type { TurnResult } from "../../../turn/ports.ts";
 import type { CreateCommand, Lane } from "./frames.ts";
 
 const MAX_LANES = 32;
+const MAX_MEMORY_PER_BYTE = 2;
 
 /** The cache key for creates without a `stream_id`. No client can send an empty one. */
 const DEFAULT_LANE = "";
@@ -31,6 +33,7 @@ interface CachedResponse extends LatestResponse {
    * Cached only for a response that was not stored, since a stored one must vanish when deleted.
    */
   history?: Entry[] | "too large";
+  sizeInMemory: number;
 }
 
 /** Caches the latest response of each lane of one connection, so that a create can continue it. */
@@ -44,7 +47,7 @@ export class Lanes implements HistoryPort {
   }
 
   get bytes(): number {
-    return this.#cache.calculatedSize;
+    return [...this.#cache.values()].reduce((sum, each) => sum + each.sizeInMemory, 0);
   }
 
   /** The latest response of each lane, oldest first. */
@@ -59,7 +62,9 @@ export class Lanes implements HistoryPort {
   add(lane: Lane, { request, isWarmUp }: CreateCommand, { response, entries }: TurnResult): void {
     const command = { request: { ...request, input: undefined }, isWarmUp };
     const history = response.store ? undefined : sinceCompaction(entries());
-    const historyBytes = sizeOfEntries(history ?? []);
+    const historySize = sizeOfEntries(history ?? []);
+    // JSON with very many values takes several times its length in memory.
+    const historyBytes = Math.max(estimateLength(history ?? []), historySize / MAX_MEMORY_PER_BYTE);
     const fits = historyBytes <= this.#maxBytes;
     const cached: CachedResponse = {
       id: response.id,
@@ -68,10 +73,14 @@ export class Lanes implements HistoryPort {
       isCompleted: response.status === "completed",
       required: requiredInputOf(response.output),
       history: fits ? history : "too large",
+      sizeInMemory: sizeOfValue(command) + (fits ? historySize : 0),
     };
 
     // The size is capped so that the newest response is always kept, even if no other fits.
-    const size = Math.min(sizeOfValue(command) + (fits ? historyBytes : 0), this.#maxBytes);
+    const size = Math.min(
+      estimateLength(command) + (fits ? Math.ceil(historyBytes) : 0),
+      this.#maxBytes,
+    );
     this.#cache.set(lane ?? DEFAULT_LANE, cached, { size });
   }
 

@@ -1,3 +1,4 @@
+import { GrowingText } from "../../base/growing-text.ts";
 import type { JsonObject } from "../../base/json.ts";
 import type { Logprob } from "../../protocol/content.ts";
 import type { ReplyWriter, TextStart, TextWriter } from "../../turn/backend.ts";
@@ -6,8 +7,7 @@ import type { ReplyWriter, TextStart, TextWriter } from "../../turn/backend.ts";
 export class TextFlow {
   /** The phase that the next message will have. */
   phase: string | undefined;
-  /** All the message text so far, without reasoning. */
-  answer = "";
+  readonly #answer = new GrowingText();
   readonly #reply: ReplyWriter;
   #open: { type: TextStart["type"]; writer: TextWriter } | undefined;
   /**
@@ -24,9 +24,14 @@ export class TextFlow {
     this.#reply = reply;
   }
 
+  /** All the message text so far, without reasoning. */
+  get answer(): string {
+    return this.#answer.toString();
+  }
+
   /** Appends text to the current message, or starts one. */
   writeText(text: string, logprobs: Logprob[] = []): void {
-    this.answer += text;
+    this.#answer.append(text);
     if (this.#open?.type === "message") {
       this.#open.writer.write("output_text", text, logprobs);
       return;

@@ -1,3 +1,4 @@
+import { GrowingText } from "../../base/growing-text.ts";
 import type { JsonObject } from "../../base/json.ts";
 import type { ContentPart, Logprob } from "../../protocol/content.ts";
 import type {
@@ -11,7 +12,7 @@ import type { ItemSlot } from "./draft.ts";
 
 interface DraftPart {
   kind: PartKind;
-  text: string;
+  text: GrowingText;
   annotations: JsonObject[];
   logprobs: Logprob[];
   /** The fields that tell a client which part an event is about. */
@@ -58,7 +59,13 @@ export class PartList {
       output_index: this.#slot.index,
       [this.#names.index]: this.#parts.length,
     };
-    const part: DraftPart = { kind, text: "", annotations: [], logprobs: [], address };
+    const part: DraftPart = {
+      kind,
+      text: new GrowingText(),
+      annotations: [],
+      logprobs: [],
+      address,
+    };
     this.#parts.push(part);
     this.#open = part;
     this.#slot.emit({ type: `${this.#names.events}.added`, ...address, part: toWire(part) });
@@ -67,7 +74,7 @@ export class PartList {
 
   write(kind: PartKind, delta: string, logprobs: Logprob[] = []): void {
     const part = this.#partFor(kind);
-    part.text += delta;
+    part.text.append(delta);
     for (const logprob of logprobs) part.logprobs.push(logprob);
 
     // The fields are listed because a spread is slow, and this runs for every token.
@@ -101,14 +108,14 @@ export class PartList {
     this.#slot.emit({
       type: TEXT_EVENTS[part.kind].done,
       ...part.address,
-      [part.kind === "refusal" ? "refusal" : "text"]: part.text,
+      [part.kind === "refusal" ? "refusal" : "text"]: part.text.toString(),
       logprobs: part.kind === "output_text" ? part.logprobs : undefined,
     });
     this.#slot.emit({ type: `${this.#names.events}.done`, ...part.address, part: toWire(part) });
   }
 
   textOf(kind: PartKind): string {
-    return this.#parts.reduce((text, part) => (part.kind === kind ? text + part.text : text), "");
+    return this.#parts.reduce((text, part) => (part.kind === kind ? text + part.text.toString() : text), "");
   }
 
   messageParts(): ContentPart[] {
@@ -136,10 +143,15 @@ function toMessagePart({
   logprobs,
 }: DraftPart): ContentPart & PartEvent["part"] {
   return kind === "refusal"
-    ? { type: "refusal", refusal: text }
-    : { type: "output_text", text, annotations: [...annotations], logprobs: [...logprobs] };
+    ? { type: "refusal", refusal: text.toString() }
+    : {
+        type: "output_text",
+        text: text.toString(),
+        annotations: [...annotations],
+        logprobs: [...logprobs],
+      };
 }
 
 function toReasoningPart({ kind, text }: DraftPart) {
-  return { type: kind, text };
+  return { type: kind, text: text.toString() };
 }

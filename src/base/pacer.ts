@@ -13,6 +13,20 @@ export function noteConnection(): void {
   connections++;
 }
 
+/** Lets work give way to the connections that are waiting to be accepted. */
+export class AcceptWatch {
+  #seen = 0;
+
+  /** Settles once an iteration of the event loop has accepted no connection, or after a short time. */
+  async untilQuiet(): Promise<void> {
+    const end = performance.now() + MAX_ACCEPTING_MS;
+    while (this.#seen !== connections && performance.now() < end) {
+      this.#seen = connections;
+      await setImmediate();
+    }
+  }
+}
+
 /**
  * Gives many pieces of work together one slice of each iteration of the event loop. A request needs
  * several iterations, and Node accepts only one connection in each, so iterations have to stay short.
@@ -22,7 +36,7 @@ export class Pacer {
   readonly #waiting: { since: number; resume(): void }[] = [];
   /** When the current slice ends. Undefined while there is no work. */
   #end: number | undefined;
-  #seenConnections = 0;
+  readonly #accepts = new AcceptWatch();
 
   /** How long the first in line has waited. */
   get delayMs(): number {
@@ -46,7 +60,7 @@ export class Pacer {
     await setImmediate();
 
     while (this.#waiting.length > 0) {
-      await this.#waitForAccepts();
+      await this.#accepts.untilQuiet();
       this.#end = performance.now() + SLICE_MS;
       // The await lets the resumed work run before the time is checked again.
       do await this.#waiting.shift()?.resume();
@@ -54,13 +68,5 @@ export class Pacer {
       await setImmediate();
     }
     this.#end = undefined;
-  }
-
-  async #waitForAccepts(): Promise<void> {
-    const end = performance.now() + MAX_ACCEPTING_MS;
-    while (this.#seenConnections !== connections && performance.now() < end) {
-      this.#seenConnections = connections;
-      await setImmediate();
-    }
   }
 }

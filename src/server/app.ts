@@ -6,7 +6,6 @@ import Fastify, {
   LogController,
 } from "fastify";
 import type { Registry } from "prom-client";
-import { noteConnection } from "../base/pacer.ts";
 import type { Frontend, FrontendDependencies } from "../frontends/frontend.ts";
 import { EITHER_CONVENTIONS } from "../frontends/http/anthropic.ts";
 import { parseJsonBody } from "../frontends/http/json-body.ts";
@@ -25,6 +24,7 @@ import type { Telemetry } from "../telemetry/observers.ts";
 import type { MemoryAccount } from "../turn/memory.ts";
 import type { SiteSettings } from "./auth.ts";
 import { refuseForeignSites } from "./auth.ts";
+import { acceptBurstsFirst } from "./connection-bursts.ts";
 import { addConsoleRoutes } from "./console-routes.ts";
 import type { LiveSettings } from "./live-settings.ts";
 import type { MemoryBudget } from "./memory-budget.ts";
@@ -100,7 +100,7 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
     },
   });
 
-  app.server.on("connection", noteConnection);
+  acceptBurstsFirst(app.server);
   app.server.maxConnections = Math.max(
     MIN_CONNECTIONS,
     Math.floor(budget.limit / CONNECTION_BYTES),

@@ -1,3 +1,4 @@
+import { setTimeout as pause } from "node:timers/promises";
 import { Pacer } from "../base/pacer.ts";
 import { type ApiError, overloaded } from "../protocol/errors.ts";
 import type { Observe } from "../turn/observer.ts";
@@ -8,19 +9,17 @@ const PACED_FROM = 64;
 /** With fewer requests than this, a delay has some other cause, which refusing would not remove. */
 const SHED_FROM = 256;
 
-/** New requests are refused while streams wait longer than this for their next read. */
-const MAX_STREAM_DELAY_MS = 150;
+/** New requests wait while streams wait longer than this for their next read. */
+const MAX_STREAM_DELAY_MS = 250;
 
-/** A delay counts only once it has lasted this long, so that a single pause refuses nothing. */
-const LASTING_MS = 300;
-
-/** New requests are refused while those before them have waited this long to begin. */
-const MAX_START_DELAY_MS = 2000;
+/** A new request is refused once it has waited this long to begin. */
+const MAX_WAIT_MS = 2000;
+const POLL_MS = 50;
 
 /**
  * Shares the thread among the requests to models. When there are very many, they begin and read in
- * turns, and once those turns come too seldom, new ones are refused. Neither applies to a tenant with
- * less than half of the average tenant's requests.
+ * turns. While those turns come too seldom, new requests wait briefly, and are then refused. Neither
+ * applies to a tenant with less than half of the average tenant's requests.
  */
 export class CpuShare {
   readonly #observe: Observe;
@@ -28,8 +27,6 @@ export class CpuShare {
   readonly #starts = new Pacer();
   readonly #runningByTenant = new Map<string, number>();
   #running = 0;
-  /** When the streams were first seen to be late, if they have been ever since. */
-  #lateSince: number | undefined;
 
   constructor(observe: Observe) {
     this.#observe = observe;
@@ -37,11 +34,9 @@ export class CpuShare {
 
   /** Runs the work in its turn, or throws a 503. */
   async run<Result>(tenant: string, work: () => Promise<Result>): Promise<Result> {
-    if (this.#isHeavyUser(tenant, SHED_FROM) && this.#isBehind) throw this.#refusal();
-
     this.#count(tenant, 1);
     try {
-      if (this.#isHeavyUser(tenant, PACED_FROM)) await this.#starts.wait();
+      if (this.#isHeavyUser(tenant, PACED_FROM)) await this.#waitToStart(tenant);
       return await work();
     } finally {
       this.#count(tenant, -1);
@@ -50,21 +45,18 @@ export class CpuShare {
 
   /** Returns a promise if the tenant's stream has to wait for its next read. */
   pace(tenant: string): Promise<void> | undefined {
-    if (!this.#isHeavyUser(tenant, PACED_FROM)) return undefined;
-    this.#noteDelay();
-    return this.#streams.wait();
+    return this.#isHeavyUser(tenant, PACED_FROM) ? this.#streams.wait() : undefined;
   }
 
-  get #isBehind(): boolean {
-    this.#noteDelay();
-    const isLate =
-      this.#lateSince !== undefined && performance.now() - this.#lateSince > LASTING_MS;
-    return isLate || this.#starts.delayMs > MAX_START_DELAY_MS;
-  }
-
-  #noteDelay(): void {
-    if (this.#streams.delayMs > MAX_STREAM_DELAY_MS) this.#lateSince ??= performance.now();
-    else this.#lateSince = undefined;
+  async #waitToStart(tenant: string): Promise<void> {
+    const deadline = performance.now() + MAX_WAIT_MS;
+    for (;;) {
+      await this.#starts.wait();
+      if (!this.#isHeavyUser(tenant, SHED_FROM)) return;
+      if (performance.now() > deadline) throw this.#refusal();
+      if (this.#streams.delayMs <= MAX_STREAM_DELAY_MS) return;
+      await pause(POLL_MS);
+    }
   }
 
   /** Whether at least `many` requests are running, and the tenant has a large share of them. */

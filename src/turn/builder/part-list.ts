@@ -115,7 +115,10 @@ export class PartList {
   }
 
   textOf(kind: PartKind): string {
-    return this.#parts.reduce((text, part) => (part.kind === kind ? text + part.text.toString() : text), "");
+    return this.#parts.reduce(
+      (text, part) => (part.kind === kind ? text + part.text.toString() : text),
+      "",
+    );
   }
 
   messageParts(): ContentPart[] {

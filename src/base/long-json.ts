@@ -80,7 +80,7 @@ export function estimateLength(value: unknown, long?: Set<unknown>): number {
 
   let length = VALUE_OVERHEAD;
   if (isJsonObject(value)) {
-    for (const name of Object.keys(value)) {
+    for (const name in value) {
       length += name.length + estimateLength(value[name], long);
       if (long && length > PIECE_LENGTH) break;
     }

@@ -23,6 +23,11 @@ export class TimeSlicer {
     return performance.now() - this.#start > (isFirstOfMany ? LONG_STEP_MS : SLICE_MS);
   }
 
+  /** Whether a step that cannot be split has taken so long that other work should go first. */
+  get isOverdue(): boolean {
+    return performance.now() - this.#start > LONG_STEP_MS;
+  }
+
   async yield(): Promise<void> {
     this.#hasYielded = true;
     await new Promise<void>((resume) => {
@@ -31,15 +36,6 @@ export class TimeSlicer {
     });
     this.#start = performance.now();
   }
-}
-
-/** Runs a step that cannot be split. If it took long, other work goes on before the next step does. */
-export async function inOwnSlice<Result>(step: () => Result): Promise<Result> {
-  const slicer = new TimeSlicer();
-  const start = performance.now();
-  const result = step();
-  if (performance.now() - start > LONG_STEP_MS) await slicer.yield();
-  return result;
 }
 
 function scheduleSlice(lastStart: number): void {

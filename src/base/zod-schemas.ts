@@ -62,6 +62,9 @@ export function dispatch<Schema extends z.ZodType>(choose: (value: unknown) => S
   });
 }
 
+/** A shorter list is parsed in one step. */
+const LONG_LIST = 500;
+
 /** An array schema that stops at the first bad element, so that a million are refused quickly. */
 export function listOf<Schema extends z.ZodType>(
   element: Schema,
@@ -96,8 +99,11 @@ export function listOf<Schema extends z.ZodType>(
    * Parses a list's elements in time slices, up to the first bad one. A later parse of a value that
    * holds this list then finds that work done.
    */
-  async function parseAhead(values: unknown): Promise<void> {
-    if (!Array.isArray(values)) return;
+  function parseAhead(values: unknown): Promise<void> | undefined {
+    return Array.isArray(values) && values.length >= LONG_LIST ? parseInSlices(values) : undefined;
+  }
+
+  async function parseInSlices(values: unknown[]): Promise<void> {
     const slicer = new TimeSlicer();
     const parsed: z.output<Schema>[] = [];
     parsedAhead.set(values, parsed);

@@ -29,7 +29,7 @@ import { addConsoleRoutes } from "./console-routes.ts";
 import type { LiveSettings } from "./live-settings.ts";
 import type { MemoryBudget } from "./memory-budget.ts";
 import { addOperatorRoutes, sendMetrics } from "./operator-routes.ts";
-import { countMemory, whileCounted } from "./request-memory.ts";
+import { countMemory } from "./request-memory.ts";
 
 declare module "fastify" {
   interface FastifyRequest {
@@ -111,9 +111,7 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
     "application/json",
     { parseAs: "buffer" },
     ({ headers, memory }: FastifyRequest, bytes: Buffer) =>
-      whileCounted(memory, () =>
-        parseJsonBody(bytes, headers["content-encoding"], { limits, memory }),
-      ),
+      parseJsonBody(bytes, headers["content-encoding"], { limits, memory }),
   );
 
   app.addHook("onRequest", (request, reply, done) => {
@@ -130,11 +128,13 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
     reply.raw.setTimeout(timings.stallMs, () => reply.raw.destroy());
     done(null, payload);
   });
-  app.addHook("onResponse", async (request, { statusCode: status, elapsedTime }) => {
+  app.addHook("onResponse", (request, { statusCode: status, elapsedTime }, done) => {
     const { url, config } = request.routeOptions;
     observe({ type: "request_answered", method: request.method, route: url, status });
-    if (status >= 400 || config.quiet) return;
-    request.log.info({ ...logFieldsOf(request), status, ms: Math.round(elapsedTime) }, "Served");
+    if (status < 400 && !config.quiet) {
+      request.log.info({ ...logFieldsOf(request), status, ms: Math.round(elapsedTime) }, "Served");
+    }
+    done();
   });
 
   addMemoryMetrics(registry, budget);

@@ -1,5 +1,5 @@
-import { ApiError, overloaded } from "../protocol/errors.ts";
-import type { CacheRoom, MemoryAccount } from "../turn/memory.ts";
+import { type ApiError, overloaded } from "../protocol/errors.ts";
+import { type CacheRoom, clientLeft, type MemoryAccount } from "../turn/memory.ts";
 import type { Observe } from "../turn/observer.ts";
 
 /** How long a request waits for room before it is refused. */
@@ -158,6 +158,10 @@ class Account implements MemoryAccount {
     this.maxBytes = budget.maxPerRequest;
   }
 
+  get bytes(): number {
+    return this.#bytes;
+  }
+
   get room(): number {
     const room = this.#budget.roomFor(this.#tenant);
     return this.#bytes + room >= this.maxBytes ? Number.POSITIVE_INFINITY : room;
@@ -210,8 +214,4 @@ class Account implements MemoryAccount {
     this.#bytes = bytes;
     if (change !== 0) this.#budget.add(this.#tenant, change);
   }
-}
-
-function clientLeft(): ApiError {
-  return new ApiError("malformedRequest", "The client closed its connection.");
 }

@@ -1,4 +1,5 @@
 import { isJsonObject } from "../base/json.ts";
+import { ApiError } from "../protocol/errors.ts";
 
 /**
  * What one request holds of `limits.memory_bytes`. Data counts by the size of its JSON, as
@@ -7,6 +8,10 @@ import { isJsonObject } from "../base/json.ts";
 export interface MemoryAccount {
   /** The most bytes that `tryReserve` would take now. It may be infinite. */
   readonly room: number;
+  /** What the request holds now. */
+  readonly bytes: number;
+  /** Whether the request has ended. A closed account holds nothing, and has no room. */
+  readonly isClosed: boolean;
   /** The most that one request counts as, however much it holds. */
   readonly maxBytes: number;
   /** Takes the bytes if there is room now. */
@@ -36,6 +41,21 @@ export interface CacheRoom {
   readonly bytes: number;
   /** The listener is called when `bytes` has fallen, and has to evict what no longer fits. */
   onShrink(listener: () => void): void;
+}
+
+/** Keeps an account open during work that goes on if its client leaves. Throws if that has left. */
+export async function whileCounted<Result>(memory: MemoryAccount, work: () => Result) {
+  if (memory.isClosed) throw clientLeft();
+  const letGo = memory.retain();
+  try {
+    return await work();
+  } finally {
+    letGo();
+  }
+}
+
+export function clientLeft(): ApiError {
+  return new ApiError("malformedRequest", "The client closed its connection.");
 }
 
 /** A parsed object, array or field takes about this much more than its text. */

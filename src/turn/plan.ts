@@ -1,4 +1,4 @@
-import { inOwnSlice } from "../base/time-slicer.ts";
+import { TimeSlicer } from "../base/time-slicer.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { type CreateRequest, isPrewarm, unsupported } from "../protocol/request.ts";
 import { MAX_STOP_LENGTH, MAX_STOP_SEQUENCES } from "../protocol/turn-options.ts";
@@ -8,7 +8,7 @@ import { asyncTest } from "./history/async-calls.ts";
 import { expandCompaction } from "./history/compaction.ts";
 import { updatesConfiguration, withUpdatesApplied } from "./history/configuration-updates.ts";
 import type { Entry, History } from "./history/entry.ts";
-import { checkArguments, limitArguments } from "./history/limit-arguments.ts";
+import { checkArguments, hasFunctionCalls, limitArguments } from "./history/limit-arguments.ts";
 import { keepOwnState, loadHistory } from "./history/load.ts";
 import { pairCalls } from "./history/pair-calls.ts";
 import type { Step } from "./history/steps.ts";
@@ -47,19 +47,24 @@ export async function prepareHistory(
   const { seal, limits, unansweredCalls, repaired } = turn;
   const hosted = new HostedTools(turn.hostedTools, { request, ...turn });
   const original = await loadHistory(request, turn);
-  await checkArguments(
-    original.input.map(({ item }) => item),
-    limits,
-    "input",
-  );
-  const unsealed = await inOwnSlice(() => {
-    const expanded = expandCompaction(original, seal);
-    checkLoadedTools(expanded, limits);
-    return unseal(expanded, seal, repaired, request.copiesSealedText);
-  });
-  const shown = await limitArguments(await hosted.readHistory(unsealed), turn, repaired);
+  const slicer = new TimeSlicer();
+  const expanded = expandCompaction(original, seal);
+  checkLoadedTools(expanded, limits);
+  const unsealed = unseal(expanded, seal, repaired, request.copiesSealedText);
+  if (slicer.isOverdue) await slicer.yield();
+
+  let shown = await hosted.readHistory(unsealed);
+  if (hasFunctionCalls(shown)) {
+    await checkArguments(
+      original.input.map(({ item }) => item),
+      limits,
+      "input",
+    );
+    shown = await limitArguments(shown, turn, repaired);
+  }
   const isAsync = asyncTest(request.tools ?? [], shown);
-  const steps = await inOwnSlice(() => pairCalls(shown, unansweredCalls, repaired, isAsync));
+  const steps = pairCalls(shown, unansweredCalls, repaired, isAsync);
+  if (slicer.isOverdue) await slicer.yield();
 
   return {
     original,

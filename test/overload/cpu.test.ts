@@ -1,6 +1,11 @@
+import { once } from "node:events";
+import { connect } from "node:net";
+import { text } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { CpuShare } from "../../src/server/cpu-share.ts";
+import { startWithEngine } from "../support/callsign.ts";
+import { textReply } from "../support/chat-frames.ts";
 
 /** A share of the CPU on a clock that only the test moves. */
 function startShare() {
@@ -41,7 +46,7 @@ function startShare() {
 describe("more streams than the thread can serve", () => {
   it("have their tenant's new requests refused until they end, and no other tenant's", async () => {
     const { cpu, shed, stream, runFor, end, outcomeFor } = startShare();
-    stream("a", 300, 1);
+    stream("a", 300, 2);
     await runFor(2000);
 
     expect(await outcomeFor("a")).toEqual([503, "1"]);
@@ -52,7 +57,7 @@ describe("more streams than the thread can serve", () => {
 
   it("have a new tenant refused too, if each is another tenant's", async () => {
     const { stream, runFor, outcomeFor } = startShare();
-    for (let tenant = 0; tenant < 300; tenant++) stream(`tenant ${tenant}`, 1, 1);
+    for (let tenant = 0; tenant < 300; tenant++) stream(`tenant ${tenant}`, 1, 2);
     await runFor(2000);
     expect(await outcomeFor("new")).toEqual([503, "1"]);
   });
@@ -66,4 +71,30 @@ it.each([
   stream("a", count, readMs);
   await runFor(3000);
   expect(await outcomeFor("a")).toBe("served");
+});
+
+describe("a burst of connections", () => {
+  const body = JSON.stringify({ model: "test-model", input: "x".repeat(100_000), store: false });
+  const head = (line) => `${line} HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n`;
+  const TURN = `${head("POST /v1/responses")}content-type: application/json\r\ncontent-length: ${body.length}\r\n\r\n${body}`;
+  const PROBE = `${head("GET /health")}\r\n`;
+
+  it("is served whole, also where a client sends late, and beside clients that leave", async () => {
+    const { callsign, engine } = await startWithEngine([textReply()]);
+    const port = Number(new URL(callsign.url).port);
+    const sockets = Array.from({ length: 100 }, () => connect(port, "127.0.0.1"));
+    await Promise.all(sockets.map((socket) => once(socket, "connect")));
+    const [late, probe, closing, resetting] = sockets.splice(-4);
+
+    for (const socket of sockets) socket.write(TURN);
+    probe.write(PROBE);
+    closing.end();
+    resetting.resetAndDestroy();
+    const replies = await Promise.all([...sockets, probe].map((socket) => text(socket)));
+    late.write(TURN);
+    replies.push(await text(late));
+
+    expect(replies.filter((reply) => !reply.startsWith("HTTP/1.1 200"))).toEqual([]);
+    expect(engine.requests).toHaveLength(97);
+  });
 });

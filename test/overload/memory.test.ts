@@ -5,7 +5,7 @@ import { json } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { MemoryBudget } from "../../src/server/memory-budget.ts";
-import { whileCounted } from "../../src/server/request-memory.ts";
+import { whileCounted } from "../../src/turn/memory.ts";
 import { startWithEngine } from "../support/callsign.ts";
 import { finish, say, textReply } from "../support/chat-frames.ts";
 import { held, raw, toSse } from "../support/engine.ts";

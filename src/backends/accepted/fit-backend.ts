@@ -1,4 +1,4 @@
-import { inOwnSlice } from "../../base/time-slicer.ts";
+import { TimeSlicer } from "../../base/time-slicer.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import type { TextFormat } from "../../protocol/request.ts";
 import { type Accepted, AdjustableError } from "../../turn/adjustments.ts";
@@ -28,9 +28,9 @@ export function fitBackend(backend: Backend, upstream: Upstream): Backend {
     countTokens: countTokens && ((call) => countTokens(fitCall(call, upstream, () => {}).call)),
 
     async generate(original, reply) {
-      const { call, accepted, echo, mayBeIgnored } = await inOwnSlice(() =>
-        fitCall(original, upstream, reply.repaired),
-      );
+      const slicer = new TimeSlicer();
+      const { call, accepted, echo, mayBeIgnored } = fitCall(original, upstream, reply.repaired);
+      if (slicer.isOverdue) await slicer.yield();
       const writer = echo ? withoutEcho(reply, echo) : reply;
       try {
         const reported = await (mayBeIgnored

@@ -49,7 +49,9 @@ function chatBackend(client: WorkerClient, observe: Observe): Backend {
         stop: body.stop,
       });
       models.prefetch(call.model, headers);
-      const sent = await withSerializedHistory(body, "messages", call, reply.repaired);
+      const sent = call.storedHistory
+        ? await withSerializedHistory(body, "messages", call.storedHistory, reply.repaired)
+        : body;
       await client.post("chat/completions", sent, { signal, headers, tap, reply, reader });
 
       const ending = reader.end();

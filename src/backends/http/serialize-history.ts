@@ -2,7 +2,7 @@ import { isJsonObject, type JsonObject } from "../../base/json.ts";
 import { asLongJson, estimateLength } from "../../base/long-json.ts";
 import { TimeSlicer } from "../../base/time-slicer.ts";
 import { wellFormed } from "../../base/well-formed.ts";
-import type { ModelCall, StoredHistory } from "../../turn/backend.ts";
+import type { StoredHistory } from "../../turn/backend.ts";
 import type { CountRepair } from "../../turn/repairs.ts";
 import { SerializedJson } from "./serialize.ts";
 
@@ -26,17 +26,17 @@ const KEPT = new WeakMap<StoredHistory["key"], Segment[]>();
 const ENCODER = new TextEncoder();
 
 /**
- * Returns the body with its history already serialized, if the turn continues a stored one. The list
- * under `field`, and all within it, must not be changed afterwards.
+ * Returns the body with its history already serialized. The list under
+ * `field`, and all within it, must not be changed afterwards.
  */
 export async function withSerializedHistory(
   body: JsonObject,
   field: string,
-  { storedHistory }: ModelCall,
+  storedHistory: StoredHistory,
   repaired: CountRepair,
 ): Promise<JsonObject> {
   const list = body[field];
-  if (!storedHistory || !Array.isArray(list) || list.length === 0) return body;
+  if (!Array.isArray(list) || list.length === 0) return body;
   const earlier = KEPT.get(storedHistory.key) ?? [];
   const segments: Segment[] = [];
   const slicer = new TimeSlicer();

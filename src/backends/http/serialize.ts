@@ -14,7 +14,7 @@ export class SerializedJson {
 }
 
 /** Writes a body for an engine. `onRepaired` is called if half a character had to be replaced. */
-export function serialize(body: JsonObject, onRepaired: () => void): Promise<string | Buffer> {
+export function serialize(body: JsonObject, onRepaired: () => void) {
   return stringify(body, (json) => {
     const repaired = wellFormed(json);
     if (repaired !== json) onRepaired();
@@ -23,15 +23,19 @@ export function serialize(body: JsonObject, onRepaired: () => void): Promise<str
 }
 
 /** A long body is written in time slices, and into a buffer, which is outside the heap. */
-export async function stringify(body: JsonObject, change = (json: string) => json) {
+export function stringify(
+  body: JsonObject,
+  change = (json: string) => json,
+): string | Buffer | Promise<string | Buffer> {
   const field = Object.keys(body).find((name) => body[name] instanceof SerializedJson);
   const written = field && body[field];
   const rest = field ? { ...body, [field]: undefined } : body;
 
-  const long = asLongJson(rest);
-  const json = long ? Buffer.concat(await long.toBuffers(change)) : change(JSON.stringify(rest));
-  if (!(written instanceof SerializedJson)) return json;
-
-  const head = [Buffer.from(json).subarray(0, -1), Buffer.from(`,${JSON.stringify(field)}:`)];
-  return Buffer.concat([...head, ...written.pieces, Buffer.from("}")]);
+  function withWritten(json: string | Buffer) {
+    if (!(written instanceof SerializedJson)) return json;
+    const head = [Buffer.from(json).subarray(0, -1), Buffer.from(`,${JSON.stringify(field)}:`)];
+    return Buffer.concat([...head, ...written.pieces, Buffer.from("}")]);
+  }
+  const long = asLongJson(rest)?.toBuffers(change);
+  return long?.then(Buffer.concat).then(withWritten) ?? withWritten(change(JSON.stringify(rest)));
 }

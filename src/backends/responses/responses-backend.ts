@@ -67,7 +67,9 @@ export function responsesConnector(
       models.prefetch(call.model, headers);
 
       try {
-        const sent = await withSerializedHistory(body, "input", call, reply.repaired);
+        const sent = call.storedHistory
+          ? await withSerializedHistory(body, "input", call.storedHistory, reply.repaired)
+          : body;
         await client.post("responses", sent, { signal, headers, tap, reply, reader: sink });
         return await checkWindow(reader.end(), call, { models, reply });
       } catch (error) {

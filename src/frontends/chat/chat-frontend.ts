@@ -1,5 +1,5 @@
 import type { FastifyReply } from "fastify";
-import { inOwnSlice } from "../../base/time-slicer.ts";
+import { TimeSlicer } from "../../base/time-slicer.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
 import { checkRequestSize } from "../../protocol/request-size.ts";
@@ -79,7 +79,9 @@ async function run(
   checkFieldCounts(given);
   await messages.parseAhead(given.messages);
   const body = parseOrRefuse(chatBody, given);
-  const { request, lost } = await inOwnSlice(() => toTurn(body, speaksChat));
+  const slicer = new TimeSlicer();
+  const { request, lost } = toTurn(body, speaksChat);
+  if (slicer.isOverdue) await slicer.yield();
 
   // Engines differ in whether they continue a last assistant message, so the engine is to decide.
   const last = body.messages.length - 1;

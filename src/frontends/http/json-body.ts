@@ -1,11 +1,11 @@
 import { promisify } from "node:util";
 import { brotliDecompress, gunzip, inflate } from "node:zlib";
-import { isJsonObject } from "../../base/json.ts";
+import { isJsonObject, JsonNesting } from "../../base/json.ts";
 import { measureJson, parseJsonInSlices, TooManyFields } from "../../base/sliced-json.ts";
 import { TimeSlicer } from "../../base/time-slicer.ts";
 import { ApiError, messageOf, quote } from "../../protocol/errors.ts";
 import { checkJsonShape, type Limits, pastLimit } from "../../protocol/limits.ts";
-import { type MemoryAccount, sizeInMemory } from "../../turn/memory.ts";
+import { type MemoryAccount, sizeInMemory, whileCounted } from "../../turn/memory.ts";
 import { decompressZstd } from "./zstd.ts";
 
 /**
@@ -56,7 +56,16 @@ export async function parseJsonBody(
   options: BodyOptions,
 ): Promise<unknown> {
   if (bytes.length === 0) return undefined;
-  return parseJsonBytes(encoding ? await decompress(bytes, encoding, options) : bytes, options);
+  if (!encoding && bytes.length <= SHORT_BYTES) {
+    const text = decode(bytes);
+    const shape = new JsonNesting().feed(text);
+    checkJsonShape(shape, options.limits, "The body");
+    const isQuick = isParsedAtOnce(shape.values, options.limits);
+    if (isQuick && options.memory.tryReserve(sizeInMemory(0, shape.values))) return parse(text);
+  }
+  return whileCounted(options.memory, async () =>
+    parseJsonBytes(encoding ? await decompress(bytes, encoding, options) : bytes, options),
+  );
 }
 
 export async function parseJsonBytes(bytes: Buffer, options: BodyOptions): Promise<unknown> {
@@ -70,19 +79,32 @@ export async function parseJsonBytes(bytes: Buffer, options: BodyOptions): Promi
   await memory.reserve(sizeInMemory(0, values));
 
   const maxFields = limits.json_fields;
-  const isSmall = values <= Math.min(VALUES_PARSED_AT_ONCE, maxFields);
+  const body = isParsedAtOnce(values, limits)
+    ? parse(text)
+    : await parseJsonInSlices(text, { maxFields }).catch((error: unknown) => {
+        if (!(error instanceof TooManyFields)) throw invalidJson(error);
+        throw pastLimit(`The body has an object with more than ${maxFields} fields`, "json_fields");
+      });
+  if (bytes.length > SHORT_BYTES && slicer.isExhausted) await slicer.yield();
+  return body;
+}
+
+function isParsedAtOnce(values: number, { json_fields }: Limits): boolean {
+  return values <= Math.min(VALUES_PARSED_AT_ONCE, json_fields);
+}
+
+function parse(text: string): unknown {
   try {
-    const body = isSmall ? JSON.parse(text) : await parseJsonInSlices(text, { maxFields });
-    if (bytes.length > SHORT_BYTES && slicer.isExhausted) await slicer.yield();
-    return body;
+    return JSON.parse(text);
   } catch (error) {
-    if (error instanceof TooManyFields) {
-      throw pastLimit(`The body has an object with more than ${maxFields} fields`, "json_fields");
-    }
-    // The parser may quote the text around the error. Remove that, since it may contain a key.
-    const reason = messageOf(error).replace(/, (\.\.\.)?".*/s, "");
-    throw new ApiError("invalidJson", `The body is not valid JSON: ${reason}.`);
+    throw invalidJson(error);
   }
+}
+
+function invalidJson(error: unknown): ApiError {
+  // The parser may quote the text around the error. Remove that, since it may contain a key.
+  const reason = messageOf(error).replace(/, (\.\.\.)?".*/s, "");
+  return new ApiError("invalidJson", `The body is not valid JSON: ${reason}.`);
 }
 
 export function bodyTooLarge(limits: Limits): ApiError {

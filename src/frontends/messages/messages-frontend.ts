@@ -1,6 +1,6 @@
 import type { FastifyRequest } from "fastify";
 import { isJsonObject } from "../../base/json.ts";
-import { inOwnSlice } from "../../base/time-slicer.ts";
+import { TimeSlicer } from "../../base/time-slicer.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
 import { checkRequestSize } from "../../protocol/request-size.ts";
 import type { Frontend, FrontendDependencies } from "../frontend.ts";
@@ -26,8 +26,10 @@ export function messagesFrontend(
     checkRequestSize(written, "messages", limits);
     await messages.parseAhead(written.messages);
     const body: MessagesBody = parseOrRefuse(schema, request.body);
-    const betas = request.headers["anthropic-beta"]?.toString();
-    return { body, turn: await inOwnSlice(() => toTurn(body, written, betas)) };
+    const slicer = new TimeSlicer();
+    const turn = toTurn(body, written, request.headers["anthropic-beta"]?.toString());
+    if (slicer.isOverdue) await slicer.yield();
+    return { body, turn };
   }
 
   return {

@@ -32,13 +32,14 @@ export async function createResponse(
   let queued: ResponseObject | undefined;
 
   /** Answers with a new turn, or only starts it if it is to run in the background. */
-  async function run(context: RequestContext): Promise<void> {
-    if (request.background) {
-      const toolsOmitted = (types: string | undefined) => setOmittedToolsHeader(reply, types);
-      queued = await startRun(request, context, dependencies, toolsOmitted);
-    } else {
-      await answerTurn(request, { context, reply }, responsesEncoder(dialect), dependencies);
+  function run(context: RequestContext): Promise<void> {
+    if (!request.background) {
+      return answerTurn(request, { context, reply }, responsesEncoder(dialect), dependencies);
     }
+    const toolsOmitted = (types: string | undefined) => setOmittedToolsHeader(reply, types);
+    return startRun(request, context, dependencies, toolsOmitted).then((response) => {
+      queued = response;
+    });
   }
 
   const repeated = await (key && body

@@ -20,16 +20,20 @@ const FIRST_POLL_MS = 25;
 const LAST_POLL_MS = 1000;
 
 /** Returns undefined for a request whose repeat could not be recognised, or would change nothing. */
-export async function fingerprintOf(
+export function fingerprintOf(
   { headers, body }: FastifyRequest,
   { store, conversation }: CreateRequest,
-): Promise<Fingerprint | undefined> {
+): Promise<Fingerprint> | undefined {
   const key = store === false ? undefined : headers[KEY_HEADER]?.toString();
   if (!key && !conversation) return undefined;
   if (key && key.length > MAX_KEY_LENGTH) {
     const message = `An Idempotency-Key may have ${MAX_KEY_LENGTH} characters. Send a shorter one.`;
     throw new ApiError("invalidValue", message);
   }
+  return digestRequest(body, key);
+}
+
+async function digestRequest(body: unknown, key: string | undefined): Promise<Fingerprint> {
   const pieces = (await asLongJson({ body })?.toBuffers()) ?? [JSON.stringify({ body })];
   return { body: digestOf(pieces), key: key ? digestOf([key]) : undefined };
 }

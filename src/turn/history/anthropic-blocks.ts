@@ -11,6 +11,8 @@ const isBlock = ({ item }: Entry) => item.type === ANTHROPIC_BLOCK;
  * client may have dropped all that a compaction stands for, so its summary stays, as the user's text.
  */
 export function withoutAnthropicBlocks(steps: Step[]): Step[] {
+  if (!steps.some((step) => step.type === "model" && step.entries.some(isBlock))) return steps;
+
   return steps.flatMap((step) => {
     if (step.type === "input" || !step.entries.some(isBlock)) return step;
     const summaries = step.entries.filter(isBlock).flatMap(summaryIn);

@@ -22,6 +22,11 @@ const SHORT_LENGTH = 16 * 1024;
 /** A history that is cached has the same items in each turn, and they are measured once. */
 const SHAPES = new WeakMap<FunctionCall, JsonNesting>();
 
+export function hasFunctionCalls({ stored, input }: History): boolean {
+  const isFunctionCall = ({ item }: Entry) => item.type === "function_call";
+  return stored.some(isFunctionCall) || input.some(isFunctionCall);
+}
+
 /**
  * Refuses new calls whose arguments are past a body's limits. Brackets that never close are not
  * refused: a model that was cut off may have written them, and a client sends that back for ever.

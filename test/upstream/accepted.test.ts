@@ -13,13 +13,13 @@ import {
 } from "../support/responses-frames.ts";
 
 /** An engine that refuses a body with whatever `refuses` returns for it, and else gives the reply. */
-async function start(refuses, { reply = textReply(), ...upstream } = {}) {
+async function start(refuses, { reply = textReply(), limits, ...upstream } = {}) {
   const answer = (response, body) => {
     const refusal = body && refuses(body);
     const error = typeof refusal === "string" ? { message: refusal } : refusal;
     return (refusal ? status(400, { error }) : raw(toSse(reply)))(response);
   };
-  const { callsign, engine } = await startWithEngine([answer], { upstream });
+  const { callsign, engine } = await startWithEngine([answer], { upstream, limits });
   engine.list();
   return { callsign, sent: (pick) => engine.requests.map(({ body }) => pick(body)) };
 }
@@ -540,6 +540,7 @@ describe("a tool's schema", () => {
     const a = Object.fromEntries(Array.from({ length: 150_000 }, (_, at) => [`k${at}`, 1]));
     const { callsign, sent } = await start(
       (body) => schemaOf(body).properties.a.k0 && "Grammar error",
+      { limits: { json_fields: 200_000 } },
     );
     await callsign.create({ input: "Hi", tools: [tool("find", { a })] });
     expect(sent(schemaOf).at(-1).properties.a).toEqual({});

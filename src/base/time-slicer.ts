@@ -2,9 +2,10 @@ const SLICE_MS = 2;
 
 /**
  * A small request needs several turns of the event loop. After a step that could not be split and
- * took this long, the loop therefore gets this much time, and not just one turn.
+ * took this long, the loop therefore gets half as much time as the step did, and not just one turn.
  */
 const LONG_STEP_MS = 20;
+const MAX_PAUSE_MS = 60;
 
 /** The work that waits for its next slice, oldest first. */
 const waiting = new Set<() => void>();
@@ -39,7 +40,8 @@ export class TimeSlicer {
 }
 
 function scheduleSlice(lastStart: number): void {
-  if (performance.now() - lastStart > LONG_STEP_MS) setTimeout(startSlice, LONG_STEP_MS);
+  const stepMs = performance.now() - lastStart;
+  if (stepMs > LONG_STEP_MS) setTimeout(startSlice, Math.min(stepMs / 2, MAX_PAUSE_MS));
   else setImmediate(startSlice);
 }
 

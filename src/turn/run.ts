@@ -1,4 +1,5 @@
 import { setTimeout as pause } from "node:timers/promises";
+import { TimeSlicer } from "../base/time-slicer.ts";
 import { ApiError, toApiError } from "../protocol/errors.ts";
 import type { CreateRequest } from "../protocol/request.ts";
 import { isPrewarm, wantsSealedText } from "../protocol/request.ts";
@@ -56,7 +57,10 @@ export async function runTurn(
     const prepared = await prepareHistory(request, turn);
     const { stored } = prepared.original;
     turn.storedHistory = stored[0] && { key: stored[0], size: sizeOfEntries(stored) };
-    result = await new Run({ request, turn, ports, history: prepared, collector }).toEnd(lease);
+    const slicer = new TimeSlicer();
+    const run = new Run({ request, turn, ports, history: prepared, collector });
+    if (slicer.isOverdue) await slicer.yield();
+    result = await run.toEnd(lease);
   } catch (error) {
     await lease?.release();
     observer.observe({ type: "turn_refused", error: toApiError(error), stats: collector.stats });

@@ -15,7 +15,8 @@ import { startRouter } from "./support/router.ts";
 
 const ROUNDS = 5;
 const ROUND_SECONDS = 3;
-const WARM_UP_SECONDS = 15;
+/** V8 goes on compiling for about 20,000 short requests, and that would count as their cost. */
+const WARM_UP_SECONDS = 40;
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

@@ -32,21 +32,30 @@ export function watchConnections(server: Server) {
  * still stored after its client has disconnected.
  */
 export class RunningTurns {
-  readonly #turns = new Map<AbortController, Promise<unknown>>();
+  /**
+   * The turns, with gaps that are used again. V8 links a Map's outgrown tables together, and those
+   * would keep every ended turn in memory until the next full garbage collection.
+   */
+  readonly #slots: ({ controller: AbortController; result: Promise<unknown> } | undefined)[] = [];
+  readonly #freeSlots: number[] = [];
 
   /** Runs a turn, and aborts its controller if the server has to stop before it has ended. */
   run<Result>(controller: AbortController, turn: () => Promise<Result>): Promise<Result> {
-    const result = turn().finally(() => this.#turns.delete(controller));
-    this.#turns.set(controller, result);
+    const result = turn().finally(() => {
+      this.#slots[slot] = undefined;
+      this.#freeSlots.push(slot);
+    });
+    const slot = this.#freeSlots.pop() ?? this.#slots.length;
+    this.#slots[slot] = { controller, result };
     return result;
   }
 
   failAll(): void {
     const error = new ApiError("stopping", "Callsign was stopped before this response had ended.");
-    for (const controller of this.#turns.keys()) controller.abort(error);
+    for (const turn of this.#slots) turn?.controller.abort(error);
   }
 
   async ended(): Promise<void> {
-    await Promise.allSettled(this.#turns.values());
+    await Promise.allSettled(this.#slots.map((turn) => turn?.result));
   }
 }

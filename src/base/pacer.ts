@@ -1,31 +1,8 @@
 import { setImmediate } from "node:timers/promises";
+import { AcceptWatch } from "./accept-watch.ts";
 
 /** How long the paced work may go on before the event loop serves other requests. */
 const SLICE_MS = 3;
-
-/** For how long the paced work may get no slice, while connections are being accepted. */
-const MAX_ACCEPTING_MS = 20;
-
-let connections = 0;
-
-/** Makes every pacer leave out its next slice, as more connections may wait behind a new one. */
-export function noteConnection(): void {
-  connections++;
-}
-
-/** Lets work give way to the connections that are waiting to be accepted. */
-export class AcceptWatch {
-  #seen = 0;
-
-  /** Settles once an iteration of the event loop has accepted no connection, or after a short time. */
-  async untilQuiet(): Promise<void> {
-    const end = performance.now() + MAX_ACCEPTING_MS;
-    while (this.#seen !== connections && performance.now() < end) {
-      this.#seen = connections;
-      await setImmediate();
-    }
-  }
-}
 
 /**
  * Gives many pieces of work together one slice of each iteration of the event loop. A request needs

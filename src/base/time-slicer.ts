@@ -1,3 +1,5 @@
+import { AcceptWatch } from "./accept-watch.ts";
+
 const SLICE_MS = 2;
 
 /**
@@ -9,6 +11,8 @@ const MAX_PAUSE_MS = 60;
 
 /** The work that waits for its next slice, oldest first. */
 const waiting = new Set<() => void>();
+
+const accepts = new AcceptWatch();
 
 /**
  * Splits long synchronous work into time slices, so that it does not stall running streams. All
@@ -45,7 +49,9 @@ function scheduleSlice(lastStart: number): void {
   else setImmediate(startSlice);
 }
 
-function startSlice(): void {
+/** Node accepts one connection in each turn of the event loop, so a burst of them goes first. */
+async function startSlice(): Promise<void> {
+  await accepts.untilQuiet();
   const [resume] = waiting;
   if (!resume) return;
   waiting.delete(resume);

@@ -1,7 +1,7 @@
 import type { Server } from "node:http";
 import type { Socket } from "node:net";
 import { setImmediate } from "node:timers/promises";
-import { AcceptWatch, noteConnection } from "../base/pacer.ts";
+import { AcceptWatch, noteConnection } from "../base/accept-watch.ts";
 
 /** More new connections than this in one window are a burst. */
 const BURST_SIZE = 32;

@@ -37,6 +37,9 @@ const UTF_8 = new TextDecoder("utf-8", { fatal: true });
 /** A shorter body than this is quick to read, whatever it holds. */
 const SHORT_BYTES = 256 * 1024;
 
+/** Longer bodies take turns from the start, because many can arrive in one turn of the event loop. */
+const LONG_BYTES = 2 * 1024 * 1024;
+
 /** `JSON.parse` takes up to a microsecond for each value, and little for each byte. */
 const VALUES_PARSED_AT_ONCE = 20_000;
 
@@ -71,6 +74,7 @@ export async function parseJsonBody(
 export async function parseJsonBytes(bytes: Buffer, options: BodyOptions): Promise<unknown> {
   const { limits, memory } = options;
   const slicer = new TimeSlicer();
+  if (bytes.length > LONG_BYTES) await slicer.yield();
   const text = decode(bytes);
   // A body of nothing but `{},` takes twenty times its size in memory once it is parsed.
   const { values } = await measureJson(text, slicer, (shape) =>

@@ -1,9 +1,16 @@
 import type { JsonObject } from "../base/json.ts";
+import { unsupported } from "./request.ts";
 import type { Tool } from "./tools.ts";
 
 /** The limits of `stopSequences`, which Callsign looks for itself in every piece of a reply. */
 export const MAX_STOP_SEQUENCES = 64;
 export const MAX_STOP_LENGTH = 256;
+
+/** Refuses more or longer stop strings than Callsign will look for. */
+export function checkStops(stops: string[], maxCount = MAX_STOP_SEQUENCES): void {
+  if (stops.length <= maxCount && stops.every(({ length }) => length <= MAX_STOP_LENGTH)) return;
+  throw unsupported("stop", `Send at most ${maxCount} strings of ${MAX_STOP_LENGTH} characters.`);
+}
 
 /**
  * What other APIs can ask of a turn, and the Responses API has no field for. A front end sets these

@@ -137,7 +137,7 @@ export function buildApp(options: AppOptions, log: FastifyBaseLogger): FastifyIn
     done();
   });
 
-  addMemoryMetrics(registry, budget);
+  addMemoryMetrics(registry, budget, () => store.cachedBytes());
   addOperatorRoutes(app, { store, settings, registry });
   app.register(
     async (pages) => addConsoleRoutes(pages, { store, limits, budget, settings, activity, traces }),

@@ -1,3 +1,4 @@
+import { fairShare } from "../base/fair-share.ts";
 import { type ApiError, overloaded } from "../protocol/errors.ts";
 import { type CacheRoom, clientLeft, type MemoryAccount } from "../turn/memory.ts";
 import type { Observe } from "../turn/observer.ts";
@@ -7,13 +8,6 @@ const WAIT_MS = 2000;
 
 /** Waiting takes memory too, so a request is refused at once if this many wait already. */
 const MAX_WAITERS = 1000;
-
-/**
- * A tenant may hold at most this many times what is still free. So one tenant can fill four fifths
- * of the budget, the tenant that holds most is the first to be refused, and one that holds little
- * always finds room. This is the dynamic threshold of Choudhury and Hahne.
- */
-const HELD_PER_FREE = 4;
 
 /**
  * One request counts as at most this share of the budget. Every request within the other limits can
@@ -78,8 +72,7 @@ export class MemoryBudget {
 
   roomFor(tenant: string): number {
     const own = this.#heldByTenant.get(tenant) ?? 0;
-    const free = this.limit - this.#held;
-    const shared = (HELD_PER_FREE * free - own) / (HELD_PER_FREE + 1);
+    const shared = fairShare(own, this.limit - this.#held);
     const assured = Math.min(
       this.limit * SMALL_TENANT_SHARE - own,
       this.limit * ALL_SMALL_TENANTS_SHARE - this.#heldBySmallTenants,
@@ -103,7 +96,7 @@ export class MemoryBudget {
   }
 
   wait(account: Account, bytes: number): Promise<void> {
-    if (this.#waiters.size >= MAX_WAITERS) return Promise.reject(this.#refusal());
+    if (this.#waiters.size >= MAX_WAITERS) return Promise.reject(this.refuse());
 
     return new Promise((resolve, reject) => {
       const waiter: Waiter = {
@@ -117,16 +110,16 @@ export class MemoryBudget {
         },
       };
       const timer = setTimeout(
-        () => waiter.settle(account.isClosed ? clientLeft() : this.#refusal()),
+        () => waiter.settle(account.isClosed ? clientLeft() : this.refuse()),
         WAIT_MS,
       );
       this.#waiters.add(waiter);
     });
   }
 
-  #refusal(): ApiError {
+  refuse(subject = "this request"): ApiError {
     this.#observe({ type: "request_shed", reason: "memory" });
-    return overloaded("has no memory to spare for this request");
+    return overloaded(`has no memory to spare for ${subject}`);
   }
 
   /** Many requests may end in one turn of the event loop, and the waiters are tried only once. */
@@ -191,6 +184,10 @@ class Account implements MemoryAccount {
 
   release(bytes: number): void {
     this.#hold(Math.max(0, this.#bytes - Math.ceil(bytes)));
+  }
+
+  refuse(subject?: string): ApiError {
+    return this.#budget.refuse(subject);
   }
 
   retain(): () => void {

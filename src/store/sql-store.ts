@@ -40,6 +40,7 @@ export async function sqlStore(database: SqlDatabase): Promise<Store> {
     inspect: (tenant, memory) => sqlInspector(transactions, tenant, memory),
     ping: () => transactions.availability.ping(),
     cacheHistories: (room) => histories.cache.useRoom(room),
+    cachedBytes: () => histories.cache.bytes,
     watch: (listener) => transactions.watch(listener),
     expire: (before) => expireBatch(parts, before),
     pruneTraces: (before, maxBytes) => pruneTraces(transactions, before, maxBytes),

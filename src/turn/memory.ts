@@ -29,6 +29,8 @@ export interface MemoryAccount {
    */
   tryCharge(bytes: number): boolean;
   release(bytes: number): void;
+  /** Returns the `overloaded` error for a reservation that failed, and counts it in the metrics. */
+  refuse(subject?: string): ApiError;
   /** Keeps the account open until the returned function is called, even if its client leaves. */
   retain(): () => void;
   /** Opens another account of the same tenant, for a part of the request with a life of its own. */

@@ -1,7 +1,6 @@
-import { ApiError, overloaded } from "../protocol/errors.ts";
+import { ApiError } from "../protocol/errors.ts";
 import type { ResponseEvent } from "../protocol/events.ts";
-import { sizeOfValue } from "./memory.ts";
-import type { TurnDependencies } from "./ports.ts";
+import { type MemoryAccount, sizeOfValue } from "./memory.ts";
 
 /** The account is told in steps of this size, so that a token costs only an addition. */
 const STEP_BYTES = 16 * 1024;
@@ -13,7 +12,7 @@ const MIN_LIMIT_BYTES = 4 * 1024 * 1024;
  * Returns a function that counts a response's output against the memory budget, event by event. It
  * throws if the output is too large, or the budget far overdrawn. Log probabilities can cause either.
  */
-export function outputCounter({ memory, observe }: Pick<TurnDependencies, "memory" | "observe">) {
+export function outputCounter(memory: MemoryAccount) {
   const maxBytes = Math.max(memory.maxBytes, MIN_LIMIT_BYTES);
   let uncounted = 0;
   let total = 0;
@@ -26,10 +25,7 @@ export function outputCounter({ memory, observe }: Pick<TurnDependencies, "memor
         "log probabilities, or raise limits.memory_bytes.";
       throw new ApiError("limitExceeded", message);
     }
-    if (!memory.tryCharge(bytes)) {
-      observe({ type: "request_shed", reason: "memory" });
-      throw overloaded("has no memory to spare for this output");
-    }
+    if (!memory.tryCharge(bytes)) throw memory.refuse("this output");
   }
 
   return (event: ResponseEvent): void => {

@@ -1,7 +1,7 @@
 import { TimeSlicer } from "../base/time-slicer.ts";
 import { ApiError } from "../protocol/errors.ts";
-import { type CreateRequest, isPrewarm, unsupported } from "../protocol/request.ts";
-import { MAX_STOP_LENGTH, MAX_STOP_SEQUENCES } from "../protocol/turn-options.ts";
+import { type CreateRequest, isPrewarm } from "../protocol/request.ts";
+import { checkStops } from "../protocol/turn-options.ts";
 import type { Route } from "./failover.ts";
 import { withoutAnthropicBlocks } from "./history/anthropic-blocks.ts";
 import { asyncTest } from "./history/async-calls.ts";
@@ -112,10 +112,7 @@ export function planTurn(
 function withAcceptedStops(request: CreateRequest, { capabilities }: Route): CreateRequest {
   const stops = [request.stop ?? []].flat();
   if (capabilities.takesStops?.(stops) ?? true) return request;
-  if (stops.length > MAX_STOP_SEQUENCES || stops.some(({ length }) => length > MAX_STOP_LENGTH)) {
-    const advice = `Send at most ${MAX_STOP_SEQUENCES} strings of ${MAX_STOP_LENGTH} characters.`;
-    throw unsupported("stop", advice);
-  }
+  checkStops(stops);
   return { ...request, stop: undefined, stopSequences: stops };
 }
 

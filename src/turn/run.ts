@@ -235,7 +235,7 @@ class Run {
         seal: ({ text, ...rest }) => turn.seal.close(sealsText ? { ...rest, text } : rest),
       },
       isTaken: (id) => [stored, input].some((list) => list.some(({ item }) => item.id === id)),
-      count: outputCounter(turn),
+      count: outputCounter(turn.memory),
       send:
         sink &&
         ((event, native) => {

@@ -25,6 +25,8 @@ export interface Store extends SharedRunStore {
   ping(): Promise<void>;
   /** Keeps parsed histories from now on, within this room. */
   cacheHistories(room: CacheRoom): void;
+  /** How much of that room the cache takes now. */
+  cachedBytes(): number;
   /** Reports how long each transaction took, whether it succeeded or not. */
   watch(listener: LatencyListener): void;
   /** Deletes one small batch of what is older than a Unix time, for all tenants. */

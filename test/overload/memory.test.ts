@@ -284,3 +284,19 @@ describe("the memory budget", () => {
     await untilFree();
   });
 });
+
+describe("the cache of histories", () => {
+  it("is reported apart from what requests hold, and gives up what was deleted", async () => {
+    const { callsign, metric, untilFree } = await startSmall();
+    const cachedBytes = () => metric("callsign_memory_cached_bytes");
+    const { id } = await callsign.create({ input: textOfSize(100_000) });
+    expect(await cachedBytes()).toBe(0);
+
+    await callsign.create({ input: "Go on", previous_response_id: id });
+    await untilFree();
+    expect(await cachedBytes()).toBeGreaterThan(100_000);
+
+    await callsign.delete(`/v1/responses/${id}`);
+    expect(await cachedBytes()).toBe(0);
+  });
+});

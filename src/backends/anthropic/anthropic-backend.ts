@@ -55,7 +55,7 @@ function anthropicBackend(client: WorkerClient, routes: Routes): Backend {
     close: () => client.close(),
 
     async countTokens(call) {
-      const { body: whole } = renderRequest(call, upstream, () => {});
+      const { body: whole } = await renderRequest(call, upstream, () => {});
       const fields = COUNTED_FIELDS.map((name) => [name, whole[name]]);
       const { path, body } = routes.count(Object.fromEntries(fields));
       const headers = headersFor(call, upstream);
@@ -65,7 +65,7 @@ function anthropicBackend(client: WorkerClient, routes: Routes): Backend {
 
     async generate(call, reply) {
       const { signal, tap } = call;
-      const { body: first, describesFormat } = renderRequest(call, upstream, reply.repaired);
+      const { body: first, describesFormat } = await renderRequest(call, upstream, reply.repaired);
       const reader = new MessageReader(call, { reply, errors, profile });
       const options = { signal, tap, reply, reader, headers: headersFor(call, upstream) };
 

@@ -38,7 +38,7 @@ function chatBackend(client: WorkerClient, observe: Observe): Backend {
 
     async generate(call, reply) {
       const { signal, headers, tap } = call;
-      const rendered = renderRequest(call, upstream, reply.repaired);
+      const rendered = await renderRequest(call, upstream, reply.repaired);
       const body = shapeBody(rendered, upstream, call.adjustments);
       const limits = limitsOf(call, body, profile);
       const reader = new CompletionReader(call, {
@@ -68,7 +68,7 @@ function chatBackend(client: WorkerClient, observe: Observe): Backend {
  * that.
  */
 async function countChatTokens(call: ModelCall, client: WorkerClient) {
-  const body = renderRequest(call, client.upstream, () => {});
+  const body = await renderRequest(call, client.upstream, () => {});
   const post = (path: string, payload: JsonObject) =>
     client.postOptional(`../${path}`, payload, call);
   const chat = shapeBody(

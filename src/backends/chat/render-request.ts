@@ -12,7 +12,7 @@ import { commonOptions } from "../shape-body.ts";
 import type { Upstream } from "../upstream.ts";
 import { prefillFields } from "./prefill.ts";
 
-export function renderRequest(call: ModelCall, upstream: Upstream, repaired: CountRepair) {
+export async function renderRequest(call: ModelCall, upstream: Upstream, repaired: CountRepair) {
   const { request, tools, toolChoice } = call;
   const hasTools = tools.length > 0;
   const stream = isStreamed(call, upstream.profile);
@@ -23,7 +23,7 @@ export function renderRequest(call: ModelCall, upstream: Upstream, repaired: Cou
   refuseResponsesOnly(call, missingFeature);
   if (endsWithImageById(call))
     throw missingFeature("input", "image by 'file_id': send its URL or its data");
-  const messages = renderMessages(call, upstream.profile, repaired);
+  const messages = await renderMessages(call, upstream.profile, repaired);
 
   // Only what the client set is sent, so that the engine's own defaults hold for the rest.
   return {

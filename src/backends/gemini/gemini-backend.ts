@@ -74,7 +74,7 @@ async function generate(
   const { upstream, errors } = client;
   const { signal, headers, tap } = call;
   const names = namesOf(call);
-  const body = renderRequest(call, { upstream, isVertex, names, repaired: reply.repaired });
+  const body = await renderRequest(call, { upstream, isVertex, names, repaired: reply.repaired });
   const reader = new CandidateReader(call, { reply, errors, names });
 
   const stream = isStreamed(call, upstream.profile);
@@ -98,7 +98,12 @@ async function generate(
 
 async function countTokens(call: ModelCall, { client, isVertex }: GeminiWorker) {
   const names = namesOf(call);
-  const body = renderRequest(call, { upstream: client.upstream, isVertex, names, repaired() {} });
+  const body = await renderRequest(call, {
+    upstream: client.upstream,
+    isVertex,
+    names,
+    repaired() {},
+  });
   const { contents, systemInstruction, tools } = body;
   const prompt = { contents, systemInstruction, tools };
 

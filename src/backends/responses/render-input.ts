@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../base/json.ts";
+import { TimeSlicer } from "../../base/time-slicer.ts";
 import { CallIdAssigner } from "../../formats/messages/call-ids.ts";
 import { renderArguments } from "../../formats/messages/history-arguments.ts";
 import { reasoningReplayFilter } from "../../formats/messages/reasoning-replay.ts";
@@ -39,19 +40,25 @@ interface InputRenderState {
   repaired: CountRepair;
 }
 
-export function renderInput(call: ModelCall, profile: Profile, repaired: CountRepair) {
+export async function renderInput(call: ModelCall, profile: Profile, repaired: CountRepair) {
   const state: InputRenderState = {
     namer: new CallIdAssigner("native"),
     callIds: new Map(),
     repaired,
   };
   const replays = reasoningReplayFilter(call, profile);
+  const slicer = new TimeSlicer();
+  const input: JsonObject[] = [];
 
-  const input = call.steps.flatMap((step) => {
-    if (step.type === "input") return [renderInputStep(step, state)];
-    const known = profile.hosted_tools ? step : withoutHostedItems(step, repaired);
-    return renderTurn(known, replays(step), state);
-  });
+  for (const step of call.steps) {
+    if (slicer.isExhausted) await slicer.yield();
+    if (step.type === "input") {
+      input.push(renderInputStep(step, state));
+    } else {
+      const known = profile.hosted_tools ? step : withoutHostedItems(step, repaired);
+      for (const item of renderTurn(known, replays(step), state)) input.push(item);
+    }
+  }
   const { prefill } = call.request;
   return prefill ? [...input, { type: "message", role: "assistant", content: prefill }] : input;
 }

@@ -17,7 +17,7 @@ interface RequestRenderOptions {
  * Renders a Responses request. Callsign owns the state, so the upstream gets the whole context and
  * is told to store nothing.
  */
-export function renderRequest(
+export async function renderRequest(
   call: ModelCall,
   options: RequestRenderOptions,
   profile: Profile,
@@ -35,7 +35,7 @@ export function renderRequest(
   return {
     model: call.model,
     instructions: request.instructions,
-    input: renderInput(call, profile, repaired),
+    input: await renderInput(call, profile, repaired),
     store: false,
     stream: options.stream,
     include: include.length > 0 ? include : undefined,

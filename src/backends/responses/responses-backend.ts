@@ -44,7 +44,7 @@ export function responsesConnector(
 
     async countTokens(call) {
       const options = { stream: false, asksForEncryptedReasoning: false };
-      const body = renderRequest(call, options, profile, () => {});
+      const body = await renderRequest(call, options, profile, () => {});
       const { model, instructions, input, tools, tool_choice, text, reasoning } = body;
       const payload = { model, instructions, input, tools, tool_choice, text, reasoning };
       const { input_tokens } = await client.postOptional("responses/input_tokens", payload, call);
@@ -60,7 +60,7 @@ export function responsesConnector(
         asksForEncryptedReasoning: !modelsWithoutReasoning.has(call.model),
       };
       const { errors, models } = client;
-      const rendered = renderRequest(call, options, profile, reply.repaired);
+      const rendered = await renderRequest(call, options, profile, reply.repaired);
       const body = shapeBody(rendered, upstream, call.adjustments);
       const reader = new ResponseReader(limitsOf(call, body, profile), { reply, errors });
       const sink = profile.hold_first_token && hasGrammar(call) ? holdFirstToken(reader) : reader;

@@ -3,7 +3,8 @@ import { parseSampling, resolveSampling } from "../../formats/sampling.ts";
 import { TokenReader } from "../../formats/token-reader.ts";
 import { isMedia } from "../../protocol/content.ts";
 import { partsOf } from "../../protocol/items.ts";
-import { unsupported, wantsLogprobs } from "../../protocol/request.ts";
+import { wantsLogprobs } from "../../protocol/request.ts";
+import { checkStops } from "../../protocol/turn-options.ts";
 import { toUsage } from "../../protocol/usage.ts";
 import {
   BASIC_CAPABILITIES,
@@ -177,7 +178,6 @@ async function readAll(
 }
 
 const MAX_STOP_STRINGS = 16;
-const MAX_STOP_LENGTH = 256;
 
 /** Throws if the call needs something that a token-level protocol cannot carry. */
 function refuseUntokenizable(call: ModelCall, upstream: string): void {
@@ -199,9 +199,6 @@ function hasMedia(step: Step): boolean {
 
 function stopStringsOf({ request }: ModelCall): string[] {
   const stops = [request.stop ?? []].flat().filter(Boolean);
-  if (stops.length > MAX_STOP_STRINGS || stops.some(({ length }) => length > MAX_STOP_LENGTH)) {
-    const advice = `Send at most ${MAX_STOP_STRINGS} strings of ${MAX_STOP_LENGTH} characters.`;
-    throw unsupported("stop", advice);
-  }
+  checkStops(stops, MAX_STOP_STRINGS);
   return stops;
 }

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../base/json.ts";
+import { TimeSlicer } from "../../base/time-slicer.ts";
 import { type ContentPart, isMedia, isResponsesOnly, textIn } from "../../protocol/content.ts";
 import { type Item, partsOf, reasoningText } from "../../protocol/items.ts";
 import type { EngineRequestFields } from "../../protocol/turn-options.ts";
@@ -27,13 +28,19 @@ interface TurnOptions {
  * Renders a call's history as Chat Completions messages. Each model turn becomes one assistant
  * message, followed by its tool results in the order of the calls. A prefill is the last message.
  */
-export function renderMessages(call: ModelCall, profile: FormatQuirks, repaired: CountRepair) {
+export async function renderMessages(
+  call: ModelCall,
+  profile: FormatQuirks,
+  repaired: CountRepair,
+) {
   const { instructions, prefill, engineFields } = call.request;
   const namer = new CallIdAssigner(profile.call_ids);
   const replays = reasoningReplayFilter(call, profile);
+  const slicer = new TimeSlicer();
 
   const messages: ChatMessage[] = instructions ? [{ role: "system", content: instructions }] : [];
   for (const step of call.steps) {
+    if (slicer.isExhausted) await slicer.yield();
     const rendered =
       step.type === "model"
         ? renderTurn(step, namer, { withText: replays(step), engineFields, profile, repaired })

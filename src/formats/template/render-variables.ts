@@ -37,12 +37,12 @@ export interface TemplateTraits extends ToolLoopTraits, EffortTraits {
 }
 
 /** Returns the variables of a chat template, in the form in which Transformers passes them. */
-export function renderVariables(
+export async function renderVariables(
   call: ModelCall,
   { profile, body }: TemplateSettings,
   traits: TemplateTraits,
   repaired: CountRepair,
-): JsonObject {
+): Promise<JsonObject> {
   const { family } = traits;
   const { reasoning, chat_template_kwargs, prefill } = call.request;
   const effort = reasoning?.effort;
@@ -50,7 +50,7 @@ export function renderVariables(
   if (quirks.text_after_results === "auto" && traits.dropsReasoningAtUser) {
     quirks.text_after_results = "result";
   }
-  const rendered = renderMessages(call, quirks, repaired);
+  const rendered = await renderMessages(call, quirks, repaired);
   // A template would end the prefill's message, so the codec adds that text after the template's.
   const messages = prefill ? rendered.slice(0, -1) : rendered;
   const turns = family?.takesOneCallPerMessage ? oneCallEach(messages) : messages;

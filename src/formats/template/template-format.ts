@@ -1,3 +1,4 @@
+import { TimeSlicer } from "../../base/time-slicer.ts";
 import { functionsOf, requirementsOf } from "../constraints/constraint.ts";
 import type { ModelFamily } from "../families/family.ts";
 import { detectFamily, FAMILIES, familyNamed } from "../families/registry.ts";
@@ -114,7 +115,9 @@ async function openFormat(model: LoadedModel, family: ModelFamily | undefined): 
 
     async render(call, options, repaired) {
       refuseUnservedTools(call, upstream.name, traits);
-      const variables = renderVariables(call, upstream, traits, repaired);
+      const slicer = new TimeSlicer();
+      const variables = await renderVariables(call, upstream, traits, repaired);
+      if (slicer.isOverdue) await slicer.yield();
       const text = call.request.prefill;
       const prefill = text ? { text, answerOpening, reasoningTags, profile } : undefined;
       const rendered = await codec.render(variables, options, prefill);

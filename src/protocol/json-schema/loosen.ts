@@ -11,7 +11,7 @@ export type Looseness = "portable" | "plain";
 const STRUCTURE = ["type", "properties", "required", "additionalProperties", "items", "anyOf"];
 const PLAIN_KEYWORDS = new Set([...STRUCTURE, "enum", "const", "$ref", "description", "title"]);
 
-/** These keywords do not constrain a value, so the model need not be constraints when they are dropped. */
+/** These keywords do not constrain a value, so the model need not be told when they are dropped. */
 const META_KEYWORDS = /^(\$|definitions$)/;
 
 /** llama.cpp writes out each repetition in its grammar, and gives up at about 2,000. */
@@ -87,7 +87,7 @@ export function loosenSchema(root: JsonObject, looseness: Looseness, isFormat = 
   }
 
   function loosenEach(schemas: JsonObject): JsonObject {
-    return Object.fromEntries(Object.entries(schemas).map(([name, each]) => [name, loosen(each)]));
+    return Object.fromEntries(Object.keys(schemas).map((name) => [name, loosen(schemas[name])]));
   }
 
   const result = loosen(root);
@@ -100,6 +100,7 @@ export function loosenSchema(root: JsonObject, looseness: Looseness, isFormat = 
 }
 
 function isKept(schema: JsonObject, key: string, looseness: Looseness): boolean {
+  if (key === "type" || key === "description") return true;
   const value = schema[key];
   if (key === "enum") return Array.isArray(value) && value.length > 0;
   if (key === "required" && !Array.isArray(value)) return false;

@@ -137,8 +137,9 @@ function merge(schemas: JsonObject[]): JsonObject {
 }
 
 export function omit(schema: JsonObject, keys: string[]): JsonObject {
-  const omitted = new Set(keys);
-  return Object.fromEntries(Object.entries(schema).filter(([key]) => !omitted.has(key)));
+  const rest = { ...schema };
+  for (const key of keys) delete rest[key];
+  return rest;
 }
 
 /** The distinct valid names in a list of types. A single type becomes a list of one. */

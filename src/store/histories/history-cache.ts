@@ -79,6 +79,10 @@ export class HistoryCache {
   #room: CacheRoom | undefined;
   #bytes = 0;
 
+  get bytes(): number {
+    return this.#bytes;
+  }
+
   useRoom(room: CacheRoom): void {
     this.#room = room;
     room.onShrink(() => this.#trim());

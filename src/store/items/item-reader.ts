@@ -1,3 +1,4 @@
+import { inBatches } from "../../base/batches.ts";
 import { JsonNesting } from "../../base/json.ts";
 import { measureJson, parseJsonInSlices } from "../../base/sliced-json.ts";
 import { TimeSlicer } from "../../base/time-slicer.ts";
@@ -11,8 +12,11 @@ import type { ListedItem } from "./listed-items.ts";
 import type { LoadLimit } from "./load-limit.ts";
 
 /** One statement reads this many rows and bytes, or one larger row, since SQLite's reads block. */
-const BATCH_ROWS = 1000;
-const BATCH_BYTES = 2 * 1024 * 1024;
+const BATCH = {
+  count: 1000,
+  bytes: 2 * 1024 * 1024,
+  bytesOf: (row: ListedItem) => row.bytes + row.native_bytes,
+};
 
 /** A longer text is scanned and parsed in time slices. */
 const SHORT_LENGTH = 64 * 1024;
@@ -77,7 +81,7 @@ export class ItemReader {
 
     const entries: Entry[] = [];
     const size = emptySize();
-    for (const batch of inBatches(listed)) {
+    for (const batch of inBatches(listed, BATCH)) {
       for (const { body, native, bytes, native_bytes } of await this.#withText(batch)) {
         if (this.#slicer.isExhausted) await this.#slicer.yield();
         const isShort = bytes + native_bytes <= SHORT_LENGTH;
@@ -139,21 +143,4 @@ function hasText(row: ListedItem): row is ListedItem & { body: string } {
 /** Stored JSON is trusted to have the type that it was written with, as with `JSON.parse`. */
 function parseLong(text: string): Promise<ReturnType<typeof JSON.parse>> {
   return parseJsonInSlices(text);
-}
-
-function* inBatches(listed: ListedItem[]): Generator<ListedItem[]> {
-  let batch: ListedItem[] = [];
-  let bytes = 0;
-
-  for (const row of listed) {
-    const length = row.bytes + row.native_bytes;
-    if (batch.length === BATCH_ROWS || (batch.length > 0 && bytes + length > BATCH_BYTES)) {
-      yield batch;
-      batch = [];
-      bytes = 0;
-    }
-    batch.push(row);
-    bytes += length;
-  }
-  if (batch.length > 0) yield batch;
 }

@@ -1,8 +1,9 @@
 import type { ExpressionBuilder, SelectQueryBuilder } from "kysely";
+import { inBatches } from "../../base/batches.ts";
 import type { Scope, Tables } from "../sql/tables.ts";
 
 /** This many ids stay within every database's limit on a statement's parameters. */
-const BATCH_SIZE = 1000;
+export const KEYS_PER_QUERY = { count: 1000 };
 
 export type ItemQuery = SelectQueryBuilder<Tables, "items", object>;
 
@@ -13,7 +14,7 @@ export function selectItems({ db, tenant }: Scope): ItemQuery {
 /** Returns those of `ids` that an item in `query` has. */
 export async function findIds(query: ItemQuery, ids: string[]): Promise<string[]> {
   const found: string[] = [];
-  for (const batch of inBatches(ids)) {
+  for (const batch of inBatches(ids, KEYS_PER_QUERY)) {
     const rows = await query.where("id", "in", batch).select("id").distinct().execute();
     found.push(...rows.map(({ id }) => id));
   }
@@ -57,10 +58,4 @@ export async function releaseItems(
     .set(owner, null)
     .where((row) => row.and(match))
     .execute();
-}
-
-export function* inBatches<Value>(values: Value[]): Generator<Value[]> {
-  for (let start = 0; start < values.length; start += BATCH_SIZE) {
-    yield values.slice(start, start + BATCH_SIZE);
-  }
 }

@@ -1,10 +1,11 @@
+import { inBatches } from "../../base/batches.ts";
 import { notFound } from "../../protocol/errors.ts";
 import { MIB } from "../../protocol/limits.ts";
 import type { Page, PageQuery } from "../../protocol/paging.ts";
 import type { Entry } from "../../turn/history/entry.ts";
 import type { Scope } from "../sql/tables.ts";
 import type { ItemReader, LoadedItems } from "./item-reader.ts";
-import { hasVisibleOwner, type ItemQuery, inBatches, selectItems } from "./items.ts";
+import { hasVisibleOwner, type ItemQuery, KEYS_PER_QUERY, selectItems } from "./items.ts";
 import { type ListedItem, listItems, totalBytes } from "./listed-items.ts";
 
 /** A page ends before the item that would take it past either of these. It holds at least one. */
@@ -58,7 +59,7 @@ export async function loadByKeys(
   select: (scope: Scope, batch: string[]) => ItemQuery,
 ): Promise<Entry[]> {
   const listed: ListedItem[] = [];
-  const batches = [...inBatches([...new Set(keys)])];
+  const batches = [...inBatches(new Set(keys), KEYS_PER_QUERY)];
 
   for (const batch of batches) {
     await reader.pause();

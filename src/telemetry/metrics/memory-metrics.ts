@@ -4,6 +4,7 @@ import { Gauge, type Registry } from "prom-client";
 export function addMemoryMetrics(
   registry: Registry,
   budget: { limit: number; held: number },
+  cachedBytes: () => number,
 ): void {
   const registers = [registry];
   new Gauge({
@@ -17,6 +18,14 @@ export function addMemoryMetrics(
     registers,
     collect() {
       this.set(budget.held);
+    },
+  });
+  new Gauge({
+    name: "callsign_memory_cached_bytes",
+    help: "The memory that the cache of histories takes now",
+    registers,
+    collect() {
+      this.set(cachedBytes());
     },
   });
 }

@@ -6,7 +6,7 @@ import {
   timingSafeEqual,
 } from "node:crypto";
 import { JsonNesting } from "../../base/json.ts";
-import { ApiError, overloaded } from "../../protocol/errors.ts";
+import { ApiError } from "../../protocol/errors.ts";
 import type { Item } from "../../protocol/items.ts";
 import { type MemoryAccount, sizeInMemory } from "../memory.ts";
 import type { Entry, NativeState } from "./entry.ts";
@@ -97,7 +97,7 @@ export class Seal {
       throw new ApiError("limitExceeded", message, { param: "input" });
     }
     if (this.#memory?.tryReserve(sizeInMemory(0, values)) === false) {
-      throw overloaded("has no memory to spare for this request");
+      throw this.#memory.refuse();
     }
     return JSON.parse(json);
   }

@@ -1,4 +1,5 @@
 import { isJsonObject, type JsonObject, parseJson } from "../../../base/json.ts";
+import { TimeSlicer } from "../../../base/time-slicer.ts";
 import { CallIdAssigner } from "../../../formats/messages/call-ids.ts";
 import { renderArguments } from "../../../formats/messages/history-arguments.ts";
 import { reasoningReplayFilter } from "../../../formats/messages/reasoning-replay.ts";
@@ -26,20 +27,22 @@ import { fitTurns, type Turn, textBlocks } from "./turns.ts";
  * Renders a call's history. `system` has the system and developer messages at its start. Later ones
  * stay in place as the user's text, which every model takes and which keeps the prompt's cache.
  */
-export function renderHistory(
+export async function renderHistory(
   call: ModelCall,
   profile: Profile,
   given: MessagesRequestFields | undefined,
   repaired: CountRepair,
 ) {
+  const slicer = new TimeSlicer();
   const renderer = new BlockRenderer(given, namesOf(call), repaired);
   const replays = reasoningReplayFilter(call, profile);
   const system: JsonObject[] = [];
   const turns: Turn[] = [];
 
   for (const step of call.steps) {
+    if (slicer.isExhausted) await slicer.yield();
     if (step.type === "model") {
-      turns.push(...renderer.reply(step, replays(step)));
+      turns.push(...(await renderer.reply(step, replays(step), slicer)));
     } else if (step.item.type === "message") {
       const { role, content: parts } = step.item;
       const content = renderer.parts(parts);
@@ -76,11 +79,12 @@ class BlockRenderer {
   }
 
   /** One reply of the model, and the results of its calls in the order of those calls. */
-  reply({ entries }: ModelStep, withText: boolean): Turn[] {
+  async reply({ entries }: ModelStep, withText: boolean, slicer: TimeSlicer): Promise<Turn[]> {
     const content: JsonObject[] = [];
     const results: JsonObject[] = [];
 
     for (const entry of entries) {
+      if (slicer.isExhausted) await slicer.yield();
       const { item, native, output } = entry;
       if (item.type !== "function_call" || !output) {
         for (const block of this.#ownBlocks(entry, withText)) content.push(block);

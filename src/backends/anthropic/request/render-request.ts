@@ -19,7 +19,7 @@ import { renderChoice, renderTools } from "./tools.ts";
 import { textBlocks } from "./turns.ts";
 
 /** Builds a request's body. `describesFormat` is set if the answer's format is only in the prompt. */
-export function renderRequest(call: ModelCall, upstream: Upstream, repaired: CountRepair) {
+export async function renderRequest(call: ModelCall, upstream: Upstream, repaired: CountRepair) {
   const { profile } = upstream;
   refuseResponsesOnly(call, missingFeatureErrors(upstream.name, "Anthropic's Messages"));
   const given = profile.native_blocks ? call.request.messagesFields : undefined;
@@ -29,7 +29,7 @@ export function renderRequest(call: ModelCall, upstream: Upstream, repaired: Cou
   if (describesFormat) repaired("format_in_prompt");
   const request = describesFormat ? withFormat(call.request, undefined) : call.request;
 
-  const history = renderHistory(call, profile, given, repaired);
+  const history = await renderHistory(call, profile, given, repaired);
   const prompt = {
     tools: renderTools(call, profile, given),
     system: [...instructionBlocks(request.instructions, given), ...history.system],

@@ -66,9 +66,14 @@ function withCallsLast({ role, content }: Turn): Turn {
  * A call in the running tool loop may still get its result, and stays.
  */
 function withoutUnpairedServerBlocks(turns: Turn[], repaired: CountRepair): Turn[] {
-  const own = turns.flatMap(({ role, content }) => (role === "assistant" ? content : []));
-  const calls = new Set(own.flatMap(({ type, id }) => (type === "server_tool_use" ? id : [])));
-  const results = new Set<unknown>(own.flatMap(({ tool_use_id }) => tool_use_id ?? []));
+  const calls = new Set<unknown>();
+  const results = new Set<unknown>();
+  for (const { role, content } of turns) {
+    for (const { type, id, tool_use_id } of role === "assistant" ? content : []) {
+      if (type === "server_tool_use") calls.add(id);
+      if (tool_use_id) results.add(tool_use_id);
+    }
+  }
   if (calls.size + results.size === 0) return turns;
 
   const running = new Set(runningLoopOf(turns));

@@ -1,3 +1,4 @@
+import { TimeSlicer } from "../../../base/time-slicer.ts";
 import type { ModelCall } from "../../../turn/backend.ts";
 import type { GeminiContent, GeminiPart } from "../content.ts";
 import { renderParts } from "./media.ts";
@@ -11,15 +12,18 @@ const CONTINUE = "Continue.";
  * Renders a call's history as `systemInstruction` and `contents`. A system or developer message
  * after the start becomes the user's text in its place, so that the prompt's cache still hits.
  */
-export function renderContents(call: ModelCall, options: GeminiRenderOptions) {
+export async function renderContents(call: ModelCall, options: GeminiRenderOptions) {
   const { repaired } = options;
   const { instructions } = call.request;
   const system: GeminiPart[] = instructions ? [{ text: instructions }] : [];
   const contents: GeminiContent[] = [];
+  const slicer = new TimeSlicer();
 
   for (const step of call.steps) {
+    if (slicer.isExhausted) await slicer.yield();
     if (step.type === "model") {
-      for (const content of renderModelStep(step, call.model, options)) append(contents, content);
+      const turns = await renderModelStep(step, call.model, options, slicer);
+      for (const content of turns) append(contents, content);
     } else if (step.item.type === "message") {
       const parts = renderParts(step.item.content, repaired);
       const isLeading = step.item.role !== "user" && contents.length === 0;

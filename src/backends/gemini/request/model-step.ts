@@ -1,4 +1,5 @@
 import { JsonNesting, type JsonObject, parseJsonObject } from "../../../base/json.ts";
+import type { TimeSlicer } from "../../../base/time-slicer.ts";
 import { renderArguments } from "../../../formats/messages/history-arguments.ts";
 import { textIn } from "../../../protocol/content.ts";
 import { type CallOutput, type FunctionCall, partsOf } from "../../../protocol/items.ts";
@@ -20,11 +21,12 @@ const MAX_ARGUMENT_DEPTH = 64;
  * Renders one reply of the model as one turn with all its calls, and one turn with their results.
  * Those are in the order of the calls, because without ids Gemini pairs them by position.
  */
-export function renderModelStep(
+export async function renderModelStep(
   { entries }: ModelStep,
   model: string,
   options: GeminiRenderOptions,
-): GeminiContent[] {
+  slicer: TimeSlicer,
+): Promise<GeminiContent[]> {
   const { names, isVertex, repaired } = options;
   const isFromGemini3 = generationOf(model) >= 3;
   const said: GeminiPart[] = [];
@@ -32,6 +34,7 @@ export function renderModelStep(
   const attachments: GeminiPart[][] = [];
 
   for (const { item, native, output } of entries) {
+    if (slicer.isExhausted) await slicer.yield();
     if (item.type === "function_call" && output) {
       // Vertex refuses ids.
       const target = {

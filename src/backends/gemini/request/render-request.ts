@@ -11,7 +11,10 @@ import { renderThinking } from "./thinking.ts";
 import { renderTools } from "./tools.ts";
 
 /** Builds the body of a request to generate content, on top of the upstream's configured `body`. */
-export function renderRequest(call: ModelCall, options: GeminiRenderOptions): JsonObject {
+export async function renderRequest(
+  call: ModelCall,
+  options: GeminiRenderOptions,
+): Promise<JsonObject> {
   const { upstream } = options;
   const missingFeature = missingFeatureErrors(upstream.name, "Gemini's API");
   refuseResponsesOnly(call, missingFeature);
@@ -24,7 +27,7 @@ export function renderRequest(call: ModelCall, options: GeminiRenderOptions): Js
   const format = toolConfig?.functionCallingConfig.mode === "ANY" ? {} : renderFormat(call);
   const config = { ...renderSampling(call), ...format };
   const body = {
-    ...renderContents(call, options),
+    ...(await renderContents(call, options)),
     tools,
     toolConfig,
     generationConfig: shapeConfig(config, call, upstream),

@@ -65,7 +65,7 @@ export class ChatClient {
       max_output_tokens: FEW_TOKENS,
       ...fields,
     });
-    const request = renderRequest(call, upstream, () => {});
+    const request = await renderRequest(call, upstream, () => {});
     const body = shapeBody(request, upstream);
     const reply = await session.send({ method: "POST", path: "chat/completions", body });
 

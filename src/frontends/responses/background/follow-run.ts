@@ -1,7 +1,6 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { FastifyReply } from "fastify";
 import * as z from "zod";
-import { estimateLength } from "../../../base/long-json.ts";
 import type { Pacer } from "../../../base/pacer.ts";
 import { ApiError, toApiError } from "../../../protocol/errors.ts";
 import type { StreamEvent } from "../../../protocol/events.ts";
@@ -9,6 +8,7 @@ import { unsupported } from "../../../protocol/request.ts";
 import { isRunning, type ResponseObject } from "../../../protocol/response.ts";
 import { JournalReplay } from "../../../turn/builder/journal-replay.ts";
 import type { MemoryAccount } from "../../../turn/memory.ts";
+import { sizeOfValue } from "../../../turn/memory.ts";
 import { lastSequence, merged, type PackedEvent, unpack } from "../../../turn/packed-events.ts";
 import type { JournalPage, RunStore } from "../../../turn/run-store.ts";
 import { EventStream } from "../../http/event-stream.ts";
@@ -16,7 +16,7 @@ import { DONE_FRAME } from "../../http/openai.ts";
 import type { RequestContext } from "../../http/request-context.ts";
 import { responsesEncoder } from "../encoder.ts";
 import type { ResponsesDependencies } from "../responses-frontend.ts";
-import { JournalReader, loadWithin } from "./journal-reader.ts";
+import { JournalReader, loadCounted } from "./journal-reader.ts";
 
 /** The position before the first event, whose sequence number is 0. */
 const BEFORE_FIRST_EVENT = -1;
@@ -100,7 +100,7 @@ export async function followRun(
 }
 
 async function readSnapshot(store: RunStore, id: string, memory: MemoryAccount) {
-  const { value } = await loadWithin(memory, (room) => store.readSnapshot(id, room));
+  const { value } = await loadCounted(memory, (room) => store.readSnapshot(id, room));
   if (value.background) return value;
   throw unsupported("stream", "Only a response with 'background: true' can be streamed again.");
 }
@@ -187,8 +187,8 @@ class Follower {
     const event = merged(packed);
     replay.replay(event);
 
-    if ("item" in event) memory.charge(estimateLength(event.item));
-    if ("delta" in event) memory.charge(estimateLength(event.delta));
-    if ("delta" in event && "logprobs" in event) memory.charge(estimateLength(event.logprobs));
+    if ("item" in event) memory.charge(sizeOfValue(event.item));
+    if ("delta" in event) memory.charge(sizeOfValue(event.delta));
+    if ("delta" in event && "logprobs" in event) memory.charge(sizeOfValue(event.logprobs));
   }
 }

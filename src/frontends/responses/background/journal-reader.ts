@@ -1,5 +1,5 @@
 import { setTimeout as pause } from "node:timers/promises";
-import type { MemoryAccount } from "../../../turn/memory.ts";
+import { type MemoryAccount, sizeOfValue } from "../../../turn/memory.ts";
 import { type EventBatch, lastSequence } from "../../../turn/packed-events.ts";
 import type { JournalPage, Room, RunStore, Sized } from "../../../turn/run-store.ts";
 import type { Journal } from "./journal.ts";
@@ -71,7 +71,7 @@ export class JournalReader {
   async readStored(): Promise<JournalPage> {
     const { id, store, memory, local } = this.#options;
     this.#releasePage();
-    const { value, bytes } = await loadWithin(memory, (room) =>
+    const { value, bytes } = await loadCounted(memory, (room) =>
       store.readJournal(id, this.#position, room),
     );
     this.#isPolling = value.next === "later" && local?.storedLength === undefined;
@@ -106,7 +106,7 @@ export class JournalReader {
 }
 
 /** Loads something from the store and counts it. If it does not fit, this first waits for room. */
-export async function loadWithin<Value>(
+export async function loadCounted<Value>(
   memory: MemoryAccount,
   load: (room: Room) => Promise<Sized<Value>>,
 ): Promise<Required<Sized<Value>>> {
@@ -116,6 +116,7 @@ export async function loadWithin<Value>(
     await memory.reserve(room);
     ({ value, bytes } = await load({ room }).finally(() => memory.release(room)));
   }
-  memory.charge(bytes);
-  return { value, bytes };
+  const size = sizeOfValue(value);
+  memory.charge(size);
+  return { value, bytes: size };
 }

@@ -48,7 +48,7 @@ export class JournalWriter {
       const journals = this.#due;
       this.#due = new Set();
       const end = performance.now() + Math.max(ROUND_MS, journals.size * MS_PER_JOURNAL);
-      for (const batch of inBatches(journals)) await this.#write(batch);
+      for (const batch of pendingBatches(journals)) await this.#write(batch);
       await pause(Math.max(0, end - performance.now()), undefined, { ref: false });
     }
     this.#isWriting = false;
@@ -73,7 +73,8 @@ export class JournalWriter {
   }
 }
 
-function* inBatches(journals: Iterable<AppendSource>) {
+/** A journal is asked for its events only when its batch is next, so that it gives the latest. */
+function* pendingBatches(journals: Iterable<AppendSource>) {
   let batch = new Map<AppendSource, PendingAppend>();
   let bytes = 0;
 

@@ -1,5 +1,4 @@
-/** A tenant may hold this many times what is still free, so at most four fifths of a pool. */
-const HELD_PER_FREE = 4;
+import { fairShare } from "../../../base/fair-share.ts";
 
 /** Gives back what was taken. Calling it again does nothing. */
 export type Release = () => void;
@@ -59,8 +58,7 @@ export class FairPool {
 
   #mayTake(tenant: string, count: number): boolean {
     const held = this.#heldBy(tenant);
-    const left = this.#free - count;
-    return left >= 0 && (held === 0 || held + count <= HELD_PER_FREE * left);
+    return count <= (held === 0 ? this.#free : fairShare(held, this.#free));
   }
 
   #take(tenant: string, count: number): Release {

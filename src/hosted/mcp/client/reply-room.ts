@@ -1,5 +1,4 @@
 import { setTimeout as pause } from "node:timers/promises";
-import { overloaded } from "../../../protocol/errors.ts";
 import type { MemoryAccount } from "../../../turn/memory.ts";
 import type { McpSettings } from "../settings.ts";
 import type { Release } from "./fair-pool.ts";
@@ -98,7 +97,7 @@ export class ReplyRoom {
     else {
       while (!this.#memory.tryReserve(bytes)) {
         const hasHope = this.#open.call > 0 && performance.now() < deadline;
-        if (!hasHope) throw overloaded("has no memory to spare for an MCP server's reply");
+        if (!hasHope) throw this.#memory.refuse("an MCP server's reply");
         await pause(POLL_MS);
       }
     }

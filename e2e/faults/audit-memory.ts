@@ -3,7 +3,6 @@ import { text } from "node:stream/consumers";
 import { authorizationOf } from "./tenants.ts";
 import { eventually } from "./waiting.ts";
 
-const HELD = /^callsign_memory_held_bytes (\S+)$/m;
 const POLL_MS = 50;
 
 function readMetrics({ origin }) {
@@ -13,11 +12,18 @@ function readMetrics({ origin }) {
   });
 }
 
+/** The value of one of the gauges `callsign_memory_…_bytes`, as it is written. */
+export async function readMemoryGauge(life, name) {
+  return new RegExp(`^callsign_memory_${name}_bytes (\\S+)$`, "m").exec(
+    await readMetrics(life),
+  )?.[1];
+}
+
 /** Once every client has left, the memory budget has to be empty. */
 export async function auditMemory(life, ledger, when) {
   let held;
   await eventually(async () => {
-    held = HELD.exec(await readMetrics(life))?.[1];
+    held = await readMemoryGauge(life, "held");
     return !(Number(held) > 0);
   }, POLL_MS);
   if (held !== "0") ledger.violated("leak", `memory is still held ${when}`, held ?? "no gauge");

@@ -5,6 +5,7 @@ import { callsReply, finish, say, textReply } from "../../../test/support/chat-f
 import { toEvent } from "../engine.ts";
 import { MCP_TRANSPORTS } from "../script.ts";
 import { SSE } from "../upstream-faults.ts";
+import { OTHER_BACKENDS } from "./other-backends.ts";
 
 const PACE_MS = 20;
 const DELTA = toEvent(say(" word"));
@@ -36,6 +37,12 @@ function behavioursAt({ bytes, count, ms }, folder) {
     backtracks: calling(["tool_0", { text: `${"a".repeat(40)}!` }]),
     waits: calling(["mcp__stdio__give", { waitMs: ms(1000) }]),
     blocks: calling(["mcp__stdio__block", { file: `${folder}/blocked` }]),
+    ...Object.fromEntries(
+      Object.entries(OTHER_BACKENDS).map(([name, { frames }]) => [
+        name,
+        (response) => send(response, frames),
+      ]),
+    ),
     ...Object.fromEntries(
       MCP_TRANSPORTS.map((server) => [`floods-${server}`, calling(...flood(server))]),
     ),
@@ -69,6 +76,7 @@ export async function startEngine(size, folder) {
       name,
       urls: [`${origin}/${name}/v1`],
       models: [name],
+      ...OTHER_BACKENDS[name]?.settingsIn(folder),
     })),
     stop() {
       server.closeAllConnections();

@@ -69,13 +69,14 @@ export class Trials {
     watcher.begin(router.current);
   }
 
-  /** A process's first turns load code, which is no wait that a load has caused. */
+  /** A process's first turns load code and start SQLite's writer, which no load has caused. */
   async #beginLife() {
     const { router } = this.#world;
     await router.begin();
     await router.current.ready();
     const client = new LoadClient(this.#world, { name: "the first turns" });
     await client.together(APIS.length, inEachApi({ model: "quick" }));
+    await client.store("responses", { model: "quick", input: "Hi" });
     await client.hangUp();
   }
 

@@ -1,4 +1,5 @@
-import { inEachApi, many, requestOf } from "../bodies.ts";
+import { bodyFor, inEachApi, many, requestOf } from "../bodies.ts";
+import { OTHER_BACKENDS } from "../other-backends.ts";
 
 const schemaOf = (fields) => ({
   type: "object",
@@ -36,6 +37,28 @@ function mcpTurn(items, fields) {
   return requestOf("responses", { model: "quick", store: false, tools, input });
 }
 
+function pastCalls(count) {
+  const calls = many(count, (at) => [
+    { type: "function_call", call_id: `call_${at}`, name: "tool_0", arguments: `{"at":${at}}` },
+    { type: "function_call_output", call_id: `call_${at}`, output: "Done." },
+  ]);
+  return [{ role: "user", content: "Go" }, ...calls.flat()];
+}
+
+/** The largest requests that the limits allow, for each backend that renders them its own way. */
+function* onOtherBackends(scaled) {
+  for (const model of Object.keys(OTHER_BACKENDS)) {
+    const bodyOf = (turn) => bodyFor("responses", { model, ...turn });
+    yield* [
+      bodyOf({}),
+      bodyOf({ tools: Array(scaled(20_000)).fill(schemaOf(1)) }),
+      bodyOf({ tools: [schemaOf(scaled(40_000))] }),
+      bodyOf({ texts: many(scaled(49_990) | 1, String) }),
+      { ...bodyOf({}), input: pastCalls(scaled(24_990)) },
+    ].map((body) => requestOf("responses", body));
+  }
+}
+
 export const COUNTS = {
   "many-tools": oneByOne((scaled) =>
     inEachApiOf(
@@ -51,6 +74,8 @@ export const COUNTS = {
   "many-items": oneByOne((scaled) =>
     inEachApiOf([200_000, 49_990].map((count) => ({ texts: many(scaled(count) | 1, String) }))),
   ),
+
+  "other-backends": { ...oneByOne(onOtherBackends), passesLimits: false },
 
   "replayed-mcp": oneByOne((scaled) => [
     ...[50_000, 1000].map((count) => replayedList(scaled(count))),

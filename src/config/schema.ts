@@ -4,6 +4,7 @@ import { duration, seconds } from "../base/duration.ts";
 import { mcpSchema } from "../hosted/mcp/settings.ts";
 import { DIALECT_NAMES } from "../protocol/dialects.ts";
 import { limitsSchema, MIB } from "../protocol/limits.ts";
+import { fileSearchSchema } from "../retrieval/settings.ts";
 import type { RoutedUpstream } from "../routing/connect-upstreams.ts";
 import { failoverSchema } from "../routing/settings.ts";
 import { tracesSchema } from "../telemetry/traces/settings.ts";
@@ -82,9 +83,11 @@ export const settingsSchema = z.strictObject({
   tenants: z.record(name, ownLimitsSchema).default({}),
   failover: failoverSchema.prefault({}),
   mcp: mcpSchema.prefault({}),
+  file_search: fileSearchSchema.prefault({}),
   upstreams: z.array(upstreamSchema).default([]),
   dialect: z.enum(DIALECT_NAMES).default("openai"),
   unanswered_calls: z.enum(["reject", "interrupt"]).default("reject"),
+  unserved_tools: z.enum(["omit", "reject"]).default("omit"),
   log_level: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
   limits: serverLimitsSchema.prefault({}),
   timeouts: timeoutsSchema.prefault({}),

@@ -18,6 +18,8 @@ export const ERROR_CATALOGUE = {
   conversationLocked: { status: 400, code: "conversation_locked" },
   keyReused: { status: 400, code: "idempotency_key_reused" },
   limitExceeded: { status: 400, code: "limit_exceeded" },
+  storageQuota: { status: 400, code: "storage_quota_exceeded" },
+  storeExpired: { status: 400, code: "vector_store_expired" },
   contextOverflow: { status: 400, code: "context_length_exceeded" },
   upstreamRefused: { status: 400, code: "invalid_prompt" },
   socketTooOld: { status: 400, code: "websocket_connection_limit_reached" },

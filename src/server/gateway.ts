@@ -16,7 +16,10 @@ import type { LiveSettings } from "./live-settings.ts";
 import type { RunningTurns } from "./shutdown.ts";
 
 interface GatewayOptions
-  extends Pick<TurnDependencies, "limits" | "unansweredCalls" | "hostedTools" | "maxHostedCalls"> {
+  extends Pick<
+    TurnDependencies,
+    "limits" | "unansweredCalls" | "unservedTools" | "hostedTools" | "maxHostedCalls"
+  > {
   store: Store;
   /** False when no response is to be stored, whatever its request says. */
   storesResponses: boolean;
@@ -76,6 +79,8 @@ export function createGateway(options: GatewayOptions): Gateway {
       unansweredCalls,
       hostedTools,
       maxHostedCalls,
+      unservedTools: options.unservedTools,
+      fileSearch: { findStores: async () => new Map(), search: async () => [] },
       failover,
       observe,
       pace: () => cpu.pace(tenant),

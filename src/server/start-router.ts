@@ -86,6 +86,7 @@ export async function startRouter(
     settings,
     storesResponses: config.store_responses,
     unansweredCalls: config.unanswered_calls,
+    unservedTools: config.unserved_tools,
     maxHostedCalls: config.mcp.max_calls,
   });
 

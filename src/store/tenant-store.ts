@@ -99,6 +99,9 @@ export function tenantStore(parts: StoreParts, tenant: string, lock?: Lock): Ten
     lockKey: (key) => acquire(`key:${key}:${tenant}`),
     claimApproval: write(claimApproval),
 
+    findFile: async () => undefined,
+    loadFile: async () => undefined,
+
     async createConversation(conversation, entries) {
       await create(conversation, entries);
       owners.set(conversation.id, tenant);

@@ -4,6 +4,7 @@ import type { Limits } from "../protocol/limits.ts";
 import type { ResponseObject, Usage } from "../protocol/response.ts";
 import type { ReplyEnd, StoredHistory } from "./backend.ts";
 import type { Failover } from "./failover.ts";
+import type { FileSearch } from "./file-search.ts";
 import type { StreamTimings } from "./heartbeat.ts";
 import type { Entry, NativeState } from "./history/entry.ts";
 import type { HistoryPort } from "./history/load.ts";
@@ -28,6 +29,9 @@ export interface TurnDependencies {
   hostedTools: HostedTool[];
   /** The most hosted calls that one response may make, whatever its request allows. */
   maxHostedCalls: number;
+  /** Whether a hosted tool that nothing serves is left out of the turn, or refused with a 400. */
+  unservedTools: "omit" | "reject";
+  fileSearch: FileSearch;
   failover: Failover;
   observe: Observe;
 }

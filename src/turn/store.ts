@@ -1,5 +1,6 @@
 import type { TurnReport } from "../protocol/console.ts";
 import type { Conversation } from "../protocol/conversation.ts";
+import type { FileObject } from "../protocol/files.ts";
 import type { Item } from "../protocol/items.ts";
 import type { Metadata } from "../protocol/metadata.ts";
 import type { Page, PageQuery } from "../protocol/paging.ts";
@@ -67,6 +68,11 @@ export interface ConversationTotals {
   mayBeCompacted: boolean;
 }
 
+export interface LoadedFile {
+  file: FileObject;
+  bytes: Buffer;
+}
+
 export interface Lease {
   /**
    * A store whose writes commit only while the lease is held, and otherwise fail as
@@ -117,6 +123,14 @@ export interface TenantStore extends RunStore {
 
   /** Returns true for the first caller with this approval's id, and false for every later one. */
   claimApproval(id: string): Promise<boolean>;
+
+  /** An uploaded file. Undefined if the id is unknown, deleted, expired or another tenant's. */
+  findFile(id: string): Promise<FileObject | undefined>;
+  /**
+   * The same with its bytes, which stay reserved in the request's account. A file of more than
+   * `maxBytes` is a `limitExceeded` error, before any of it is loaded.
+   */
+  loadFile(id: string, maxBytes: number): Promise<LoadedFile | undefined>;
 
   createConversation(conversation: Conversation, entries: Entry[]): Promise<void>;
   getConversation(id: string): Promise<Conversation>;

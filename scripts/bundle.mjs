@@ -2,7 +2,7 @@
  * Builds the command into `dist/cli/`. The libraries that every start needs are bundled with it,
  * because finding and reading their thousand files took more than half of that start.
  */
-import { readFileSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const BUNDLED = [
@@ -28,6 +28,8 @@ await build({
     "src/store/sql/sqlite/writer-thread.ts",
     "src/formats/encoding/encoder-worker.ts",
     "src/turn/validation/thread/validation-worker.ts",
+    "src/documents/worker/document-process.ts",
+    "src/documents/worker/document-thread.ts",
   ],
   outdir: "dist/cli",
   entryNames: "[name]",
@@ -48,3 +50,7 @@ await build({
   },
   logLevel: "warning",
 });
+
+// Many Chinese, Japanese and Korean PDFs can be read only with these character maps. They come with
+// their licence, and are all that Callsign needs of that large package.
+cpSync("node_modules/pdfjs-dist/cmaps", "dist/cmaps", { recursive: true });

@@ -13,7 +13,7 @@ const MAY_IMPORT = {
   hosted: [...CORE, "documents"],
   telemetry: CORE,
   formats: CORE,
-  backends: [...CORE, "formats"],
+  backends: [...CORE, "documents", "formats"],
   routing: [...CORE, "backends"],
   frontends: [...CORE, "documents", "backends", "routing", "telemetry"],
   config: [...CORE, "backends", "routing", "hosted", "telemetry"],

@@ -42,6 +42,7 @@ const OPENAI = {
     },
     reasoning_replay: "none",
     late_system: "keep",
+    pdf_files: "send",
     prefill: "ask",
   },
   responses: {
@@ -49,6 +50,7 @@ const OPENAI = {
     fields: { ...NO_ENGINE_OPTIONS, ...fieldRules("refuse", "seed", "stop") },
     native_tools: true,
     text_files: "send",
+    pdf_files: "send",
   },
 } satisfies Vendor;
 
@@ -64,6 +66,7 @@ function localEngine(
   return {
     chat: {
       ...both,
+      pdf_files: "inline",
       think_tags: "leading",
       merge_user_messages: true,
       user_after_assistant: true,
@@ -71,6 +74,7 @@ function localEngine(
     },
     responses: {
       ...both,
+      pdf_files: "inline",
       // vLLM would truncate the rendered prompt by tokens, cutting through its template's markers.
       fields: { ...both.fields, truncation: "omit" },
       hosted_tools: false,
@@ -79,6 +83,7 @@ function localEngine(
     },
     anthropic: {
       schemas: both.schemas ?? "any",
+      pdf_files: "inline",
       fields: fieldRules("send", ...SAMPLING_FIELDS),
       // These engines know only the plain part of Anthropic's API, and may ignore the rest.
       text_formats: [],
@@ -156,6 +161,7 @@ const VENDORS = {
     hosts: /(^|\.)openrouter\.ai$/,
     chat: {
       fields: fieldRules("send", "user", "prompt_cache_key"),
+      pdf_files: "send",
       reasoning_field: "reasoning",
       prefill: "trailing",
     },
@@ -200,6 +206,7 @@ const VENDORS = {
       },
       call_ids: "nine_characters",
       file_parts: "document_url",
+      pdf_files: "send",
       reasoning_field: "parts",
       assistant_after_tool: true,
       user_after_assistant: true,

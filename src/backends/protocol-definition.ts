@@ -34,7 +34,7 @@ export interface ProtocolDefinition {
   routes?: "under_v1" | "beside_v1" | "grpc";
   /** Whether Callsign renders the prompt, so that the engine never sees options such as effort. */
   rendersPrompt?: boolean;
-  /** Whether a text file that Callsign cannot decode is sent on as a file, and not refused. */
+  /** Whether the protocol has files of any type, so that one which Callsign cannot read is sent on. */
   acceptsFiles?: boolean;
   /** The limit on output tokens for a request that has none, if the protocol demands one. */
   defaultOutputLimit?: number;

@@ -84,6 +84,11 @@ export function isMedia(part: ContentPart): part is MediaPart {
   return part.type === "input_image" || part.type === "input_file";
 }
 
+/** Whether an id has the form that `/v1/files` gives. Any other may be that of an upstream's file. */
+export function looksLikeOwnFileId(id: string): boolean {
+  return /^file-[\da-f]{32}$/.test(id);
+}
+
 /** OpenAI encrypts with Fernet, whose tokens all begin alike and have at least 100 characters. */
 export function isCiphertext(part: ContentPart): boolean {
   if (part.type !== "encrypted_content") return false;

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../base/json.ts";
 import type { CallAttributes } from "../protocol/call-attributes.ts";
-import type { Logprob } from "../protocol/content.ts";
+import type { ContentPart, Logprob } from "../protocol/content.ts";
 import type { ErrorDetails, ErrorKind } from "../protocol/errors.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { PartKind, ToolProgress } from "../protocol/events.ts";
@@ -10,6 +10,7 @@ import type { CreateRequest } from "../protocol/request.ts";
 import type { Usage } from "../protocol/response.ts";
 import type { Tool, ToolChoice, ToolMode } from "../protocol/tools.ts";
 import type { Adjustments } from "./adjustments.ts";
+import type { FileFitter } from "./files/file-fitter.ts";
 import type { NativeState } from "./history/entry.ts";
 import type { Step } from "./history/steps.ts";
 import type { CountRepair } from "./repairs.ts";
@@ -56,6 +57,8 @@ export interface Capabilities {
   takesStops?(stops: string[]): boolean;
   /** The front end's API that it speaks too, so that a client of that API may use its own fields. */
   clientApi?: "chat" | "messages";
+  /** `fitBackend` adds this from the upstream's profile. Without it, files stay as they were given. */
+  files?: FileFitter;
 }
 
 /** The capabilities of an upstream that knows only plain functions. */
@@ -85,6 +88,8 @@ export interface ModelCall {
   tap?: Tap;
   /** Present when the steps begin with a history that earlier turns have sent too. */
   storedHistory?: StoredHistory;
+  /** For each part in the steps that stands for a file, the part that the client gave. */
+  givenParts?: ReadonlyMap<ContentPart, ContentPart>;
 }
 
 /** Lets a backend keep what it has rendered, for the next turn of the same history. */

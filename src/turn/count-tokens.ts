@@ -1,5 +1,6 @@
 import { ApiError } from "../protocol/errors.ts";
 import type { CreateRequest } from "../protocol/request.ts";
+import { withFiles } from "./files/turn-files.ts";
 import { estimateTokens } from "./history/estimate.ts";
 import { ModelRequest } from "./model-request.ts";
 import { prepareHistory } from "./plan.ts";
@@ -18,10 +19,15 @@ export async function countInputTokens(
   };
   const { steps, hosted } = await prepareHistory(request, turn);
 
+  async function estimate(counted: CreateRequest) {
+    const shown = await withFiles({ steps, signal }, failover.route, turn);
+    return { count: estimateTokens(counted, shown.steps), isExact: false };
+  }
+
   if (hosted.isActive) {
     // Counting contacts no tool's server, so it knows only the functions that the history lists.
     // An estimate does not read `tool_choice`, so that is relaxed as it is after a call.
-    return { count: estimateTokens(hosted.offer(hosted.functions(), true), steps), isExact: false };
+    return estimate(hosted.offer(hosted.functions(), true));
   }
 
   const exact = await new ModelRequest(request, steps, turn).countTokens(signal).catch((error) => {
@@ -29,5 +35,5 @@ export async function countInputTokens(
     if (error instanceof ApiError && error.status >= 429 && !signal.aborted) return undefined;
     throw error;
   });
-  return { count: exact ?? estimateTokens(request, steps), isExact: exact !== undefined };
+  return exact === undefined ? estimate(request) : { count: exact, isExact: true };
 }

@@ -5,6 +5,7 @@ import type { ModelCall, ReplyEnd, ReplyWriter, Tap, TextStart, TextWriter } fro
 import type { OutputSource } from "./builder/response-builder.ts";
 import { BufferedText, dropItem } from "./detached-writers.ts";
 import type { Attempt, Route } from "./failover.ts";
+import { withFiles, withFilesAsText } from "./files/turn-files.ts";
 import type { Entry } from "./history/entry.ts";
 import { withPrefill } from "./history/prefill.ts";
 import type { Step } from "./history/steps.ts";
@@ -127,7 +128,12 @@ export class ModelRequest {
       prompt: this.#prompt,
       onlyCounts: true,
       canRetry: () => true,
-      attempt: async (attempt) => attempt.backend.countTokens?.(this.#callFor(attempt, signal)),
+      attempt: async (attempt) => {
+        const { backend, route } = attempt;
+        return backend.countTokens?.(
+          await withFiles(this.#callFor(attempt, signal), route, this.#turn),
+        );
+      },
     });
   }
 
@@ -167,11 +173,12 @@ export class ModelRequest {
     const { route, worker, backend } = attempt;
     const { repaired, observer } = this.#turn;
     const { signal, isSteered } = sink.stop;
-    let call = this.#callFor(
+    const planned = this.#callFor(
       attempt,
       attempt.abortIfWorkerDies(signal),
       observer?.wantsContent ? tapOf(observer) : undefined,
     );
+    let call = await withFiles(planned, route, this.#turn);
 
     observer?.observe({ type: "attempt_started", upstream: route.name, worker });
     const { rules } = route;
@@ -215,7 +222,9 @@ export class ModelRequest {
           continue;
         }
         const canRetry = sink.canRetry();
-        const next = canRetry ? retries.after(error, call) : undefined;
+        const asText = canRetry && (await withFilesAsText(error, planned, route, this.#turn));
+        if (asText) retries = new Retries(this.#plan, repaired);
+        const next = asText || (canRetry && retries.after(error, call));
         if (next) {
           call = next;
         } else if (!canRetry || !corrections.withdraw(error)) {

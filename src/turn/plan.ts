@@ -3,6 +3,7 @@ import { ApiError } from "../protocol/errors.ts";
 import { type CreateRequest, isPrewarm } from "../protocol/request.ts";
 import { checkStops } from "../protocol/turn-options.ts";
 import type { Route } from "./failover.ts";
+import { checkNewFiles } from "./files/turn-files.ts";
 import { withoutAnthropicBlocks } from "./history/anthropic-blocks.ts";
 import { asyncTest } from "./history/async-calls.ts";
 import { expandCompaction } from "./history/compaction.ts";
@@ -64,6 +65,7 @@ export async function prepareHistory(
   }
   const isAsync = asyncTest(request.tools ?? [], shown);
   const steps = pairCalls(shown, unansweredCalls, repaired, isAsync);
+  await checkNewFiles(original.input, turn);
   if (slicer.isOverdue) await slicer.yield();
 
   return {

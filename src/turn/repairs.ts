@@ -73,7 +73,9 @@ export const REPAIRS = {
   format_in_prompt:
     "The upstream cannot enforce the `text.format`, or not beside tools, so it was put in the prompt and the answer was checked",
   prefill_asked: "The upstream cannot continue a prefill, so the model was asked to begin with it",
-  file_inlined: "A text file was sent as text",
+  file_inlined: "A file was sent as its text",
+  file_omitted:
+    "An earlier file, or one from a tool, is deleted, unreadable or past a limit, and the model got a notice",
 
   // By a second attempt
   retried: "The model was called a second time",
@@ -81,6 +83,8 @@ export const REPAIRS = {
   request_adjusted:
     "The upstream's refusal said what it would accept, and it was called again that way",
   reasoning_rejected: "The upstream refused its own reasoning, and was called again without it",
+  file_rejected:
+    "The upstream refused a prompt with documents, and was called again with their text",
   media_rejected:
     "The upstream refused an image or a file, and was called again with a notice in place of all but those in the last message",
   history_truncated:

@@ -8,11 +8,11 @@ import { withholdsFormat } from "../../turn/reply-rules.ts";
 import { WorkerError } from "../failures/worker-error.ts";
 import { limitsOf } from "../hidden-cuts.ts";
 import type { Upstream } from "../upstream.ts";
+import { fileFitterFor } from "./fit-file.ts";
 import { fitOptions, fitToolChoice } from "./fit-options.ts";
 import { fitPrefill, withoutEcho } from "./fit-prefill.ts";
 import { fitSchemas } from "./fit-schemas.ts";
 import { generateContinuation } from "./generate-continuation.ts";
-import { inlineTextFiles } from "./inline-files.ts";
 import { nameRefusedTool, type RefusedCall, readRefusal } from "./read-refusal.ts";
 
 /**
@@ -25,6 +25,7 @@ export function fitBackend(backend: Backend, upstream: Upstream): Backend {
 
   return {
     ...backend,
+    capabilities: { ...backend.capabilities, files: fileFitterFor(upstream) },
     countTokens: countTokens && ((call) => countTokens(fitCall(call, upstream, () => {}).call)),
 
     async generate(original, reply) {
@@ -88,9 +89,7 @@ function fitCall(original: ModelCall, upstream: Upstream, repaired: CountRepair)
   if (adjustments?.fields?.verbosity === "omit") {
     request = { ...request, text: { ...request.text, verbosity: undefined } };
   }
-  const files = { repaired, sendsUnreadable: definition.acceptsFiles ?? false };
-  const steps = profile.text_files === "inline" ? inlineTextFiles(given.steps, files) : given.steps;
-  const withOptions = { ...given, request, steps, toolChoice: fitToolChoice(given, accepted) };
+  const withOptions = { ...given, request, toolChoice: fitToolChoice(given, accepted) };
 
   const call = fitSchemas(withOptions, accepted.schemas);
   if (call !== withOptions) repaired("schema_loosened");

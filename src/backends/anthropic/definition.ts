@@ -42,6 +42,7 @@ export const anthropic: ProtocolDefinition = {
     text_formats: ["json_schema"],
     format_with_tools: true,
     prefill: "trailing",
+    pdf_files: "send",
   },
 
   readError(body) {

@@ -22,7 +22,10 @@ export async function renderRequest(call: ModelCall, upstream: Upstream, repaire
   const missingFeature = missingFeatureErrors(upstream.name, "Chat Completions");
   refuseResponsesOnly(call, missingFeature);
   if (endsWithImageById(call))
-    throw missingFeature("input", "image by 'file_id': send its URL or its data");
+    throw missingFeature(
+      "input",
+      "image by an id that is not from /v1/files: upload it, or send its URL or its data",
+    );
   const messages = await renderMessages(call, upstream.profile, repaired);
 
   // Only what the client set is sent, so that the engine's own defaults hold for the rest.

@@ -15,6 +15,7 @@ export const gemini: ProtocolDefinition = {
     format_with_tools: true,
     missing_signature: "skip_thought_signature_validator",
     prefill: "ask",
+    pdf_files: "send",
   },
   acceptsFiles: true,
   readError,

@@ -44,6 +44,7 @@ function tokenProtocol(
       user_after_assistant: true,
       // Callsign writes the grammar itself, and offers it both the calls and the answer.
       format_with_tools: true,
+      pdf_files: "inline",
     },
     settings: tokenSettingsSchema.shape,
     checkSettings: (settings) => checkSettings(settings, sendsTokenizer),

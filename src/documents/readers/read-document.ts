@@ -1,7 +1,7 @@
 import { decodeText, EncodingError } from "../../base/decode-text.ts";
 import { DocumentError } from "../document-error.ts";
+import { isPdf } from "../media-type.ts";
 
-const PDF_SIGNATURE = "%PDF-";
 const HTML_NAME = /\.x?html?$/i;
 const HTML_START = /^\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype html|html)[\s>]/is;
 /** The names of web pages' templates, which are source code even if they begin as HTML does. */
@@ -28,11 +28,7 @@ export async function readDocument(bytes: Buffer, filename: string, maxCharacter
 
 async function readByFormat(bytes: Buffer, filename: string, maxCharacters: number) {
   const start = bytes.toString("latin1", 0, 1024);
-  // Viewers accept a PDF with something before its signature, but a text may mention that too.
-  if (
-    start.startsWith(PDF_SIGNATURE) ||
-    (/\.pdf$/i.test(filename) && start.includes(PDF_SIGNATURE))
-  ) {
+  if (isPdf(bytes, filename)) {
     const { readPdf } = await import("./read-pdf.ts");
     return readPdf(bytes, maxCharacters);
   }

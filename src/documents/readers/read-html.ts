@@ -8,6 +8,12 @@ const cell: FormatCallback = (element, walk, builder) => {
   walk(element.children, builder);
 };
 
+/** A paragraph in a cell stays on the line of its row. */
+const spaced: FormatCallback = (element, walk, builder) => {
+  builder.addInline(" ");
+  walk(element.children, builder);
+};
+
 const altText: FormatCallback = (element, _walk, builder) => {
   builder.addInline(element.attribs?.alt ?? "");
 };
@@ -21,7 +27,7 @@ export const htmlToText = compile({
   baseElements: { selectors: [] },
   // By default, a long page would be cut without an error.
   limits: { maxInputLength: undefined },
-  formatters: { cell, altText },
+  formatters: { cell, spaced, altText },
   selectors: [
     { selector: "a", format: "inline" },
     { selector: "img", format: "altText" },
@@ -32,8 +38,7 @@ export const htmlToText = compile({
     ...["td", "th"].map((selector) => ({ selector, format: "cell" })),
     ...["td > p", "th > p"].map((selector) => ({
       selector,
-      format: "inlineSurround",
-      options: { prefix: " ", suffix: " " },
+      format: "spaced",
     })),
     ...HEADINGS.map((selector) => ({ selector, options: { uppercase: false } })),
   ],

@@ -39,12 +39,12 @@ function renderMedia(part: MediaPart): ChatPart {
 /** Rewrites a message's files as `document_url` parts, the form that Mistral's API accepts. */
 export function withDocumentUrls(message: ChatMessage): ChatMessage {
   if (message.role !== "user" || typeof message.content === "string") return message;
+  return { ...message, content: message.content.map(asDocumentUrl) };
+}
 
-  const content = message.content.map((part): ChatPart => {
-    if (part.type !== "file" || !part.file.file_data) return part;
-    const { file_data: data, filename } = part.file;
-    const url = /^(data|https?):/i.test(data) ? data : `data:application/pdf;base64,${data}`;
-    return { type: "document_url", document_url: url, document_name: filename };
-  });
-  return { ...message, content };
+export function asDocumentUrl(part: ChatPart): ChatPart {
+  if (part.type !== "file" || !part.file.file_data) return part;
+  const { file_data: data, filename } = part.file;
+  const url = /^(data|https?):/i.test(data) ? data : `data:application/pdf;base64,${data}`;
+  return { type: "document_url", document_url: url, document_name: filename };
 }

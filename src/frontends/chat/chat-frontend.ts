@@ -8,7 +8,7 @@ import { answerTurn } from "../http/answer-turn.ts";
 import { checkMessageEntries } from "../http/count-entries.ts";
 import { OPENAI_CONVENTIONS } from "../http/openai.ts";
 import { type RequestContext, withRequestContext } from "../http/request-context.ts";
-import { checkRelayed, type RelayedBody, relay } from "../relay/relay.ts";
+import { checkRelayed, type RelayDependencies, type RelayedBody, relay } from "../relay/relay.ts";
 import { choosePath, isOwnRefusal } from "./choose-path.ts";
 import { inChatTerms } from "./errors.ts";
 import { chatEncoder } from "./reply/encoder.ts";
@@ -20,7 +20,7 @@ const RELAYED_FOR_HEADER = "x-callsign-relayed-for";
 const IGNORED_HEADER = "x-callsign-ignored-fields";
 const MAX_HEADER_LENGTH = 500;
 
-type Dependencies = Pick<FrontendDependencies, "gateway" | "limits" | "timings" | "models">;
+type Dependencies = RelayDependencies & Pick<FrontendDependencies, "models">;
 
 interface Client {
   context: RequestContext;

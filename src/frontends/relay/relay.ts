@@ -10,6 +10,7 @@ import type { MemoryAccount } from "../../turn/memory.ts";
 import type { FrontendDependencies } from "../frontend.ts";
 import { RawReply } from "../http/raw-reply.ts";
 import type { RequestContext } from "../http/request-context.ts";
+import { fitRelayedFiles } from "./relay-files.ts";
 import { UsageChunkFilter } from "./usage-chunk-filter.ts";
 import { UsageScanner } from "./usage-scanner.ts";
 
@@ -23,7 +24,10 @@ const UNKNOWN_OPTION =
 const withModel = z.object({ model: modelName });
 
 export type RelayedBody = JsonObject & z.output<typeof withModel>;
-export type RelayDependencies = Pick<FrontendDependencies, "gateway" | "limits" | "timings">;
+export type RelayDependencies = Pick<
+  FrontendDependencies,
+  "gateway" | "limits" | "timings" | "store"
+>;
 
 /** Checks that a body names a model. It does not copy the body, which may have very many fields. */
 export function checkRelayed(body: unknown): asserts body is RelayedBody {
@@ -35,20 +39,22 @@ export function relay(
   path: string,
   body: RelayedBody,
   { context, reply }: { context: RequestContext; reply: FastifyReply },
-  { gateway, limits, timings }: RelayDependencies,
+  { gateway, limits, timings, store }: RelayDependencies,
 ): Promise<void> {
   const client = new RawReply(reply, timings.stallMs);
   const bufferBytes = body.stream === true ? 0 : limits.upstream_frame_bytes;
+  const withFiles = fitRelayedFiles(body, context, { store, limits });
 
   return gateway.relay({ model: body.model, path: `/v1/${path}` }, context, {
     prompt: { relayedBody: body },
     canRetry: () => !client.hasBegun,
-    async attempt({ http, route: { name, model }, headers, abortIfWorkerDies, outputStarted }) {
+    async attempt({ http, route, headers, abortIfWorkerDies, outputStarted }) {
+      const { name, model } = route;
       if (!http) throw unsupported("model", `Upstream '${name}' ${CANNOT_RELAY}`);
       const signal = abortIfWorkerDies(context.controller.signal);
       const { errors, upstream } = http;
 
-      const send = async (added?: JsonObject) => {
+      const send = async (sent: JsonObject, added?: JsonObject) => {
         const scanner = new UsageScanner();
         const filter = added && new UsageChunkFilter();
         const options = {
@@ -61,16 +67,18 @@ export function relay(
           filter,
         };
         const forwarding = forwardTo(client, options);
-        await http.relay(path, { ...body, ...added, model }, { signal, headers, ...forwarding });
+        await http.relay(path, { ...sent, ...added, model }, { signal, headers, ...forwarding });
         return scanner.usage;
       };
 
       const takesOptions = (upstream.profile.fields.stream_options ?? "send") === "send";
       const added = takesOptions && path !== "embeddings" ? usageOption(body) : undefined;
-      return send(added).catch((error: unknown) => {
-        if (!added || client.hasBegun || !refusesUsageOption(error)) throw error;
-        return send();
-      });
+      return withFiles({ route, profile: upstream.profile }, (sent) =>
+        send(sent, added).catch((error: unknown) => {
+          if (!added || client.hasBegun || !refusesUsageOption(error)) throw error;
+          return send(sent);
+        }),
+      );
     },
   });
 }

@@ -2,9 +2,9 @@ import { estimateLength } from "../../base/long-json.ts";
 import { programOf } from "../../protocol/call-attributes.ts";
 import { isCompactionTrigger } from "../../protocol/items.ts";
 import type { Limits } from "../../protocol/limits.ts";
-import type { CreateRequest } from "../../protocol/request.ts";
 import type { Usage } from "../../protocol/response.ts";
 import type { OtherFields } from "../backend.ts";
+import { withFiles } from "../files/turn-files.ts";
 import { callsLeftOpen } from "../history/async-calls.ts";
 import { compactionItem, summaryMessage } from "../history/compaction.ts";
 import { withUpdatesMerged } from "../history/configuration-updates.ts";
@@ -39,7 +39,8 @@ export async function compactIfDue(
   const { request, turn } = options;
   const last = request.input?.at(-1);
   const isAskedFor = last !== undefined && isCompactionTrigger(last);
-  if (!isAskedFor && !isTooLong(request, steps, turn.limits)) return undefined;
+  if (!isAskedFor && !(request.context_management && (await isTooLong(steps, options))))
+    return undefined;
 
   // The part that the model has yet to answer is kept verbatim.
   let cut = isAskedFor ? steps.length : startOfLatest(steps);
@@ -62,12 +63,13 @@ export async function compactIfDue(
   return { item, usage, steps: pairCalls(history, "reject", turn.repaired) };
 }
 
-function isTooLong(request: CreateRequest, steps: Step[], limits: Limits): boolean {
+async function isTooLong(given: Step[], { request, turn, signal }: SummaryOptions) {
   const [rule] = request.context_management ?? [];
   if (!rule) return false;
+  const { steps } = await withFiles({ steps: given, signal }, turn.failover.route, turn);
   if (estimateTokens(request, steps) >= (rule.compact_threshold ?? DEFAULT_THRESHOLD)) return true;
   // An image counts as few tokens, so a history can reach the limits long before its threshold.
-  return shareOfLimits(steps, limits) >= 1 / 2;
+  return shareOfLimits(steps, turn.limits) >= 1 / 2;
 }
 
 /** The larger of the shares of `history_bytes` and of `context_items` that the steps take. */

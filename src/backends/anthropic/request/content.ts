@@ -7,6 +7,16 @@ export function renderPart(part: ContentPart): JsonObject[] {
   return isMedia(part) ? [renderMedia(part)] : textBlocks(textOf(part));
 }
 
+/** Puts a file's data or text into the block that referred to it, which keeps its title and its options. */
+export function withSource(written: JsonObject, part: ContentPart): JsonObject[] {
+  if (isMedia(part)) {
+    const block = renderMedia(part);
+    return [block.type === written.type ? { ...block, ...written, source: block.source } : block];
+  }
+  if (written.type !== "document") return renderPart(part);
+  return [{ ...written, source: { type: "text", media_type: "text/plain", data: textOf(part) } }];
+}
+
 function renderMedia(part: MediaPart): JsonObject {
   if (part.type === "input_image") {
     return { type: "image", source: sourceOf(part.image_url, part.file_id, "image/png") };

@@ -19,7 +19,7 @@ import type { ModelStep } from "../../../turn/history/steps.ts";
 import type { CountRepair } from "../../../turn/repairs.ts";
 import type { AcceptedNames } from "../../accepted-names.ts";
 import type { Profile } from "../../profile.ts";
-import { renderPart } from "./content.ts";
+import { renderPart, withSource } from "./content.ts";
 import { namesOf } from "./tools.ts";
 import { fitTurns, type Turn, textBlocks } from "./turns.ts";
 
@@ -34,7 +34,7 @@ export async function renderHistory(
   repaired: CountRepair,
 ) {
   const slicer = new TimeSlicer();
-  const renderer = new BlockRenderer(given, namesOf(call), repaired);
+  const renderer = new BlockRenderer(given, call, repaired);
   const replays = reasoningReplayFilter(call, profile);
   const system: JsonObject[] = [];
   const turns: Turn[] = [];
@@ -60,22 +60,24 @@ export async function renderHistory(
 class BlockRenderer {
   readonly #namer = new CallIdAssigner("native");
   readonly #written: MessagesRequestFields["blocks"] | undefined;
+  readonly #givenParts: ModelCall["givenParts"];
   readonly #names: AcceptedNames;
   readonly #repaired: CountRepair;
 
-  constructor(
-    given: MessagesRequestFields | undefined,
-    names: AcceptedNames,
-    repaired: CountRepair,
-  ) {
-    this.#names = names;
+  constructor(given: MessagesRequestFields | undefined, call: ModelCall, repaired: CountRepair) {
+    this.#names = namesOf(call);
+    this.#givenParts = call.givenParts;
     this.#written = given?.blocks;
     this.#repaired = repaired;
   }
 
   parts(parts: ContentPart[]): JsonObject[] {
     if (parts.some(isResponsesOnly)) this.#repaired("history_item_omitted");
-    return parts.flatMap((part) => this.#written?.get(part) ?? renderPart(part));
+    return parts.flatMap((part) => {
+      const given = this.#givenParts?.get(part);
+      const [written] = (given && this.#written?.get(given)) ?? [];
+      return written ? withSource(written, part) : (this.#written?.get(part) ?? renderPart(part));
+    });
   }
 
   /** One reply of the model, and the results of its calls in the order of those calls. */

@@ -1,5 +1,5 @@
 import { isJsonObject, type JsonObject } from "../../../base/json.ts";
-import type { ContentPart } from "../../../protocol/content.ts";
+import { type ContentPart, looksLikeOwnFileId } from "../../../protocol/content.ts";
 
 // An upstream that speaks Messages too is sent what the client wrote, with its marks for the cache
 // and all else that only Anthropic reads. This file keeps that beside the parsed request.
@@ -32,6 +32,10 @@ export function writtenBlocks(content: unknown): JsonObject[] {
 /** Engines answer with such text, and Anthropic refuses a message that has nothing else. */
 export const isBlank = ({ text }: JsonObject) => typeof text === "string" && text.trim() === "";
 
+function isUploadedImage(part: ContentPart): boolean {
+  return part.type === "input_image" && looksLikeOwnFileId(part.file_id ?? "");
+}
+
 /** Remembers which blocks each part, call and output came from. */
 export class WrittenBlocks extends Map<object | string, JsonObject[]> {
   /** The list that holds the latest block of the client's turn. */
@@ -42,10 +46,13 @@ export class WrittenBlocks extends Map<object | string, JsonObject[]> {
     return super.set(key, blocks);
   }
 
-  /** The first part stands for all the blocks, and the others for none. */
+  /** One part stands for all the blocks, and the others for none. It is the file, if there is one. */
   note(parts: ContentPart[], blocks: JsonObject[]): ContentPart[] {
     const kept = blocks.filter((block) => !isBlank(block));
-    for (const [at, part] of parts.entries()) this.set(part, at === 0 ? kept : []);
+    // An uploaded image inside a document has to be replaced, so that document is written anew.
+    if (blocks[0]?.type === "document" && parts.some(isUploadedImage)) return parts;
+    const holder = parts.find(({ type }) => type === "input_file") ?? parts[0];
+    for (const part of parts) this.set(part, part === holder ? kept : []);
     // A message that held only Claude Code's counter is dropped, but its mark for the cache stays.
     const cache_control = parts.length === 0 ? blocks.at(-1)?.cache_control : undefined;
     if (cache_control && this.#latest.length > 0) {

@@ -1,0 +1,68 @@
+import { createHash } from "node:crypto";
+import { LRUCache } from "lru-cache";
+import { TimeSlicer } from "../base/time-slicer.ts";
+import { DocumentError } from "./document-error.ts";
+import { type DocumentFile, type DocumentJob, documents } from "./documents.ts";
+
+const MAX_CHARACTERS = 16_000_000;
+/** Each entry counts as at least this much, which bounds their number. */
+const CHARACTERS_PER_ENTRY = 1000;
+const UNUSED_MS = 15 * 60_000;
+const HASHED_AT_ONCE = 512 * 1024;
+
+interface CachedText {
+  /** A failure is kept too, since finding it out may have taken a worker's whole time. */
+  text: string | DocumentError;
+  isPdf: boolean;
+}
+
+/** Keeps the texts of the documents in prompts, so that each turn of a chain does not read them again. */
+class TextCache {
+  readonly #entries = new LRUCache<string, CachedText>({
+    maxSize: MAX_CHARACTERS,
+    sizeCalculation: ({ text }) =>
+      CHARACTERS_PER_ENTRY + (typeof text === "string" ? text.length : 0),
+    ttl: UNUSED_MS,
+    ttlAutopurge: true,
+    updateAgeOnGet: true,
+  });
+
+  /** The caller has to check that the file still exists. */
+  find(tenant: string, id: string): CachedText | undefined {
+    return this.#entries.get(keyOf(tenant, id));
+  }
+
+  readUploaded(
+    { id, isPdf, ...file }: DocumentFile & { id: string; isPdf: boolean },
+    job: DocumentJob,
+  ) {
+    return this.#read(id, isPdf, () => file, job);
+  }
+
+  async readInline(filename: string, base64: string, job: DocumentJob) {
+    const hash = createHash("sha256").update(JSON.stringify(filename));
+    const slicer = new TimeSlicer();
+    for (let start = 0; start < base64.length; start += HASHED_AT_ONCE) {
+      hash.update(base64.slice(start, start + HASHED_AT_ONCE));
+      if (slicer.isExhausted) await slicer.yield();
+    }
+    const load = () => ({ filename, bytes: Buffer.from(base64, "base64") });
+    return this.#read(hash.digest("hex"), false, load, job);
+  }
+
+  async #read(id: string, isPdf: boolean, load: () => DocumentFile, job: DocumentJob) {
+    const known = this.find(job.tenant, id);
+    if (known) return known.text;
+
+    const text = await documents.readText(load(), job).catch((error: unknown) => {
+      if (error instanceof DocumentError) return error;
+      throw error;
+    });
+    this.#entries.set(keyOf(job.tenant, id), { text, isPdf });
+    return text;
+  }
+}
+
+const keyOf = (tenant: string, id: string) => `${id} ${tenant}`;
+
+export const textCache = new TextCache();

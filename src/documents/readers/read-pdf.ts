@@ -4,14 +4,22 @@ import { PACKAGE_ROOT } from "../../base/package-root.ts";
 import { DocumentError } from "../document-error.ts";
 
 type Pdf = Awaited<ReturnType<typeof getDocumentProxy>>;
+type Page = Awaited<ReturnType<Pdf["getPage"]>>;
 
 const OPTIONS = {
   cMapUrl: `${fileURLToPath(new URL("dist/cmaps", PACKAGE_ROOT))}/`,
   cMapPacked: true,
   // By default, PDF.js leaves out what it cannot parse.
   stopAtErrors: true,
-  verbosity: 0,
 };
+
+// PDF.js needs this method of Node 21 to list what a page draws.
+Object(ArrayBuffer.prototype).transferToFixedLength ??= function (this: ArrayBuffer, end: number) {
+  return this.slice(0, end);
+};
+
+/** PDF.js reads a stream that it cannot unpack as empty, and tells of that only by this warning. */
+const BROKEN_STREAM = "Warning: Invalid stream";
 
 /** A scanner may stamp each page with this much text, such as its own name and the page's number. */
 const MAX_STAMP_LENGTH = 40;
@@ -22,9 +30,15 @@ const MAX_UNMAPPED_SHARE = 0.1;
 /** Reads a PDF in the order in which its text is drawn. It stops soon after `maxCharacters`. */
 export async function readPdf(bytes: Buffer, maxCharacters: number): Promise<string> {
   let pdf: Pdf | undefined;
+  let isBroken = false;
+  // This thread reads one file at a time, and its console leads nowhere.
+  console.warn = (warning) => {
+    isBroken ||= String(warning).startsWith(BROKEN_STREAM);
+  };
   try {
     pdf = await getDocumentProxy(new Uint8Array(bytes), OPTIONS);
     const pages = await readPages(pdf, maxCharacters);
+    if (isBroken) throw new Error(BROKEN_STREAM);
     await refuseScan(pdf, pages);
     refuseUnmapped(pages.join(""));
     if (pages.every((page) => page === "")) return "";
@@ -57,18 +71,34 @@ async function readPages(pdf: Pdf, maxCharacters: number): Promise<string[]> {
 
 async function refuseScan(pdf: Pdf, pages: string[]): Promise<void> {
   if (pages.some((page) => page.length > MAX_STAMP_LENGTH)) return;
-  const { OPS } = await getResolvedPDFJS();
-  const paintsImage = [
-    OPS.paintImageXObject,
-    OPS.paintImageMaskXObject,
-    OPS.paintInlineImageXObject,
-  ];
-
-  const { fnArray } = await (await pdf.getPage(1)).getOperatorList();
-  if (fnArray.some((operation) => paintsImage.includes(operation))) {
+  // Beside a few words, a small picture is only a logo.
+  const mayCover = pages.some(Boolean) ? 0.5 : 0;
+  if ((await shareOfPictures(await pdf.getPage(1))) > mayCover) {
     const message = "The PDF has pictures and no text, as a scan does. Run OCR on it first.";
     throw new DocumentError("scanned", message);
   }
+}
+
+/** How much of a page its pictures cover. Each fills the unit square under the current transform. */
+async function shareOfPictures(page: Page): Promise<number> {
+  const { OPS } = await getResolvedPDFJS();
+  const paints = [OPS.paintImageXObject, OPS.paintImageMaskXObject, OPS.paintInlineImageXObject];
+  const { fnArray, argsArray } = await page.getOperatorList();
+  const saved: number[] = [];
+  let scale = 1;
+  let area = 0;
+
+  for (const [index, operation] of fnArray.entries()) {
+    if (operation === OPS.save) saved.push(scale);
+    else if (operation === OPS.restore) scale = saved.pop() ?? 1;
+    else if (paints.includes(operation)) area += scale;
+    else if (operation === OPS.transform) {
+      const [a, b, c, d] = argsArray[index];
+      scale *= Math.abs(a * d - b * c);
+    }
+  }
+  const { width, height } = page.getViewport({ scale: 1 });
+  return area / (width * height);
 }
 
 function refuseUnmapped(text: string): void {

@@ -44,6 +44,11 @@ const PROGRAMS = {
     commands: ["model.gguf"],
     howToGet: "Run '.ci/install-model' to download and convert SmolLM2-135M-Instruct",
   },
+  "embedding-model": {
+    folder: ".programs/embedding-model",
+    commands: ["model.gguf"],
+    howToGet: "Run '.ci/install-model' to download and convert all-MiniLM-L6-v2",
+  },
   ollama: {
     variable: "OLLAMA",
     folder: ".programs/ollama/bin",

@@ -100,3 +100,9 @@ export async function serveModelFile(
     },
   };
 }
+
+/** Serves all-MiniLM-L6-v2 at `/v1/embeddings`. It refuses an input of more than 512 tokens. */
+export function serveEmbeddingModel(path: string, modelFile: string): Promise<LlamaServer> {
+  const model = "all-MiniLM-L6-v2";
+  return serveModelFile(path, { modelFile, model, contextSize: 512, flags: ["--embeddings"] });
+}

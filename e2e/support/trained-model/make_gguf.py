@@ -5,7 +5,6 @@ Usage: python make_gguf.py FOLDER
 conda-forge's llama.cpp comes without its converter. This script converts only this one model.
 """
 
-import hashlib
 import json
 import shutil
 import sys
@@ -14,11 +13,11 @@ from pathlib import Path
 
 import gguf
 import numpy as np
-from huggingface_hub import hf_hub_download
+from download import download
+from safetensors_file import read_tensors
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
-# The checksums pin the model, whichever revision the hub serves.
 CHECKSUMS = {
     "config.json": "8eb740e8bbe4cff95ea7b4588d17a2432deb16e8075bc5828ff7ba9be94d982a",
     "model.safetensors": "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c",
@@ -30,31 +29,6 @@ TEMPLATE = Path(__file__).with_name("chat_template.jinja")
 
 # Greedy sampling is the model's default, so that a request that sets no temperature is repeatable.
 TEMPERATURE = 0.0
-
-
-def download(name: str, cache: str) -> Path:
-    path = Path(hf_hub_download(REPOSITORY, name, cache_dir=cache))
-    with path.open("rb") as file:
-        checksum = hashlib.file_digest(file, "sha256").hexdigest()
-    if checksum != CHECKSUMS[name]:
-        sys.exit(f"{name} of {REPOSITORY} has the SHA-256 {checksum}, not {CHECKSUMS[name]}.")
-    return path
-
-
-def read_tensors(path: Path) -> dict[str, np.ndarray]:
-    """Reads a safetensors file of bfloat16 values, which NumPy has no type for, as float32."""
-    data = path.read_bytes()
-    header_end = 8 + int.from_bytes(data[:8], "little")
-    header = json.loads(data[8:header_end])
-    header.pop("__metadata__", None)
-
-    tensors = {}
-    for name, entry in header.items():
-        start, end = (header_end + offset for offset in entry["data_offsets"])
-        # A bfloat16 is the upper half of a float32.
-        bits = np.frombuffer(data[start:end], "<u2").astype(np.uint32) << 16
-        tensors[name] = bits.view(np.float32).reshape(entry["shape"])
-    return tensors
 
 
 def interleave_rotary_rows(weights: np.ndarray, head_size: int) -> np.ndarray:
@@ -111,7 +85,7 @@ def add_weights(writer: gguf.GGUFWriter, config: dict, tensors: dict[str, np.nda
 
 def main(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as cache:
-        files = {name: download(name, cache) for name in CHECKSUMS}
+        files = download(REPOSITORY, CHECKSUMS, cache)
         config = json.loads(files["config.json"].read_bytes())
 
         writer = gguf.GGUFWriter(folder / "model.gguf", "llama")

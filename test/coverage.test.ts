@@ -27,6 +27,7 @@ import {
 import { held, raw, startEngine, status, toSse } from "./support/engine.ts";
 import { ITEM_SAMPLES, PART_SAMPLES } from "./support/item-samples.ts";
 import { assistant, typesOf, user, WEATHER } from "./support/items.ts";
+import { IMAGE } from "./support/mcp-studio.ts";
 import * as up from "./support/responses-frames.ts";
 import { startResponses } from "./support/responses-upstream.ts";
 import { openSocket } from "./support/socket.ts";
@@ -64,13 +65,20 @@ async function startMcp() {
     const result = {
       initialize: { protocolVersion, capabilities: {}, serverInfo: { name: "m", version: "1" } },
       "tools/list": { tools: [{ name: "look", inputSchema: { type: "object" } }] },
-      "tools/call": { content: [{ type: "text", text: "Found." }] },
+      "tools/call": {
+        content: [{ type: "text", text: "Found." }, ...(params?.arguments?.prompt ? [IMAGE] : [])],
+      },
     }[method];
     const answer = method === server.failing ? { error: { code: 1, message: "No." } } : { result };
     status(200, { jsonrpc: "2.0", id, ...answer })(response);
   });
   const mcp = { servers: { docs: { url: server.url } } };
-  return { server, mcp, searching: { ...mcp, web_search: { server: "docs", tool: "look" } } };
+  const look = { server: "docs", tool: "look" };
+  return {
+    server,
+    mcp,
+    bound: { ...mcp, web_search: look, code_interpreter: look, image_generation: look },
+  };
 }
 
 const MCP = { type: "mcp", server_label: "docs", require_approval: "never" };
@@ -137,6 +145,10 @@ const TOOL_SAMPLES = {
   '`execution: "client"`': { execution: "client" },
   "a `connector_id`": { server_label: "mail", connector_id: "connector_gmail" },
   "a container": { environment: { type: "container_auto" } },
+  "the tenant's stores": async (callsign) => ({
+    vector_store_ids: [(await callsign.post("/v1/vector_stores", {})).id],
+  }),
+  "an unknown store": { vector_store_ids: ["vs_unknown"] },
 };
 
 const LOOK = "mcp__docs__look";
@@ -155,9 +167,9 @@ describe.each(Object.keys(UPSTREAMS))("the page's column for %s", (protocol) => 
   const column = Object.keys(UPSTREAMS).indexOf(protocol);
   const marked = (table) => table.map((row) => ({ ...row, mark: row.cells[column] }));
 
-  async function start({ searches, calls }) {
-    const { server, mcp, searching } = await startMcp();
-    const { callsign, engine } = await UPSTREAMS[protocol]({ mcp: searches ? searching : mcp });
+  async function start({ isBound, calls }) {
+    const { server, mcp, bound } = await startMcp();
+    const { callsign, engine } = await UPSTREAMS[protocol]({ mcp: isBound ? bound : mcp });
 
     /** The reply to a request, and what the upstream was last sent for it. */
     async function ask(request) {
@@ -174,7 +186,8 @@ describe.each(Object.keys(UPSTREAMS))("the page's column for %s", (protocol) => 
 
   /** What is supported makes a difference to a plain request, and what is ignored makes none. */
   function markOf(reply, plain, param, effectOf = ({ sent }) => sent) {
-    if (reply.status === 400 && reply.error.param === param && !reply.sent) return "refused";
+    const refusal = param.endsWith("vector_store_ids") ? 404 : 400;
+    if (reply.status === refusal && reply.error.param === param && !reply.sent) return "refused";
     expect(reply.status, reply.text).toBe(200);
     const isSame = JSON.stringify(effectOf(reply)) === JSON.stringify(effectOf(plain));
     return isSame ? "ignored" : "supported";
@@ -213,12 +226,14 @@ describe.each(Object.keys(UPSTREAMS))("the page's column for %s", (protocol) => 
   });
 
   it.each(marked(TOOLS))("is right that the tool $name ($variant) is $mark", async (row) => {
-    const { ask } = await start({ searches: row.variant?.includes("web_search") });
+    const { callsign, ask } = await start({ isBound: /web_search|binding/.test(row.variant) });
     const plain = await ask({});
-    const tools = [{ type: row.name, ...TOOL_SAMPLES[row.variant ?? row.name] }];
-    const reply = await ask({ tools });
+    const sample = TOOL_SAMPLES[row.variant ?? row.name];
+    const fields = typeof sample === "function" ? await sample(callsign) : sample;
+    const reply = await ask({ tools: [{ type: row.name, ...fields }] });
 
-    expect(markOf(reply, plain, "tools[0].type")).toBe(row.mark);
+    const param = row.name === "file_search" ? "tools[0].vector_store_ids" : "tools[0].type";
+    expect(markOf(reply, plain, param)).toBe(row.mark);
     const omitted = reply.headers.get("x-callsign-omitted-tools");
     expect(omitted).toBe(row.mark === "ignored" ? row.name : null);
   });
@@ -269,7 +284,7 @@ describe("the page", () => {
       "protocol",
       "turn/builder",
       "hosted/mcp",
-      "hosted/web-search",
+      "hosted/code-interpreter",
       "frontends/responses/socket",
     ]
       .flatMap((folder) =>
@@ -284,9 +299,9 @@ describe("the page", () => {
   });
 
   it("has exactly the events that turns of every kind send", async () => {
-    const { server, searching } = await startMcp();
+    const { server, bound } = await startMcp();
     const routerOptions = { ...DEFAULT_TIMINGS, statusWaitMs: 10, keepaliveMs: 20 };
-    const { callsign, engine } = await startResponses([], { mcp: searching, routerOptions });
+    const { callsign, engine } = await startResponses([], { mcp: bound, routerOptions });
     const socket = await openSocket(callsign.url);
     const turn = (body, ...answers) => {
       engine.answer(...answers, up.replyOf(up.message()));
@@ -305,6 +320,16 @@ describe("the page", () => {
     await turn({}, up.streamOf(up.message()));
     await turn({ tools: [{ type: "custom", name: "run" }] }, callTo("run", '{"input":"ls"}'));
     await turn({ tools: [{ type: "web_search" }] }, callTo("web_search"));
+    await turn({ tools: [{ type: "code_interpreter" }] }, callTo("python", '{"code":"1"}'));
+    await turn(
+      { tools: [{ type: "image_generation" }] },
+      callTo("image_generation", '{"prompt":"a"}'),
+    );
+    const stores = await TOOL_SAMPLES["the tenant's stores"](callsign);
+    await turn(
+      { tools: [{ type: "file_search", ...stores }] },
+      callTo("file_search", '{"queries":["a"]}'),
+    );
     for (const failing of [undefined, "tools/call", "tools/list"]) {
       server.failing = failing;
       await turn({ tools: [MCP] }, callTo(LOOK));

@@ -86,6 +86,12 @@ export interface ToolProgress {
   [field: string]: unknown;
 }
 
+/** The events of hosted calls whose deltas add up to a field of their item, with that field. */
+export const STREAMED_FIELDS: ReadonlyMap<string, string> = new Map([
+  ["response.mcp_call_arguments.delta", "arguments"],
+  ["response.code_interpreter_call_code.delta", "code"],
+]);
+
 export function isToolProgressType(type: string): type is ToolProgress["type"] {
   return TOOL_EVENT_PREFIXES.some((prefix) => type.startsWith(prefix)) && /^[\w.]*$/.test(type);
 }

@@ -54,6 +54,9 @@ export const ITEM_KINDS = {
   tool_search_output: FROM_CLIENT,
 
   web_search_call: HOSTED_CALL,
+  file_search_call: HOSTED_CALL,
+  code_interpreter_call: HOSTED_CALL,
+  image_generation_call: HOSTED_CALL,
   mcp_call: HOSTED_CALL,
   mcp_approval_request: HOSTED_CALL,
   mcp_approval_response: FROM_CLIENT,

@@ -3,16 +3,21 @@ import { isJsonObject } from "../base/json.ts";
 import { isWrongType, parseFast } from "../base/zod-schemas.ts";
 import { ApiError, quote } from "./errors.ts";
 
-/** Parses a client's value, or throws a 400 that names the first thing wrong with it. */
+/**
+ * Parses a client's value, or throws a 400 that names the first thing wrong with it. `param` is the
+ * value's path, if it is a part of a request's body.
+ */
 export function parseOrRefuse<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,
+  param?: string,
 ): z.output<Schema> {
   const result = parseFast(schema, value);
   if (result.success) return result.data;
 
   const [issue] = result.error.issues;
-  throw issue ? refusalFor(issue) : result.error;
+  if (!issue) throw result.error;
+  throw refusalFor(param ? { ...issue, path: [param, ...issue.path] } : issue);
 }
 
 function refusalFor(issue: z.core.$ZodIssue): ApiError {

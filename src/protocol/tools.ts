@@ -53,6 +53,9 @@ const namespaceTool = z.looseObject({
 /** The tools that OpenAI defines, and that a client can run. */
 const BUILT_IN_TYPES = ["tool_search", "apply_patch", "shell", "local_shell"] as const;
 
+/** The hosted tools that can be bound to an MCP tool, each by a setting of its name under `mcp`. */
+export const BINDABLE_TOOLS = ["web_search", "code_interpreter", "image_generation"] as const;
+
 /** The tools that a provider runs, under their dated aliases too, and `vendor:name` extensions. */
 type HostedToolType =
   | "mcp"

@@ -86,10 +86,10 @@ export function planTurn(
   given: CreateRequest,
   paired: Step[],
   route: Route,
-  { repaired, isWarmUp }: TurnContext,
+  { repaired, isWarmUp, unservedTools }: TurnContext,
 ): Plan {
   const request = withAcceptedStops(given, route);
-  const tools = offerTools(request, paired, route);
+  const tools = offerTools(request, paired, route, unservedTools);
   const speaksMessages = route.capabilities.clientApi === "messages";
   const readable = speaksMessages ? paired : withoutAnthropicBlocks(paired);
   const own = keepOwnState(readable, route.origin);

@@ -2,6 +2,7 @@ import { ApiError } from "../protocol/errors.ts";
 import { AdjustableError, withAdjustments } from "./adjustments.ts";
 import type { ModelCall, RetryStrategy } from "./backend.ts";
 import { RetryableError } from "./backend.ts";
+import { hasHostedMedia } from "./history/hosted-calls.ts";
 import { keepOwnState } from "./history/load.ts";
 import { withoutOldMedia } from "./history/old-media.ts";
 import { withoutOldest } from "./history/truncate.ts";
@@ -66,14 +67,23 @@ export class Retries {
       if (steps) this.#repaired("history_truncated");
       return steps && { steps };
     }
-    if (!(error instanceof RetryableError) || this.#tried.has(error.strategy)) return undefined;
+    const strategy = strategyFor(error, call);
+    if (!strategy || this.#tried.has(strategy)) return undefined;
 
-    const { repair, change } = STRATEGIES[error.strategy];
+    const { repair, change } = STRATEGIES[strategy];
     const changes = change(call, this.#plan);
-    this.#tried.add(error.strategy);
+    this.#tried.add(strategy);
     if (changes) this.#repaired(repair);
     return changes;
   }
+}
+
+function strategyFor(error: unknown, { steps }: ModelCall): RetryStrategy | undefined {
+  if (error instanceof RetryableError) return error.strategy;
+  // No client chose to send a hosted tool's image, so it must not cost the turn, however it is refused.
+  const isRefusal =
+    isOverflow(error) || (error instanceof ApiError && error.kind === "upstreamRefused");
+  return isRefusal && hasHostedMedia(steps) ? "drop_old_media" : undefined;
 }
 
 export function isOverflow(error: unknown): boolean {

@@ -9,6 +9,7 @@ import type { ResponseBuilder } from "./builder/response-builder.ts";
 import type { Entry } from "./history/entry.ts";
 import { pairCalls } from "./history/pair-calls.ts";
 import type { Step } from "./history/steps.ts";
+import { sizeOfValue } from "./memory.ts";
 import type { ModelRequest, ReplySink } from "./model-request.ts";
 import type { HostedRound } from "./pipeline/hosted-calls.ts";
 import type { PreparedHistory } from "./plan.ts";
@@ -65,7 +66,7 @@ export class Rounds {
       await hosted.resumeCalls({ openItem, enqueue: (job) => jobs.push(job) }, sink.stop.signal);
     }
     await this.#runJobs(jobs);
-    return hosted.hasCallsToResume ? history.stepsWith(builder.entries()) : steps;
+    return hosted.hasCallsToResume ? history.stepsWith(this.#outputFrom(0)) : steps;
   }
 
   async #repeat(initialSteps: Step[]): Promise<ReplyEnd> {
@@ -102,12 +103,12 @@ export class Rounds {
       const hasAnswered = round.jobs.length === 0 && !round.exceededLimit;
       if (round.awaitsClient || hasAnswered) return { ...ending, usage, reported };
       if (callsLeft <= 0) throw tooManyCalls(this.#maxCalls);
-      steps = [...initialSteps, ...(await this.#stepsOf(builder.entries().slice(firstOutput)))];
+      steps = [...initialSteps, ...(await this.#stepsOf(this.#outputFrom(firstOutput)))];
     }
   }
 
   async #runJobs(jobs: HostedJob[]): Promise<void> {
-    const { builder, sink } = this.#options;
+    const { request, turn, builder, sink } = this.#options;
     const { signal } = sink.stop;
     signal.throwIfAborted();
     // A call that has run cannot be taken back, so no later attempt may drop its item.
@@ -117,6 +118,18 @@ export class Rounds {
 
     await settleAll(jobs.map((job) => this.#runJob(job, signal)));
     signal.throwIfAborted();
+    // A Messages client has a search's results in its own blocks.
+    if (request.store === false && !request.messagesFields) {
+      for (const sealed of builder.carryResults()) turn.memory.charge(sizeOfValue(sealed));
+    }
+  }
+
+  /** The output from this index on, without the items that only carry the state of others. */
+  #outputFrom(index: number): Entry[] {
+    return this.#options.builder
+      .entries()
+      .slice(index)
+      .filter(({ native }) => !native?.carried);
   }
 
   async #runJob({ name, hasSideEffects, run }: HostedJob, signal: AbortSignal): Promise<void> {

@@ -102,6 +102,15 @@ function itemWithParts(index: number, start: Fields, end: Fields, parts: PartScr
   return item(index, start, { ...lists, ...end }, body, closing);
 }
 
+export function codeCall(index: number, code: string): ItemScript {
+  const start = { type: "code_interpreter_call", id: `ci_${index}`, code: "" };
+  const body = [
+    { type: "response.code_interpreter_call_code.delta", delta: code },
+    { type: "response.code_interpreter_call_code.done", code },
+  ];
+  return item(index, start, { code }, body, []);
+}
+
 export function message(index: number, parts: PartScript[], end: Fields = {}): ItemScript {
   const start = { id: `msg_${index}`, type: "message", role: "assistant", content: [] };
 

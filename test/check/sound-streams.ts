@@ -1,4 +1,5 @@
 import {
+  codeCall,
   customCall,
   functionCall,
   hostedCall,
@@ -37,6 +38,7 @@ export const openThought = stream("completed", [reasoning(0, [openThoughtPart(["
 export const call = stream("completed", [functionCall(0, ['{"city":', '"Paris"}'])]);
 export const custom = stream("completed", [customCall(0, ["not ", "JSON"])]);
 export const hosted = stream("completed", [hostedCall(0)]);
+export const code = stream("completed", [codeCall(0, "1 + 1")]);
 export const cutCall = stream("incomplete", [functionCall(0, ['{"city":"Par'], "incomplete")]);
 
 export const parallel = interleavedTurn();

@@ -14,6 +14,7 @@ import {
 import { copyAfter, drop, insertAfter, rename, repeat, set } from "./mutate.ts";
 import {
   call,
+  code,
   custom,
   cutCall,
   failed,
@@ -30,6 +31,8 @@ type Violation<Input> = [description: string, input: Input];
 const whole = functionCall(0, ["{}"]);
 const cutShort = message(0, [textPart(["Hel"])], { status: "incomplete" });
 const cutDone = { type: "response.function_call_arguments.done", arguments: '{"city":"Par' };
+const citing = (annotation) =>
+  stream("completed", [message(0, [textPart(["Hello"], [annotation])])]);
 const counts = { input_tokens: 1, output_tokens: 1 };
 const finalItem = "response.output.0";
 
@@ -103,6 +106,10 @@ export const STREAM_VIOLATIONS = {
     ["a done item at another index", set("item.done", "output_index", 0)(parallel)],
     ["a hosted event without item_id", set("call.in_progress", "item_id", undefined)(hosted)],
     [
+      "another tool's progress",
+      set("call.in_progress", "type", "response.image_generation_call.generating")(hosted),
+    ],
+    [
       "arguments for a message",
       copyAfter("delta", "delta", { type: "response.function_call_arguments.delta" })(text),
     ],
@@ -159,6 +166,7 @@ export const STREAM_VIOLATIONS = {
     ["other text in text.done", set("text.done", "text", "Bye")(text)],
     ["other text in the done part", set("part.done", "part.text", "Bye")(text)],
     ["other arguments in the done item", drop("delta")(cutCall)],
+    ["other code in the deltas", set("code.delta", "delta", "2")(code)],
     ["a lost refusal delta", drop("delta")(refusal)],
     ["a lost reasoning delta", drop("reasoning_text.delta")(thought)],
     ["a lost Open Responses reasoning delta", drop("delta")(openThought)],
@@ -171,6 +179,14 @@ export const STREAM_VIOLATIONS = {
   "annotations-add-up": [
     ["an annotation that was never streamed", drop("annotation.added")(text)],
     ["a first annotation at index 1", set("annotation.added", "annotation_index", 1)(text)],
+    [
+      "another address when done",
+      set("annotation.added", "annotation", { type: "url_citation" })(text),
+    ],
+  ],
+  "annotation-in-text": [
+    ["a link past the end", citing({ type: "url_citation", start_index: 2, end_index: 6 })],
+    ["a file cited past the end", citing({ type: "file_citation", index: 6 })],
   ],
   "logprobs-add-up": [["lost logprobs", set("text.done", "logprobs", [])(text)]],
   "text-done": [

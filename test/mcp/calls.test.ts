@@ -179,11 +179,6 @@ describe("a call to an MCP tool", () => {
     expect(typesOf(events)).toContain("response.mcp_call.failed");
     expect(promptLines(engine).at(-1)).toContain(said);
   });
-
-  it("tells the model of content that is not text", async () => {
-    const { callsign, ask } = await startWithShop([uses("photo"), textReply()]);
-    expect((await callsign.create(ask())).output[1].output).toBe("[image, not shown]");
-  });
 });
 
 describe("the tools that the model is offered", () => {

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { FairPool } from "../../src/hosted/mcp/client/fair-pool.ts";
+import { FairPool } from "../../src/base/fair-pool.ts";
 import { eventually } from "../store/replicas.ts";
 import { temporaryFolder } from "../support/callsign.ts";
 import { callsReply, textReply } from "../support/chat-frames.ts";

@@ -40,7 +40,7 @@ function Answer({ item, answer, is_answer_deleted }: ShownItem) {
   return (
     <div class="half">
       <div class="facts">
-        <strong>{output.error ? "Error" : "Output"}</strong>
+        <strong>{output.error || output.status === "failed" ? "Error" : "Output"}</strong>
         {response && (
           <a href={linkTo("responses", response)} title={response}>
             <code>{shortId(response)}</code>

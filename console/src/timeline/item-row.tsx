@@ -5,6 +5,7 @@ import type { Item, Message, Reasoning } from "../../../src/protocol/items.ts";
 import { Collapsible } from "../components/collapsible.tsx";
 import { asText, plural } from "../format.ts";
 import { Call } from "./call.tsx";
+import { citedIn, hostedTextsOf } from "./hosted-text.ts";
 import { outputOf, textOfParts } from "./item-text.ts";
 
 interface ItemRowProps {
@@ -28,7 +29,8 @@ function ItemLayout({ shown, mark, renderOutputField }: ItemRowProps) {
   // Hide reasoning without text, which only carries the encrypted state of other items.
   if (item.type === "reasoning" && reasoningText(item) === "" && !isMarked) return null;
 
-  const isCall = answer !== undefined || item.type === "mcp_call";
+  const isCall =
+    answer !== undefined || item.type === "mcp_call" || hostedTextsOf(item) !== undefined;
   const role = isCall ? "call" : roleOf(item);
   return (
     <div class={`item ${isMarked ? "marked" : ""}`} data-role={role}>
@@ -95,7 +97,9 @@ function Notice({ source, text }: { source: string; text: string }) {
   );
 }
 
-function MessageContent({ message: { role, content, status } }: { message: Message }) {
+function MessageContent({ message }: { message: Message }) {
+  const { role, content, status } = message;
+  const cited = citedIn(message);
   const text = <p class="text">{textOfParts(content)}</p>;
   // Collapse an agent's system prompt, which runs to pages and is the same in every turn.
   if (role === "system" || role === "developer") {
@@ -104,6 +108,14 @@ function MessageContent({ message: { role, content, status } }: { message: Messa
   return (
     <>
       {text}
+      {cited.length > 0 && (
+        <p class="facts quiet">
+          Cites
+          {cited.map((name) => (
+            <code key={name}>{name}</code>
+          ))}
+        </p>
+      )}
       {status === "incomplete" && <span class="badge warn">cut short</span>}
     </>
   );

@@ -1,6 +1,7 @@
 import type { ContentPart } from "../../../src/protocol/content.ts";
 import type { Item } from "../../../src/protocol/items.ts";
 import { asText } from "../format.ts";
+import { hostedTextsOf } from "./hosted-text.ts";
 
 /** Returns the text of content parts. Images and files get a placeholder, and are never fetched. */
 export function textOfParts(parts: ContentPart[]): string {
@@ -29,6 +30,8 @@ function textOfPart(part: ContentPart): string {
 
 /** Returns the input of a call of any type, exactly as the model wrote it. */
 export function inputOf(call: Item): string {
+  const hosted = hostedTextsOf(call);
+  if (hosted) return hosted.input;
   return asText(call.arguments ?? call.input ?? call.action ?? call.operation ?? "");
 }
 
@@ -39,5 +42,7 @@ export function outputOf(answer: Item): string {
   if (typeof answer.approve === "boolean") {
     return `${answer.approve ? "Approved" : "Refused"}. ${answer.reason ?? ""}`;
   }
+  const hosted = hostedTextsOf(answer);
+  if (hosted) return hosted.output;
   return asText(answer.error ?? answer.output ?? answer.tools ?? answer.status ?? "");
 }

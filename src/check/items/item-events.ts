@@ -4,7 +4,9 @@ export type PartListName = "content" | "summary";
 export type ItemEventEffect =
   | { kind: "part-added" | "part-done"; list: PartListName }
   | { kind: "part-text" | "annotation"; list: PartListName; partType: string }
-  | { kind: "call-input"; itemType: string };
+  | { kind: "call-input"; itemType: string }
+  | { kind: "hosted-input"; itemType: string; field: string }
+  | { kind: "progress"; itemType: string };
 
 function partEvents(prefix: string, list: PartListName): [string, ItemEventEffect][] {
   return [
@@ -28,10 +30,14 @@ function inputOf(itemType: string): ItemEventEffect {
   return { kind: "call-input", itemType };
 }
 
-/**
- * The events that build up an item. Other events, such as those of hosted tools, are only checked
- * for naming the right item.
- */
+function progressEvents(itemType: string, running: string): [string, ItemEventEffect][] {
+  return ["in_progress", running, "completed"].map((stage) => [
+    `response.${itemType}.${stage}`,
+    { kind: "progress", itemType },
+  ]);
+}
+
+/** The events that build up an item. Any other is only checked for naming an item that is open. */
 export const ITEM_EVENTS: ReadonlyMap<string, ItemEventEffect> = new Map([
   ...partEvents("response.content_part", "content"),
   ...partEvents("response.reasoning_summary_part", "summary"),
@@ -46,6 +52,16 @@ export const ITEM_EVENTS: ReadonlyMap<string, ItemEventEffect> = new Map([
 
   ...deltaEvents("response.function_call_arguments", inputOf("function_call")),
   ...deltaEvents("response.custom_tool_call_input", inputOf("custom_tool_call")),
+
+  ...progressEvents("web_search_call", "searching"),
+  ...progressEvents("file_search_call", "searching"),
+  ...progressEvents("code_interpreter_call", "interpreting"),
+  ...progressEvents("image_generation_call", "generating"),
+  ...deltaEvents("response.code_interpreter_call_code", {
+    kind: "hosted-input",
+    itemType: "code_interpreter_call",
+    field: "code",
+  }),
 
   [
     "response.output_text.annotation.added",

@@ -30,6 +30,9 @@ export class TrackedItem {
   /** The accumulated input, if the item is a call whose input arrives in deltas. */
   readonly input: TrackedText | undefined;
 
+  /** The same for a hosted call, which may also come whole. So it begins with the first delta. */
+  #hostedInput: TrackedText | undefined;
+
   readonly #parts: Record<PartListName, TrackedParts>;
   readonly #report: ReportFinding;
 
@@ -70,8 +73,8 @@ export class TrackedItem {
   }
 
   accept(event: ReceivedEvent, effect: ItemEventEffect): void {
-    if (effect.kind === "call-input") {
-      this.#acceptInput(event, effect.itemType);
+    if ("itemType" in effect) {
+      this.#acceptForCall(event, effect);
       return;
     }
 
@@ -125,14 +128,19 @@ export class TrackedItem {
   /** Reports where the content of a finished item differs from what was streamed. */
   compareContent(whole: JsonObject, event: ReceivedEvent): void {
     this.input?.compareWith(whole, event);
+    this.#hostedInput?.compareWith(whole, event);
 
     if (this.hasParts) {
       for (const parts of Object.values(this.#parts)) parts.compareWith(whole, event);
     }
   }
 
-  #acceptInput(event: ReceivedEvent, itemType: string): void {
+  #acceptForCall(
+    event: ReceivedEvent,
+    effect: Extract<ItemEventEffect, { itemType: string }>,
+  ): void {
     const { type } = this.added.item;
+    const { itemType } = effect;
 
     if (type !== itemType) {
       const message = `${event.type} is for a ${itemType}, but ${this.label} is ${show(type)}`;
@@ -140,7 +148,14 @@ export class TrackedItem {
       return;
     }
 
-    if (event.body.name !== undefined) this.compareIdentity(event.body, event, ["name"]);
-    this.input?.accept(event);
+    if (effect.kind === "call-input") {
+      if (event.body.name !== undefined) this.compareIdentity(event.body, event, ["name"]);
+      this.input?.accept(event);
+    } else if (effect.kind === "hosted-input") {
+      if (typeof event.body.delta === "string") {
+        this.#hostedInput ??= new TrackedText(effect.field, this.#report);
+      }
+      this.#hostedInput?.accept(event);
+    }
   }
 }

@@ -9,7 +9,7 @@ interface TrackedPart {
   label: string;
   type: unknown;
   text: TrackedText;
-  annotations: number;
+  annotations: unknown[];
   doneAt?: number;
 }
 
@@ -47,7 +47,7 @@ export class TrackedParts {
     }
 
     const label = `${this.#name}[${expected}]`;
-    this.#parts.push({ label, type: part.type, text, annotations: 0 });
+    this.#parts.push({ label, type: part.type, text, annotations: [] });
   }
 
   acceptText(event: ReceivedEvent, partType: string): void {
@@ -60,12 +60,12 @@ export class TrackedParts {
 
     const index = event.body.annotation_index;
 
-    if (index !== part.annotations) {
-      const message = `expected annotation_index ${part.annotations}, got ${show(index)}`;
+    if (index !== part.annotations.length) {
+      const message = `expected annotation_index ${part.annotations.length}, got ${show(index)}`;
       this.#report("annotations-add-up", event.position, message);
     }
 
-    part.annotations++;
+    part.annotations.push(event.body.annotation);
   }
 
   close(event: ReceivedEvent): void {
@@ -76,6 +76,7 @@ export class TrackedParts {
     part.doneAt = event.position;
     part.text.expectDoneBefore(event);
     this.#compareContent(part, whole, event);
+    this.#checkOffsets(part, event);
   }
 
   expectClosedBefore({ type, position }: ReceivedEvent): void {
@@ -143,12 +144,36 @@ export class TrackedParts {
   #compareContent(part: TrackedPart, whole: JsonObject, event: ReceivedEvent): void {
     part.text.compareWith(whole, event);
 
-    const annotations = listOf(whole.annotations).length;
+    const annotations = listOf(whole.annotations);
 
-    if (annotations !== part.annotations) {
-      const streamed = `${part.annotations} annotations were streamed`;
-      const message = `${streamed}, but ${event.type} has ${annotations}`;
+    if (annotations.length !== part.annotations.length) {
+      const streamed = `${part.annotations.length} annotations were streamed`;
+      const message = `${streamed}, but ${event.type} has ${annotations.length}`;
       this.#report("annotations-add-up", event.position, message);
+      return;
+    }
+
+    const difference = findDifference("annotations", part.annotations, annotations);
+
+    if (difference) {
+      const { path, before, after } = difference;
+      const message = `${path} was streamed as ${before}, but is ${after} in ${event.type}`;
+      this.#report("annotations-add-up", event.position, message);
+    }
+  }
+
+  #checkOffsets({ label, text, annotations }: TrackedPart, { position }: ReceivedEvent): void {
+    for (const [at, annotation] of annotations.entries()) {
+      const { index, start_index = index, end_index = index } = objectOf(annotation);
+      if (typeof start_index !== "number" || typeof end_index !== "number") continue;
+      if (start_index >= 0 && start_index <= end_index && end_index <= text.length) continue;
+
+      const span = `annotation ${at} spans ${start_index} to ${end_index}`;
+      this.#report(
+        "annotation-in-text",
+        position,
+        `${span}, but ${label} has ${text.length} characters`,
+      );
     }
   }
 }
@@ -168,6 +193,10 @@ export class TrackedText {
   constructor(field: string, report: ReportFinding) {
     this.field = field;
     this.#report = report;
+  }
+
+  get length(): number {
+    return this.#text.length;
   }
 
   /** Takes one of the text's `.delta` events, or its `.done` event. */

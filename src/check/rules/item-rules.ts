@@ -91,8 +91,12 @@ export const ITEM_RULES = {
     "LangChain (arguments and text) and the AI SDK (text), which keep the deltas",
   ),
   "annotations-add-up": deviation(
-    "A done part has as many annotations as were streamed.",
+    "A done part has the annotations that were streamed.",
     "Send output_text.annotation.added for each annotation, numbered from 0.",
+  ),
+  "annotation-in-text": deviation(
+    "An annotation's offsets lie within its part's text.",
+    "Count them from the start of the part, in the text that the client gets.",
   ),
   "logprobs-add-up": deviation(
     "Done text has as many logprobs as its deltas had.",

@@ -3,6 +3,7 @@ import { isJsonObject, type JsonObject } from "../../base/json.ts";
 import { lenient } from "../../base/zod-schemas.ts";
 import { ANTHROPIC_CITATION } from "../../protocol/item-kinds.ts";
 import type { Item } from "../../protocol/items.ts";
+import { SOURCES_FIELD, type Source } from "../../turn/citations/sources.ts";
 
 // A web search is a `server_tool_use` block followed by a `web_search_tool_result` block. Nothing is
 // stored, so the text of each result travels with the client, in its `encrypted_content`.
@@ -77,6 +78,13 @@ export function replayedResultText(content: unknown): string {
     return own || `${title}\n${url}`;
   });
   return texts.join("\n\n");
+}
+
+/** The field of a replayed search's output that lets a later answer cite its pages. */
+export function replayedSources(content: unknown): JsonObject {
+  const results = replayedResults.safeParse(content).data ?? [];
+  const own = results.filter(({ encrypted_content: text }) => text.startsWith(TEXT_PREFIX));
+  return { [SOURCES_FIELD]: own.map(({ url, title }): Source => ({ type: "page", url, title })) };
 }
 
 /** Turns a text's annotation into a citation, if it holds one or cites a web page. */

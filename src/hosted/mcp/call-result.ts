@@ -8,6 +8,8 @@ import { INTERRUPTED } from "../../turn/history/pair-calls.ts";
 import { type McpCall, mcpError, mcpItem } from "./schemas.ts";
 import type { ToolResult } from "./tool-server.ts";
 
+export const RESULT_LOST = "The call succeeded. Its result is no longer at hand.";
+
 // The result of an `mcp_call` is in its item or, if a client replayed the item without it, in the
 // item's native state.
 
@@ -25,7 +27,7 @@ export async function shownResult(
 ): Promise<string | undefined> {
   const text = textIn(call) ?? native?.result;
   if (text !== undefined) return text;
-  if (call.status === "completed") return "The call succeeded. Its result is no longer at hand.";
+  if (call.status === "completed") return RESULT_LOST;
   if (call.status === "failed") return "The call failed.";
   // A client may have written these arguments, so they are not safe to parse.
   return (await measureJson(call.arguments, slicer)).closed ? INTERRUPTED : undefined;
@@ -41,7 +43,7 @@ export function storedResult({ item, native }: Entry): ToolResult | undefined {
 
   const text = call.output ?? native?.result;
   if (text === undefined) return undefined;
-  if (call.status !== "failed") return { output: text };
+  if (call.status !== "failed") return { content: { text, media: native?.media ?? [] } };
   return { error: { type: "mcp_tool_execution_error", content: text } };
 }
 

@@ -5,7 +5,7 @@ import { openHostedItem } from "../hosted-item.ts";
 import type { McpListedTool } from "./schemas.ts";
 import type { DeclaredServer } from "./servers.ts";
 import { allowedAmong, scopeOf } from "./servers.ts";
-import type { ToolResult } from "./tool-server.ts";
+import { type ToolResult, wholeText } from "./tool-server.ts";
 
 export const CALL_PREFIX = "mcp";
 
@@ -54,7 +54,9 @@ export function openMcpCall(
 
   async function run(signal: AbortSignal): Promise<void> {
     writer.relay({ type: "response.mcp_call_arguments.done", arguments: text });
-    const { output = null, error = null } = await call(text, signal);
+    const { content, error = null } = await call(text, signal);
+    const output = content ? wholeText(content) : null;
+    if (content?.media.length) writer.native.media = content.media;
     const status = error ? "failed" : "completed";
     writer.relay({ type: `response.mcp_call.${status}` });
     close({ arguments: text, output, error, status });

@@ -51,7 +51,7 @@ export function mcpTool(directory: ServerDirectory): HostedTool {
       "mcp_approval_response",
     ]),
     resultIn: statedResult,
-    begin: (turn) => new McpSession(turn, declaredServers(turn, directory)),
+    begin: async (turn) => new McpSession(turn, declaredServers(turn, directory)),
   };
 }
 

@@ -82,7 +82,8 @@ export async function pastCalls(
       name,
       arguments: given,
     } = shown?.type === "mcp_approval_request" ? shown : item;
-    calls.set(place, { name: nameOf(server_label, name), arguments: given, result });
+    const media = isCall ? entry.native?.media : undefined;
+    calls.set(place, { name: nameOf(server_label, name), arguments: given, result, media });
   }
   return calls;
 }

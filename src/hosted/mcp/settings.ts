@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { seconds } from "../../base/duration.ts";
+import { BINDABLE_TOOLS } from "../../protocol/tools.ts";
 import { parseServerUrl } from "./client/address.ts";
 
 const NO_URL = "expected a URL such as http://127.0.0.1:9000/mcp, without a user or a password";
@@ -20,14 +21,23 @@ const server = z
   })
   .refine(({ url, command }) => !url !== !command, "expected either a 'url' or a 'command'");
 
+/** Binds one of OpenAI's tools to a server's tool. `argument` takes what the model has written. */
+function binding(argument: string) {
+  return z.strictObject({
+    server: z.string(),
+    tool: z.string(),
+    argument: z.string().default(argument),
+  });
+}
+
 /** The `mcp` section of the configuration. */
 export const mcpSchema = z
   .strictObject({
     allow: z.array(url).default([]),
     servers: z.record(z.string(), server).default({}),
-    web_search: z
-      .strictObject({ server: z.string(), tool: z.string(), argument: z.string().default("query") })
-      .optional(),
+    web_search: binding("query").optional(),
+    code_interpreter: binding("code").extend({ files_argument: z.string().optional() }).optional(),
+    image_generation: binding("prompt").optional(),
     timeout: seconds.default(60),
     max_calls: z.int().positive().default(50),
     reply_bytes: z.int().positive().default(REPLY_BYTES),
@@ -36,9 +46,13 @@ export const mcpSchema = z
     max_connections: z.int().min(2).default(1024),
     queue_wait: seconds.default(5),
   })
-  .refine(({ servers, web_search }) => !web_search || Object.hasOwn(servers, web_search.server), {
-    message: "expected one of the names under mcp.servers",
-    path: ["web_search", "server"],
+  .superRefine((settings, context) => {
+    for (const type of BINDABLE_TOOLS) {
+      const bound = settings[type];
+      if (!bound || Object.hasOwn(settings.servers, bound.server)) continue;
+      const message = "expected one of the names under mcp.servers";
+      context.addIssue({ code: "custom", message, path: [type, "server"] });
+    }
   })
   .transform(({ turn_bytes, ...rest }) => ({
     ...rest,
@@ -47,3 +61,4 @@ export const mcpSchema = z
 
 export type McpSettings = z.output<typeof mcpSchema>;
 export type ServerSettings = z.output<typeof server>;
+export type Binding = z.output<ReturnType<typeof binding>>;

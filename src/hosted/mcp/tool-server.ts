@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../base/json.ts";
+import type { MediaPart } from "../../protocol/content.ts";
 import type { McpError, McpListedTool } from "./schemas.ts";
 
 /** One turn's session with an MCP server. A failure of the server's is returned, and not thrown. */
@@ -16,5 +17,17 @@ export interface ToolServer {
   close(): Promise<void>;
 }
 
+/** What a tool has returned. */
+export interface ToolContent {
+  text: string;
+  /** Its `structuredContent` as JSON, if the text does not say the same. */
+  data?: string;
+  media: MediaPart[];
+}
+
 export type ToolResult =
-  { output: string; error?: undefined } | { output?: undefined; error: McpError };
+  { content: ToolContent; error?: undefined } | { content?: undefined; error: McpError };
+
+export function wholeText({ text, data }: ToolContent): string {
+  return text && data ? `${text}\n${data}` : (data ?? text);
+}

@@ -8,7 +8,7 @@ export interface SearchResult {
   text: string;
 }
 
-const MAX_RESULTS = 100;
+export const MAX_RESULTS = 100;
 /** How many paragraphs or lines, and how many JSON values, are read of one output. */
 const MAX_RECORDS = 5000;
 const MAX_VALUES = 100_000;

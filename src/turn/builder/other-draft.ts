@@ -1,4 +1,4 @@
-import type { ResponseEvent, ToolProgress } from "../../protocol/events.ts";
+import { type ResponseEvent, STREAMED_FIELDS, type ToolProgress } from "../../protocol/events.ts";
 import { isCallType } from "../../protocol/item-kinds.ts";
 import type { Item } from "../../protocol/items.ts";
 import type { OtherFields, OtherWriter } from "../backend.ts";
@@ -31,13 +31,10 @@ export class OtherDraft implements ItemDraft, OtherWriter {
 
   relay(event: ToolProgress): void {
     if (this.#isClosed) return;
-    // The arguments are collected, so that an item that is cut holds what its deltas sent.
-    if (event.type === "response.mcp_call_arguments.delta") {
-      this.#fields = {
-        ...this.#fields,
-        arguments: `${this.#fields.arguments ?? ""}${event.delta}`,
-      };
-    }
+    // The deltas are collected, so that an item that is cut holds what they sent.
+    const field = STREAMED_FIELDS.get(event.type);
+    if (field)
+      this.#fields = { ...this.#fields, [field]: `${this.#fields[field] ?? ""}${event.delta}` };
 
     const addressed = { ...event, item_id: this.#ids.id, output_index: this.#slot.index };
     if (this.#held && event.type.endsWith(".done")) this.#held.push(addressed);

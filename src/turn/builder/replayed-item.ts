@@ -1,4 +1,8 @@
-import type { OutputItemEvent, ResponseEvent } from "../../protocol/events.ts";
+import {
+  type OutputItemEvent,
+  type ResponseEvent,
+  STREAMED_FIELDS,
+} from "../../protocol/events.ts";
 import type { Item } from "../../protocol/items.ts";
 import type { ItemSlot } from "./draft.ts";
 import { itemEvent } from "./draft.ts";
@@ -11,6 +15,8 @@ export class ReplayedItem {
   readonly #summary: PartList;
   #item: Item;
   #input = "";
+  /** For a hosted call, the field that holds `#input`. */
+  #inputField: string | undefined;
   #isDone = false;
   /**
    * Collects the closing events. It is undefined during the replay, whose events were already sent.
@@ -54,7 +60,9 @@ export class ReplayedItem {
       case "response.function_call_arguments.delta":
       case "response.custom_tool_call_input.delta":
       case "response.mcp_call_arguments.delta":
+      case "response.code_interpreter_call_code.delta":
         this.#input += event.delta;
+        this.#inputField = STREAMED_FIELDS.get(event.type);
         break;
       case "response.output_item.done":
         this.#item = event.item;
@@ -96,7 +104,7 @@ export class ReplayedItem {
       case "custom_tool_call":
         return { ...item, status, input: this.#input };
       default:
-        return { ...item, status, ...(this.#input && { arguments: this.#input }) };
+        return { ...item, status, ...(this.#inputField && { [this.#inputField]: this.#input }) };
     }
   }
 }

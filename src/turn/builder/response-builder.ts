@@ -60,6 +60,8 @@ export interface SettledResponse {
 export class ResponseBuilder {
   readonly #options: BuilderOptions;
   readonly #callIds = new Map<string, string>();
+  /** The drafts whose state an empty reasoning item carries already. */
+  readonly #carried = new Set<ItemDraft>();
   #response: ResponseObject;
   #source: OutputSource = { origin: "", carriesCallIds: false };
   #drafts: ItemDraft[] = [];
@@ -140,6 +142,27 @@ export class ResponseBuilder {
     this.keepOutput();
   }
 
+  /**
+   * Seals the results of the latest hosted calls into an empty reasoning item, for a client that
+   * replays a response which is not stored. Returns the state that it has sealed.
+   */
+  carryResults(): NativeState[] {
+    const drafts = this.#drafts.filter((draft) => {
+      const { isHosted, result, media } = draft.native;
+      return isHosted && (result !== undefined || media) && !this.#carried.has(draft);
+    });
+    if (drafts.length === 0) return [];
+
+    for (const draft of drafts) this.#carried.add(draft);
+    const carrier = this.openText({ type: "reasoning" });
+    carrier.native.carried = Object.fromEntries(
+      drafts.map((draft) => [draft.snapshot().id, draft.native]),
+    );
+    carrier.close();
+    this.keepOutput();
+    return drafts.map(({ native }) => native);
+  }
+
   finish({ reason, otherReason, usage, serviceTier, reported }: ReplyEnd): SettledResponse {
     const isComplete = reason === "stop";
     const isWhole = isComplete || reason === "steered";
@@ -205,7 +228,7 @@ export class ResponseBuilder {
       const { native } = draft;
       if (draft instanceof TextDraft) {
         if (draft.hasUnsealedState) carried[draft.snapshot().id] = native;
-      } else if (native.opaque || native.callId) {
+      } else if ((native.opaque || native.callId) && !this.#carried.has(draft)) {
         const item = draft.snapshot();
         // A program that waits for a call knows it by the upstream's id.
         const isNeeded = native.opaque || this.#source.carriesCallIds || programOf(item);

@@ -46,6 +46,13 @@ function emitItem(slot: ItemSlot, item: Item): void {
     slot.emit(itemEvent(slot, "added", { ...item, status, [field]: "" }));
     if (text !== "") slot.emit({ type: delta, ...address, delta: text });
     if (isDone) slot.emit({ type: done, ...address, name: item.name, [field]: text });
+  } else if (item.type === "code_interpreter_call" && typeof item.code === "string") {
+    // The AI SDK takes the code from these events alone.
+    const { code } = item;
+    const address = { item_id: item.id, output_index: slot.index };
+    slot.emit(itemEvent(slot, "added", { ...item, status, code: "" }));
+    slot.emit({ type: "response.code_interpreter_call_code.delta", ...address, delta: code });
+    slot.emit({ type: "response.code_interpreter_call_code.done", ...address, code });
   } else {
     slot.emit(itemEvent(slot, "added", item));
   }

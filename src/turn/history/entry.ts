@@ -1,5 +1,7 @@
 import type { JsonObject } from "../../base/json.ts";
+import type { MediaPart } from "../../protocol/content.ts";
 import type { Item } from "../../protocol/items.ts";
+import type { Source } from "../citations/sources.ts";
 
 /** An upstream's own data about an item that it produced. Clients see it only sealed. */
 export interface NativeState {
@@ -21,6 +23,12 @@ export interface NativeState {
   isHosted?: true;
   /** What a hosted tool returned, if its item has no field for that. */
   result?: string;
+  /** The images and files that it returned beside that. */
+  media?: MediaPart[];
+  /** What a search showed the model, and so what that may cite. */
+  sources?: Source[];
+  /** The arguments of a hosted call, which a client may replay its item without. */
+  arguments?: JsonObject;
   /**
    * For a hosted call, the id of the last item of the reply that made it. In a later prompt, the
    * call's result is placed after that item.

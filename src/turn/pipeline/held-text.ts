@@ -2,6 +2,7 @@ import type { JsonObject } from "../../base/json.ts";
 import type { Logprob } from "../../protocol/content.ts";
 import type { PartKind } from "../../protocol/events.ts";
 import type { ReplyWriter, TextStart, TextWriter } from "../backend.ts";
+import { moveAnnotation } from "../citations/annotations.ts";
 import type { NativeState } from "../history/entry.ts";
 import { adoptNative } from "../history/entry.ts";
 
@@ -31,6 +32,8 @@ export class HeldText implements TextWriter {
   #admit: Admit | undefined;
   #queue: Operation[] = [];
   #writer: TextWriter | undefined;
+  /** Where an offset in the held text is in the text that has replaced it. */
+  #move: ((offset: number) => number) | undefined;
 
   constructor({ type, phase }: TextStart, next: ReplyWriter, admit: Admit) {
     this.type = type;
@@ -80,7 +83,9 @@ export class HeldText implements TextWriter {
   }
 
   annotate(annotation: JsonObject): void {
-    this.#enqueue((writer) => writer.annotate(annotation));
+    this.#enqueue((writer) =>
+      writer.annotate(this.#move ? moveAnnotation(annotation, this.#move) : annotation),
+    );
   }
 
   close(): void {
@@ -105,6 +110,10 @@ export class HeldText implements TextWriter {
 
   /** Drops the held text, and passes on `text` in its place. A message left empty is not opened. */
   replace(text: string): void {
+    if (text !== "") {
+      const start = Math.max(0, this.textOf("output_text").indexOf(text));
+      this.#move = (offset) => Math.min(Math.max(0, offset - start), text.length);
+    }
     this.#queue = this.#queue.filter((each) => !isPiece(each));
     if (text !== "") this.announce().write("output_text", text);
     if (this.#writer || this.type === "reasoning") this.release();

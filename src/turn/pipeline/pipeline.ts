@@ -1,6 +1,8 @@
 import type { Backend, ModelCall, ReplyEnd, ReplyWriter } from "../backend.ts";
 import { checkAnswer } from "./check-answer.ts";
 import { checkCalls } from "./check-calls.ts";
+import { citeFiles } from "./cite-files.ts";
+import { citePages } from "./cite-pages.ts";
 import { detectCuts } from "./detect-cuts.ts";
 import { routeHostedCalls } from "./hosted-calls.ts";
 import { mendNames } from "./mend-names.ts";
@@ -23,7 +25,9 @@ const STAGES: Stage[] = [
   mendNames,
   detectCuts,
   enforceToolPolicy,
+  citeFiles,
   checkAnswer,
+  citePages,
   refuseEmptyReply,
   checkCalls,
   restoreCalls,

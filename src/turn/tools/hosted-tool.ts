@@ -1,8 +1,12 @@
+import type { MediaPart } from "../../protocol/content.ts";
 import type { Item } from "../../protocol/items.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import type { CreateRequest } from "../../protocol/request.ts";
 import type { FunctionTool, Tool, ToolReference } from "../../protocol/tools.ts";
 import type { CallWriter, ReplyWriter } from "../backend.ts";
+import type { Source } from "../citations/sources.ts";
+import type { Failover } from "../failover.ts";
+import type { FileSearch } from "../file-search.ts";
 import type { Entry, History } from "../history/entry.ts";
 import type { UnansweredCalls } from "../history/pair-calls.ts";
 import type { Seal } from "../history/seal.ts";
@@ -21,16 +25,22 @@ export interface HostedTool {
   itemTypes: ReadonlySet<string>;
   /** The result that such an item states, if it has a field for one. */
   resultIn?(item: Item): string | undefined;
+  /** The same for the images of a result. */
+  mediaIn?(item: Item): MediaPart[] | undefined;
   /**
    * Called for a turn that declares any tool but a function, or whose history has a hosted item, so
-   * perhaps not for this tool. It throws if its declaration is refused, and it contacts nothing.
+   * perhaps not for this tool. It rejects if its declaration is refused. It may read the store, but
+   * contacts no tool's server.
    */
-  begin(turn: HostedTurn): HostedSession;
+  begin(turn: HostedTurn): Promise<HostedSession>;
 }
 
 export interface HostedTurn extends PairingOptions {
   request: CreateRequest;
   store: TenantStore;
+  fileSearch: FileSearch;
+  /** Its route is the preferred upstream, which may run a tool itself. */
+  failover: Pick<Failover, "route">;
   seal: Seal;
   limits: Limits;
   memory: MemoryAccount;
@@ -66,10 +76,16 @@ export interface HostedSession {
 /** Maps each hosted item to the function call that the model is shown, or to undefined for none. */
 export type PastCalls = Map<Entry, PastCall | undefined>;
 
-export interface PastCall {
+export interface PastCall extends HostedOutput {
   name: string;
   arguments: string;
+}
+
+/** What the model is shown of a call. `NativeState` has the same fields, to keep it for later turns. */
+export interface HostedOutput {
   result: string;
+  media?: MediaPart[];
+  sources?: Source[];
 }
 
 export interface HostedFunction {

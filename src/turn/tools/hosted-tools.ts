@@ -1,5 +1,5 @@
 import type { CreateRequest } from "../../protocol/request.ts";
-import type { ToolChoice, ToolReference } from "../../protocol/tools.ts";
+import { isHosted, type ToolChoice, type ToolReference } from "../../protocol/tools.ts";
 import type { Entry, History } from "../history/entry.ts";
 import { asFunctionCalls } from "../history/hosted-calls.ts";
 import { FunctionNames } from "./function-names.ts";
@@ -17,30 +17,32 @@ import { settleAll } from "./settle-all.ts";
 
 /** The sessions of all hosted tools in one turn, as the run sees them together. */
 export class HostedTools {
-  /** Whether the request declares a tool that Callsign runs. */
-  readonly isActive: boolean;
-  /** The request without those tools, whose credentials no upstream may see. */
-  readonly upstreamRequest: CreateRequest;
   readonly #tools: HostedTool[];
+  readonly #itemTypes: ReadonlySet<string>;
   readonly #turn: HostedTurn;
-  #begun: HostedSession[] | undefined;
+  /** A turn with only functions, and with no hosted item in its history, begins no session. */
+  readonly #sessions: HostedSession[] = [];
+  #upstreamRequest: CreateRequest;
   #history: History = { stored: [], input: [] };
   #functionNames: FunctionNames | undefined;
   #hasCallsToResume = false;
 
+  /** `readHistory` has to be called before anything else is asked of the object. */
   constructor(tools: HostedTool[], turn: HostedTurn) {
-    const { request } = turn;
     this.#tools = tools;
+    this.#itemTypes = itemTypesOf(tools);
     this.#turn = turn;
+    this.#upstreamRequest = turn.request;
+  }
 
-    const declared = request.tools ?? [];
-    const rest = declared.filter(
-      (tool) => tool.type === "function" || !this.#sessions.some((each) => each.serves(tool)),
-    );
-    this.isActive = rest.length < declared.length;
-    const keepsChoice = this.isActive && this.#forcesOtherTool(request.tool_choice);
-    const tool_choice = keepsChoice ? request.tool_choice : undefined;
-    this.upstreamRequest = this.isActive ? { ...request, tools: rest, tool_choice } : request;
+  /** Whether the request declares a tool that Callsign runs. */
+  get isActive(): boolean {
+    return this.#upstreamRequest !== this.#turn.request;
+  }
+
+  /** The request without those tools, whose credentials no upstream may see. */
+  get upstreamRequest(): CreateRequest {
+    return this.#upstreamRequest;
   }
 
   /** Whether the history holds calls that must run before the model is called, as approved ones do. */
@@ -48,10 +50,12 @@ export class HostedTools {
     return this.#hasCallsToResume;
   }
 
-  /** Checks the hosted items of the turn's history, and returns it as the model is to see it. */
+  /** Checks the request's tools and the history's hosted items. Returns the history as the model is to see it. */
   async readHistory(history: History): Promise<History> {
     this.#history = history;
-    if (!this.#hasItemsIn(history)) return history;
+    const hasItems = this.#hasItemsIn(history);
+    if (hasItems || this.#turn.request.tools?.some(isHosted)) await this.#begin();
+    if (!hasItems) return history;
     for (const session of this.#sessions) {
       if (await session.checkHistory?.(history)) this.#hasCallsToResume = true;
     }
@@ -66,10 +70,7 @@ export class HostedTools {
       for (const [entry, call] of await session.replay(history, this.#names))
         calls.set(entry, call);
     }
-    return {
-      stored: asFunctionCalls(history.stored, calls),
-      input: asFunctionCalls(history.input, calls),
-    };
+    return asFunctionCalls(history, calls);
   }
 
   async prepare(openItem: OpenItem, signal: AbortSignal): Promise<void> {
@@ -93,13 +94,23 @@ export class HostedTools {
   }
 
   close(): void {
-    for (const session of this.#begun ?? []) session.close();
+    for (const session of this.#sessions) session.close();
   }
 
-  /** A turn with only functions, and with no hosted item in its history, begins no session. */
-  get #sessions(): HostedSession[] {
-    this.#begun ??= this.#tools.map((tool) => tool.begin(this.#turn));
-    return this.#begun;
+  /** Begins each tool's session, and takes the tools that those serve out of the upstream's request. */
+  async #begin(): Promise<void> {
+    for (const tool of this.#tools) this.#sessions.push(await tool.begin(this.#turn));
+
+    const { request } = this.#turn;
+    const declared = request.tools ?? [];
+    const tools = declared.filter(
+      (tool) => tool.type === "function" || !this.#sessions.some((each) => each.serves(tool)),
+    );
+    if (tools.length === declared.length) return;
+    const tool_choice = this.#forcesOtherTool(request.tool_choice)
+      ? request.tool_choice
+      : undefined;
+    this.#upstreamRequest = { ...request, tools, tool_choice };
   }
 
   /** Most turns have no hosted tool, so the client's own names are read only when they are needed. */
@@ -113,9 +124,8 @@ export class HostedTools {
   }
 
   #hasItemsIn({ stored, input }: History): boolean {
-    const isHosted = ({ item }: Entry) =>
-      this.#tools.some(({ itemTypes }) => itemTypes.has(item.type));
-    return stored.some(isHosted) || input.some(isHosted);
+    const isOwn = ({ item }: Entry) => this.#itemTypes.has(item.type);
+    return stored.some(isOwn) || input.some(isOwn);
   }
 
   #sessionFor(reference: ToolReference): HostedSession | undefined {
@@ -162,6 +172,15 @@ export class HostedTools {
     }
     return tools.length === 1 ? first : { type: "allowed_tools", mode: "required", tools };
   }
+}
+
+/** Every item of every history is tested against these, so they are joined only once. */
+const ITEM_TYPES = new WeakMap<HostedTool[], ReadonlySet<string>>();
+
+function itemTypesOf(tools: HostedTool[]): ReadonlySet<string> {
+  const types = ITEM_TYPES.get(tools) ?? new Set(tools.flatMap(({ itemTypes }) => [...itemTypes]));
+  ITEM_TYPES.set(tools, types);
+  return types;
 }
 
 /** Maps each entry of `tool_choice` that means any of the functions to the entries that name those. */

@@ -1,10 +1,24 @@
+import type { ApiError } from "../../protocol/errors.ts";
 import { type CreateRequest, unsupported } from "../../protocol/request.ts";
-import { isHosted, type Tool, type ToolChoice, type ToolMode } from "../../protocol/tools.ts";
+import {
+  BINDABLE_TOOLS,
+  isHosted,
+  type Tool,
+  type ToolChoice,
+  type ToolMode,
+} from "../../protocol/tools.ts";
 import type { ToolPolicy } from "../backend.ts";
 import type { Route } from "../failover.ts";
 import type { Step } from "../history/steps.ts";
+import type { TurnDependencies } from "../ports.ts";
 import { CallableTools } from "./callable-tools.ts";
-import { badChoice, type ListedTool, listTools, resolveReferences } from "./list-tools.ts";
+import {
+  badChoice,
+  type ListedTool,
+  listTools,
+  plainToolType,
+  resolveReferences,
+} from "./list-tools.ts";
 import { Toolbox } from "./toolbox.ts";
 
 /** The tools and the `tool_choice` that an upstream is sent. */
@@ -34,7 +48,12 @@ interface ResolvedChoice {
 }
 
 /** Checks a request's tools against each other and the upstream, and drops what nothing serves. */
-export function offerTools(request: CreateRequest, steps: Step[], route: Route): ToolPlan {
+export function offerTools(
+  request: CreateRequest,
+  steps: Step[],
+  route: Route,
+  unserved: TurnDependencies["unservedTools"],
+): ToolPlan {
   const { runsTool, nativeTools } = route.capabilities;
   const listed = listTools(request.tools ?? [], steps);
   const given = request.tool_choice ?? "auto";
@@ -46,14 +65,8 @@ export function offerTools(request: CreateRequest, steps: Step[], route: Route):
   const served = listed.filter(({ tool }) => isServed(tool));
   const omitted = [...new Set(listed.flatMap(({ tool }) => (isServed(tool) ? [] : tool.type)))];
 
-  if (request.needsHostedTools && omitted.length > 0) {
-    const advice = omitted.includes("web_search")
-      ? "Callsign runs a web search itself once 'mcp.web_search' is set in its configuration."
-      : "Offer a tool that the client runs instead.";
-    throw unsupported(
-      "tools",
-      `Upstream '${route.name}' does not run ${omitted.join(", ")}. ${advice}`,
-    );
+  if ((unserved === "reject" || request.needsHostedTools) && omitted.length > 0) {
+    throw unservedError(omitted, route);
   }
   if (choice.mode === "required" && !(choice.only ?? listed).some(({ tool }) => isServed(tool))) {
     if (omitted.length === 0) throw badChoice("demands a call, but there is no tool to call");
@@ -82,6 +95,20 @@ export function offerTools(request: CreateRequest, steps: Step[], route: Route):
   const { toolbox } = view;
   const callable = new CallableTools(served, toolbox);
   return { offer, narrowOffer, omitted, toolbox, callable, policy: { mode, only: view.only } };
+}
+
+/** The most characters of the tools' types that an error shows. */
+const MAX_TYPES_LENGTH = 500;
+
+function unservedError(types: string[], { name }: Route): ApiError {
+  const bindable = BINDABLE_TOOLS.find((each) =>
+    types.some((type) => plainToolType(type) === each),
+  );
+  const advice = bindable
+    ? `Callsign runs ${bindable} itself once 'mcp.${bindable}' is set in its configuration.`
+    : "Offer a tool that the client runs instead.";
+  const listed = types.join(", ").slice(0, MAX_TYPES_LENGTH);
+  return unsupported("tools", `Upstream '${name}' does not run ${listed}. ${advice}`);
 }
 
 function resolveChoice(choice: ToolChoice, listed: ListedTool[]): ResolvedChoice {

@@ -12,7 +12,7 @@ import {
   replayedOutput,
   replayedReasoning,
 } from "../../http/replayed-items.ts";
-import { isOwnSearch, replayedResultText } from "../search-blocks.ts";
+import { isOwnSearch, replayedResultText, replayedSources } from "../search-blocks.ts";
 import type { AssistantBlock, ThinkingBlock, ToolResultBlock } from "./blocks.ts";
 import { resultParts, systemText, textParts, toParts } from "./content.ts";
 import type { MessageParam } from "./schema.ts";
@@ -122,7 +122,8 @@ class HistoryReader {
         // Anthropic is sent the two blocks, and any other upstream a call with its output.
         if (!isOwnSearch(id)) this.#addBlock(written);
         this.#addCall(call, isOwnSearch(id) ? undefined : []);
-        this.#items.push(replayedOutput(id, textParts(replayedResultText(content))));
+        const output = replayedOutput(id, textParts(replayedResultText(content)));
+        this.#items.push({ ...output, ...replayedSources(content) });
       }
     }
   }

@@ -1,7 +1,7 @@
+import { FairPool, type Release } from "../../../base/fair-pool.ts";
 import { overloaded } from "../../../protocol/errors.ts";
 import type { HostedTurn } from "../../../turn/tools/hosted-tool.ts";
 import type { McpSettings, ServerSettings } from "../settings.ts";
-import { FairPool, type Release } from "./fair-pool.ts";
 
 /** A session over HTTP has a stream for the server's own messages, and one request at a time. */
 const CONNECTIONS_PER_SESSION = 2;

@@ -1,12 +1,14 @@
 import { once } from "node:events";
 import { setTimeout as pause } from "node:timers/promises";
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
 import {
+  Client,
+  type ClientOptions,
+  ProtocolError,
+  SdkHttpError,
+  SSEClientTransport,
   StreamableHTTPClientTransport,
-  StreamableHTTPError,
-} from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+  type Transport,
+} from "@modelcontextprotocol/client";
 import type { ServerSettings } from "../settings.ts";
 import { type FetchGuard, guardedFetch } from "./guarded-fetch.ts";
 import { MCP_PACER } from "./pacing.ts";
@@ -20,7 +22,13 @@ export interface McpConnection {
 /** How long to wait for a server to confirm the end of a session. */
 const TERMINATE_WAIT_MS = 1000;
 
-/** Connects by whichever transport the server has. `signal` aborts only the connecting. */
+/** From this revision on, a client begins with `server/discover`, and there is no `initialize`. */
+const DISCOVERY: ClientOptions = { versionNegotiation: { mode: { pin: "2026-07-28" } } };
+
+/** With these statuses a server says that it takes another revision or another transport. */
+const MISMATCH_STATUSES = [400, 404, 405];
+
+/** Connects by whichever transport and revision the server has. `signal` aborts only the connecting. */
 export async function connect(
   server: ServerSettings,
   guard: FetchGuard,
@@ -29,29 +37,55 @@ export async function connect(
   const { url = "", headers, command } = server;
   await MCP_PACER.wait();
   if (command) {
-    const { transport, stop } = await startProcess(command, server, guard);
-    return over(transport, signal, stop);
+    const { openTransport, stop } = await startProcess(command, server, guard);
+    try {
+      const { client, close } = await inAnyRevision(openTransport, signal);
+      return { client, close: () => close().finally(stop) };
+    } catch (error) {
+      await stop();
+      throw error;
+    }
   }
 
-  const options = { requestInit: { headers }, fetch: guardedFetch(guard) };
+  // The guarded `fetch` decides which redirects are followed, so the SDK must leave them to it.
+  const options = { requestInit: { headers }, redirectPolicy: "follow" } as const;
   try {
-    return await over(new StreamableHTTPClientTransport(new URL(url), options), signal);
+    const streamable = { ...options, fetch: guardedFetch(guard) };
+    const openTransport = () => new StreamableHTTPClientTransport(new URL(url), streamable);
+    return await inAnyRevision(openTransport, signal);
   } catch (error) {
-    // The specification says to fall back to the older SSE transport on these statuses.
-    const isOlder =
-      error instanceof StreamableHTTPError && [400, 404, 405].includes(error.code ?? 0);
-    if (!isOlder) throw error;
+    if (!isMismatch(error)) throw error;
     const fetch = guardedFetch({ ...guard, isSse: true });
     return over(new SSEClientTransport(new URL(url), { ...options, fetch }), signal);
   }
 }
 
+/**
+ * Tries `initialize` first, because some older servers exit or hang at any other first request,
+ * whereas a newer one only refuses it.
+ */
+async function inAnyRevision(openTransport: () => Transport, signal: AbortSignal) {
+  try {
+    return await over(openTransport(), signal);
+  } catch (refusal) {
+    if (!(refusal instanceof ProtocolError) && !isMismatch(refusal)) throw refusal;
+    return over(openTransport(), signal, DISCOVERY).catch(() => Promise.reject(refusal));
+  }
+}
+
+function isMismatch(error: unknown): boolean {
+  return error instanceof SdkHttpError && MISMATCH_STATUSES.includes(error.status);
+}
+
 async function over(
   transport: Transport,
   signal: AbortSignal,
-  stop = async () => {},
+  options?: ClientOptions,
 ): Promise<McpConnection> {
-  const client = new Client({ name: "callsign", version: "1" });
+  const client = new Client({ name: "callsign", version: "1" }, options);
+  // This hands over these results unvalidated. The SDK would refuse a whole list for one odd tool,
+  // and would hold the thread for long over a result with many parts.
+  for (const method of ["tools/list", "tools/call"]) client.acceptResultType(method, "complete");
 
   async function close(): Promise<void> {
     if (transport instanceof StreamableHTTPClientTransport) {
@@ -59,7 +93,6 @@ async function over(
       await Promise.race([terminating, pause(TERMINATE_WAIT_MS, undefined, { ref: false })]);
     }
     await client.close();
-    await stop();
   }
 
   try {
@@ -67,7 +100,7 @@ async function over(
     await Promise.race([client.connect(transport), rejectionOn(signal)]);
     return { client, close };
   } catch (error) {
-    await transport.close().then(stop);
+    await transport.close();
     throw error;
   }
 }

@@ -1,9 +1,9 @@
 import * as z from "zod";
+import type { Release } from "../../../base/fair-pool.ts";
 import { JsonNesting } from "../../../base/json.ts";
 import { overloaded } from "../../../protocol/errors.ts";
 import type { Limits } from "../../../protocol/limits.ts";
 import { sizeInMemory } from "../../../turn/memory.ts";
-import type { Release } from "./fair-pool.ts";
 import { type Framing, framePieces } from "./framing.ts";
 import { MCP_PACER } from "./pacing.ts";
 import { type ReplyRoom, SMALL_REPLY } from "./reply-room.ts";
@@ -133,7 +133,8 @@ class ArrivingMessage {
     const id = (ID_AT_START.exec(start) ?? ID_AT_END.exec(this.#text))?.[1];
     if (id === undefined) throw new Error(`it sent a message that was dropped, because ${reason}`);
 
-    const result: z.input<typeof droppedResult> = { callsignDropped: reason };
+    const dropped: z.input<typeof droppedResult> = { callsignDropped: reason };
+    const result = { resultType: "complete", ...dropped };
     return this.#framing.frameOf(JSON.stringify({ jsonrpc: "2.0", id: Number(id), result }));
   }
 }

@@ -1,7 +1,7 @@
 import { setTimeout as pause } from "node:timers/promises";
+import type { Release } from "../../../base/fair-pool.ts";
 import type { MemoryAccount } from "../../../turn/memory.ts";
 import type { McpSettings } from "../settings.ts";
-import type { Release } from "./fair-pool.ts";
 
 /** Room for a reply of this length is reserved before its request is sent, so it is never dropped. */
 export const SMALL_REPLY = 64 * 1024;

@@ -21,7 +21,7 @@ export class ServerDirectory {
   readonly #configured: Map<string, ServerSettings>;
   readonly #allowed: Set<string>;
   readonly #capacity: Capacity;
-  /** All the sessions of a turn, those for web search included, share one room. */
+  /** All the sessions of a turn, those of bound tools included, share one room. */
   readonly #rooms = new WeakMap<HostedTurn, ReplyRoom>();
 
   constructor(settings: McpSettings) {

@@ -1,14 +1,16 @@
 import { setMaxListeners } from "node:events";
 import pLimit from "p-limit";
 import * as z from "zod";
+import type { Release } from "../../../base/fair-pool.ts";
 import { isJsonObject, type JsonObject } from "../../../base/json.ts";
 import { ApiError, messageOf } from "../../../protocol/errors.ts";
 import type { HostedTurn } from "../../../turn/tools/hosted-tool.ts";
+import type { McpListedTool } from "../schemas.ts";
 import type { McpSettings, ServerSettings } from "../settings.ts";
-import type { ToolResult, ToolServer } from "../tool-server.ts";
+import { type ToolResult, type ToolServer, wholeText } from "../tool-server.ts";
+import { HEADER_MISMATCH } from "./argument-headers.ts";
 import type { Capacity } from "./capacity.ts";
 import type { McpConnection } from "./connect.ts";
-import type { Release } from "./fair-pool.ts";
 import { DroppedReply, throwIfDropped } from "./read-messages.ts";
 import type { ReplyRoom } from "./reply-room.ts";
 import { callTool, listTools, type SendRequest } from "./requests.ts";
@@ -43,6 +45,7 @@ export class ServerSession implements ToolServer {
   /** The session's share of the capacity. It is held for as long as `#connection` is. */
   #slot: Promise<Release> | undefined;
   #connection: Promise<McpConnection> | undefined;
+  #listed: McpListedTool[] | undefined;
 
   constructor(plan: SessionOptions) {
     this.address = plan.address;
@@ -72,7 +75,8 @@ export class ServerSession implements ToolServer {
     const { room } = this.#plan;
     const release = await room.admit("listing");
     try {
-      return { tools: await this.#use((send) => listTools(send, room), signal) };
+      this.#listed ??= await this.#use((send) => listTools(send, room), signal);
+      return { tools: this.#listed };
     } catch (error) {
       // Nothing has run yet, so a refusal is better than a turn without these tools.
       const cause = error instanceof DroppedReply ? error.cause : error;
@@ -88,14 +92,18 @@ export class ServerSession implements ToolServer {
     let release: Release | undefined;
     try {
       release = this.#reservedCalls.pop() ?? (await room.admit("call"));
-      const task = () => this.#use((send) => callTool(send, room, name, given), signal);
-      const { text, isError } = await this.#withConnection(task);
-      if (!isError) return { output: hideToken(text, server) };
-      const content = await hideSecrets(text, server);
-      return { error: { type: "mcp_tool_execution_error", content } };
+      const task = () => this.#use((send) => this.#callWithHeaders(send, name, given), signal);
+      const { content, isError } = await this.#withConnection(task);
+      if (isError) {
+        const said = await hideSecrets(wholeText(content), server);
+        return { error: { type: "mcp_tool_execution_error", content: said } };
+      }
+      const { text, data, media } = content;
+      return {
+        content: { text: hideToken(text, server), data: data && hideToken(data, server), media },
+      };
     } catch (error) {
-      const code =
-        isJsonObject(error) && Number.isInteger(error.code) ? Number(error.code) : INTERNAL_ERROR;
+      const code = codeOf(error) ?? INTERNAL_ERROR;
       const message = explainShortage(error) ?? (await this.#explain(error));
       return { error: { type: "mcp_protocol_error", code, message } };
     } finally {
@@ -109,6 +117,21 @@ export class ServerSession implements ToolServer {
     this.#connection = undefined;
     await connection?.then(({ close }) => close()).catch(() => {});
     await slot?.then((release) => release()).catch(() => {});
+  }
+
+  /** Only a listing tells which headers a call needs, so one is made if the server misses any. */
+  async #callWithHeaders(send: SendRequest, name: string, given: JsonObject) {
+    const { room } = this.#plan;
+    const schemaIn = (tools: McpListedTool[] = []) =>
+      tools.find((tool) => tool.name === name)?.input_schema;
+    const schema = schemaIn(this.#listed);
+    try {
+      return await callTool(send, room, { name, given, schema });
+    } catch (error) {
+      if (schema || codeOf(error) !== HEADER_MISMATCH) throw error;
+      this.#listed ??= await listTools(send, room);
+      return callTool(send, room, { name, given, schema: schemaIn(this.#listed) });
+    }
   }
 
   /** Calls run together while connections are free, and otherwise one after another. */
@@ -143,16 +166,16 @@ export class ServerSession implements ToolServer {
     try {
       this.#connection ??= this.#connect(limit.signal);
       const { client } = await this.#connection;
-      return await task(async (method, params) => {
+      return await task(async (method, params, headers) => {
         // The SDK's own time-out would otherwise come after a minute.
-        const options = { signal: limit.signal, timeout: 2000 * seconds };
+        const options = { signal: limit.signal, timeout: 2000 * seconds, headers };
         const result = await client.request({ method, params }, ANY_RESULT, options);
         throwIfDropped(result);
         return result;
       });
     } catch (error) {
       // The server has forgotten the session, so the next call must begin another.
-      if (isJsonObject(error) && error.code === 404) void this.close();
+      if (codeOf(error) === 404) void this.close();
       throw limit.signal.reason ?? error;
     } finally {
       clearTimeout(timer);
@@ -188,6 +211,12 @@ export class ServerSession implements ToolServer {
     const verb = error instanceof DroppedReply ? "sent a reply that was dropped" : "failed";
     return `MCP server '${this.#plan.label}' ${verb}: ${reason}`;
   }
+}
+
+/** The JSON-RPC code of a server's error, or else its HTTP status. */
+function codeOf(error: unknown): number | undefined {
+  const codes = isJsonObject(error) ? [error.code, error.status] : [];
+  return error instanceof ApiError ? undefined : codes.find((code) => typeof code === "number");
 }
 
 function isOverload(error: unknown): boolean {

@@ -2,12 +2,12 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { Readable } from "node:stream";
 import { setTimeout as pause } from "node:timers/promises";
-import { getDefaultEnvironment } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import pLimit from "p-limit";
 import type { ServerSettings } from "../settings.ts";
 import { LINES } from "./framing.ts";
 import type { FetchGuard } from "./guarded-fetch.ts";
+import { LineTransport } from "./line-transport.ts";
 import { killWithRouter } from "./process-reaper.ts";
 import { readMessages } from "./read-messages.ts";
 
@@ -20,7 +20,7 @@ const oneAtATime = pLimit(1);
 
 /**
  * The SDK's own client ends only the process that it started, which is often a wrapper such as
- * `npx`. So this starts a process group, and joins it to the SDK's transport over two streams.
+ * `npx`. So this starts a process group, and speaks to it over a transport of its own.
  */
 export async function startProcess(
   command: string,
@@ -30,11 +30,9 @@ export async function startProcess(
   const { child, withdraw } = await oneAtATime(() => spawnGroup(command, server));
 
   const messages = Readable.from(readMessages(child.stdout, LINES, limits), { highWaterMark: 1 });
-  const maxBufferSize = Number.POSITIVE_INFINITY;
-  const transport = new StdioServerTransport(messages, child.stdin, { maxBufferSize });
-  // A process may exit while its last reply still waits for room, so the reader ends the session.
-  messages.on("error", onBroken).on("end", () => transport.close());
-  child.stdin.on("error", () => transport.close());
+  messages.on("error", onBroken);
+  // A write may fail after its transport has closed.
+  child.stdin.on("error", () => {});
 
   const closed = new Promise((resolve) => child.once("close", () => resolve(true)));
   void closed.then(async () => {
@@ -64,7 +62,7 @@ export async function startProcess(
     }
     child.stdout.destroy();
   }
-  return { transport, stop };
+  return { openTransport: () => new LineTransport(messages, child.stdin), stop };
 }
 
 async function spawnGroup(command: string, { args, env }: ServerSettings) {

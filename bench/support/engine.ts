@@ -20,3 +20,6 @@ export async function startGrpcEngine() {
   const engine = await startMock("grpc-process.ts", [GRPC_MODEL, modelFolder()]);
   return { ...engine, origin: engine.origin.replace("http", "grpc") };
 }
+
+/** The mock embedding server, in a process of its own. */
+export const startEmbedder = () => startMock("embedding-process.ts");

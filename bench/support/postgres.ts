@@ -4,9 +4,9 @@ import { PostgresServer, query } from "../../test/support/postgres-server.ts";
 import { cpuMsOfTree } from "./proc.ts";
 
 /** A PostgreSQL of the benchmark's own, which does not sync its files. */
-export async function startPostgres() {
-  const program = findProgram("postgres");
-  if (!program) throw new Error(explainMissing("postgres"));
+export async function startPostgres(build: "postgres" | "pgvector" = "postgres") {
+  const program = findProgram(build);
+  if (!program) throw new Error(explainMissing(build));
   const server = new PostgresServer(program);
   await server.create();
 

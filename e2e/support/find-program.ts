@@ -61,6 +61,12 @@ const PROGRAMS = {
     commands: ["postgres"],
     howToGet: "Install PostgreSQL's server (apt-get install postgresql, or from Homebrew)",
   },
+  pgvector: {
+    folder: ".programs/pgvector/bin",
+    commands: ["postgres"],
+    howToGet:
+      "Install pgvector and postgresql from conda-forge in .programs/pgvector, as '.ci/run' does",
+  },
   chromium: {
     variable: "CHROMIUM",
     commands: ["chromium", "chromium-browser", "google-chrome"],

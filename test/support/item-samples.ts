@@ -92,7 +92,7 @@ export const PART_SAMPLES = {
   output_text: { text: "b" },
   refusal: { refusal: "No." },
   input_image: { image_url: "data:image/png;base64,AAAA" },
-  input_file: { filename: "a.pdf", file_data: "data:application/pdf;base64,AAAA" },
+  input_file: { filename: "a.txt", file_data: "data:text/plain;base64,aGk=" },
   input_audio: { audio_url: "data:audio/wav;base64,AAAA" },
   input_video_reference: { execution: "client", video_id: "v" },
   encrypted_content: { encrypted_content: "Count the files." },

@@ -24,12 +24,14 @@ class TextCache {
       CHARACTERS_PER_ENTRY + (typeof text === "string" ? text.length : 0),
     ttl: UNUSED_MS,
     ttlAutopurge: true,
-    updateAgeOnGet: true,
   });
 
   /** The caller has to check that the file still exists. */
   find(tenant: string, id: string): CachedText | undefined {
-    return this.#entries.get(keyOf(tenant, id));
+    const key = keyOf(tenant, id);
+    // A failure expires even if it is asked for, because a busy machine may have caused it.
+    const updateAgeOnGet = typeof this.#entries.peek(key)?.text === "string";
+    return this.#entries.get(key, { updateAgeOnGet });
   }
 
   readUploaded(

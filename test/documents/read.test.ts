@@ -19,6 +19,7 @@ describe("a text file", () => {
     ["UTF-16LE", utf16(TEXT)],
     ["UTF-16BE", utf16(TEXT).swap16()],
     ["CRLF", TEXT.replaceAll("\n", "\r\n")],
+    ["UTF-8 with a stray NUL", TEXT.replace(";", ";\0")],
     ["CR", TEXT.replaceAll("\n", "\r")],
   ])("in %s gives the same text", async (_, bytes) => {
     expect(await read("prices.CSV", bytes)).toBe(TEXT);

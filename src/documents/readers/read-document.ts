@@ -6,9 +6,8 @@ const HTML_NAME = /\.x?html?$/i;
 const HTML_START = /^\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype html|html)[\s>]/is;
 /** The names of web pages' templates, which are source code even if they begin as HTML does. */
 const TEMPLATE_NAME = /\.(php|jsp|erb|ejs|hbs|vue|svelte|jinja|j2|cshtml)$/i;
-/** The control characters that no text has. Tabs, line and page breaks, bells and escapes occur. */
-// biome-ignore lint/suspicious/noControlCharactersInRegex: They are what it looks for.
-const BINARY_CHARACTER = /[\0-\x06]/;
+/** A log may have a stray NUL. Binary data that happens to be valid UTF-8 has many. */
+const MAX_NUL_SHARE = 0.1;
 /** The name of a stream in an Office file that has a password. */
 const ENCRYPTED_PACKAGE = Buffer.from("EncryptedPackage", "utf16le");
 
@@ -20,7 +19,7 @@ export async function readDocument(bytes: Buffer, filename: string, maxCharacter
     throw new DocumentError("too_large", `The file has more than ${limit} characters. Split it.`);
   }
 
-  // PostgreSQL stores no NUL, and a PDF's font may give one for a glyph without a character.
+  // PostgreSQL stores no NUL.
   const clean = text.replace(/\r\n?/g, "\n").replaceAll("\0", "").toWellFormed();
   if (!/\S/.test(clean)) throw new DocumentError("empty", "The file has no text.");
   return clean;
@@ -39,7 +38,7 @@ async function readByFormat(bytes: Buffer, filename: string, maxCharacters: numb
       HTML_NAME.test(filename) ||
       (HTML_START.test(asAscii(start)) && !TEMPLATE_NAME.test(filename));
     const text = isHtml ? (await import("./read-html.ts")).readHtml(bytes) : decodeText(bytes);
-    if (!BINARY_CHARACTER.test(text)) return text;
+    if (text.replaceAll("\0", "").length >= text.length * (1 - MAX_NUL_SHARE)) return text;
   } catch (error) {
     if (!(error instanceof EncodingError)) throw error;
   }

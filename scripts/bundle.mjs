@@ -26,6 +26,7 @@ await build({
   entryPoints: [
     "src/cli/main.ts",
     "src/store/sql/sqlite/writer-thread.ts",
+    "src/store/sql/sqlite/reader-thread.ts",
     "src/formats/encoding/encoder-worker.ts",
     "src/turn/validation/thread/validation-worker.ts",
     "src/documents/worker/document-process.ts",

@@ -25,6 +25,10 @@ const DEFAULT_MEMORY_BYTES = Math.floor(getHeapStatistics().heap_size_limit / 4 
 
 /** The limits of one request, and the memory that all requests share. */
 export const serverLimitsSchema = limitsSchema.extend({
+  file_bytes: z
+    .int()
+    .positive()
+    .default(512 * MIB),
   memory_bytes: z.int().positive().default(DEFAULT_MEMORY_BYTES),
 });
 

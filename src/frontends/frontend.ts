@@ -6,6 +6,8 @@ import type { StreamEvent } from "../protocol/events.ts";
 import type { Limits } from "../protocol/limits.ts";
 import type { CreateRequest } from "../protocol/request.ts";
 import type { Usage } from "../protocol/response.ts";
+import type { SearchRequest, SearchResult } from "../protocol/vector-stores.ts";
+import type { Retrieval } from "../retrieval/retrieval.ts";
 import type { WorkerAttempt } from "../routing/failover.ts";
 import type { ModelTable } from "../routing/model-table.ts";
 import type { FailoverTask } from "../turn/failover.ts";
@@ -60,6 +62,7 @@ export interface TurnEncoder {
 export interface FrontendDependencies {
   gateway: Gateway;
   store: Store;
+  retrieval: Retrieval;
   limits: Limits;
   timings: StreamTimings;
   hostedTools: HostedTool[];
@@ -93,6 +96,8 @@ export interface Gateway {
     context: RequestContext,
     task: FailoverTask<Usage | undefined, WorkerAttempt>,
   ): Promise<void>;
+  /** Searches vector stores for a request of its own. A turn has its `fileSearch` instead. */
+  searchFiles(request: SearchRequest, context: RequestContext): Promise<SearchResult[]>;
   /** While the process is short of CPU, returns a promise that settles when a relay may read on. */
   pace(context: RequestContext): Promise<void> | undefined;
 }

@@ -39,6 +39,8 @@ declare module "fastify" {
   interface FastifyContextConfig {
     /** Leaves the route's successes out of the access log. The route may log its own line. */
     quiet?: boolean;
+    /** The route reads its body as a stream, and reserves what it holds of it. */
+    streamsBody?: boolean;
   }
 }
 
@@ -179,6 +181,8 @@ function allowOrigins(app: FastifyInstance, origins: string[]): void {
       "retry-after",
       "x-callsign-omitted-tools",
       "x-callsign-replayed",
+      "openai-poll-after-ms",
+      "content-disposition",
     ],
     maxAge: 600,
   });

@@ -2,6 +2,7 @@ import type { Gateway } from "../frontends/frontend.ts";
 import type { RequestContext } from "../frontends/http/request-context.ts";
 import type { CreateRequest } from "../protocol/request.ts";
 import { unsupported } from "../protocol/request.ts";
+import type { Retrieval } from "../retrieval/retrieval.ts";
 import { WorkerFailover } from "../routing/failover.ts";
 import { countInputTokens } from "../turn/count-tokens.ts";
 import type { Failover } from "../turn/failover.ts";
@@ -21,6 +22,7 @@ interface GatewayOptions
     "limits" | "unansweredCalls" | "unservedTools" | "hostedTools" | "maxHostedCalls"
   > {
   store: Store;
+  retrieval: Retrieval;
   /** False when no response is to be stored, whatever its request says. */
   storesResponses: boolean;
   turns: RunningTurns;
@@ -80,7 +82,7 @@ export function createGateway(options: GatewayOptions): Gateway {
       hostedTools,
       maxHostedCalls,
       unservedTools: options.unservedTools,
-      fileSearch: { findStores: async () => new Map(), search: async () => [] },
+      fileSearch: options.retrieval.searchFor(context.caller, memory),
       failover,
       observe,
       pace: () => cpu.pace(tenant),
@@ -117,6 +119,14 @@ export function createGateway(options: GatewayOptions): Gateway {
       admit(request.model, context, (failover) =>
         countInputTokens(request, dependenciesFor(context, failover), context.controller.signal),
       ),
+
+    searchFiles(request, { tenant, caller, memory, controller }) {
+      const { signal } = controller;
+      const search = () => options.retrieval.searchFor(caller, memory).search(request, signal);
+      return turns.run(controller, () =>
+        admission.run(tenant, options.settings().limitsOf(tenant), signal, search),
+      );
+    },
 
     relay({ model, path }, context, task) {
       const arrivedAt = performance.now();

@@ -22,9 +22,11 @@ export function countMemory(api: FastifyInstance, budget: MemoryBudget, limits: 
 
     // A whole body is reserved at once, so that two uploads never wait for each other's room.
     // Fastify refuses one that is past the limit without reading it.
-    const declared = Number(headers["content-length"] ?? 0);
+    const isBuffered = !request.routeOptions.config.streamsBody;
+    const declared = isBuffered ? Number(headers["content-length"] ?? 0) : 0;
     const bytes = REQUEST_BYTES + (declared > limits.body_bytes ? 0 : declared);
-    const read = () => done(null, headers["transfer-encoding"] ? reserving(body, memory) : body);
+    const read = () =>
+      done(null, isBuffered && headers["transfer-encoding"] ? reserving(body, memory) : body);
     if (memory.tryReserve(bytes)) read();
     else memory.reserve(bytes).then(read, done);
   });

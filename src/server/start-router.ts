@@ -7,6 +7,7 @@ import { createFrontends, type FrontendSettings } from "../frontends/registry.ts
 import { createHostedTools } from "../hosted/registry.ts";
 import { DIALECTS } from "../protocol/dialects.ts";
 import { messageOf } from "../protocol/errors.ts";
+import { Retrieval } from "../retrieval/retrieval.ts";
 import { createTelemetry } from "../telemetry/observers.ts";
 import { DEFAULT_TIMINGS, type StreamTimings } from "../turn/heartbeat.ts";
 import type { Observer } from "../turn/observer.ts";
@@ -36,6 +37,8 @@ const LISTEN_BACKLOG = 4096;
 
 const IDLE_SWEEP_MS = 20;
 
+const FILE_POLL_MS = 5000;
+
 /** After an interrupt, how long the failed turns get to be stored. */
 const STORE_WAIT_MS = 3000;
 /** After that, how long their clients get to read the error. */
@@ -46,6 +49,8 @@ export interface RouterOptions
     Pick<FrontendSettings, "heartbeatMs"> {
   /** Extra observers, which receive the same events as the built-in ones. */
   observers?: Observer[];
+  /** How often the database is asked for files to index, to embed or to erase. */
+  filePollMs?: number;
 }
 
 /** Wires the server together and starts listening. The caller still has to close the store. */
@@ -53,7 +58,7 @@ export async function startRouter(
   config: Config,
   store: Store,
   log: Logger,
-  { heartbeatMs, observers = [], ...ownTimings }: RouterOptions = {},
+  { heartbeatMs, filePollMs = FILE_POLL_MS, observers = [], ...ownTimings }: RouterOptions = {},
 ): Promise<Router> {
   const { limits } = config;
   const dialect = DIALECTS[config.dialect];
@@ -77,8 +82,20 @@ export async function startRouter(
   store.cacheHistories(budget.cacheRoom);
   store.watch((kind, seconds) => observe({ type: "transaction_ended", kind, seconds }));
 
+  const quotaOf = (tenant: string) => current.limitsOf(tenant).file_storage_bytes;
+  const retrieval = await Retrieval.open(config.file_search.embedding_model, {
+    files: store.files,
+    log,
+    observe,
+    quotaOf,
+    pollMs: filePollMs,
+    routing: settings,
+    openAccount: (tenant) => budget.open(tenant),
+  });
+
   const gateway = createGateway({
     store,
+    retrieval,
     limits,
     hostedTools,
     turns,
@@ -95,6 +112,7 @@ export async function startRouter(
     {
       ...shared,
       gateway,
+      retrieval,
       hostedTools,
       log,
       models: () => current.models,
@@ -103,7 +121,13 @@ export async function startRouter(
         return current.authenticate(key);
       },
     },
-    { dialect, heartbeatMs, socketLifetimeMs: config.timeouts.websocket * 1000 },
+    {
+      dialect,
+      heartbeatMs,
+      socketLifetimeMs: config.timeouts.websocket * 1000,
+      maxFileBytes: limits.file_bytes,
+      quotaOf,
+    },
   );
 
   const app = buildApp({ ...shared, frontends, budget, telemetry, settings, sites: config }, log);
@@ -116,7 +140,11 @@ export async function startRouter(
     const sweep = setInterval(closeIdle, IDLE_SWEEP_MS);
     await app.close().finally(() => clearInterval(sweep));
     await turns.ended();
-    await Promise.all([...frontends.map((frontend) => frontend.stop?.()), telemetry.traces.stop()]);
+    await Promise.all([
+      ...frontends.map((frontend) => frontend.stop?.()),
+      telemetry.traces.stop(),
+      retrieval.stop(),
+    ]);
     await Promise.all([current.models.close(), metricsApp?.close()]);
   }
 
@@ -125,6 +153,7 @@ export async function startRouter(
     if (metricsApp) await listen(metricsApp, host, metrics_port, "--metrics-port");
     const url = await listen(app, host, port, "--port");
     for (const frontend of frontends) frontend.start?.();
+    retrieval.start();
     return url;
   }
 

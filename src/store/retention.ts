@@ -46,19 +46,22 @@ async function sweep(
   log: RetentionLog,
   signal: AbortSignal,
 ): Promise<void> {
-  const total = { responses: 0, conversations: 0 };
+  const total = { responses: 0, conversations: 0, files: 0, vector_stores: 0 };
   try {
     do {
       const { responses, conversations } = await store.expire(before);
+      const { files, vector_stores } = await store.files.expire(before);
       // Either nothing is left, or another replica is deleting the same rows and will finish.
-      if (responses + conversations === 0) break;
+      if (responses + conversations + files + vector_stores === 0) break;
       total.responses += responses;
       total.conversations += conversations;
+      total.files += files;
+      total.vector_stores += vector_stores;
     } while (await sleepUnlessAborted(BATCH_PAUSE_MS, signal));
   } catch (error) {
     log.warn({ error: messageOf(error) }, "Old data could not be deleted, and is left for later");
   }
-  if (total.responses + total.conversations > 0) log.info(total, "Old data deleted");
+  if (Object.values(total).some((count) => count > 0)) log.info(total, "Old data deleted");
 }
 
 /** Sleeps for `ms`. Resolves to false if `signal` aborts first. */

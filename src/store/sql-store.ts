@@ -3,6 +3,7 @@ import { LRUCache } from "lru-cache";
 import { SEAL_KEY_BYTES } from "../turn/history/seal.ts";
 import type { Store, TenantStore } from "../turn/store.ts";
 import { runStores } from "./background/run-stores.ts";
+import { sqlFileStore } from "./files/file-store.ts";
 import { Histories } from "./histories/histories.ts";
 import { sqlInspector } from "./inspect/sql-inspector.ts";
 import { expireBatch } from "./retention.ts";
@@ -36,6 +37,7 @@ export async function sqlStore(database: SqlDatabase): Promise<Store> {
   });
   return {
     sealKey,
+    files: sqlFileStore(transactions, database),
     forTenant: (tenant, memory) => withAccount(tenantStores.memo(tenant), memory),
     inspect: (tenant, memory) => sqlInspector(transactions, tenant, memory),
     ping: () => transactions.availability.ping(),

@@ -7,6 +7,7 @@ import type { RunStores } from "./background/run-stores.ts";
 import * as commitChecks from "./commit-checks.ts";
 import * as conversationItems from "./conversation-items.ts";
 import * as conversations from "./conversations.ts";
+import { findFile, loadFile } from "./files/files.ts";
 import type { Histories } from "./histories/histories.ts";
 import { ItemReader } from "./items/item-reader.ts";
 import { LoadLimit } from "./items/load-limit.ts";
@@ -99,8 +100,10 @@ export function tenantStore(parts: StoreParts, tenant: string, lock?: Lock): Ten
     lockKey: (key) => acquire(`key:${key}:${tenant}`),
     claimApproval: write(claimApproval),
 
-    findFile: async () => undefined,
-    loadFile: async () => undefined,
+    findFile: (id) => findFile({ transactions, tenant, memory: undefined }, id),
+    loadFile(this: AccountedStore, id, maxBytes) {
+      return loadFile({ transactions, tenant, memory: this.memory }, id, maxBytes);
+    },
 
     async createConversation(conversation, entries) {
       await create(conversation, entries);

@@ -5,6 +5,7 @@ import type { WorkerStatus } from "../turn/observer.ts";
 import type { Store } from "../turn/store.ts";
 import { eventLog } from "./event-log.ts";
 import { Activity } from "./metrics/activity.ts";
+import { fileMetrics } from "./metrics/file-metrics.ts";
 import { trafficMetrics } from "./metrics/traffic-metrics.ts";
 import { upstreamMetrics } from "./metrics/upstream-metrics.ts";
 import { workerMetrics } from "./metrics/worker-metrics.ts";
@@ -35,6 +36,7 @@ export function createTelemetry(options: TelemetryOptions) {
     trafficMetrics(registry),
     upstreamMetrics(registry),
     workerMetrics(registry, listWorkers),
+    fileMetrics(registry, store.files),
     activity,
     eventLog(log),
     traceObserver({ traces, dialect, secretsFor }),

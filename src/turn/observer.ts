@@ -2,6 +2,7 @@ import type { ApiError } from "../protocol/errors.ts";
 import type { StreamEvent } from "../protocol/events.ts";
 import type { CreateRequest } from "../protocol/request.ts";
 import type { Usage } from "../protocol/response.ts";
+import type { IngestionError } from "../protocol/vector-stores.ts";
 import type { MemoryAccount } from "./memory.ts";
 import type { TurnResult } from "./ports.ts";
 import type { Repair } from "./repairs.ts";
@@ -39,6 +40,10 @@ export type ServerEvent =
   | { type: "transaction_ended"; kind: "read" | "write" | "erase"; seconds: number }
   | { type: "socket_opened" | "socket_closed" }
   | { type: "steer_answered"; outcome: "accepted" | "pending" | "failed" }
+  | { type: "file_uploaded"; bytes: number }
+  | { type: "file_indexed"; outcome: "completed" | IngestionError["code"] }
+  | { type: "files_searched"; usedVectors: boolean; seconds: number }
+  | { type: "embedding_failed" }
   // A background run was failed because the process that ran it had died.
   | { type: "run_reaped" };
 

@@ -6,6 +6,7 @@ import type { Metadata } from "../protocol/metadata.ts";
 import type { Page, PageQuery } from "../protocol/paging.ts";
 import type { ResponseObject } from "../protocol/response.ts";
 import type { Fingerprint } from "../protocol/turn-options.ts";
+import type { FileStore } from "./file-store.ts";
 import type { Entry } from "./history/entry.ts";
 import type { Inspector } from "./inspector.ts";
 import type { CacheRoom, MemoryAccount } from "./memory.ts";
@@ -18,6 +19,7 @@ export interface Store extends SharedRunStore {
    */
   forTenant(tenant: string, memory?: MemoryAccount): TenantStore;
   inspect(tenant: string, memory?: MemoryAccount): Inspector;
+  readonly files: FileStore;
   /**
    * The key is stored in the database, so sealed items open after a restart and on every replica.
    */

@@ -49,7 +49,24 @@ export function rowsOf(path) {
   );
 }
 
-const UNDO_VERSION_9 = `drop table imports; drop index responses_idempotency_key;
+/** The tables that storage version 10 added, each before those that it refers to. */
+export const FILE_TABLES = [
+  "list_positions",
+  "file_usage",
+  "chunk_terms",
+  "chunk_vectors",
+  "embedding_models",
+  "chunks",
+  "store_files",
+  "file_batches",
+  "vector_stores",
+  "file_pieces",
+  "files",
+];
+
+const UNDO_VERSION_10 = FILE_TABLES.map((table) => `drop table ${table};`).join(" ");
+
+const UNDO_VERSION_9 = `${UNDO_VERSION_10} drop table imports; drop index responses_idempotency_key;
   ${Object.entries(LOCAL_COLUMNS)
     .flatMap(([table, names]) => names.map((name) => `alter table ${table} drop column ${name};`))
     .join(" ")}`;

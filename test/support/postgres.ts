@@ -4,10 +4,13 @@ import { PostgresServer } from "./postgres-server.ts";
 
 export { connect, PASSWORD, query } from "./postgres-server.ts";
 
-/** Declares a suite with a PostgreSQL server of its own, which is running when each test begins. */
-export function describeWithPostgres(name, defineSuite) {
-  describeWith(["postgres"], name, ({ postgres }) => {
-    const server = new PostgresServer(postgres);
+/**
+ * Declares a suite with a PostgreSQL server of its own, which is running when each test begins.
+ * The program "pgvector" is a PostgreSQL that has that extension.
+ */
+export function describeWithPostgres(name, defineSuite, program = "postgres") {
+  describeWith([program], name, (paths) => {
+    const server = new PostgresServer(paths[program]);
     beforeAll(() => server.create());
     beforeEach(() => server.start());
     afterAll(() => server.remove());

@@ -77,7 +77,7 @@ export function pathOf({ url }: FastifyRequest): string {
 export function unknownRoute(request: FastifyRequest): ApiError {
   const path = pathOf(request);
   const hint = path.startsWith("/v1/")
-    ? "Callsign serves responses, conversations, messages, models, chat/completions, completions and embeddings."
+    ? "Callsign serves responses, conversations, messages, files, vector_stores, models, chat/completions, completions and embeddings."
     : "The API's base URL ends in /v1.";
   return new ApiError("unknownRoute", `Unknown route: ${request.method} ${quote(path)}. ${hint}`);
 }

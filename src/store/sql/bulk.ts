@@ -15,6 +15,14 @@ const LARGE_COLUMNS = {
   runs: ["id"],
   journal: ["body"],
   approvals: ["id"],
+  files: ["filename"],
+  file_pieces: ["data"],
+  vector_stores: ["body"],
+  file_batches: [],
+  store_files: ["attributes"],
+  chunks: ["text"],
+  embedding_models: [],
+  chunk_vectors: [],
 } as const;
 
 export async function countRows(db: Db, table: keyof Tables): Promise<number> {

@@ -1,4 +1,5 @@
 import type { Locks } from "./locks.ts";
+import type { SearchDialect } from "./search-dialect.ts";
 import type { DataTable, Db, Scope } from "./tables.ts";
 
 /** Why a database is opened. An export never creates one, and only serving has time-outs. */
@@ -12,6 +13,7 @@ export interface SqlDatabase {
   /** A separate connection for write transactions. Without it, they use `db`. */
   writer?: Db;
   locks: Locks;
+  search: SearchDialect;
   /** True if write transactions run concurrently, and so need row locks. */
   locksRows?: boolean;
   /** Tells whether a transaction that failed with this error is worth retrying. */

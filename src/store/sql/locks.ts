@@ -18,6 +18,8 @@ export interface Locks {
    * waits for the release instead.
    */
   acquire(name: string, signal?: AbortSignal): Promise<Lock | undefined>;
+  /** Takes a lock only if it is free now. */
+  tryAcquire(name: string): Promise<Lock | undefined>;
 }
 
 interface LockHolder {
@@ -32,6 +34,23 @@ const DISCONNECT_GRACE_MS = 25;
 export function localLocks(): Locks {
   const holders = new Map<string, LockHolder>();
 
+  function take(name: string, signal?: AbortSignal): Lock {
+    let wake = () => {};
+    const released = new Promise<void>((resolve) => {
+      wake = resolve;
+    });
+    const holder = { signal, released };
+    holders.set(name, holder);
+
+    return {
+      isHeld: async () => holders.get(name) === holder,
+      async release() {
+        if (holders.get(name) === holder) holders.delete(name);
+        wake();
+      },
+    };
+  }
+
   return {
     async acquire(name, signal) {
       if (holders.has(name)) await sleep(DISCONNECT_GRACE_MS);
@@ -39,21 +58,8 @@ export function localLocks(): Locks {
         if (!other.signal?.aborted) return undefined;
         await other.released;
       }
-
-      let wake = () => {};
-      const released = new Promise<void>((resolve) => {
-        wake = resolve;
-      });
-      const holder = { signal, released };
-      holders.set(name, holder);
-
-      return {
-        isHeld: async () => holders.get(name) === holder,
-        async release() {
-          if (holders.get(name) === holder) holders.delete(name);
-          wake();
-        },
-      };
+      return take(name, signal);
     },
+    tryAcquire: async (name) => (holders.has(name) ? undefined : take(name)),
   };
 }

@@ -1,7 +1,8 @@
-import { type CreateIndexBuilder, type CreateTableBuilder, sql } from "kysely";
+import { type CreateIndexBuilder, type CreateTableBuilder, type RawBuilder, sql } from "kysely";
 import type { JsonObject } from "../../base/json.ts";
 import { unixTime } from "../../protocol/response.ts";
 import { readBatches } from "./bulk.ts";
+import { createFileTables } from "./file-migration.ts";
 import { callKeyOf, modelKeyOf } from "./search-keys.ts";
 import type { Db } from "./tables.ts";
 
@@ -18,6 +19,10 @@ export interface SchemaDialect {
    * go on writing during a rolling upgrade.
    */
   enforceRevisions?(db: Db): Promise<void>;
+  bytesType: RawBuilder<unknown>;
+  vectorType: RawBuilder<unknown>;
+  /** Creates `chunk_terms`, the full-text index of chunks. */
+  createTermIndex(db: Db): Promise<void>;
 }
 
 type Migration = (db: Db, dialect: SchemaDialect) => Promise<void>;
@@ -33,6 +38,7 @@ export const MIGRATIONS: Migration[] = [
   createTraces,
   shareInputs,
   trackChanges,
+  createFileTables,
 ];
 
 /** Throws for a database that has had migrations which this release does not know. */

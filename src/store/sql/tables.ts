@@ -1,5 +1,6 @@
 import type { Generated, Kysely } from "kysely";
 import type { ResponseStatus } from "../../protocol/response.ts";
+import { FILE_TABLES, type FileTables } from "./file-tables.ts";
 
 // Everything that a user wrote is stored as JSON text, because JSON escapes NUL characters and lone
 // surrogates, which a text column would refuse or replace.
@@ -114,7 +115,7 @@ interface TracesTable {
   body: string;
 }
 
-export interface Tables {
+export interface Tables extends FileTables {
   conversations: ConversationsTable;
   responses: ResponsesTable;
   items: ItemsTable;
@@ -138,6 +139,7 @@ export const DATA_TABLES = [
   "runs",
   "journal",
   "approvals",
+  ...FILE_TABLES,
 ] as const;
 export type DataTable = (typeof DATA_TABLES)[number];
 

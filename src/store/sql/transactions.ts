@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import pLimit, { type LimitFunction } from "p-limit";
 import { ApiError, messageOf } from "../../protocol/errors.ts";
 import type { LatencyListener } from "../../turn/store.ts";
 import { Availability } from "./availability.ts";
 import { CommitInDoubt, type SqlDatabase } from "./database.ts";
 import type { Lock } from "./locks.ts";
 import type { Db, Scope } from "./tables.ts";
+import { TenantLimiter } from "./tenant-limiter.ts";
 
 const MAX_ATTEMPTS = 6;
 const RETRY_PAUSE_MS = 10;
@@ -38,7 +38,7 @@ type ScopedWork<Parameters extends unknown[], Result> = (
 export class Transactions {
   readonly #database: SqlDatabase;
   readonly #listeners: LatencyListener[] = [];
-  readonly #eraseQueues = new Map<string, LimitFunction>();
+  readonly #erasures = new TenantLimiter(1);
   readonly availability: Availability;
 
   constructor(database: SqlDatabase) {
@@ -109,14 +109,7 @@ export class Transactions {
         await this.#database.afterDelete?.();
         return result;
       });
-
-    const queue = this.#eraseQueues.get(tenant) ?? pLimit(1);
-    this.#eraseQueues.set(tenant, queue);
-    return queue(() =>
-      erase().finally(() => {
-        if (queue.pendingCount === 0) this.#eraseQueues.delete(tenant);
-      }),
-    );
+    return this.#erasures.run(tenant, erase);
   }
 
   /** Where there is a separate writer, this takes the write lock, which another program may hold. */

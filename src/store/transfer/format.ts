@@ -1,16 +1,19 @@
 import * as z from "zod";
-import { isJsonObject, type JsonObject } from "../../base/json.ts";
+import type { JsonObject } from "../../base/json.ts";
 import { parseFast } from "../../base/zod-schemas.ts";
 import { STATUSES } from "../../protocol/response.ts";
 import { SEAL_KEY_BYTES } from "../../turn/history/seal.ts";
+import { bytesOfVector, decodeVector } from "../sql/search-dialect.ts";
 import { callKeyOf, modelKeyOf } from "../sql/search-keys.ts";
 import { DATA_TABLES } from "../sql/tables.ts";
 import { clientItem, journalBody, responseBody, upstreamItem } from "./bodies.ts";
+import { embedded, name, object, seq } from "./columns.ts";
+import { fileRows } from "./file-rows.ts";
 
 // An export is JSON Lines: a header, the rows of each table in turn, and a trailer with counts.
 
 const FORMAT = "callsign-export";
-export const VERSION = 4;
+export const VERSION = 5;
 
 export const TABLES = ["secrets", ...DATA_TABLES] as const;
 type ExportTable = (typeof TABLES)[number];
@@ -24,15 +27,36 @@ export const zeroCounts = (): RowCounts => ({
   runs: 0,
   journal: 0,
   approvals: 0,
+  files: 0,
+  file_pieces: 0,
+  vector_stores: 0,
+  file_batches: 0,
+  store_files: 0,
+  chunks: 0,
+  embedding_models: 0,
+  chunk_vectors: 0,
 });
 
 /** The columns that hold JSON text. An export embeds it, so that tools such as jq can read it. */
-const JSON_COLUMNS = new Set(["metadata", "body", "native", "report"]);
+const JSON_COLUMNS = new Set([
+  "metadata",
+  "body",
+  "native",
+  "report",
+  "filename",
+  "attributes",
+  "last_error",
+]);
 
 const OMITTED_COLUMNS = new Set([
   // Search keys only copy part of `body`, so an import recomputes them.
   "model",
   "call_id",
+  // So it does with the totals of chunks.
+  "words",
+  "chunk_count",
+  "word_count",
+  "usage_bytes",
   // These describe only the database that holds the row, and start anew after an import.
   "request_digest",
   "idempotency_key",
@@ -42,6 +66,8 @@ const OMITTED_COLUMNS = new Set([
   "item_bytes",
   "compactions",
   "backend",
+  "attempts",
+  "claim",
 ]);
 
 export const headerLine = (counts: RowCounts) =>
@@ -52,8 +78,15 @@ export const trailerLine = (counts: RowCounts) => `${JSON.stringify({ end: count
 export function rowLine(table: ExportTable, row: object): string {
   const fields = Object.entries(row)
     .filter(([name]) => !OMITTED_COLUMNS.has(name))
-    .map(([name, value]) => `"${name}":${JSON_COLUMNS.has(name) ? value : JSON.stringify(value)}`);
+    .map(([name, value]) => `"${name}":${serialize(name, value)}`);
   return `{"table":"${table}",${fields.join(",")}}\n`;
+}
+
+/** Bytes are written in base64, and so is a vector, as its 32-bit floats. */
+function serialize(column: string, value: unknown): unknown {
+  if (JSON_COLUMNS.has(column)) return value;
+  const bytes = Array.isArray(value) ? bytesOfVector(decodeVector(value)) : value;
+  return JSON.stringify(Buffer.isBuffer(bytes) ? bytes.toString("base64") : value);
 }
 
 export const totalOf = (counts: RowCounts) => TABLES.reduce((sum, table) => sum + counts[table], 0);
@@ -64,13 +97,8 @@ export const header = z.object({
   rows: z.int().optional().catch(undefined),
 });
 
-/** The last line. Counts default to zero, because version 1 had no background runs or approvals. */
+/** The last line. Counts default to zero, because older versions had fewer tables. */
 export const trailer = z.object({ end: z.record(z.enum(TABLES), z.int().default(0)) });
-
-const seq = z.int().positive();
-const name = z.string().regex(/^[^\0\p{Cs}]+$/u, "expected text without NUL characters");
-const object = z.custom<JsonObject>(isJsonObject, "expected an object");
-const embedded = object.transform((value) => JSON.stringify(value));
 
 /** Checks a row's `body` and leaves it as it is, so that it is stored exactly as it was exported. */
 function checkBody(schema: z.ZodType, body: JsonObject, context: z.RefinementCtx): string {
@@ -93,7 +121,7 @@ export const row = z.discriminatedUnion("table", [
     table: z.literal("conversations"),
     ...deletable,
     updated_at: z.int(),
-    metadata: embedded,
+    metadata: embedded(),
   }),
   z
     .strictObject({
@@ -106,7 +134,7 @@ export const row = z.discriminatedUnion("table", [
       // Versions 1 and 2 had none of the next three columns.
       base: seq.nullable().default(null),
       input_digest: name.nullable().default(null),
-      report: z.null().or(embedded).default(null),
+      report: z.null().or(embedded()).default(null),
       body: object,
     })
     .transform(({ body, ...rest }, context) => ({
@@ -122,7 +150,7 @@ export const row = z.discriminatedUnion("table", [
       conversation: seq.nullable(),
       role: z.enum(["inherited", "input", "output"]),
       body: object,
-      native: z.null().or(embedded),
+      native: z.null().or(embedded()),
     })
     .transform(({ body, ...rest }, context) => ({
       ...rest,
@@ -154,6 +182,7 @@ export const row = z.discriminatedUnion("table", [
       body: checkBody(journalBody, body, context),
     })),
   z.strictObject({ table: z.literal("approvals"), ...owned }),
+  ...fileRows,
 ]);
 
 export type ExportRow = z.output<typeof row>;

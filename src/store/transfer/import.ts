@@ -1,7 +1,10 @@
 import { createReadStream } from "node:fs";
+import { sql } from "kysely";
 import { messageOf } from "../../protocol/errors.ts";
+import { recountUsage } from "../files/file-access.ts";
 import { IN_MEMORY } from "../location.ts";
 import { describeLocation, openDatabase } from "../open.ts";
+import { importChunks, recountChunks } from "../search/reindex.ts";
 import { advanceSequences, BATCH_BYTES, BATCH_ROWS, hasData } from "../sql/bulk.ts";
 import { CommitInDoubt, type SqlDatabase } from "../sql/database.ts";
 import type { Db } from "../sql/tables.ts";
@@ -44,19 +47,23 @@ function importLines(
 ): Promise<RowCounts> {
   return database.db.transaction().execute(async (db) => {
     await database.excludeWriters?.(db);
+    // A server that has only probed its embedding model has stored nothing of a user's.
+    await db.deleteFrom("embedding_models").execute();
     if (await hasData(db)) {
       throw new Error(
-        "the database already holds responses or conversations. Choose an empty one with --db.",
+        "the database already holds responses, conversations or files. Choose an empty one with --db.",
       );
     }
     await db.deleteFrom("secrets").execute();
 
     const counts = zeroCounts();
     for await (const batch of inBatches(readRows(lines, counts))) {
-      await insertBatch(db, batch);
+      await insertBatch(db, database, batch);
       progress.add(batch.length);
     }
     await advanceSequences(database, db);
+    await recountChunks(db);
+    await recountUsage(db);
     return counts;
   });
 }
@@ -85,10 +92,17 @@ async function* inBatches(rows: AsyncIterable<NumberedRow>): AsyncGenerator<Impo
   if (batch) yield batch;
 }
 
-async function insertBatch(db: Db, batch: ImportBatch): Promise<void> {
+async function insertBatch(db: Db, { search }: SqlDatabase, batch: ImportBatch): Promise<void> {
   const [{ line, row }] = batch;
   try {
-    const values = batch.map(({ row: { table: _, ...columns } }) => columns);
+    const chunks = batch.flatMap(({ row }) => (row.table === "chunks" ? [row] : []));
+    if (chunks.length > 0) return await importChunks(db, search, chunks);
+
+    const values = batch.map(({ row: { table: _, ...columns } }) =>
+      "embedding" in columns
+        ? { ...columns, embedding: sql.val(search.encodeVector(columns.embedding)) }
+        : columns,
+    );
     await db.insertInto(row.table).values(values).execute();
   } catch (cause) {
     const last = batch.at(-1)?.line.number;

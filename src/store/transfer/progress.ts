@@ -34,11 +34,14 @@ export class TransferProgress {
   }
 }
 
-export function describeCounts({ conversations, responses, items }: RowCounts): string {
+export function describeCounts(counts: RowCounts): string {
+  const { conversations, responses, items, files, vector_stores } = counts;
   const counted = (count: number, noun: string) =>
     `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
   const owners = `${counted(conversations, "conversation")}, ${counted(responses, "response")}`;
-  return `${owners} and ${counted(items, "item")}`;
+  if (files + vector_stores === 0) return `${owners} and ${counted(items, "item")}`;
+  const documents = `${counted(files, "file")} and ${counted(vector_stores, "vector store")}`;
+  return `${owners}, ${counted(items, "item")}, ${documents}`;
 }
 
 function formatCount(count: number): string {

@@ -4,6 +4,7 @@ import { DATA_TABLES, type DataTable, type Db, type Scope, type Tables } from ".
 import { isTransient, PoolDriver, type PoolOptions, type PoolTimeouts } from "./driver.ts";
 import { deleteStaleLeases, isLeaseLost, Leases } from "./leases.ts";
 import { ADVISORY_LOCK_KEY, migrate, SCHEMA } from "./schema.ts";
+import { postgresSearch } from "./search.ts";
 
 interface PostgresTiming extends PoolTimeouts {
   /** How long a lease lasts after its last renewal, in milliseconds. */
@@ -36,6 +37,7 @@ export async function connectPostgres(
   return {
     db,
     locks: leases,
+    search: postgresSearch(db),
     locksRows: true,
     isTransient,
     isLockLost: isLeaseLost,

@@ -39,12 +39,19 @@ export class Leases implements Locks {
   }
 
   async acquire(conversation: string, signal?: AbortSignal): Promise<Lock | undefined> {
-    const local = await this.#local.acquire(conversation, signal);
+    return this.#lease(conversation, await this.#local.acquire(conversation, signal), POLLS);
+  }
+
+  async tryAcquire(name: string): Promise<Lock | undefined> {
+    return this.#lease(name, await this.#local.tryAcquire(name), 0);
+  }
+
+  async #lease(conversation: string, local: Lock | undefined, polls: number) {
     if (!local) return undefined;
 
     const token = mintId("lease");
     try {
-      for (let poll = 0; poll <= POLLS; poll++) {
+      for (let poll = 0; poll <= polls; poll++) {
         if (poll > 0) await sleep(POLL_MS);
         if (await this.#take(conversation, token)) return this.#hold(token, local);
       }

@@ -19,7 +19,19 @@ const SCHEMA_DIALECT: SchemaDialect = {
   // An id can be 3 kB long, which is too large for a B-tree entry.
   byItemId: (index) => index.using("hash").column("id"),
   enforceRevisions,
+  bytesType: sql`bytea`,
+  vectorType: sql`real[]`,
+  createTermIndex,
 };
+
+async function createTermIndex(db: Db): Promise<void> {
+  const table = sql.id(SCHEMA, "chunk_terms");
+  await sql`create table ${table} (chunk bigint primary key, store_file bigint not null,
+    words integer not null, terms tsvector not null)`.execute(db);
+  // Every token that a search looks up is also sought in the list of pending entries, so that is short.
+  await sql`create index chunk_terms_terms on ${table} using gin (terms)
+    with (gin_pending_list_limit = 512)`.execute(db);
+}
 
 async function enforceRevisions(db: Db): Promise<void> {
   const raise = sql.id(SCHEMA, "raise_revision");

@@ -17,12 +17,17 @@ import type { DataTable, Db, Tables } from "../tables.ts";
 import { SqliteConnection } from "./connection.ts";
 import { DirectDriver } from "./direct-driver.ts";
 import { APPLICATION_ID, prepareFile, readVersion } from "./file.ts";
+import { ReaderPool } from "./reader-pool.ts";
+import { createTermIndex, sqliteSearch } from "./search.ts";
 import { WriterDriver } from "./writer-driver.ts";
 
 const SCHEMA_DIALECT: SchemaDialect = {
   withSequence: (table) =>
     table.addColumn("seq", "integer", (column) => column.primaryKey().autoIncrement()),
   byItemId: (index) => index.columns(["id", "tenant"]),
+  bytesType: sql`blob`,
+  vectorType: sql`blob`,
+  createTermIndex,
 };
 
 /** Opens or creates a database and migrates it. A database that is refused is left untouched. */
@@ -58,14 +63,24 @@ async function setUpDatabase(
   // A thread cannot reach an in-memory database, and an export or import has no streams to stall.
   const isThreaded = purpose === "serve" && !connection.file.memory;
   const writer = isThreaded ? new WriterDriver(resolve(connection.file.name)) : undefined;
+  const readers = isThreaded ? new ReaderPool(resolve(connection.file.name)) : undefined;
+  // Hold the read connection meanwhile, because an open read would block the checkpoint.
+  const truncateWal = () =>
+    db.connection().execute(async () => (writer ?? connection).truncateWal());
+
   return {
     db,
+    search: sqliteSearch(db, connection, readers),
     writer: writer && createKysely(writer),
     locks: localLocks(),
-    // Hold the read connection meanwhile, because an open read would block the checkpoint.
-    afterDelete: () => db.connection().execute(async () => (writer ?? connection).truncateWal()),
+    async afterDelete() {
+      // A running search blocks it too. It is then tried again, unless the database has closed.
+      readers?.afterReads(() => truncateWal().catch(() => {}));
+      await truncateWal();
+    },
     advanceSequence,
     async close() {
+      await readers?.close();
       await writer?.destroy();
       await db.destroy();
     },

@@ -1,0 +1,63 @@
+import { sql } from "kysely";
+import { messageOf } from "../../../protocol/errors.ts";
+import { bytesOfVector, type SearchDialect } from "../search-dialect.ts";
+import type { Db } from "../tables.ts";
+import type { SqliteConnection } from "./connection.ts";
+import type { ReaderPool } from "./reader-pool.ts";
+
+export async function createTermIndex(db: Db): Promise<void> {
+  await sql`create virtual table chunk_terms using fts5(terms,
+    content = '', contentless_delete = 1, detail = none, tokenize = ascii)`.execute(db);
+  // A search reads these columns of every chunk that matches, and the table's own rows are a page each.
+  await sql`create index chunks_words on chunks (seq, store_file, words)`.execute(db);
+}
+
+/** Searches with FTS5 and sqlite-vec. Without `readers`, it does so on the calling thread. */
+export function sqliteSearch(
+  db: Db,
+  connection: SqliteConnection,
+  readers: ReaderPool | undefined,
+): SearchDialect {
+  let extension: string | undefined;
+
+  return {
+    async scan(statement) {
+      if (!readers) return (await statement.execute(db)).rows;
+      const { sql, parameters } = statement.compile(db);
+      return readers.run({ sql, parameters, extension });
+    },
+    isAmong: (column, values) =>
+      sql`${sql.ref(column)} in (select value from json_each(${JSON.stringify(values)}))`,
+    table: (name) => sql.id(name),
+
+    async addTerms(transaction, chunks) {
+      // The driver binds every number as a float, which FTS5 does not take for a rowid.
+      const values = chunks.map(({ chunk, terms }) => ({
+        rowid: sql<number>`cast(${chunk} as integer)`,
+        terms,
+      }));
+      await transaction.insertInto("chunk_terms").values(values).execute();
+    },
+    async dropTerms(transaction, chunks) {
+      await transaction.deleteFrom("chunk_terms").where(this.isAmong("rowid", chunks)).execute();
+    },
+    postings: (lookups) => sql`
+      select lookup.value ->> 1 as term, lookup.value ->> 2 as frequency,
+        chunks.seq as chunk, store_file, words
+      from json_each(${JSON.stringify(lookups)}) as lookup
+      cross join chunk_terms on chunk_terms match lookup.value ->> 0
+      cross join chunks indexed by chunks_words on chunks.seq = chunk_terms.rowid`,
+
+    async enableVectors() {
+      try {
+        const path = (await import("sqlite-vec")).getLoadablePath();
+        connection.file.loadExtension(path);
+        extension = path;
+      } catch (cause) {
+        throw new Error(`sqlite-vec cannot be loaded: ${messageOf(cause)}`, { cause });
+      }
+    },
+    encodeVector: bytesOfVector,
+    similarityTo: (vector) => sql`1 - vec_distance_cosine(embedding, ${bytesOfVector(vector)})`,
+  };
+}

@@ -328,6 +328,25 @@ describe("a file's citation", () => {
     ]);
   });
 
+  it("is not made, and leaves no marker, once truncation has dropped its result", async () => {
+    const { callsign, engine, ask } = await start([librarian]);
+    const first = await callsign.create(ask());
+    const [{ cite }] = lastPassages(engine.lastBody);
+    const again = raw(toSse(textReply(`Yes ${cite}.`)));
+    engine.answer(again);
+    const second = await callsign.create({ input: "Sure?", previous_response_id: first.id });
+
+    const overflow = status(400, { error: { code: "context_length_exceeded", message: "Long." } });
+    engine.answer((response, body) => (lastPassages(body).length > 0 ? overflow : again)(response));
+    const third = await callsign.create({
+      input: "So?",
+      previous_response_id: second.id,
+      truncation: "auto",
+    });
+    expect(promptLines(engine)).toContain(`assistant: Yes ${cite}.`);
+    expect([textOf(third), placesIn(third)]).toEqual(["Yes.", []]);
+  });
+
   it("leaves no marker in the summary of a compaction", async () => {
     const { callsign, engine, ask } = await start([librarian]);
     const { id } = await callsign.create(ask());

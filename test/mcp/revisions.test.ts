@@ -72,6 +72,15 @@ describe("a server with only revision 2026-07-28", () => {
   );
 });
 
+it("a server with only a later revision has its own refusal shown", async () => {
+  const error = { code: -32_022, message: "Unsupported", data: { supported: ["2099-01-01"] } };
+  const server = await startEngine(status(400, { jsonrpc: "2.0", id: null, error }));
+  const mcp = { servers: { shop: { url: server.url } } };
+  const { callsign } = await startWithEngine([textReply()], { mcp });
+  const { output } = await callsign.create({ input: "Go", tools: [shopTool({})] });
+  expect(output[0].error).toContain("2099-01-01");
+});
+
 describe("one odd tool does not cost a server its list", () => {
   const inputSchema = { type: "object" };
   const ODD = [

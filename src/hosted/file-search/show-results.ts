@@ -8,7 +8,7 @@ export type Passage = Pick<SearchResult, "file_id" | "filename" | "text"> &
 
 /** The most characters of results that one call shows the model: about 16,000 tokens of English. */
 const MAX_SHOWN_LENGTH = 64_000;
-/** A chunk has at most 4,096 tokens, so only a replayed passage can be cut by this. */
+/** A chunk has at most 4,096 tokens, so few passages are cut by this. */
 const MAX_PASSAGE_LENGTH = MAX_SHOWN_LENGTH / 2;
 
 const NOTHING_FOUND =

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { JsonObject } from "../../base/json.ts";
 import type { ContentPart } from "../../protocol/content.ts";
+import type { Step } from "../history/steps.ts";
 import { MAX_CITATIONS } from "./annotations.ts";
 import type { FileSource } from "./sources.ts";
 
@@ -101,6 +102,16 @@ export class MarkerReader {
 
 function labelsIn(marker: string): string[] {
   return [...new Set(marker.toLowerCase().match(new RegExp(`\\b${LABEL}\\b`, "g")))];
+}
+
+/** The field of a past message that says that `withMarkers` has changed it. No backend sends it on. */
+export const MARKED_FIELD = "callsign:marked";
+
+/** Whether the model is shown markers in its own answers, which it may copy even without their results. */
+export function hasMarkedAnswer(steps: Step[]): boolean {
+  return steps.some(
+    (step) => step.type === "model" && step.entries.some(({ item }) => item[MARKED_FIELD]),
+  );
 }
 
 /**

@@ -1,6 +1,6 @@
 import { isMedia } from "../../protocol/content.ts";
 import { type Item, isFromModel, partsOf, textPart } from "../../protocol/items.ts";
-import { markerOf, withMarkers } from "../citations/file-markers.ts";
+import { MARKED_FIELD, markerOf, withMarkers } from "../citations/file-markers.ts";
 import { MAX_SOURCES, SOURCES_FIELD } from "../citations/sources.ts";
 import type { PastCall, PastCalls } from "../tools/hosted-tool.ts";
 import type { Entry, History } from "./entry.ts";
@@ -51,7 +51,7 @@ export function asFunctionCalls({ stored, input }: History, hosted: PastCalls): 
     if (markers.size === 0 || item.type !== "message") return entry;
     const content = item.content.map((part) => withMarkers(part, markers));
     const isSame = content.every((part, at) => part === item.content[at]);
-    return isSame ? entry : { ...entry, item: { ...item, content } };
+    return isSame ? entry : { ...entry, item: { ...item, content, [MARKED_FIELD]: true } };
   }
   return { stored: withCalls(stored, hosted).map(mark), input: withCalls(input, hosted).map(mark) };
 }

@@ -3,7 +3,12 @@ import type { Logprob } from "../../protocol/content.ts";
 import type { PartKind } from "../../protocol/events.ts";
 import type { TextWriter } from "../backend.ts";
 import { MAX_CITATIONS, moveAnnotation } from "../citations/annotations.ts";
-import { filesByLabel, type MarkedPiece, MarkerReader } from "../citations/file-markers.ts";
+import {
+  filesByLabel,
+  hasMarkedAnswer,
+  type MarkedPiece,
+  MarkerReader,
+} from "../citations/file-markers.ts";
 import { type FileSource, sourcesIn } from "../citations/sources.ts";
 import { ForwardedText, forwardMessages } from "./forwarded-text.ts";
 import type { Stage } from "./stage.ts";
@@ -14,7 +19,7 @@ import type { Stage } from "./stage.ts";
  */
 export const citeFiles: Stage = (next, { call }) => {
   const files = sourcesIn(call.steps).filter((source) => source.type === "file");
-  if (files.length === 0) return undefined;
+  if (files.length === 0 && !hasMarkedAnswer(call.steps)) return undefined;
 
   const byLabel = filesByLabel(files);
   const isJson = (call.request.text?.format?.type ?? "text") !== "text";

@@ -9,6 +9,7 @@ import {
   StreamableHTTPClientTransport,
   type Transport,
 } from "@modelcontextprotocol/client";
+import { messageOf } from "../../../protocol/errors.ts";
 import type { ServerSettings } from "../settings.ts";
 import { type FetchGuard, guardedFetch } from "./guarded-fetch.ts";
 import { MCP_PACER } from "./pacing.ts";
@@ -27,6 +28,8 @@ const DISCOVERY: ClientOptions = { versionNegotiation: { mode: { pin: "2026-07-2
 
 /** With these statuses a server says that it takes another revision or another transport. */
 const MISMATCH_STATUSES = [400, 404, 405];
+
+const UNSUPPORTED_REVISION = /"code":\s*-32022\b/;
 
 /** Connects by whichever transport and revision the server has. `signal` aborts only the connecting. */
 export async function connect(
@@ -54,7 +57,8 @@ export async function connect(
     const openTransport = () => new StreamableHTTPClientTransport(new URL(url), streamable);
     return await inAnyRevision(openTransport, signal);
   } catch (error) {
-    if (!isMismatch(error)) throw error;
+    // A server that names its revisions is no SSE server, and its own error says more.
+    if (!isMismatch(error) || UNSUPPORTED_REVISION.test(messageOf(error))) throw error;
     const fetch = guardedFetch({ ...guard, isSse: true });
     return over(new SSEClientTransport(new URL(url), { ...options, fetch }), signal);
   }

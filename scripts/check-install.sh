@@ -34,6 +34,11 @@ request() {
   curl --silent --noproxy "*" --max-time 30 "$@"
 }
 
+# Prints a field of the JSON object on standard input.
+field() {
+  node --print 'JSON.parse(require("node:fs").readFileSync(0))[process.argv[1]]' -- "$1"
+}
+
 wait_for_health() {
   local url=$1 deadline=$((SECONDS + 30))
   until request --fail --output /dev/null "$url/health"; do
@@ -49,6 +54,24 @@ expect_completed_response() {
     --data '{"model":"demo","input":"Hi"}' "$url/v1/responses") || fail "The request failed."
   node --eval 'process.exit(JSON.parse(process.argv[1]).status === "completed" ? 0 : 1)' \
     -- "$reply" 2>/dev/null || fail "Expected a completed response, but got: $reply."
+}
+
+# Documents are read by a worker process, with libraries and character maps outside the bundle. The
+# demo model takes no files, so a vector store shows whether they were read.
+expect_documents() {
+  local url=$1 name file store
+  for name in cjk-unembedded.pdf handbook.docx; do
+    file=$(request --form purpose=assistants --form "file=@$project/test/fixtures/documents/$name" \
+      "$url/v1/files" | field id)
+    store=$url/v1/vector_stores/$(request --header "Content-Type: application/json" \
+      --data "{\"file_ids\":[\"$file\"]}" \
+      "$url/v1/vector_stores" | field id)
+    local deadline=$((SECONDS + 30))
+    until [[ $(request "$store/files/$file" | field status) == completed ]]; do
+      ((SECONDS < deadline)) || fail "$name was not read: $(request "$store/files/$file")."
+      sleep 0.2
+    done
+  done
 }
 
 # Google's library is not in the bundle, and is loaded only for such an upstream. A start asks for no
@@ -86,6 +109,7 @@ check_install() {
   expect_completed_response "http://127.0.0.1:$port"
   request --fail --output /dev/null "http://127.0.0.1:$port/console/console.js" ||
     fail "The console is missing."
+  expect_documents "http://127.0.0.1:$port"
   stop_server
   expect_google_library "$(find_free_port)"
   echo "check-install: the install from $name works"

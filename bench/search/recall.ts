@@ -5,6 +5,7 @@ import { serveEmbeddingModel } from "../../e2e/support/llama-server.ts";
 import { PROJECT } from "../../test/support/project.ts";
 import { printTable, progress } from "../support/figures.ts";
 import { startOn } from "./databases.ts";
+import { rememberEmbeddings } from "./embedding-proxy.ts";
 import { addTexts, chunksOf, RANKINGS, search } from "./vector-store.ts";
 
 /** The corpus is this project's manual as of this commit, so that the questions keep their answers. */
@@ -51,7 +52,8 @@ async function recallOf(client, store: string, wording: string, ranking): Promis
 
 export async function measureRecall(engine, { databases, nodeFlags }) {
   const corpus = readCorpus();
-  const embedder = await serveEmbeddingModel(need("llama-server"), need("embedding-model"));
+  const server = await serveEmbeddingModel(need("llama-server"), need("embedding-model"));
+  const embedder = await rememberEmbeddings(server);
   const rows = [];
 
   try {
@@ -72,7 +74,8 @@ export async function measureRecall(engine, { databases, nodeFlags }) {
       await stop();
     }
   } finally {
-    await embedder.stop();
+    embedder.stop();
+    await server.stop();
   }
   printTable(["Recall at 5", "Chunks", "Questions", ...Object.keys(RANKINGS)], rows);
 }

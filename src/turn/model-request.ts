@@ -211,8 +211,8 @@ export class ModelRequest {
         const ending = await runPipeline(backend, { call: corrected, ...context }, destination);
         observer?.observe({ type: "attempt_ended" });
         return { ...ending, usage: corrections.usage };
-      } catch (error) {
-        if (corrections.add(error, route)) {
+      } catch (thrown) {
+        if (corrections.add(thrown, route)) {
           // The corrected prompt is longer, so the limit on its output may need adjusting anew.
           retries = new Retries(this.#plan, repaired);
           call = {
@@ -222,7 +222,9 @@ export class ModelRequest {
           continue;
         }
         const canRetry = sink.canRetry();
-        const asText = canRetry && (await withFilesAsText(error, planned, route, this.#turn));
+        const { prompt: asText, error } = canRetry
+          ? await withFilesAsText(thrown, planned, route, this.#turn)
+          : { error: thrown };
         if (asText) retries = new Retries(this.#plan, repaired);
         const next = asText || (canRetry && retries.after(error, call));
         if (next) {

@@ -49,9 +49,9 @@ export function fitRelayedFiles(
     };
     await files.checkNew(fitter);
     return post(await fit()).catch(async (error: unknown) => {
-      const asText = await files.retryWithText(error, fit);
-      if (!asText) throw error;
-      return post(asText);
+      const retry = await files.retryWithText(error, fit);
+      if (!retry.prompt) throw retry.error;
+      return post(retry.prompt);
     });
   };
 }

@@ -39,6 +39,11 @@ interface Fitting extends Pick<FitOptions, "needsText"> {
   hasSentData: boolean;
 }
 
+export interface TextRetry<Prompt> {
+  prompt?: Prompt;
+  error: unknown;
+}
+
 const MAX_PROMPT_FILES = 1000;
 
 /** Bare base64 has no colon. Some engines take a file's URL in the place of its data. */
@@ -118,20 +123,25 @@ export class RequestFiles {
 
   /**
    * After a refusal that documents may have caused, has them sent as their text from now on, and
-   * returns what `refit` then makes of the prompt. Returns undefined after any other error.
+   * gives the prompt that `refit` then makes. Without a prompt, it gives the error to go on with.
    */
-  async retryWithText<Prompt>(error: unknown, refit: () => Promise<Prompt>) {
+  async retryWithText<Prompt>(
+    error: unknown,
+    refit: () => Promise<Prompt>,
+  ): Promise<TextRetry<Prompt>> {
     const fitting = this.#fitting;
-    if (!fitting?.hasSentData || fitting.needsText || !mayRefuseFiles(error)) return undefined;
+    if (!fitting?.hasSentData || fitting.needsText || !mayRefuseFiles(error)) return { error };
     this.#fitting = { ...fitting, needsText: true, outcomes: new Map() };
 
-    const prompt = await refit().catch((cause: unknown) => {
-      if (!(cause instanceof ApiError) || cause.kind !== "invalidValue") throw cause;
-      const message = `${error.message} No text could be sent instead. ${cause.message}`;
-      throw new ApiError(error.kind, message, { param: this.#request.param });
-    });
-    this.#dependencies.repaired("file_rejected");
-    return prompt;
+    try {
+      const prompt = await refit();
+      this.#dependencies.repaired("file_rejected");
+      return { error, prompt };
+    } catch (cause) {
+      this.#fitting = fitting;
+      const isFilesFault = cause instanceof ApiError && cause.status < 429;
+      return { error: isFilesFault ? withReason(error, cause) : cause };
+    }
   }
 
   async #fit(
@@ -237,4 +247,13 @@ function mayRefuseFiles(error: unknown): error is ApiError {
   if (!(error instanceof ApiError) || error instanceof AdjustableError) return false;
   if (error instanceof RetryableError && error.strategy !== "drop_old_media") return false;
   return error.kind === "upstreamRefused";
+}
+
+/** Adds to a refusal why no text could be sent. A retry without older images may still get past it. */
+function withReason(refusal: ApiError, cause: ApiError): ApiError {
+  const message = `${refusal.message} No text could be sent instead. ${cause.message}`;
+  const details = { code: refusal.body.code ?? undefined, param: refusal.body.param };
+  return refusal instanceof RetryableError
+    ? new RetryableError(refusal.strategy, refusal.kind, message, details)
+    : new ApiError(refusal.kind, message, details);
 }

@@ -3,7 +3,7 @@ import type { Route } from "../failover.ts";
 import type { Entry } from "../history/entry.ts";
 import type { TurnContext } from "../ports.ts";
 import { filePartsIn, newFileParts, replaceParts } from "./file-parts.ts";
-import { RequestFiles } from "./request-files.ts";
+import { RequestFiles, type TextRetry } from "./request-files.ts";
 
 // A stored history keeps each file as the client gave it. These functions make the copy for an upstream.
 
@@ -46,6 +46,6 @@ export async function withFilesAsText(
   call: ModelCall,
   route: Route,
   turn: TurnContext,
-) {
-  return FILES.get(turn)?.retryWithText(error, () => withFiles(call, route, turn));
+): Promise<TextRetry<ModelCall>> {
+  return FILES.get(turn)?.retryWithText(error, () => withFiles(call, route, turn)) ?? { error };
 }

@@ -4,9 +4,10 @@ import { startCallsign, startWithEngine } from "../support/callsign.ts";
 import { callsReply, textReply } from "../support/chat-frames.ts";
 import { describeWithCorpus } from "../support/corpus.ts";
 import { status } from "../support/engine.ts";
+import { uploadText } from "../support/file-search.ts";
 import { tool, typesOf, user } from "../support/items.ts";
 import { offeredBy, promptLines } from "../support/mcp-server.ts";
-import { PIXEL, startWithStudio } from "../support/mcp-studio.ts";
+import { BINDINGS, PIXEL, startWithStudio } from "../support/mcp-studio.ts";
 import { message, replyOf } from "../support/responses-frames.ts";
 import { startResponses } from "../support/responses-upstream.ts";
 import { expectValidEvents } from "../support/schemas.ts";
@@ -116,6 +117,44 @@ describe("code_interpreter, bound to an MCP tool,", () => {
 
     expect([second.response, calls.length]).toEqual([first.response, 1]);
     expect(eventsOf(second.events, "code_interpreter_call")).toEqual(["_code.delta", "_code.done"]);
+  });
+});
+
+describe("a container's files", () => {
+  it("go to the bound tool under safe names, and only if they are the tenant's own", async () => {
+    const keys = [
+      { key: "key-of-alice", tenant: "alice" },
+      { key: "key-of-bob", tenant: "bob" },
+    ];
+    const mcp = { code_interpreter: { ...BINDINGS.code_interpreter, files_argument: "files" } };
+    const answers = [callsReply(["python", { code: "get" }]), textReply()];
+    const { callsign, engine, calls } = await startWithStudio(answers, { mcp, keys });
+    const upload = (name, text) => uploadText(callsign, name, text, "key-of-alice");
+    const askWith = (file_ids) => ({
+      input: "Go",
+      tools: [{ type: "code_interpreter", container: { type: "auto", file_ids } }],
+    });
+
+    const ids = [await upload("a.csv", "1"), await upload("a.csv", "2")];
+    await callsign.create(askWith(ids));
+    const files = [
+      { name: "a.csv", data: btoa("1") },
+      { name: `${ids[1]}-a.csv`, data: btoa("2") },
+    ];
+    expect(calls).toEqual([["run", { code: "get", files }]]);
+    expect(engine.lastBody.tools[0].function.description).toContain('["a.csv",');
+
+    const large = await upload("large.bin", "x".repeat(8 * 1024 * 1024));
+    const refusals = [
+      await callsign.withKey("key-of-bob").attempt(askWith(ids)),
+      await callsign.attempt(askWith([large, ...ids])),
+      await callsign.attempt(askWith(Array(51).fill(ids[0]))),
+    ];
+    expect(refusals.map(({ status, error }) => `${status} ${error.code}`)).toEqual([
+      "404 null",
+      "400 limit_exceeded",
+      "400 limit_exceeded",
+    ]);
   });
 });
 

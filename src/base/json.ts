@@ -35,11 +35,24 @@ function isEscaped(text: string, from: number, at: number): boolean {
   return (at - first) % 2 === 1;
 }
 
+/** V8 keeps a field such as `"34"` in an array of up to that length, which takes this many values' room. */
+const VALUES_PER_INDEX = 10;
+
+/** A name that begins so may be a number, since a digit can be written as an escape. */
+function mayBeIndex(firstCode: number): boolean {
+  return (firstCode >= 0x30 && firstCode <= 0x39) || firstCode === BACKSLASH;
+}
+
 /** Tracks the nesting of JSON text that arrives in pieces, without parsing or keeping it. */
 export class JsonNesting {
   deepest = 0;
-  /** An estimate of the number of values so far: one for each opening bracket and each comma. */
+  /**
+   * An estimate of the number of values so far: one for each opening bracket and each comma, and more
+   * for each field whose name may be a number.
+   */
   values = 0;
+  /** The code of the first character of the latest string, or -1 before that has arrived. */
+  #firstCode = 0;
   #depth = 0;
   #inString = false;
   #escaped = false;
@@ -78,6 +91,7 @@ export class JsonNesting {
   }
 
   #skipString(text: string, from: number): number {
+    if (this.#firstCode === -1) this.#firstCode = text.charCodeAt(from);
     const end = endOfJsonString(text, from);
     if (end < text.length) this.#inString = false;
     else this.#escaped = isEscaped(text, from, end);
@@ -87,6 +101,9 @@ export class JsonNesting {
   #step(character: string | undefined): void {
     if (character === '"') {
       this.#inString = true;
+      this.#firstCode = -1;
+    } else if (character === ":") {
+      if (mayBeIndex(this.#firstCode)) this.values += VALUES_PER_INDEX;
     } else if (character === "{" || character === "[") {
       this.deepest = Math.max(this.deepest, ++this.#depth);
       this.values++;

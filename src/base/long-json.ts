@@ -10,6 +10,9 @@ const PIECE_LENGTH = 256 * 1024;
 /** The length that `estimateLength` counts for every value, in addition to its text. */
 const VALUE_OVERHEAD = 16;
 
+/** A piece of many short values ends early, because each of them takes time. */
+const MAX_TEXTS = 20_000;
+
 const HIGH_SURROGATE = /[\ud800-\udbff]$/;
 
 /** Returns a column's value: JSON text, or a `LongJson` if serializing it would take long. */
@@ -44,10 +47,12 @@ export class LongJson {
   /** Yields pieces that add up to what `JSON.stringify` gives. Short strings are never split. */
   *pieces(): Generator<string> {
     let piece = "";
-    for (const text of write(this.#value, this.#long)) {
-      if (piece.length + text.length > PIECE_LENGTH) {
+    let texts = 0;
+    for (const text of flatten(write(this.#value, this.#long))) {
+      if (piece.length + text.length > PIECE_LENGTH || ++texts > MAX_TEXTS) {
         yield piece;
         piece = "";
+        texts = 0;
       }
       piece += text;
     }
@@ -94,13 +99,27 @@ export function estimateLength(value: unknown, long?: Set<unknown>): number {
   return length;
 }
 
-function* write(value: unknown, long: Set<unknown>): Generator<string> {
+/** Gives a value's text, with a nested generator in the place of each of its members. */
+type Parts = Generator<string | Parts>;
+
+/** With `yield*`, each text would pass through one generator for each level of nesting. */
+function* flatten(outermost: Parts): Generator<string> {
+  const open = [outermost];
+  for (let parts = open.at(-1); parts; parts = open.at(-1)) {
+    const { done, value } = parts.next();
+    if (done) open.pop();
+    else if (typeof value === "string") yield value;
+    else open.push(value);
+  }
+}
+
+function* write(value: unknown, long: Set<unknown>): Parts {
   if (typeof value === "string" && value.length > PIECE_LENGTH) {
     yield* writeString(value);
   } else if (Array.isArray(value) && isLong(value, long)) {
     for (const [at, element] of value.entries()) {
       yield at === 0 ? "[" : ",";
-      yield* write(element, long);
+      yield write(element, long);
     }
     yield "]";
   } else if (isJsonObject(value) && isLong(value, long)) {
@@ -108,7 +127,7 @@ function* write(value: unknown, long: Set<unknown>): Generator<string> {
     yield "{";
     for (const [at, name] of names.entries()) {
       yield `${at === 0 ? "" : ","}${JSON.stringify(name)}:`;
-      yield* write(value[name], long);
+      yield write(value[name], long);
     }
     yield "}";
   } else {

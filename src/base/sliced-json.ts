@@ -28,6 +28,8 @@ interface SliceOptions {
   /** An object with more fields than this throws `TooManyFields`, unless it fits into one piece. */
   maxFields?: number;
   pieceLength?: number;
+  /** Is called between two pieces, and may throw to end the parsing. */
+  check?(): void;
 }
 
 /** An array or object whose closing bracket has not been reached. */
@@ -70,6 +72,7 @@ export async function parseJsonInSlices(
     if (at > nextPause) {
       nextPause = at + pieceLength;
       if (slicer.isExhausted) await slicer.yield();
+      options.check?.();
     }
     const character = text[at];
     if (character === '"') {

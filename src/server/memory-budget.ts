@@ -1,4 +1,5 @@
 import { fairShare } from "../base/fair-share.ts";
+import { isHeapNearlyFull } from "../base/heap.ts";
 import { type ApiError, overloaded } from "../protocol/errors.ts";
 import { type CacheRoom, clientLeft, type MemoryAccount } from "../turn/memory.ts";
 import type { Observe } from "../turn/observer.ts";
@@ -27,6 +28,12 @@ const MAX_OVERDRAFT = 1.25;
 
 const MAX_CACHE_SHARE = 1 / 4;
 
+/** The heap is looked at whenever this much more has been reserved. */
+const HEAP_CHECK_BYTES = 1024 * 1024;
+
+/** A request that holds less than this goes on even when the heap is nearly full. */
+const SMALL_REQUEST_BYTES = 64 * 1024;
+
 interface Waiter {
   account: Account;
   bytes: number;
@@ -45,13 +52,16 @@ export class MemoryBudget {
   #held = 0;
   #heldBySmallTenants = 0;
   #isWakeScheduled = false;
+  #reservedSinceHeapCheck = 0;
+  #wasHeapFull = false;
 
   constructor(limit: number, observe: Observe) {
     this.limit = limit;
     this.#observe = observe;
     this.maxPerRequest = Math.floor(limit * MAX_REQUEST_SHARE);
 
-    const cacheBytes = () => Math.max(0, Math.min(limit * MAX_CACHE_SHARE, limit - this.#held));
+    const cacheBytes = () =>
+      this.#wasHeapFull ? 0 : Math.max(0, Math.min(limit * MAX_CACHE_SHARE, limit - this.#held));
     this.cacheRoom = {
       get bytes() {
         return cacheBytes();
@@ -78,6 +88,16 @@ export class MemoryBudget {
       this.limit * ALL_SMALL_TENANTS_SHARE - this.#heldBySmallTenants,
     );
     return Math.floor(Math.max(0, shared, assured));
+  }
+
+  /** Whether the heap has room for a reservation. It lacks that if data takes more than it counts as. */
+  fitsHeap(bytes: number): boolean {
+    this.#reservedSinceHeapCheck += bytes;
+    if (this.#reservedSinceHeapCheck < HEAP_CHECK_BYTES) return true;
+    this.#wasHeapFull = isHeapNearlyFull();
+    if (this.#wasHeapFull) for (const listener of this.#shrinkListeners) listener();
+    else this.#reservedSinceHeapCheck = 0;
+    return !this.#wasHeapFull;
   }
 
   /** Adds to what a tenant holds, or takes from it if `bytes` is negative. */
@@ -162,6 +182,7 @@ class Account implements MemoryAccount {
 
   tryReserve(bytes: number): boolean {
     if (this.isClosed || bytes > this.room) return false;
+    if (this.#bytes + bytes > SMALL_REQUEST_BYTES && !this.#budget.fitsHeap(bytes)) return false;
     this.charge(bytes);
     return true;
   }
@@ -184,6 +205,10 @@ class Account implements MemoryAccount {
 
   release(bytes: number): void {
     this.#hold(Math.max(0, this.#bytes - Math.ceil(bytes)));
+  }
+
+  checkHeap(): void {
+    if (!this.#budget.fitsHeap(HEAP_CHECK_BYTES)) throw this.refuse();
   }
 
   refuse(subject?: string): ApiError {

@@ -76,6 +76,10 @@ export class Reservation {
     this.#held = this.#used;
   }
 
+  checkHeap(): void {
+    this.#memory?.checkHeap();
+  }
+
   /** Has the read start again, because a row has changed between two of its statements. */
   restart(): never {
     throw new ReadAgain(0);

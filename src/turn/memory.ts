@@ -29,6 +29,11 @@ export interface MemoryAccount {
    */
   tryCharge(bytes: number): boolean;
   release(bytes: number): void;
+  /**
+   * Throws an `overloaded` error if the heap is nearly full. Long parsing calls it as it goes, because
+   * JSON can be shaped to take several times what it counts as.
+   */
+  checkHeap(): void;
   /** Returns the `overloaded` error for a reservation that failed, and counts it in the metrics. */
   refuse(subject?: string): ApiError;
   /** Keeps the account open until the returned function is called, even if its client leaves. */

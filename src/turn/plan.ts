@@ -51,8 +51,8 @@ export async function prepareHistory(
   const slicer = new TimeSlicer();
   const expanded = expandCompaction(original, seal);
   checkLoadedTools(expanded, limits);
-  const unsealed = unseal(expanded, seal, repaired, request.copiesSealedText);
   if (slicer.isOverdue) await slicer.yield();
+  const unsealed = await unseal(expanded, seal, repaired, request.copiesSealedText);
 
   let shown = await hosted.readHistory(unsealed);
   if (hasFunctionCalls(shown)) {

@@ -83,9 +83,11 @@ export async function parseJsonBytes(bytes: Buffer, options: BodyOptions): Promi
   await memory.reserve(sizeInMemory(0, values));
 
   const maxFields = limits.json_fields;
+  const check = () => memory.checkHeap();
   const body = isParsedAtOnce(values, limits)
     ? parse(text)
-    : await parseJsonInSlices(text, { maxFields }).catch((error: unknown) => {
+    : await parseJsonInSlices(text, { maxFields, check }).catch((error: unknown) => {
+        if (error instanceof ApiError) throw error;
         if (!(error instanceof TooManyFields)) throw invalidJson(error);
         throw pastLimit(`The body has an object with more than ${maxFields} fields`, "json_fields");
       });

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { isJsonObject, type JsonObject } from "../../base/json.ts";
 import { omit, SchemaResolver } from "./resolve.ts";
 
@@ -59,6 +58,7 @@ export function loosenSchema(root: JsonObject, looseness: Looseness, isFormat = 
     return `#/$defs/${copies.get(target)}`;
   }
 
+  /** What needs no change keeps its identity, so that no level has to compare all below it. */
   function loosen(given: unknown): JsonObject {
     if (!isJsonObject(given)) return {};
     const schema = looseness === "plain" ? withPlainUnions(given) : given;
@@ -70,33 +70,45 @@ export function loosenSchema(root: JsonObject, looseness: Looseness, isFormat = 
     for (const key of ["items", "prefixItems", "anyOf", "oneOf", "allOf"]) {
       const child = result[key];
       if (child !== undefined)
-        result[key] = Array.isArray(child) ? child.map(loosen) : loosen(child);
+        result[key] = Array.isArray(child) ? loosenList(child) : loosen(child);
     }
     if (isJsonObject(result.additionalProperties)) {
       result.additionalProperties = loosen(result.additionalProperties);
     }
     // A value may fit several members of a `oneOf` once they are looser.
-    if (result.oneOf && !isDeepStrictEqual(result.oneOf, schema.oneOf)) {
+    if (result.oneOf !== schema.oneOf && result.oneOf) {
       result.anyOf ??= result.oneOf;
       delete result.oneOf;
     }
 
     // Ollama refuses a part of a format that has keywords, but none that gives it a type.
-    if (isFormat && !givesType(result)) return {};
-    return withNote(result, schema, dropped);
+    const loose = isFormat && !givesType(result) ? {} : withNote(result, schema, dropped);
+    return hasSameFields(loose, given) ? given : loose;
   }
 
   function loosenEach(schemas: JsonObject): JsonObject {
-    return Object.fromEntries(Object.keys(schemas).map((name) => [name, loosen(schemas[name])]));
+    const fields = Object.keys(schemas).map((name) => [name, loosen(schemas[name])] as const);
+    const isSame = fields.every(([name, loose]) => loose === schemas[name]);
+    return isSame ? schemas : Object.fromEntries(fields);
   }
 
-  const result = loosen(root);
+  function loosenList(schemas: unknown[]): unknown[] {
+    const list = schemas.map(loosen);
+    return list.every((loose, at) => loose === schemas[at]) ? schemas : list;
+  }
+
+  const result = { ...loosen(root) };
   if (isJsonObject(root.definitions)) result.definitions = loosenEach(root.definitions);
-  const definitions = isJsonObject(root.$defs) ? loosenEach(root.$defs) : {};
+  const definitions = isJsonObject(root.$defs) ? { ...loosenEach(root.$defs) } : {};
   // A copy may hold references of its own, and a Map's iterator goes on to the entries that they add.
   for (const [target, name] of copies) definitions[name] = loosen(target);
   if (Object.keys(definitions).length > 0) result.$defs = definitions;
   return result;
+}
+
+function hasSameFields(a: JsonObject, b: JsonObject): boolean {
+  const names = Object.keys(a);
+  return names.length === Object.keys(b).length && names.every((name) => a[name] === b[name]);
 }
 
 function isKept(schema: JsonObject, key: string, looseness: Looseness): boolean {

@@ -96,8 +96,9 @@ export class ItemReader {
 
         const room = sizeInMemory(0, values);
         if (!this.reservation.tryTake(room)) await this.reservation.waitFor(room);
-        const entry: Entry = { item: isShort ? JSON.parse(body) : await parseLong(body) };
-        if (native !== null) entry.native = isShort ? JSON.parse(native) : await parseLong(native);
+        const entry: Entry = { item: isShort ? JSON.parse(body) : await this.#parseLong(body) };
+        if (native !== null)
+          entry.native = isShort ? JSON.parse(native) : await this.#parseLong(native);
         entries.push(entry);
       }
     }
@@ -112,7 +113,12 @@ export class ItemReader {
   /** Parses stored JSON whose text has been reserved. */
   async parse<Value>(text: string): Promise<Value> {
     await this.reservation.waitFor(sizeInMemory(0, await this.#countValues(text)));
-    return text.length <= SHORT_LENGTH ? JSON.parse(text) : parseLong(text);
+    return text.length <= SHORT_LENGTH ? JSON.parse(text) : this.#parseLong(text);
+  }
+
+  /** Stored JSON is trusted to have the type that it was written with, as with `JSON.parse`. */
+  #parseLong(text: string): Promise<ReturnType<typeof JSON.parse>> {
+    return parseJsonInSlices(text, { check: () => this.reservation.checkHeap() });
   }
 
   async #countValues(text: string): Promise<number> {
@@ -138,9 +144,4 @@ export class ItemReader {
 
 function hasText(row: ListedItem): row is ListedItem & { body: string } {
   return row.body !== null;
-}
-
-/** Stored JSON is trusted to have the type that it was written with, as with `JSON.parse`. */
-function parseLong(text: string): Promise<ReturnType<typeof JSON.parse>> {
-  return parseJsonInSlices(text);
 }

@@ -55,6 +55,13 @@ export function isSealedReasoning(text: string): boolean {
 /** A compaction is parsed in one step. Its instructions, tools and latest turns have far fewer. */
 const MAX_COMPACTED_VALUES = 400_000;
 
+function countCompactedValues(json: string, advice: string): number {
+  const { values } = new JsonNesting().feed(json);
+  if (values <= MAX_COMPACTED_VALUES) return values;
+  const message = `A compaction item may hold ${MAX_COMPACTED_VALUES} JSON values. ${advice}`;
+  throw new ApiError("limitExceeded", message, { param: "input" });
+}
+
 const CIPHER = "aes-256-gcm";
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
@@ -73,7 +80,7 @@ export class Seal {
   }
 
   close(sealed: Sealed): string {
-    return this.#encrypt(sealed, REASONING);
+    return this.#encrypt(JSON.stringify(sealed), REASONING);
   }
 
   /** Returns undefined for anything that this key did not seal for this tenant. */
@@ -82,8 +89,11 @@ export class Seal {
     return json === undefined ? undefined : JSON.parse(json);
   }
 
+  /** Refuses what `openCompacted` would, so that no history is left with an item that cannot open. */
   closeCompacted(compacted: Compacted): string {
-    return this.#encrypt(compacted, COMPACTION);
+    const json = JSON.stringify(compacted);
+    countCompactedValues(json, "The instructions and the latest turn have more.");
+    return this.#encrypt(json, COMPACTION);
   }
 
   /** A compaction holds items of the client's, which the limits on a body have not seen. */
@@ -91,11 +101,7 @@ export class Seal {
     const json = this.#decrypt(text, COMPACTION);
     if (json === undefined) return undefined;
 
-    const { values } = new JsonNesting().feed(json);
-    if (values > MAX_COMPACTED_VALUES) {
-      const message = `A compaction item may hold ${MAX_COMPACTED_VALUES} JSON values. Start anew.`;
-      throw new ApiError("limitExceeded", message, { param: "input" });
-    }
+    const values = countCompactedValues(json, "Start anew.");
     if (this.#memory?.tryReserve(sizeInMemory(0, values)) === false) {
       throw this.#memory.refuse();
     }
@@ -117,12 +123,12 @@ export class Seal {
     return given.length === right.length && timingSafeEqual(given, right);
   }
 
-  #encrypt(contents: object, { version, purpose }: SealFormat): string {
+  #encrypt(json: string, { version, purpose }: SealFormat): string {
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv(CIPHER, this.#key, nonce).setAAD(
       Buffer.from(this.#tenant + purpose),
     );
-    const secret = [cipher.update(JSON.stringify(contents)), cipher.final()];
+    const secret = [cipher.update(json), cipher.final()];
     return version + Buffer.concat([nonce, cipher.getAuthTag(), ...secret]).toString("base64url");
   }
 

@@ -1,3 +1,4 @@
+import { TimeSlicer } from "../../base/time-slicer.ts";
 import { isCall } from "../../protocol/items.ts";
 import type { CountRepair } from "../repairs.ts";
 import type { Entry, History, NativeState } from "./entry.ts";
@@ -8,12 +9,12 @@ import type { Seal } from "./seal.ts";
  * that cannot be unsealed is dropped, and so are the items that only carried state for others.
  * With `copiesSealedText`, such reasoning keeps its text.
  */
-export function unseal(
+export async function unseal(
   history: History,
   seal: Seal,
   repaired: CountRepair,
   copiesSealedText = false,
-): History {
+): Promise<History> {
   if (!history.stored.some(holdsState) && !history.input.some(holdsState)) return history;
 
   function open(entry: Entry): Entry[] {
@@ -32,8 +33,18 @@ export function unseal(
     return [{ item: { ...item, id, content }, native }];
   }
 
-  const stored = history.stored.flatMap(open);
-  const input = history.input.flatMap(open);
+  const slicer = new TimeSlicer();
+  async function openAll(entries: Entry[]): Promise<Entry[]> {
+    const opened: Entry[] = [];
+    for (const entry of entries) {
+      if (slicer.isExhausted) await slicer.yield();
+      opened.push(...open(entry));
+    }
+    return opened;
+  }
+
+  const stored = await openAll(history.stored);
+  const input = await openAll(history.input);
   const carried = new Map<string, NativeState>(
     [...stored, ...input].flatMap(({ native }) => Object.entries(native?.carried ?? {})),
   );

@@ -1,4 +1,4 @@
-import { callItems, inEachApi, requestOf } from "../bodies.ts";
+import { callItems, inEachApi, many, requestOf } from "../bodies.ts";
 
 const isCompressed = true;
 
@@ -46,6 +46,20 @@ export const BOMBS = {
           input: [{ role: "user", content: "Go" }, ...items],
         };
         await client.send(requestOf("responses", body, { isCompressed }));
+      }
+    },
+  },
+
+  "unlike-objects": {
+    passesLimits: true,
+    async run({ client, size }) {
+      const rowOf = (nameOf) => (row) =>
+        `${many(100, (at) => `{"${nameOf(row, at)}":`).join("")}0${"}".repeat(100)}`;
+      for (const nameOf of [() => "34", (row, at) => `k${row}_${at}`]) {
+        const extra = many(size.bytes(9000), rowOf(nameOf));
+        const input = `[{"role":"user","content":"Go","extra":[${extra}]}]`;
+        const bytes = Buffer.from(`{"model":"quick","store":false,"input":${input}}`);
+        await client.together(size.count(4), [{ path: "responses", bytes }]);
       }
     },
   },

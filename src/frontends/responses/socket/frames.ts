@@ -105,7 +105,7 @@ const items = z.object({ input: inputItems });
 
 /** Returns the user messages of a `response.steer`. Throws if the frame holds anything else. */
 export function parseSteer(frame: JsonObject, limits: Limits): InputItem[] {
-  checkRawItemCount(frame, limits, "context_items", "input");
+  checkRawItemCount(frame, limits, "append_items", "input");
   checkParts(frame.input, "input", limits);
   return parseOrRefuse(items, parseOrRefuse(steer, frame)).input;
 }

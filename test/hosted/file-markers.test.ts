@@ -30,6 +30,7 @@ describe("markers are found however the text is cut", () => {
     [`a [cite:${A} and so on`, `a{${A}} and so on`],
     ['["[cite:", "]"]', SAME],
     ["a[1] (c) [citation needed] [f123456] [facade] recite: it ", SAME],
+    ["as shown (cite: Smith 2020).", SAME],
     ["To cite: open the file (f", SAME],
     [`${"[".repeat(300)} cit`, SAME],
   ])("in %j", (text, expected = text) => {

@@ -291,7 +291,7 @@ describe("a file's citation", () => {
   });
 
   it("is seen by the model in later turns, where it can be made again", async () => {
-    const { callsign, engine, ask } = await start([]);
+    const { callsign, engine, ask } = await start([], { files: [["tea.txt", TEA]] });
     const replay = (items) => ({ input: [user("tea"), ...items, user("More")] });
     const conversation = (await callsign.post("/v1/conversations", {})).id;
 

@@ -1,13 +1,8 @@
 import * as z from "zod";
 import type { JsonObject } from "../../base/json.ts";
-import { lenient, parseFast } from "../../base/zod-schemas.ts";
+import { parseFast } from "../../base/zod-schemas.ts";
 import { ApiError } from "../../protocol/errors.ts";
-import {
-  attributes,
-  MAX_QUERIES,
-  MAX_QUERY_LENGTH,
-  type SearchRequest,
-} from "../../protocol/vector-stores.ts";
+import { MAX_QUERIES, MAX_QUERY_LENGTH, type SearchRequest } from "../../protocol/vector-stores.ts";
 import type { HostedTool, HostedTurn } from "../../turn/tools/hosted-tool.ts";
 import {
   type CallOutcome,
@@ -22,11 +17,11 @@ import { showResults } from "./show-results.ts";
 /** As many results as a search can have. */
 const MAX_STATED_RESULTS = 50;
 
+/** A client may have written these, so their attributes, which are slow to check, are not read. */
 const statedResult = z.object({
   file_id: z.string().max(1024),
   filename: z.string().max(1024),
   text: z.string(),
-  attributes: lenient(attributes),
 });
 
 const FILE_SEARCH: SingleFunction = {

@@ -41,6 +41,9 @@ const MARKER = new RegExp(
   "gi",
 );
 
+/** A match of any other form, such as `(cite: Smith)`, is a marker only if it holds a known label. */
+const UNMISTAKABLE = new RegExp(`[[【]\\^? ?cite ?:|cite: ?${LABEL}`, "i");
+
 /** The end of a text, if more text could make it a marker. */
 const UNFINISHED = new RegExp(
   ` ?(?:${[
@@ -91,8 +94,7 @@ export class MarkerReader {
     for (const { 0: marker, index } of text.matchAll(MARKER)) {
       if (index >= end) break;
       const labels = labelsIn(marker);
-      // Without the word, only a label that the model was given tells a marker from other text.
-      if (!/cite ?:/i.test(marker) && !this.#isKnown(labels[0] ?? "")) continue;
+      if (!UNMISTAKABLE.test(marker) && !labels.some(this.#isKnown)) continue;
       pieces.push({ text: text.slice(at, index) }, { text: marker, labels });
       at = index + marker.length;
     }

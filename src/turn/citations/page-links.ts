@@ -40,9 +40,9 @@ export function linksIn(text: string, from: number, pages: Map<string, PageSourc
 /** An address may hold parentheses of its own, as Wikipedia's do. */
 function untilUnmatchedParenthesis(address: string): string {
   let depth = 0;
-  for (const { 0: parenthesis, index } of address.matchAll(/[()]/g)) {
-    depth += parenthesis === "(" ? 1 : -1;
-    if (depth < 0) return address.slice(0, index);
+  for (let at = 0; at < address.length; at++) {
+    if (address[at] === "(") depth++;
+    else if (address[at] === ")" && --depth < 0) return address.slice(0, at);
   }
   return address;
 }

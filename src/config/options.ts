@@ -169,6 +169,18 @@ export const OPTIONS: SettingOption[] = [
     path: ["unanswered_calls"],
   },
   {
+    name: "unserved-tools",
+    value: "<mode>",
+    help: "for a hosted tool that nothing serves: omit (default) or reject",
+    path: ["unserved_tools"],
+  },
+  {
+    name: "embedding-model",
+    value: "<name>",
+    help: "the model by which files are searched (default: by keyword alone)",
+    path: ["file_search", "embedding_model"],
+  },
+  {
     name: "log-level",
     value: "<level>",
     help: "debug, info (default), warn, error or silent",

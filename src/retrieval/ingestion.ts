@@ -4,7 +4,6 @@ import { documents } from "../documents/documents.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { IngestionError } from "../protocol/vector-stores.ts";
 import {
-  ClaimLost,
   type FileStore,
   type IngestionJob,
   PIECE_BYTES,
@@ -75,10 +74,12 @@ export class Ingestion implements WorkSource {
       try {
         await whileCounted(memory, () => this.#run(job, { tenant, signal, memory }));
       } catch (error) {
-        if (error instanceof ClaimLost) return;
-        // A stop, or a lack of room or of the database, says nothing against the file.
-        if (signal.aborted || error instanceof ApiError) await job.postpone().catch(() => {});
-        if (!(error instanceof ApiError && error.kind === "notFound")) throw error;
+        const kind = error instanceof ApiError ? error.kind : undefined;
+        // The file was deleted, or the job has lost its claim.
+        if (kind === "notFound") return;
+        // A stop or a lack of room says nothing against the file.
+        if (signal.aborted || kind === "overloaded") await job.postpone().catch(() => {});
+        throw error;
       } finally {
         await job.release();
         if (job.attempt > 1) this.#isRetrying = false;

@@ -58,6 +58,13 @@ export class WorkQueue {
     return this.#running.size < this.#source.maxJobs && !this.#stopping.signal.aborted;
   }
 
+  /** The last place is kept for a tenant that has none. */
+  #hasRoomFor(tenant: string): boolean {
+    const { maxJobs, maxJobsPerTenant } = this.#source;
+    const own = [...this.#running.values()].filter((each) => each === tenant).length;
+    return own === 0 || (own < maxJobsPerTenant && this.#running.size < maxJobs - 1);
+  }
+
   async #startNext(): Promise<boolean> {
     const source = this.#source;
     for (const start of new Set([this.#lastTenant, ""])) {
@@ -67,8 +74,7 @@ export class WorkQueue {
         tenant = await source.nextTenant(tenant)
       ) {
         if (!this.#hasRoom()) return false;
-        const own = [...this.#running.values()].filter((each) => each === tenant);
-        const job = own.length < source.maxJobsPerTenant && (await source.claim(tenant));
+        const job = this.#hasRoomFor(tenant) && (await source.claim(tenant));
         if (!job) continue;
         this.#start(tenant, job);
         return true;

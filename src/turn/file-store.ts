@@ -44,7 +44,7 @@ export interface FileStore {
 
 /** An id that is unknown, deleted or another tenant's is refused with the same `notFound` error. */
 export interface TenantFileStore extends Files, VectorStores, IndexWriter, IndexReader {
-  /** Erases a little of what is deleted, expired or abandoned. Returns false if nothing was left. */
+  /** Erases a little of what is deleted, expired or abandoned. Returns whether more is left. */
   eraseBatch(): Promise<boolean>;
 }
 

@@ -4,6 +4,7 @@ import { describe, expect, it } from "vitest";
 import { exportCommand, importCommand } from "../../src/cli/transfer.ts";
 import { MIGRATIONS } from "../../src/store/sql/migrations.ts";
 import { describeOnBoth } from "../background/replicas.ts";
+import { filesClient } from "../files/support.ts";
 import { startWithEngine } from "../support/callsign.ts";
 import { callReply, say, textReply, think } from "../support/chat-frames.ts";
 import { rowsIn, temporaryDatabase } from "../support/database.ts";
@@ -54,6 +55,16 @@ async function fill({ callsign, engine }) {
     previous_response_id: resent.id,
   });
 
+  const files = filesClient(callsign, "team-key");
+  const store = await files.storeOf(
+    {
+      "語.txt": { text: "Refunds take 14 days. 北京 café", attributes: { year: 2026 } },
+      other: "Days pass.",
+    },
+    { name: "Handbook" },
+  );
+  const [ofFile, ofStore] = [`/v1/files/${store.ids["語.txt"]}`, `/v1/vector_stores/${store.id}`];
+
   const responses = [asking, inside, failed, background, resent].map(
     ({ id }) => `/v1/responses/${id}`,
   );
@@ -64,7 +75,14 @@ async function fill({ callsign, engine }) {
       `/v1/responses/${background.id}?stream=true`,
       `/v1/conversations/${conversation}`,
       `/v1/conversations/${conversation}/items`,
+      ...[
+        ofFile,
+        `${ofFile}/content`,
+        `${ofStore}/files`,
+        `${ofStore}/file_batches/${store.batch.id}`,
+      ],
     ],
+    searches: ["refunded day", "北京", "cafe"].map((query) => [`${ofStore}/search`, { query }]),
     turns: [
       { previous_response_id: asking.id, input: [answerTo(asking)] },
       { previous_response_id: inside.id, input: "And?" },
@@ -78,7 +96,7 @@ async function fill({ callsign, engine }) {
 }
 
 /** What the API answers, and what the engine is sent. It stores nothing. */
-async function observe({ callsign, engine }, { paths, turns }) {
+async function observe({ callsign, engine }, { paths, turns, searches = [] }) {
   const [replies, prompts] = [[], []];
   for (const path of paths) {
     const { status, body, events } = await callsign.request("GET", path);
@@ -86,6 +104,10 @@ async function observe({ callsign, engine }, { paths, turns }) {
       200, 404,
     ]);
     replies.push(body ?? events);
+  }
+  for (const search of searches) {
+    const { data } = await callsign.post(...search);
+    replies.push(data.map((each) => ({ ...each, score: each.score.toFixed(6) })));
   }
   engine.answer(textReply());
   for (const turn of turns) {

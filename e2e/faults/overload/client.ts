@@ -29,10 +29,10 @@ export class LoadClient {
    * Sends a request made by `requestOf`, or a GET. `holdsFor` makes a client that sends all of its body
    * but the end, or reads none of its reply, and leaves after so many milliseconds.
    */
-  async send({ path, bytes, headers }, { tenant = "heavy", holdsFor } = {}) {
+  async send({ method, path, bytes, headers }, { tenant = "heavy", holdsFor } = {}) {
     const life = this.#world.router.current;
     const outgoing = request(`${life.origin}/v1/${path}`, {
-      method: bytes ? "POST" : "GET",
+      method: method ?? (bytes ? "POST" : "GET"),
       agent: this.#agent,
       headers: {
         ...authorizationOf(tenant),
@@ -79,14 +79,17 @@ export class LoadClient {
   }
 
   /** Sends a request again for as long as it is shed, and gives the id of what it has stored. */
-  async store(path, body, options) {
-    const stored = requestOf(path, body);
+  store(path, body, options) {
+    return this.storeBy(requestOf(path, body), options);
+  }
+
+  async storeBy(stored, options) {
     let reply;
     await eventually(async () => {
       reply = await this.send(stored, options);
       return reply.outcome !== "shed";
     }, RETRY_MS);
-    if (reply.outcome === "served") return /"id":"(\w+)"/.exec(reply.start)[1];
+    if (reply.outcome === "served") return /"id":"([\w-]+)"/.exec(reply.start)[1];
     throw new Error(`A request that must be served was not: ${JSON.stringify(reply)}`);
   }
 

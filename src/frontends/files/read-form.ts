@@ -10,7 +10,7 @@ const LIMITS = { parts: 16, fieldSize: 1024, headerSize: 8192 };
 
 export interface Form {
   fields: Record<string, string>;
-  /** Absent if the form has no file. */
+  /** Absent if the form has no file, or gives it no name. */
   filename?: string;
 }
 
@@ -41,7 +41,7 @@ export async function readForm(
     parser.on("file", (name, bytes, filename) => {
       bytes.on("error", malformed).on("limit", () => reject(fileTooLarge(maxBytes)));
       if (name !== "file" || file) return reject(unexpectedFile(name));
-      form.filename = filename ?? "";
+      form.filename = filename;
       file = { bytes, stored: storeFile(bytes) };
       file.stored.catch(reject);
     });

@@ -3,7 +3,12 @@ import * as z from "zod";
 import { ApiError } from "../../protocol/errors.ts";
 import { type FileObject, uploadFields } from "../../protocol/files.ts";
 import { parseOrRefuse } from "../../protocol/parse.ts";
-import { PIECE_BYTES, type TenantFileStore, type UploadDetails } from "../../turn/file-store.ts";
+import {
+  PIECE_BYTES,
+  type TenantFileStore,
+  type Upload,
+  type UploadDetails,
+} from "../../turn/file-store.ts";
 import { FORM_OVERHEAD_BYTES, type Form, fileTooLarge, readForm } from "./read-form.ts";
 
 const withFilename = z.object({ filename: z.string().min(1).max(512) });
@@ -30,24 +35,24 @@ export async function uploadFile(
   // The database's driver has a copy of the piece.
   await memory.reserve(2 * pieceBytes);
 
-  const upload = await files.beginUpload();
+  let upload: Upload | undefined;
   try {
     const form = await readForm(raw, maxBytes, async (bytes) => {
+      upload = await files.beginUpload();
       for await (const piece of inPieces(bytes, pieceBytes)) await upload.append(piece, quota);
     });
-    return await upload.finish(detailsOf(form));
+    if (upload) return await upload.finish(detailsOf(form));
+    const advice = "Send it with a name, as curl does with -F file=@NAME.";
+    throw new ApiError("missingParameter", `Missing required parameter: 'file'. ${advice}`, {
+      param: "file",
+    });
   } catch (error) {
-    await upload.abort();
+    await upload?.abort();
     throw error;
   }
 }
 
-function detailsOf({ fields, filename }: Form): UploadDetails {
-  if (filename === undefined) {
-    const message =
-      "Missing required parameter: 'file'. Send it with a name, as curl does with -F file=@NAME.";
-    throw new ApiError("missingParameter", message, { param: "file" });
-  }
+function detailsOf({ fields, filename = "" }: Form): UploadDetails {
   const named = parseOrRefuse(withFilename, {
     filename: filename.replace(FORM_ESCAPES, (each) => decodeURIComponent(each)),
   });

@@ -37,21 +37,28 @@ export function tenantsToErase(db: Db) {
   return db.selectFrom(due.limit(sql.lit(Number.MAX_SAFE_INTEGER)).as("due"));
 }
 
-/** Takes one small step in erasing what a tenant has deleted. Returns false if nothing was left. */
+/** Takes one small step in erasing what a tenant has deleted. Returns whether more is left. */
 export async function eraseBatch(access: FileAccess): Promise<boolean> {
-  const isDue = await query(access, ({ db, tenant }) =>
-    tenantsToErase(db).select("tenant").where("tenant", "=", tenant).limit(1).executeTakeFirst(),
-  );
-  if (!isDue) return false;
+  const { search, afterDelete } = access.database;
+  const isDue = () =>
+    query(access, ({ db, tenant }) =>
+      tenantsToErase(db).select("tenant").where("tenant", "=", tenant).limit(1).executeTakeFirst(),
+    );
+  if (!(await isDue())) return false;
 
-  const { search } = access.database;
   // Each step finds nothing to do only when no row refers to those of the next any more.
-  const apply = async (scope: Scope) =>
-    (await eraseStoreFiles(scope, search)) ||
-    (await eraseLeftovers(scope, search)) ||
-    (await eraseStore(scope)) ||
-    (await eraseFiles(scope));
-  return write(access, apply, { kind: "erase" });
+  await write(
+    access,
+    async (scope) =>
+      (await eraseStoreFiles(scope, search)) ||
+      (await eraseLeftovers(scope, search)) ||
+      (await eraseStore(scope)) ||
+      (await eraseFiles(scope)),
+  );
+  if (await isDue()) return true;
+  // This holds up reads too, so it follows only the last step.
+  await afterDelete?.();
+  return false;
 }
 
 /** The condition of a tenant, written so that the index of the rows that are due is preferred. */

@@ -10,7 +10,7 @@ import type { Transactions } from "../sql/transactions.ts";
 /** What the file stores of all tenants share. */
 export interface FileStoreParts {
   transactions: Transactions;
-  database: Pick<SqlDatabase, "locks" | "search" | "locksRows">;
+  database: SqlDatabase;
   writes: TenantLimiter;
   scans: TenantLimiter;
 }

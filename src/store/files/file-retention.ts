@@ -1,10 +1,16 @@
+import { type SelectQueryBuilder, sql } from "kysely";
 import type { FileStore } from "../../turn/file-store.ts";
-import type { Db, Scope } from "../sql/tables.ts";
+import type { Db, Scope, Tables } from "../sql/tables.ts";
 import { retireStores } from "../vector-stores/stores.ts";
 import { type FileStoreParts, write } from "./file-access.ts";
 import { retireFiles } from "./files.ts";
 
 const BATCH_SIZE = 50;
+
+interface Candidate {
+  tenant: string;
+  seq: number;
+}
 
 const unusedStores = (db: Db, before: number) =>
   db
@@ -24,36 +30,47 @@ const unusedFiles = (db: Db, before: number) =>
       not(exists(selectFrom("store_files").select("file").whereRef("file", "=", "files.seq"))),
     );
 
+type Unused = (db: Db, before: number) => SelectQueryBuilder<Tables, never, Candidate>;
+
 /** Deletes one batch of old stores and one of old files, as a client's DELETE would. */
 export async function expireFiles(
   parts: FileStoreParts,
   before: number,
 ): ReturnType<FileStore["expire"]> {
-  async function expire(
-    find: (db: Db, seqs?: number[]) => Promise<{ tenant: string; seq: number }[]>,
-    retire: (scope: Scope, seqs: number[]) => Promise<void>,
-  ): Promise<number> {
-    const candidates = await parts.transactions.query(find);
+  const { transactions, database } = parts;
+
+  async function expire(unused: Unused, retire: (scope: Scope, seqs: number[]) => Promise<void>) {
+    // This may pass over very many old files that stores hold.
+    const batch = unused(database.db, before).limit(BATCH_SIZE);
+    const candidates = await database.search.scan(sql<Candidate>`select * from ${batch} as unused`);
     let count = 0;
     for (const tenant of new Set(candidates.map((each) => each.tenant))) {
       const own = candidates.filter((each) => each.tenant === tenant).map(({ seq }) => seq);
       count += await write({ ...parts, tenant, memory: undefined }, async (scope) => {
         // Since the rows were selected, a client may have used them.
-        const old = (await find(scope.db, own)).map(({ seq }) => seq);
-        await retire(scope, old);
+        const old = await unused(scope.db, before)
+          .where(database.search.isAmong("seq", own))
+          .execute();
+        await retire(
+          scope,
+          old.map(({ seq }) => seq),
+        );
         return old.length;
       });
     }
     return count;
   }
 
-  const vector_stores = await expire((db, seqs) => {
-    const unused = unusedStores(db, before);
-    return (seqs ? unused.where("seq", "in", seqs) : unused.limit(BATCH_SIZE)).execute();
-  }, retireStores);
-  const files = await expire((db, seqs) => {
-    const unused = unusedFiles(db, before);
-    return (seqs ? unused.where("seq", "in", seqs) : unused.limit(BATCH_SIZE)).execute();
-  }, retireFiles);
-  return { files, vector_stores };
+  // A server that has never had a file or a store does without the thread for long reads.
+  const isUsed = await transactions.query((db) =>
+    db
+      .selectFrom("files")
+      .select("seq")
+      .unionAll(db.selectFrom("vector_stores").select("seq"))
+      .limit(1)
+      .executeTakeFirst(),
+  );
+  if (!isUsed) return { files: 0, vector_stores: 0 };
+  const vector_stores = await expire(unusedStores, retireStores);
+  return { vector_stores, files: await expire(unusedFiles, retireFiles) };
 }

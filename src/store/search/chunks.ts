@@ -59,6 +59,7 @@ export async function eraseChunks(
     .limit(ERASED_CHUNKS)
     .execute();
   if (chunks.length === 0) return false;
+  if (await search.mergeTerms?.(db)) return true;
 
   const seqs = chunks.map(({ seq }) => seq);
   await search.dropTerms(db, seqs);

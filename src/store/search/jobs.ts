@@ -41,12 +41,13 @@ function withStatus(db: Db, status: "in_progress" | "completed") {
 export const awaitingIngestion = (db: Db) => withStatus(db, "in_progress");
 
 export function awaitingVectors(db: Db, model: number | undefined) {
-  const indexed = withStatus(db, "completed");
-  if (model === undefined) return indexed;
-  // Unlike `<>`, two ranges use the index, so that an idle server reads no row.
-  return indexed.where((row) =>
-    row("embedding_model", "<", model).or("embedding_model", ">", model),
-  );
+  // Unlike `<>`, a list of the other models uses the index, so that an idle server reads no file's row.
+  const others = db
+    .selectFrom("embedding_models")
+    .select("embedding_models.seq")
+    .where("embedding_models.seq", "<>", model ?? 0)
+    .unionAll(db.selectNoFrom(sql.lit(0).as("seq")));
+  return withStatus(db, "completed").where("embedding_model", "in", others);
 }
 
 type Waiting = (db: Db) => SelectQueryBuilder<Tables, "store_files", object>;

@@ -58,10 +58,11 @@ function wordsOf(text: string): string[] {
 
 /**
  * A token is a digest, so it is never syntax to a database, and the index holds no text. It names its
- * store, so that a search reads nothing of any other.
+ * store, so that a search reads nothing of any other. That comes last, so that a deleted store leaves
+ * no long run of dropped tokens for a merge to pass in one step.
  */
 function tokenOf(store: number, digest: string, frequency: number): string {
-  return `${store}x${digest}${frequency}`;
+  return `${digest}${frequency}x${store}`;
 }
 
 /** A chunk's length in words, and its tokens for the full-text index. */

@@ -23,6 +23,11 @@ export interface SearchDialect {
   table(name: string): RawBuilder<unknown>;
 
   addTerms(db: Db, chunks: IndexedChunk[]): Promise<void>;
+  /**
+   * Takes one step in merging the index, and returns false if none was due. Terms are dropped only then,
+   * since a step through a part of the index that is all dropped would have no bound.
+   */
+  mergeTerms?(db: Db): Promise<boolean>;
   dropTerms(db: Db, chunks: number[]): Promise<void>;
   /** Selects `term`, `frequency`, `chunk`, `store_file` and `words` for each chunk that has a token. */
   postings(lookups: Lookup[]): RawBuilder<unknown>;

@@ -1,6 +1,7 @@
 import { inEachApi } from "../bodies.ts";
 import { BOMBS } from "./bombs.ts";
 import { COUNTS } from "./counts.ts";
+import { FILES } from "./files.ts";
 import { HISTORIES } from "./histories.ts";
 import { HOLDING } from "./holding.ts";
 import { MCP } from "./mcp.ts";
@@ -18,6 +19,7 @@ export const LOADS = {
   ...HOLDING,
   ...COUNTS,
   ...MCP,
+  ...FILES,
   streams: {
     run: ({ client, size }) => client.together(size.count(1500), inEachApi({ model: "paced" })),
   },

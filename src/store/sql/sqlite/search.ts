@@ -5,9 +5,15 @@ import type { Db } from "../tables.ts";
 import type { SqliteConnection } from "./connection.ts";
 import type { ReaderPool } from "./reader-pool.ts";
 
+/** How many pages of the index one step of a merge writes. */
+const MERGED_PAGES = { afterAdding: 64, beforeDropping: 16 };
+
 export async function createTermIndex(db: Db): Promise<void> {
   await sql`create virtual table chunk_terms using fts5(terms,
     content = '', contentless_delete = 1, detail = none, tokenize = ascii)`.execute(db);
+  // FTS5's own merges hold the writer for up to half a second, so they are asked for in small steps.
+  await sql`insert into chunk_terms (chunk_terms, rank)
+    values ('automerge', 0), ('deletemerge', 25)`.execute(db);
   // A search reads these columns of every chunk that matches, and the table's own rows are a page each.
   await sql`create index chunks_words on chunks (seq, store_file, words)`.execute(db);
 }
@@ -37,6 +43,13 @@ export function sqliteSearch(
         terms,
       }));
       await transaction.insertInto("chunk_terms").values(values).execute();
+      await merge(transaction, MERGED_PAGES.afterAdding);
+    },
+    async mergeTerms(transaction) {
+      const before = await totalChanges(transaction);
+      await merge(transaction, MERGED_PAGES.beforeDropping);
+      // FTS5's manual gives this as the way to tell whether a merge had work to do.
+      return (await totalChanges(transaction)) - before > 1;
     },
     async dropTerms(transaction, chunks) {
       await transaction.deleteFrom("chunk_terms").where(this.isAmong("rowid", chunks)).execute();
@@ -60,4 +73,13 @@ export function sqliteSearch(
     encodeVector: bytesOfVector,
     similarityTo: (vector) => sql`1 - vec_distance_cosine(embedding, ${bytesOfVector(vector)})`,
   };
+}
+
+function merge(db: Db, pages: number) {
+  return sql`insert into chunk_terms (chunk_terms, rank) values ('merge', ${sql.lit(pages)})`.execute(db);
+}
+
+async function totalChanges(db: Db): Promise<number> {
+  const { rows } = await sql<{ count: number }>`select total_changes() as count`.execute(db);
+  return rows[0]?.count ?? 0;
 }

@@ -34,9 +34,9 @@ describe("an import", () => {
       "the format before background runs",
       (text) =>
         text
-          .replace('"version":4', '"version":1')
+          .replace('"version":5', '"version":1')
           .replaceAll(/,"(report|base|input_digest)":null/g, "")
-          .replace(',"runs":0,"journal":0,"approvals":0', ""),
+          .replace(/,"runs":0,[^}]*/, ""),
     ],
     ["no final newline", (text) => text.trimEnd()],
   ])("reads a file with %s", async (_, edit) => {
@@ -61,7 +61,7 @@ describe("an import", () => {
     ["is empty", /line 1: it is empty/, () => ""],
     ["is another program's", /line 1: it is not a Callsign export/, () => '{"prompt":"Hi"}\n'],
     ["is compressed", /line 1: .*compressed/, gzipSync],
-    ["is newer", /line 1: a newer Callsign/, (text) => text.replace('"version":4', '"version":5')],
+    ["is newer", /line 1: a newer Callsign/, (text) => text.replace('"version":5', '"version":6')],
   ])("refuses a file that %s, before it creates a database", async (_, reason, edit) => {
     const { file, target } = await edited(edit);
 
@@ -71,7 +71,7 @@ describe("an import", () => {
 
   it.each([
     ["ends after a line", /line 13: .*cut short/, (text) => text.replace(/.*\n$/, "")],
-    ["ends within a line", /line 13: .*cut short/, (text) => text.slice(0, -100)],
+    ["ends within a line", /line 13: .*cut short/, (text) => text.replace(/.{9}\n.*\n$/, "")],
     ["lacks a row", /line 13: .* 6 rows of items.* 5/, (text) => text.replace(/.*"seed".*\n/, "")],
     ["goes on after its end", /line 15: .*after the end/, (text) => text + text],
     [

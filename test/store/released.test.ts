@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { exportCommand, importCommand } from "../../src/cli/transfer.ts";
 import { MIGRATIONS } from "../../src/store/sql/migrations.ts";
 import { describeOnBoth } from "../background/replicas.ts";
-import { filesClient } from "../files/support.ts";
+import { only, startWithEmbedder } from "../files/support.ts";
 import { startWithEngine } from "../support/callsign.ts";
 import { callReply, say, textReply, think } from "../support/chat-frames.ts";
 import { rowsIn, temporaryDatabase } from "../support/database.ts";
@@ -25,8 +25,20 @@ const THINKING = [think("Paris it is."), ...callReply("Paris")];
 
 mkdirSync(FIXTURES, { recursive: true });
 
-/** Stores one of everything. Gives the paths to get, and the turns that can follow. */
-async function fill({ callsign, engine }) {
+/** Makes a vector store whose chunks have vectors. */
+async function fillStore(db) {
+  const { callsign } = await startWithEmbedder(db);
+  const refunds = { text: "Refunds take 14 days. 北京 café", attributes: { year: 2026 } };
+  const store = await callsign.storeOf(
+    { "語.txt": refunds, car: "A day's car" },
+    { name: "Handbook" },
+  );
+  await callsign.stop();
+  return store;
+}
+
+/** Stores one of everything else. Gives the paths to get, and the turns that can follow. */
+async function fill({ callsign, engine }, store) {
   const turn = async (frames, body) => {
     engine.answer(frames);
     return (await callsign.stream({ input: "Weather? \0\ud800 語", tools: [WEATHER], ...body }))
@@ -55,14 +67,6 @@ async function fill({ callsign, engine }) {
     previous_response_id: resent.id,
   });
 
-  const files = filesClient(callsign, "team-key");
-  const store = await files.storeOf(
-    {
-      "語.txt": { text: "Refunds take 14 days. 北京 café", attributes: { year: 2026 } },
-      other: "Days pass.",
-    },
-    { name: "Handbook" },
-  );
   const [ofFile, ofStore] = [`/v1/files/${store.ids["語.txt"]}`, `/v1/vector_stores/${store.id}`];
 
   const responses = [asking, inside, failed, background, resent].map(
@@ -137,12 +141,13 @@ describe("a released database", () => {
     if (process.env.WRITE_FIXTURE && !readdirSync(FIXTURES).includes(CURRENT)) {
       const folder = FIXTURES + CURRENT;
       const db = `${folder}/storage.sqlite`;
+      const store = await fillStore(db);
       const started = await startWithEngine([], {
         db,
         ...SETTINGS,
         traces: { capture: "problems" },
       });
-      const questions = await fill(started);
+      const questions = await fill(started, store);
       const seen = await observe(started, questions);
       await started.callsign.stop();
 
@@ -156,6 +161,15 @@ describe("a released database", () => {
     const db = temporaryDatabase();
     copyFileSync(`${FIXTURES}${version}/storage.sqlite`, db);
     await expectWhole(version, db);
+  });
+
+  it("keeps its vectors, which are not made again", async () => {
+    const db = temporaryDatabase();
+    copyFileSync(`${FIXTURES}version-10/storage.sqlite`, db);
+    const { callsign, engine } = await startWithEmbedder(db);
+    const [store] = (await callsign.sdk.vectorStores.list()).data;
+    expect(await callsign.found(store, "automobile", only("vectors"))).toEqual(["car"]);
+    expect(engine.requests.flatMap(({ body }) => body?.input ?? [])).not.toContain("A day's car");
   });
 });
 

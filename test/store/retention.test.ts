@@ -37,7 +37,9 @@ async function expectBacklogErased(location) {
   start(DAY);
 
   await eventually(() => expect(log.info).toHaveBeenCalled());
-  expect(log.info.mock.calls).toEqual([[{ responses: 60, conversations: 1 }, "Old data deleted"]]);
+  expect(log.info.mock.calls).toEqual([
+    [{ responses: 60, conversations: 1, files: 0, vector_stores: 0 }, "Old data deleted"],
+  ]);
   const rows = await rowsIn(location);
   expect(rows).toMatchObject({ conversations: [], responses: [{}], items: [{ id: "recent" }] });
 }

@@ -41,7 +41,7 @@ export function rankByKeywords(
       select term, ${rarity(sql`count(*)`)} as weight from hits group by term
     ), scores as materialized (
       select chunk, sum(weight * frequency * ${real(K1 + 1)} / (frequency + ${damping})) as score
-      from hits join weights using (term) group by chunk
+      from hits cross join weights where hits.term = weights.term group by chunk
     ), best as (
       select chunk, score from scores order by score desc, chunk limit ${sql.lit(count)}
     )

@@ -54,9 +54,10 @@ export function sqliteSearch(
     async dropTerms(transaction, chunks) {
       await transaction.deleteFrom("chunk_terms").where(this.isAmong("rowid", chunks)).execute();
     },
+    // Without the unary plus, SQLite would look up each match once for every file that is searched.
     postings: (lookups) => sql`
       select lookup.value ->> 1 as term, lookup.value ->> 2 as frequency,
-        chunks.seq as chunk, store_file, words
+        chunks.seq as chunk, +store_file as store_file, words
       from json_each(${JSON.stringify(lookups)}) as lookup
       cross join chunk_terms on chunk_terms match lookup.value ->> 0
       cross join chunks indexed by chunks_words on chunks.seq = chunk_terms.rowid`,
@@ -76,7 +77,9 @@ export function sqliteSearch(
 }
 
 function merge(db: Db, pages: number) {
-  return sql`insert into chunk_terms (chunk_terms, rank) values ('merge', ${sql.lit(pages)})`.execute(db);
+  return sql`insert into chunk_terms (chunk_terms, rank) values ('merge', ${sql.lit(pages)})`.execute(
+    db,
+  );
 }
 
 async function totalChanges(db: Db): Promise<number> {

@@ -65,7 +65,9 @@ export function offerTools(
   const served = listed.filter(({ tool }) => isServed(tool));
   const omitted = [...new Set(listed.flatMap(({ tool }) => (isServed(tool) ? [] : tool.type)))];
 
-  if ((unserved === "reject" || request.needsHostedTools) && omitted.length > 0) {
+  // A fallback that cannot search the first upstream's stores would answer without their files.
+  const lacksStores = request.tools?.some((tool) => tool.type === "file_search" && !isServed(tool));
+  if ((unserved === "reject" || request.needsHostedTools || lacksStores) && omitted.length > 0) {
     throw unservedError(omitted, route);
   }
   if (choice.mode === "required" && !(choice.only ?? listed).some(({ tool }) => isServed(tool))) {

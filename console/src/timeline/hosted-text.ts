@@ -14,7 +14,7 @@ type Fields = Record<string, unknown>;
 
 /** Describes each element of a list. Undefined if the value is no list. */
 function each(list: unknown, describe: (element: Fields) => string, none: string) {
-  return Array.isArray(list) ? list.map(describe).join("\n\n") || none : undefined;
+  return Array.isArray(list) ? list.map(fieldsOf).map(describe).join("\n\n") || none : undefined;
 }
 
 function fieldsOf(value: unknown): Fields {

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { startWithEngine } from "../support/callsign.ts";
+import { startCallsign, startWithEngine } from "../support/callsign.ts";
 import { callsReply, textReply } from "../support/chat-frames.ts";
 import { describeWithCorpus } from "../support/corpus.ts";
-import { raw, status, toSse } from "../support/engine.ts";
+import { raw, startEngine, status, toSse } from "../support/engine.ts";
 import {
   answersWith,
   buildStore,
@@ -214,6 +214,21 @@ describe("beside an upstream that runs file_search itself", () => {
     expect(mixed.status).toBe(404);
   });
 
+  it("a fallback that cannot search that upstream's stores does not answer without them", async () => {
+    const first = await startEngine(status(500, "Down."));
+    const second = await startEngine(textReply());
+    const models = ["test-model"];
+    const callsign = await startCallsign({
+      upstreams: [
+        { name: "first", urls: [first.url], protocol: "responses", models },
+        { name: "second", urls: [second.url], models },
+      ],
+      failover: { retries: 0 },
+    });
+    const reply = await callsign.attempt({ input: "Go", tools: [toolFor(["vs_theirs"])] });
+    expect([reply.status, first.requests.length, second.requests]).toEqual([502, 1, []]);
+  });
+
   it("Callsign searches its own stores, and moves that upstream's annotations with the text", async () => {
     const call = up.weatherCall("a", { name: "file_search", arguments: '{"queries":["tea"]}' });
     function answer(response, { input }) {
@@ -254,8 +269,8 @@ describe("a file's citation", () => {
         ([{ cite }]) => `🍵 ${cite}${cite}, and so ${cite}`,
         "🍵, and so",
         [
-          ["tea.txt", 2],
-          ["tea.txt", 10],
+          ["tea.txt", 1],
+          ["tea.txt", 9],
         ],
       ],
       [([{ cite }]) => `Three ${cite.slice(0, -3)}`, "Three", [], "length"],
@@ -288,6 +303,23 @@ describe("a file's citation", () => {
       ["tea.txt", 15],
       ["tea.txt", 34],
     ]);
+  });
+
+  it("adds a file's name to no JSON string that has words of its own", async () => {
+    const write = ([first, second]) =>
+      JSON.stringify({ price: `${first.cite}Three`, source: `${first.cite}, ${second.cite}` });
+    const { callsign, ask } = await start([searches("tea coins"), answersWith(write)]);
+    const response = await callsign.create(ask({ text: { format: { type: "json_object" } } }));
+    expect(JSON.parse(textOf(response))).toEqual({ price: "Three", source: "tea.txt, coffee.txt" });
+  });
+
+  it("is shown to the model in its place after an emoji", async () => {
+    const write = ([{ cite }]) => `🍵🍵 ${cite} is 🍵 ${cite}.`;
+    const { callsign, engine, ask } = await start([searches("tea"), answersWith(write)]);
+    const { id } = await callsign.create(ask());
+    engine.answer(textReply());
+    await callsign.create(ask({ previous_response_id: id }));
+    expect(promptLines(engine)).toContain(`assistant: ${write(lastPassages(engine.lastBody))}`);
   });
 
   it("is seen by the model in later turns, where it can be made again", async () => {

@@ -21,7 +21,7 @@ const inPieces = (text) => [...[...text].map(say), ...finish()];
 function citedIn({ output }) {
   const [{ text, annotations }] = output.at(-1).content;
   return annotations.map(
-    (each) => `${each.title}: ${text.slice(each.start_index, each.end_index)}`,
+    (each) => `${each.title}: ${[...text].slice(each.start_index, each.end_index).join("")}`,
   );
 }
 
@@ -32,6 +32,13 @@ describe("a web search's answer", () => {
     [`[a](${DRINK.url})[b](${TEA.url})`, [`Drink: [a](${DRINK.url})`, `Tea: [b](${TEA.url})`]],
     ["（https://wiki.test/Thé_(drink)）。", ["Drink: https://wiki.test/Thé_(drink)"]],
     [`Not ${TEA.url}pot, https://shop.test or [${TEA.title}](https://other.test/tea).`, []],
+    [`🍵 [🍵](${TEA.url}) 🍵 ${TEA.url}`, [`Tea: [🍵](${TEA.url})`, `Tea: ${TEA.url}`]],
+    [`[[1]](${TEA.url}#price)`, [`Tea: [[1]](${TEA.url}#price)`]],
+    [
+      `|${TEA.url}|“${TEA.url}”见${TEA.url}了解 (${TEA.url})(${TEA.url},${TEA.url})`,
+      Array(6).fill(`Tea: ${TEA.url}`),
+    ],
+    [`https://archive.test/2020/${TEA.url} [a](${TEA.url}茶)`, []],
     ["Three, says Tea [1].", []],
   ])("%j cites %j", async (text, cited) => {
     const { callsign } = await startWithStudio([FINDS_BOTH, inPieces(text)]);
@@ -74,6 +81,21 @@ describe("a web search's answer", () => {
 
     expect(response.output.at(-1).content[0].text).toBe(json);
     expect(citedIn(response)).toEqual([`Tea: ${TEA.url}`]);
+  });
+
+  it("does not repeat a long title or address of a replayed search in each citation", async () => {
+    const { callsign } = await startWithStudio([textReply(`${TEA.url} ${DRINK.url}`)]);
+    const content = [
+      { ...TEA, title: `a${"🍵".repeat(5000)}` },
+      { ...DRINK, url: DRINK.url.replace("test/", `test/${"./".repeat(5000)}`) },
+    ].map((page) => ({ type: "web_search_result", encrypted_content: "text:a", ...page }));
+    const id = `srvtoolu_ws_${"0".repeat(32)}`;
+    const search = assistant([
+      { type: "server_tool_use", id, name: "web_search", input: { query: "tea" } },
+      { type: "web_search_tool_result", tool_use_id: id, content },
+    ]);
+    const reply = await createMessage(callsign, { messages: [user("Hi"), search, user("So?")] });
+    expect(reply.content[0].citations.map(({ title }) => title)).toEqual([`a${"🍵".repeat(299)}`]);
   });
 
   it.each([true, false])("cites an earlier turn's pages, with 'store: %s'", async (store) => {

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { isJsonObject } from "../../base/json.ts";
 import { lenient, parseFast } from "../../base/zod-schemas.ts";
-import type { Source } from "../../turn/citations/sources.ts";
+import { type Source, shortTitle } from "../../turn/citations/sources.ts";
 import type { HostedOutput, HostedTool } from "../../turn/tools/hosted-tool.ts";
 import { asText, type BoundTarget, boundTool, textParameter } from "../bound-tool.ts";
 import { describeError } from "../mcp/call-result.ts";
@@ -13,9 +13,6 @@ import { type DomainFilter, domainFilterOf } from "./domain-filter.ts";
 import { MAX_RESULTS, readResults, type SearchResult } from "./read-results.ts";
 
 const NOTHING_FOUND = "The search found nothing in the domains that may be used.";
-
-/** Each citation repeats its page's title. */
-const MAX_TITLE_LENGTH = 300;
 
 const statedResult = z.object({
   url: z.string(),
@@ -103,5 +100,5 @@ function textOf(pages: Pick<SearchResult, "text">[]): string {
 }
 
 function sourceOf({ url, title }: Pick<SearchResult, "url" | "title">): Source {
-  return { type: "page", url, title: title.slice(0, MAX_TITLE_LENGTH) };
+  return { type: "page", url, title: shortTitle(title) };
 }

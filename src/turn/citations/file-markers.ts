@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { indexAfter } from "../../base/code-points.ts";
 import type { JsonObject } from "../../base/json.ts";
 import type { ContentPart } from "../../protocol/content.ts";
 import type { Step } from "../history/steps.ts";
@@ -28,84 +29,6 @@ export function filesByLabel(files: FileSource[]): Map<string, FileSource | unde
   return byLabel;
 }
 
-// Models change the brackets, put several labels in one pair, or leave out the brackets or the word.
-// A marker holds no quote and no backslash, so that JSON stays valid without it.
-const LABEL = "f[\\da-f]{6}";
-const OPENING = "[[(【]\\^? ?";
-const CONTENT = `(?:cite ?:|${LABEL}\\b)[^[\\]()【】"\\\\\\n]{0,200}`;
-const BRACKETED = `${OPENING}${CONTENT}[\\])】]`;
-
-/** A whole marker, with the space before it. */
-const MARKER = new RegExp(
-  ` ?(?:\\[${BRACKETED}\\]|\\(${BRACKETED}\\)|${BRACKETED}|(?:${OPENING})?cite: ?${LABEL})`,
-  "gi",
-);
-
-/** A match of any other form, such as `(cite: Smith)`, is a marker only if it holds a known label. */
-const UNMISTAKABLE = new RegExp(`[[【]\\^? ?cite ?:|cite: ?${LABEL}`, "i");
-
-/** The end of a text, if more text could make it a marker. */
-const UNFINISHED = new RegExp(
-  ` ?(?:${[
-    `[[(]${BRACKETED}`,
-    `[[(]?${OPENING}(?:${CONTENT}|c|ci|cit|cite ?|f[\\da-f]{0,5})?`,
-    "c|ci|cit|cite|cite: ?(?:f[\\da-f]{0,5})?",
-  ].join("|")})?$`,
-  "i",
-);
-const MAX_UNFINISHED_LENGTH = 220;
-
-/** The start of a marker that the end of a reply has cut. */
-const CUT_MARKER = new RegExp(`^ ?[[(]?${OPENING}cite ?:[ ,;:\\da-fit]*$`, "i");
-
-/** Either plain text, or a marker as it was written with the labels in it. */
-export type MarkedPiece = { text: string; labels?: string[] };
-
-/** Finds markers in streamed text, and holds back only what may be the start of one. */
-export class MarkerReader {
-  readonly #isKnown: (label: string) => boolean;
-  #held = "";
-
-  constructor(isKnown: (label: string) => boolean) {
-    this.#isKnown = isKnown;
-  }
-
-  read(more: string): MarkedPiece[] {
-    const text = this.#held + more;
-    const tail = UNFINISHED.exec(text.slice(-MAX_UNFINISHED_LENGTH))?.[0] ?? "";
-    const pieces = this.#split(text, text.length - tail.length);
-    this.#held = text.slice(pieces.reduce((length, piece) => length + piece.text.length, 0));
-    return pieces;
-  }
-
-  /** Returns what was held back. */
-  end(): MarkedPiece[] {
-    const text = this.#held;
-    this.#held = "";
-    return CUT_MARKER.test(text)
-      ? [{ text, labels: labelsIn(text) }]
-      : this.#split(text, text.length);
-  }
-
-  /** Splits the text up to `end`, or up to the end of a marker that begins before that. */
-  #split(text: string, end: number): MarkedPiece[] {
-    const pieces: MarkedPiece[] = [];
-    let at = 0;
-    for (const { 0: marker, index } of text.matchAll(MARKER)) {
-      if (index >= end) break;
-      const labels = labelsIn(marker);
-      if (!UNMISTAKABLE.test(marker) && !labels.some(this.#isKnown)) continue;
-      pieces.push({ text: text.slice(at, index) }, { text: marker, labels });
-      at = index + marker.length;
-    }
-    return [...pieces, { text: text.slice(at, Math.max(at, end)) }];
-  }
-}
-
-function labelsIn(marker: string): string[] {
-  return [...new Set(marker.toLowerCase().match(new RegExp(`\\b${LABEL}\\b`, "g")))];
-}
-
 /** The field of a past message that says that `withMarkers` has changed it. No backend sends it on. */
 export const MARKED_FIELD = "callsign:marked";
 
@@ -129,8 +52,10 @@ export function withMarkers(part: ContentPart, markers: Map<unknown, string>): C
 
   let text = "";
   let at = 0;
+  let offset = 0;
   for (const { file_id, index } of own) {
-    const end = Math.max(at, Number(index));
+    const end = indexAfter(part.text, at, Number(index) - offset);
+    offset = Math.max(offset, Number(index));
     text += `${part.text.slice(at, end)} ${markers.get(file_id)}`;
     at = end;
   }

@@ -1,9 +1,20 @@
 import * as z from "zod";
+import { indexAfter } from "../../base/code-points.ts";
 import { parseFast } from "../../base/zod-schemas.ts";
 import type { Step } from "../history/steps.ts";
 
-const file = z.object({ type: z.literal("file"), file_id: z.string(), filename: z.string() });
-const page = z.object({ type: z.literal("page"), url: z.string(), title: z.string() });
+// Each citation repeats its source's fields, and a client that replays a search may have written them.
+export const MAX_URL_LENGTH = 2048;
+const MAX_NAME_LENGTH = 1024;
+const MAX_TITLE_LENGTH = 300;
+
+const name = z.string().max(MAX_NAME_LENGTH);
+const file = z.object({ type: z.literal("file"), file_id: name, filename: name });
+const page = z.object({
+  type: z.literal("page"),
+  url: z.string().max(MAX_URL_LENGTH),
+  title: z.string().transform(shortTitle),
+});
 const source = z.discriminatedUnion("type", [file, page]);
 
 /** A file or a web page of which a search has shown the model something, so that it may be cited. */
@@ -32,4 +43,8 @@ export function sourcesIn(steps: Step[]): Source[] {
     }
   }
   return listed.flatMap((each) => parseFast(source, each).data ?? []);
+}
+
+export function shortTitle(title: string): string {
+  return title.slice(0, indexAfter(title, 0, MAX_TITLE_LENGTH));
 }

@@ -1,14 +1,11 @@
+import { countCodePoints } from "../../base/code-points.ts";
 import type { JsonObject } from "../../base/json.ts";
 import type { Logprob } from "../../protocol/content.ts";
 import type { PartKind } from "../../protocol/events.ts";
 import type { TextWriter } from "../backend.ts";
 import { MAX_CITATIONS, moveAnnotation } from "../citations/annotations.ts";
-import {
-  filesByLabel,
-  hasMarkedAnswer,
-  type MarkedPiece,
-  MarkerReader,
-} from "../citations/file-markers.ts";
+import { filesByLabel, hasMarkedAnswer } from "../citations/file-markers.ts";
+import { type MarkedPiece, MarkerReader } from "../citations/marker-reader.ts";
 import { type FileSource, sourcesIn } from "../citations/sources.ts";
 import { ForwardedText, forwardMessages } from "./forwarded-text.ts";
 import type { Stage } from "./stage.ts";
@@ -65,6 +62,7 @@ class MarkedText extends ForwardedText {
 
   flush(): void {
     this.#pass(this.#reader.end());
+    this.#annotateFiles();
   }
 
   protected resetPart(): void {
@@ -73,37 +71,51 @@ class MarkedText extends ForwardedText {
 
   #pass(pieces: MarkedPiece[], logprobs?: Logprob[]): void {
     for (const [at, { text, labels }] of pieces.entries()) {
-      if (labels) this.#cite(labels, text.length);
-      else this.#send(text, at === 0 ? logprobs : undefined);
-      this.#part.readLength += text.length;
+      const length = countCodePoints(text);
+      if (labels) this.#cite(labels, length);
+      else this.#passText(text, at === 0 ? logprobs : undefined);
+      this.#part.readLength += length;
     }
+  }
+
+  #passText(text: string, logprobs: Logprob[] | undefined): void {
+    const { cited, recent } = this.#part;
+    if (text !== "" && cited.size > 0) {
+      // A string of markers alone fills a field such as `source`, which must not be left empty.
+      if (this.#isJson && text.startsWith('"') && STRING_START.test(recent)) {
+        const names = [...cited].map(({ filename }) => filename).join(", ");
+        this.#send(JSON.stringify(names).slice(1, -1));
+      }
+      this.#annotateFiles();
+    }
+    this.#send(text, logprobs);
   }
 
   #send(text: string, logprobs?: Logprob[]): void {
     if (text === "" && !logprobs?.length) return;
     const part = this.#part;
-    part.sentLength += text.length;
+    part.sentLength += countCodePoints(text);
     part.recent = (part.recent + text).slice(-RECENT_LENGTH);
-    if (text !== "") part.citedHere.clear();
     this.next.write("output_text", text, logprobs);
   }
 
   #cite(labels: string[], markerLength: number): void {
-    const part = this.#part;
-    const files = labels.flatMap((label) => this.#files.get(label) ?? []);
-    // A marker that begins a string fills a field such as `source`, which must not be left empty.
-    if (this.#isJson && STRING_START.test(part.recent)) {
-      this.#send(JSON.stringify(files.map(({ filename }) => filename).join(", ")).slice(1, -1));
+    const { readLength: start, sentLength: index, markers, cited, citationCount } = this.#part;
+    if (markers.length >= MAX_CITATIONS) return;
+    markers.push({ start, end: start + markerLength, index });
+    for (const label of labels) {
+      const file = this.#files.get(label);
+      if (file && citationCount + cited.size < MAX_CITATIONS) cited.add(file);
     }
+  }
 
-    const { readLength: start, sentLength: index } = part;
-    if (part.markers.length >= MAX_CITATIONS) return;
-    part.markers.push({ start, end: start + markerLength, index });
-    for (const { file_id, filename } of files) {
-      if (part.citedHere.has(file_id) || part.citationCount++ >= MAX_CITATIONS) continue;
-      part.citedHere.add(file_id);
-      this.next.annotate({ type: "file_citation", file_id, filename, index });
+  #annotateFiles(): void {
+    const part = this.#part;
+    for (const { file_id, filename } of part.cited) {
+      this.next.annotate({ type: "file_citation", file_id, filename, index: part.sentLength });
     }
+    part.citationCount += part.cited.size;
+    part.cited.clear();
   }
 }
 
@@ -116,7 +128,7 @@ interface MarkerPlace {
 
 function newPart() {
   const markers: MarkerPlace[] = [];
-  /** The files that have been cited since the last text. */
-  const citedHere = new Set<string>();
-  return { readLength: 0, sentLength: 0, recent: "", citationCount: 0, markers, citedHere };
+  /** The files that markers have named since the last text. The next text gives them their citations. */
+  const cited = new Set<FileSource>();
+  return { readLength: 0, sentLength: 0, recent: "", citationCount: 0, markers, cited };
 }

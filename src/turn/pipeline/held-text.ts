@@ -1,3 +1,4 @@
+import { countCodePoints } from "../../base/code-points.ts";
 import type { JsonObject } from "../../base/json.ts";
 import type { Logprob } from "../../protocol/content.ts";
 import type { PartKind } from "../../protocol/events.ts";
@@ -111,8 +112,10 @@ export class HeldText implements TextWriter {
   /** Drops the held text, and passes on `text` in its place. A message left empty is not opened. */
   replace(text: string): void {
     if (text !== "") {
-      const start = Math.max(0, this.textOf("output_text").indexOf(text));
-      this.#move = (offset) => Math.min(Math.max(0, offset - start), text.length);
+      const held = this.textOf("output_text");
+      const start = countCodePoints(held.slice(0, Math.max(0, held.indexOf(text))));
+      const length = countCodePoints(text);
+      this.#move = (offset) => Math.min(Math.max(0, offset - start), length);
     }
     this.#queue = this.#queue.filter((each) => !isPiece(each));
     if (text !== "") this.announce().write("output_text", text);

@@ -243,12 +243,13 @@ describe("an upload", () => {
     expect(await openUpload(callsign, MIB).end()).toBe(200);
   });
 
-  it("and its download may be larger than a body and than the memory budget", async () => {
+  it("and its download may be larger than a body and than the memory budget, which a client that leaves gives back", async () => {
     const { sdk, upload, get } = await startFiles(":memory:", {
       limits: { body_bytes: MIB, memory_bytes: 4 * MIB },
     });
     const { id } = await upload(Buffer.alloc(12 * MIB));
     expect((await (await sdk.files.content(id)).arrayBuffer()).byteLength).toBe(12 * MIB);
+    await (await sdk.files.content(id)).body.cancel();
     await eventually(() => get("/metrics")).toMatch(/^callsign_memory_held_bytes 0$/m);
   });
 });

@@ -64,8 +64,9 @@ function addRoutes(
     const files = filesOf(request);
     const file = await files.getFile(request.params.id);
     await request.memory.reserve(PIECES_PER_DOWNLOAD * Math.min(file.bytes, PIECE_BYTES));
-    const pieces = Readable.from(files.readPieces(file), { objectMode: false });
-    return reply.headers(await downloadHeaders(file)).send(pieces);
+    reply.headers(await downloadHeaders(file));
+    // Returning the reply would never settle if the client left, and its memory would stay reserved.
+    return Readable.from(files.readPieces(file), { objectMode: false });
   });
 
   api.delete<FileRoute>("/files/:id", async (request) => {

@@ -83,8 +83,8 @@ export const FILES = {
     prepare: async ({ client, size }) =>
       buildStore(client, await uploadAll(client, 2, textOf(size.bytes(1e6)))),
     run({ client, size }, store) {
-      const query = many(16, (_, at) => `${at} ${textOf(400)}`);
-      const filters = { type: "nin", key: "a", value: many(999, (_, at) => at) };
+      const query = many(16, (at) => `${at} ${textOf(400)}`);
+      const filters = { type: "nin", key: "a", value: many(999, (at) => at) };
       const searches = [
         { query, filters, max_num_results: 50 },
         ...many(9, () => ({ query: "w1 w2" })),

@@ -20,6 +20,8 @@ const CHARACTERS = new RegExp(String.raw`${CHARACTER}|\s+`, "gu");
 
 /** A chunk may end inside a word of more tokens, as it must in a script that has no spaces. */
 const MAX_WORD_TOKENS = 24;
+/** A longer run nearly always has more tokens than that, and counting them would be slow. */
+const MAX_WORD_BYTES = 72;
 const MAX_KNOWN_WORDS = 100_000;
 
 /** A marker such as `<|endoftext|>` in a document is ordinary text. */
@@ -75,8 +77,8 @@ function* wordsOf(text: string): Generator<Word> {
   }
 
   for (const { 0: found, index } of text.matchAll(WORDS)) {
-    const word = measure(found, index);
-    if (word.tokens <= MAX_WORD_TOKENS) yield word;
+    const word = Buffer.byteLength(found) > MAX_WORD_BYTES ? undefined : measure(found, index);
+    if (word && word.tokens <= MAX_WORD_TOKENS) yield word;
     else for (const each of found.matchAll(CHARACTERS)) yield measure(each[0], index + each.index);
   }
 }

@@ -157,7 +157,7 @@ describe("a search that Anthropic runs", () => {
   const found = () =>
     messageOf([
       ...search("weather"),
-      text("It is "),
+      text("I🌞 is "),
       text("warm", { citations: [citation] }),
       text("."),
     ]);
@@ -188,7 +188,7 @@ describe("a search that Anthropic runs", () => {
       {
         content: [
           {
-            text: "It is warm.",
+            text: "I🌞 is warm.",
             annotations: [{ type: "url_citation", start_index: 6, end_index: 10 }],
           },
         ],
@@ -209,7 +209,7 @@ describe("a search that Anthropic runs", () => {
 
     expect(engine.lastBody.messages[1].content).toEqual([
       ...answer.content.slice(0, 2),
-      text("It is warm."),
+      text("I🌞 is warm."),
     ]);
   });
 

@@ -14,12 +14,12 @@ const support = (startIndex, text) => ({
 const groundingMetadata = {
   webSearchQueries: ["weather Tromsø", "Tromsø forecast"],
   groundingChunks: [{ web: PAGE }],
-  // "ø" has two bytes, so the second "Cold." begins at byte 15 and at character 14.
-  groundingSupports: [support(15, "Cold."), support(0, "Not in the text.")],
+  // "ø" has two bytes and the emoji four, so the second "Cold." begins at byte 18 and at code point 14.
+  groundingSupports: [support(18, "Cold."), support(0, "Not in the text.")],
 };
 const GROUNDED = [
   think("Hm."),
-  say("Tromsø? Cold. "),
+  say("Tromsø🥶 Cold. "),
   say("Cold."),
   finish("STOP", { groundingMetadata }),
 ];

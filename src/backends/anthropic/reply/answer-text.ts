@@ -1,3 +1,4 @@
+import { countCodePoints } from "../../../base/code-points.ts";
 import type { JsonObject } from "../../../base/json.ts";
 import { ANTHROPIC_CITATION } from "../../../protocol/item-kinds.ts";
 import type { ReplyWriter, TextWriter } from "../../../turn/backend.ts";
@@ -25,7 +26,7 @@ export class AnswerText {
         if (text === "") return;
         this.#writer ??= this.#reply.openText({ type: "message" });
         this.#writer.write("output_text", text);
-        this.#length += text.length;
+        this.#length += countCodePoints(text);
       },
       close: () => {
         for (const citation of block.citations ?? []) this.#annotate(citation, start);

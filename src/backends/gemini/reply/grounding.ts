@@ -1,3 +1,4 @@
+import { countCodePoints } from "../../../base/code-points.ts";
 import type { JsonObject } from "../../../base/json.ts";
 import type { ReplyWriter } from "../../../turn/backend.ts";
 import type { Grounding } from "./frame.ts";
@@ -29,7 +30,8 @@ export class SearchReport {
         : message.indexOf(segment.text);
       if (start === -1) return [];
 
-      const range = { start_index: start, end_index: start + segment.text.length };
+      const start_index = countCodePoints(message.slice(0, start));
+      const range = { start_index, end_index: start_index + countCodePoints(segment.text) };
       return indices
         .flatMap((index) => this.#chunks[index]?.web ?? [])
         .map(({ uri, title = uri }) => ({ type: "url_citation", url: uri, title, ...range }));

@@ -24,7 +24,9 @@ const MAX_ATTRIBUTE_LENGTH = 512;
 export type AttributeValue = string | number | boolean;
 export type Attributes = Record<string, AttributeValue>;
 
-const isAttributeValue = (value: unknown) => ["string", "number", "boolean"].includes(typeof value);
+/** A number such as 1e999 is parsed as Infinity, which would be stored as null. */
+const isAttributeValue = (value: unknown) =>
+  typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
 
 /** Attributes are held to the limits of metadata, but may also be numbers and booleans. */
 export const attributes = z
@@ -75,7 +77,7 @@ function isWithinFilterLimits(root: unknown): boolean {
   let size = 1;
   let level = [root];
   for (let depth = 1; level.length > 0; depth++) {
-    const lists = level.filter(isJsonObject).map(({ filters, value }) => filters ?? value);
+    const lists = level.filter(isJsonObject).flatMap(({ filters, value }) => [filters, value]);
     for (const list of lists) if (Array.isArray(list)) size += list.length;
     if (size > MAX_FILTER_SIZE) return false;
     level = lists.filter(Array.isArray).flat().filter(isJsonObject);

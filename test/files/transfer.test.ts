@@ -11,13 +11,20 @@ import { describeWithPostgres } from "../support/postgres.ts";
 import {
   describeOnDatabases,
   eventually,
+  FORM_TYPE,
+  form,
   leftIn,
   longText,
+  openUpload,
+  PURPOSE,
+  part,
   SMALL_CHUNKS,
   skipSeconds,
   startFiles,
   startWithEmbedder,
 } from "./support.ts";
+
+const NO_POLLS_MS = 3_600_000;
 
 describeWithPostgres(
   "files and vector stores",
@@ -78,6 +85,65 @@ it.each([
   writeFileSync(file, readFileSync(file, "utf8").replace(good, bad));
   await expect(importCommand(target, file)).rejects.toThrow(new RegExp(`line \\d+: '${field}'`));
   expect(await leftIn(target)).toEqual({});
+});
+
+it("nothing that a client stores keeps an export from being imported", async () => {
+  watchStderr();
+  const [source, target] = [temporaryDatabase(), temporaryDatabase()];
+  const { url, sdk, storeOf } = await startFiles(source);
+  const store = await storeOf({ car: "A car." });
+  const post = async (path, body, type) => {
+    const headers = { ...type, authorization: "Bearer team-key" };
+    return (await fetch(`${url}/v1${path}`, { method: "POST", body, headers })).json();
+  };
+
+  const halfCharacter = part(`name="file"; filename*=utf-16le''%00%D8a%00`, "Text");
+  const { id, filename } = await post("/files", form(PURPOSE, halfCharacter), FORM_TYPE);
+  expect([filename, await (await sdk.files.content(id)).text()]).toEqual(["\ufffda", "Text"]);
+
+  const { error } = await post(
+    `/vector_stores/${store.id}/files/${store.ids.car}`,
+    '{"attributes":{"size":1e999}}',
+    { "content-type": "application/json" },
+  );
+  expect(error).toMatchObject({ type: "invalid_request_error", param: "attributes.size" });
+
+  await importCommand(target, await exported(source));
+  expect(await leftIn(target)).toEqual(await leftIn(source));
+});
+
+describeOnDatabases("an export", (freshDatabase) => {
+  it("leaves out what has expired and is not erased yet, and an upload that has not ended", async () => {
+    watchStderr();
+    const [source, target] = [await freshDatabase(), temporaryDatabase()];
+    const callsign = await startFiles(source, {}, NO_POLLS_MS);
+    const kept = await callsign.storeOf({ kept: "A walrus." });
+    const expires_after = { anchor: "last_active_at", days: 1 };
+    const expired = await callsign.storeOf({ loose: "A seal." }, { expires_after });
+    const { id: file_id } = await callsign.upload("A secret.", "secret", {
+      expires_after: { anchor: "created_at", seconds: 3600 },
+    });
+    await callsign.sdk.vectorStores.files.createAndPoll(kept.id, { file_id });
+    const upload = openUpload(callsign, 1000);
+    await eventually(() => leftIn(source)).toMatchObject({ files: 4, chunks: 3 });
+
+    skipSeconds(2 * 86_400);
+    const file = await exported(source);
+    upload.abort();
+    expect(readFileSync(file, "utf8")).not.toContain("secret.");
+    await importCommand(target, file);
+    expect(await leftIn(target)).toMatchObject({
+      files: 2,
+      file_pieces: 2,
+      file_batches: 1,
+      store_files: 1,
+      chunks: 1,
+      quota: "A walrus.".length * 2 + "A seal.".length,
+    });
+    const moved = await startFiles(target);
+    expect(await moved.found(kept, "walrus secret")).toEqual(["kept"]);
+    expect((await moved.sdk.vectorStores.retrieve(expired.id)).status).toBe("expired");
+  });
 });
 
 describeOnDatabases("retention", (freshDatabase) => {

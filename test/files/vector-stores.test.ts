@@ -268,6 +268,11 @@ describe("a request to a vector store", () => {
     ["/search", { query: "a", filters: nested(11) }, "filters"],
     [
       "/search",
+      { query: "a", filters: { type: "in", key: "a", filters: [], value: Array(1000).fill(1) } },
+      "filters",
+    ],
+    [
+      "/search",
       { query: "a", filters: { type: "in", key: "a", value: Array(1000).fill(1) } },
       "filters",
     ],

@@ -54,7 +54,8 @@ export async function uploadFile(
 
 function detailsOf({ fields, filename = "" }: Form): UploadDetails {
   const named = parseOrRefuse(withFilename, {
-    filename: filename.replace(FORM_ESCAPES, (each) => decodeURIComponent(each)),
+    // A name that is sent in UTF-16 can hold half a character, which no header or export takes.
+    filename: filename.toWellFormed().replace(FORM_ESCAPES, (each) => decodeURIComponent(each)),
   });
   return { ...named, ...parseOrRefuse(uploadFields, fields) };
 }

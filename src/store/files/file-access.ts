@@ -92,7 +92,7 @@ export async function recountUsage(db: Db): Promise<void> {
 }
 
 /** The condition that a row is neither deleted nor expired. */
-export function isLive(table: "files" | "vector_stores" | "store_files") {
+export function isLive(table: "files" | "vector_stores" | "store_files", now = unixTime()) {
   const expiry = sql.raw(`${table}.expires_at`);
-  return sql<boolean>`(${expiry} is null or ${expiry} > ${unixTime()})`;
+  return sql<boolean>`(${expiry} is null or ${expiry} > ${now})`;
 }

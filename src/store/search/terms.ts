@@ -32,12 +32,18 @@ const MAX_QUERY_TERMS = 48;
  */
 const FREQUENCIES = [1, 2, 3, 5, 9];
 
+/** V8 keeps a longer word as a slice of its text, so caching it would keep that whole text in memory. */
+const MAX_CACHED_LENGTH = 12;
+
+const hashStem = (word: string) =>
+  hash("sha1", /^[a-z]{3,40}$/.test(word) ? stemmer(word) : word).slice(0, 12);
 const digests = new LRUCache<string, string>({
   maxSize: 200_000,
   sizeCalculation: (digest, word) => digest.length + word.length,
-  memoMethod: (word) =>
-    hash("sha1", /^[a-z]{3,40}$/.test(word) ? stemmer(word) : word).slice(0, 12),
+  memoMethod: hashStem,
 });
+const digestOf = (word: string) =>
+  word.length > MAX_CACHED_LENGTH ? hashStem(word) : digests.memo(word);
 
 /** A run without spaces gives each pair of neighbouring characters, and each ideograph alone too. */
 function wordsOf(text: string): string[] {
@@ -70,7 +76,7 @@ export function indexTerms(store: number, text: string): { words: number; terms:
   const words = wordsOf(text);
   const counts = new Map<string, number>();
   for (const word of words) {
-    const digest = digests.memo(word);
+    const digest = digestOf(word);
     counts.set(digest, (counts.get(digest) ?? 0) + 1);
   }
   const tokens = [...counts].map(([digest, count]) =>
@@ -83,9 +89,7 @@ export function indexTerms(store: number, text: string): { words: number; terms:
 export function queryTerms(stores: number[], query: string): { count: number; lookups: Lookup[] } {
   const words = wordsOf(query);
   const telling = words.filter((word) => !STOP_WORDS.has(word));
-  const distinct = new Set(
-    (telling.length > 0 ? telling : words).map((word) => digests.memo(word)),
-  );
+  const distinct = new Set((telling.length > 0 ? telling : words).map(digestOf));
   const terms = [...distinct].slice(0, MAX_QUERY_TERMS);
 
   const lookups = terms.flatMap((digest, term) =>

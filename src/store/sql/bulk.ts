@@ -1,3 +1,4 @@
+import { type Expression, type SqlBool, sql } from "kysely";
 import { unixTime } from "../../protocol/response.ts";
 import type { SqlDatabase } from "./database.ts";
 import { DATA_TABLES, type DataTable, type Db, type Tables } from "./tables.ts";
@@ -25,18 +26,25 @@ const LARGE_COLUMNS = {
   chunk_vectors: [],
 } as const;
 
-export async function countRows(db: Db, table: keyof Tables): Promise<number> {
+const ALL_ROWS: Expression<SqlBool> = sql`true`;
+
+export async function countRows(
+  db: Db,
+  table: keyof Tables,
+  condition = ALL_ROWS,
+): Promise<number> {
   const { count } = await db
     .selectFrom(table)
     .select(({ fn }) => fn.countAll().as("count"))
+    .where(condition)
     .executeTakeFirstOrThrow();
   return Number(count);
 }
 
 /** Reads a table in batches, ordered by `seq`, which puts every response after its parent. */
-export async function* readBatches(db: Db, table: DataTable) {
+export async function* readBatches(db: Db, table: DataTable, condition = ALL_ROWS) {
   for (let after = 0; ; ) {
-    const rest = db.selectFrom(table).where("seq", ">", after).orderBy("seq");
+    const rest = db.selectFrom(table).where("seq", ">", after).where(condition).orderBy("seq");
     const sizes = await rest
       .select("seq")
       .select(({ fn }) => LARGE_COLUMNS[table].map((name) => fn("octet_length", [name]).as(name)))

@@ -1,10 +1,12 @@
 import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { messageOf } from "../../protocol/errors.ts";
+import { unixTime } from "../../protocol/response.ts";
 import { parseLocation } from "../location.ts";
 import { describeLocation, openDatabase } from "../open.ts";
 import { countRows, readBatches } from "../sql/bulk.ts";
 import type { Db } from "../sql/tables.ts";
 import { inSnapshot } from "../sql/transactions.ts";
+import { exportedRows } from "./exported-rows.ts";
 import {
   headerLine,
   type RowCounts,
@@ -35,10 +37,11 @@ export async function exportCommand(db: string, file: string): Promise<void> {
       throw new Error("it is part of a database. Name another file.");
     }
     const counts = await inSnapshot(database.db, async (snapshot) => {
-      const counts = zeroCounts();
-      for (const table of TABLES) counts[table] = await countRows(snapshot, table);
+      const [counts, conditions] = [zeroCounts(), exportedRows(unixTime())];
+      for (const table of TABLES)
+        counts[table] = await countRows(snapshot, table, conditions[table]);
       progress.total = totalOf(counts);
-      await writeOutput(file, exportText(snapshot, counts, progress));
+      await writeOutput(file, exportText(snapshot, conditions, counts, progress));
       return counts;
     }).finally(() => progress.clear());
 
@@ -54,6 +57,7 @@ export async function exportCommand(db: string, file: string): Promise<void> {
 
 async function* exportText(
   db: Db,
+  conditions: ReturnType<typeof exportedRows>,
   counts: RowCounts,
   progress: TransferProgress,
 ): AsyncGenerator<string> {
@@ -62,7 +66,7 @@ async function* exportText(
     const batches =
       table === "secrets"
         ? [await db.selectFrom(table).selectAll().execute()]
-        : readBatches(db, table);
+        : readBatches(db, table, conditions[table]);
 
     for await (const rows of batches) {
       yield rows.map((row) => rowLine(table, row)).join("");

@@ -89,7 +89,8 @@ export class Embedder {
     const failover = new WorkerFailover(targets, { caller, signal, failover: settings, observe });
     const preferred = failover.route;
 
-    const input = [PROBE, ...texts];
+    // Strict JSON parsers refuse half of a surrogate pair, and that would count against the worker.
+    const input = [PROBE, ...texts.map((text) => text.toWellFormed())];
     const answer = await failover
       .run({
         prompt: { relayedBody: { input: texts } },

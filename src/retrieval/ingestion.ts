@@ -1,7 +1,9 @@
 import type { Logger } from "pino";
+import { FairPool } from "../base/fair-pool.ts";
 import { DocumentError } from "../documents/document-error.ts";
 import { documents } from "../documents/documents.ts";
-import { ApiError } from "../protocol/errors.ts";
+import { DOCUMENT_LIMITS } from "../documents/limits.ts";
+import { ApiError, overloaded } from "../protocol/errors.ts";
 import type { IngestionError } from "../protocol/vector-stores.ts";
 import {
   type FileStore,
@@ -51,6 +53,8 @@ export class Ingestion implements WorkSource {
   readonly maxJobsPerTenant = 2;
   readonly #dependencies: IngestionDependencies;
   readonly #vectors: Vectors | undefined;
+  /** Indexing leaves one of the workers for documents to turns. */
+  readonly #workers = new FairPool(DOCUMENT_LIMITS.workers - 1);
   /** Files are retried one at a time, so that one which ends the process takes no other down twice. */
   #isRetrying = false;
 
@@ -99,7 +103,7 @@ export class Ingestion implements WorkSource {
 
   /** Returns why the file cannot be indexed, if another attempt would not help. */
   async #index(job: IngestionJob, options: ReadOptions): Promise<IngestionError | undefined> {
-    const { files, quotaOf } = this.#dependencies;
+    const { quotaOf } = this.#dependencies;
     const { tenant, signal, memory } = options;
     if (job.attempt > MAX_ATTEMPTS) {
       const message = `Indexing broke off ${MAX_ATTEMPTS} times. Add the file again to retry.`;
@@ -107,10 +111,7 @@ export class Ingestion implements WorkSource {
     }
 
     try {
-      const text = await readFileText(files.forTenant(tenant), job.file, options);
-      const { max_chunk_size_tokens: maxTokens, chunk_overlap_tokens: overlapTokens } =
-        job.chunkSizes;
-      const chunks = await documents.chunkText(text, { maxTokens, overlapTokens }, options);
+      const chunks = await this.#readChunks(job, options);
       await memory.reserve(chunks.length * BYTES_PER_CHUNK);
       await job.writeChunks(
         chunks.map(({ text }) => text),
@@ -124,5 +125,18 @@ export class Ingestion implements WorkSource {
     }
     await this.#vectors?.embedFile(tenant, job, options);
     return undefined;
+  }
+
+  async #readChunks({ file, chunkSizes }: IngestionJob, options: ReadOptions) {
+    const { tenant, signal } = options;
+    const release = await this.#workers.take(tenant, 1, DOCUMENT_LIMITS.waitMs, signal);
+    if (!release) throw overloaded("all its workers for indexing are busy");
+    try {
+      const text = await readFileText(this.#dependencies.files.forTenant(tenant), file, options);
+      const { max_chunk_size_tokens: maxTokens, chunk_overlap_tokens: overlapTokens } = chunkSizes;
+      return await documents.chunkText(text, { maxTokens, overlapTokens }, options);
+    } finally {
+      release();
+    }
   }
 }

@@ -163,7 +163,16 @@ it("a fallback upstream serves embeddings only if it has the same model", async 
 
   second.answer(embeddings({ seed: "other" }));
   expect(await callsign.found(store, "automobile doctor")).toEqual(["doctor"]);
-  expect(callsign.logs.at(-2).error).toMatch(/different model on the fallback 'mock-1'/);
+  expect(callsign.logs.map(({ error }) => error)).toContainEqual(
+    expect.stringMatching(/different model on the fallback 'mock-1'/),
+  );
+});
+
+it("half a character in a query does not reach the embedding model, whose parser may refuse it", async () => {
+  const { callsign, engine } = await startWithEmbedder(":memory:");
+  const store = await callsign.storeOf(DOCUMENTS);
+  expect(await callsign.found(store, "automobile \ud83d")).toEqual(["car", "both"]);
+  expect(inputsOf(engine).at(-1)).toBe("automobile \ufffd");
 });
 
 it.each([

@@ -25,7 +25,9 @@ export interface FileObject {
 
 /** A file's id has a hyphen, as OpenAI's have. Some clients tell an id from base64 data by it. */
 export function mintFileId(): string {
-  return mintId("file").replace("_", "-");
+  const digits = mintId("").slice(1);
+  // A random UUID has a 4 in that place, so `looksLikeOwnFileId` can tell other servers' ids from these.
+  return `file-${digits.slice(0, 12)}0${digits.slice(13)}`;
 }
 
 const HOUR_SECONDS = 3600;

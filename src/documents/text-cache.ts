@@ -38,7 +38,7 @@ class TextCache {
     { id, isPdf, ...file }: DocumentFile & { id: string; isPdf: boolean },
     job: DocumentJob,
   ) {
-    return this.#read(id, isPdf, () => file, job);
+    return this.#read(id, isPdf, file, job);
   }
 
   async readInline(filename: string, base64: string, job: DocumentJob) {
@@ -48,21 +48,25 @@ class TextCache {
       hash.update(base64.slice(start, start + HASHED_AT_ONCE));
       if (slicer.isExhausted) await slicer.yield();
     }
-    const load = () => ({ filename, bytes: Buffer.from(base64, "base64") });
-    return this.#read(hash.digest("hex"), false, load, job);
+    return this.#read(hash.digest("hex"), false, { filename, bytes: decodeLater(base64) }, job);
   }
 
-  async #read(id: string, isPdf: boolean, load: () => DocumentFile, job: DocumentJob) {
+  async #read(id: string, isPdf: boolean, file: DocumentFile, job: DocumentJob) {
     const known = this.find(job.tenant, id);
     if (known) return known.text;
 
-    const text = await documents.readText(load(), job).catch((error: unknown) => {
+    const text = await documents.readText(file, job).catch((error: unknown) => {
       if (error instanceof DocumentError) return error;
       throw error;
     });
     this.#entries.set(keyOf(job.tenant, id), { text, isPdf });
     return text;
   }
+}
+
+/** A job may wait long for a worker, and should hold no second copy of its file meanwhile. */
+function* decodeLater(base64: string) {
+  yield Buffer.from(base64, "base64");
 }
 
 const keyOf = (tenant: string, id: string) => `${id} ${tenant}`;

@@ -1,7 +1,7 @@
 import { strToU8, unzipSync, zipSync } from "fflate";
 import { describe, expect, it } from "vitest";
 import { documents } from "../../src/documents/documents.ts";
-import { documentFixture, PNG } from "../support/documents.ts";
+import { documentFixture, PNG, pdfOfPages } from "../support/documents.ts";
 
 const JOB = { tenant: "a", signal: new AbortController().signal };
 const read = (filename, bytes = documentFixture(filename)) =>
@@ -57,7 +57,52 @@ describe("a web page", () => {
   });
 });
 
+describe("markup", () => {
+  it.each([
+    ["10<sup>6</sup> litres on the 1<sup>st</sup>", "10^6 litres on the 1st"],
+    ["Hafen&shy;meister", "Hafenmeister"],
+    ["<table><tr><td><div>x</div><td><div><p>y</p></div><td>z</table>", "| x | y | z"],
+    ["<table><tr><td colspan=2>A<td>B<tr><td>x<td>y<td>z</table>", "| A | | B\n| x | y | z"],
+    ["<center>a</center><center>b</center><menu><li>c<li>d</menu>", "a\nb\nc\nd"],
+    ["<legend>a</legend><label>b</label><button>c</button><button>d</button>", "a\nb c d"],
+  ])("such as %s keeps its words and numbers apart", async (html, text) => {
+    expect((await read("a.html", html)).trim()).toBe(text);
+  });
+
+  it.each([
+    ['<w:fldSimple w:instr="REF a"><w:r><w:t>4.2</w:t></w:r></w:fldSimple>', "See 4.2"],
+    ['<w:fldSimple w:instr="PAGE"/>', "See"],
+    ['<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>6</w:t></w:r>', "See ^6"],
+    ['<m:oMath xmlns:m="m"><m:r><m:t>x</m:t></m:r></m:oMath>', "See [An equation is left out.]"],
+  ])("of Word's such as %s is not lost in silence", async (markup, text) => {
+    const xml = `<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main">
+      <w:body><w:p><w:r><w:t>See </w:t></w:r>${markup}</w:p></w:body></w:document>`;
+    const parts = { ...unzipSync(DOCX), "word/document.xml": strToU8(xml) };
+    expect(await read("a.docx", zipSync(parts))).toBe(text);
+  });
+});
+
 describe("a PDF", () => {
+  it("that is a form has what was filled in", async () => {
+    const annotations = [
+      "/Subtype/Widget/FT/Tx/T(name)/V(Ada Lovelace)",
+      "/Subtype/Widget/FT/Tx/T(f2)/TU(Boat)/V(Tern)",
+      "/Subtype/Widget/FT/Tx/T(unanswered)",
+      "/Subtype/Widget/FT/Btn/T(paid)/V/Yes",
+      "/Subtype/Widget/FT/Btn/T(late)/V/Off",
+      "/Subtype/FreeText/Contents(Typed on the page)",
+    ];
+    expect(await read("a.pdf", pdfOfPages([{ text: "Application", annotations }]))).toBe(
+      "Application\nTyped on the page\nname: Ada Lovelace\nBoat: Tern\npaid: Yes",
+    );
+  });
+
+  it("of slides on a picture is not taken for a scan", async () => {
+    const texts = ["The harbour opens at eight on each working day", "It closes at four"];
+    const slides = pdfOfPages(texts.map((text) => ({ text, isPicture: true })));
+    expect(await read("a.pdf", slides)).toBe(texts.join("\n\n"));
+  });
+
   it.each([
     ["handbook.pdf", PDF],
     ["owner-password.pdf", undefined],
@@ -94,11 +139,19 @@ describe("a file without a text", () => {
     const start = PDF.indexOf("stream\n") + offset;
     return Buffer.from(PDF).fill(0, start, start + 64);
   };
+  const stamped = [9, 10].map((page) => ({
+    text: `Case 1:24-cv-01234 Document 17 Filed 03/04/24 Page ${page} of 10`,
+    isPicture: true,
+  }));
   const withoutBody = () => zipSync({ ...unzipSync(DOCX), "word/document.xml": strToU8("<w:doc") });
 
   it.each([
     ["scan-fax.pdf", "scanned", "invalid_file"],
     ["scan-stamped.pdf", "scanned", "invalid_file"],
+    ["filed.pdf", "scanned", "invalid_file", pdfOfPages(stamped)],
+    ["blank-cover.pdf", "scanned", "invalid_file", pdfOfPages([{}, { isPicture: true }])],
+    ["deep.html", "too_large", "invalid_file", "<b>a".repeat(30_000)],
+    ["saved.mhtml", "unsupported_format", "unsupported_file", "MIME-Version: 1.0\n\nCaf=C3=A9"],
     ["unmapped.pdf", "unmapped_fonts", "invalid_file"],
     ["user-password.pdf", "encrypted", "invalid_file"],
     ["password.docx", "encrypted", "invalid_file"],

@@ -38,8 +38,9 @@ export class RelayedFiles {
     const replace = (given: unknown) => {
       const part = this.parts.get(given);
       const sent = part && replacements.get(part);
-      if (!sent) return given;
-      return file_parts === "file" ? renderPart(sent) : asDocumentUrl(renderPart(sent));
+      if (!sent || !isJsonObject(given)) return given;
+      const rendered = file_parts === "file" ? renderPart(sent) : asDocumentUrl(renderPart(sent));
+      return { ...rendered, cache_control: given.cache_control };
     };
 
     return this.#messages.map((message) =>

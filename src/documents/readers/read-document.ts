@@ -13,7 +13,11 @@ const ENCRYPTED_PACKAGE = Buffer.from("EncryptedPackage", "utf16le");
 
 /** Reads a file of any supported format. Each format's library is loaded when it is first needed. */
 export async function readDocument(bytes: Buffer, filename: string, maxCharacters: number) {
-  const text = await readByFormat(bytes, filename, maxCharacters);
+  const text = await readByFormat(bytes, filename, maxCharacters).catch((error: unknown) => {
+    // The libraries walk markup by recursion, and build its text as one string.
+    if (!(error instanceof RangeError)) throw error;
+    throw new DocumentError("too_large", "The file is too long, or nested too deeply. Split it.");
+  });
   if (text.length > maxCharacters) {
     const limit = maxCharacters.toLocaleString("en");
     throw new DocumentError("too_large", `The file has more than ${limit} characters. Split it.`);
@@ -32,6 +36,7 @@ async function readByFormat(bytes: Buffer, filename: string, maxCharacters: numb
     return readPdf(bytes, maxCharacters);
   }
   if (start.startsWith("{\\rtf")) throw unsupportedFormat("rtf");
+  if (/\.mht(ml)?$/i.test(filename)) throw unsupportedFormat("mhtml");
 
   try {
     const isHtml =

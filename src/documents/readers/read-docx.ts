@@ -1,20 +1,29 @@
+import { strFromU8, strToU8, unzipSync, zipSync } from "fflate";
 import mammoth from "mammoth";
 import { DocumentError } from "../document-error.ts";
 import { htmlToText } from "./read-html.ts";
 
+const TEXT_PART = /^word\/(document\d*|footnotes|endnotes)\.xml$/;
+const FIELD_TAG = /<\/?w:fldSimple(\s("[^"]*"|'[^']*'|[^>"'])*)?>/g;
+/** An equation's characters alone would mislead: a half would read as 12. */
+const EQUATION = /<(m:oMath(?:Para)?)[\s>].*?<\/\1>/gs;
+const EQUATION_NOTICE = "<w:r><w:t>[An equation is left out.]</w:t></w:r>";
+
 /** Reads a Word document by way of HTML, because mammoth's raw text has no footnotes and no rows. */
-export async function readDocx(buffer: Buffer): Promise<string> {
+export async function readDocx(bytes: Buffer): Promise<string> {
   let hasImages = false;
   const convertImage = mammoth.images.imgElement(async () => {
     hasImages = true;
     return { src: "" };
   });
 
-  const { value: html } = await mammoth
-    .convertToHtml({ buffer }, { convertImage, includeEmbeddedStyleMap: false })
-    .catch(() => {
-      throw new DocumentError("damaged", "The file is damaged, or is not a Word document.");
-    });
+  let html: string;
+  try {
+    const options = { convertImage, includeEmbeddedStyleMap: false };
+    html = (await mammoth.convertToHtml({ buffer: withPlainRuns(bytes) }, options)).value;
+  } catch {
+    throw new DocumentError("damaged", "The file is damaged, or is not a Word document.");
+  }
 
   const text = htmlToText(html);
   if (hasImages && !/\S/.test(text)) {
@@ -22,4 +31,19 @@ export async function readDocx(buffer: Buffer): Promise<string> {
     throw new DocumentError("scanned", message);
   }
   return text;
+}
+
+/**
+ * Rewrites what mammoth would drop without a trace: equations, and simple fields, which hold such
+ * things as cross-references, dates and the values of a mail merge. Pictures are not needed.
+ */
+function withPlainRuns(bytes: Buffer): Buffer {
+  const parts = unzipSync(bytes, { filter: ({ name }) => /\.(xml|rels)$/i.test(name) });
+  for (const [name, part] of Object.entries(parts)) {
+    if (!TEXT_PART.test(name)) continue;
+    parts[name] = strToU8(
+      strFromU8(part).replace(FIELD_TAG, "").replace(EQUATION, EQUATION_NOTICE),
+    );
+  }
+  return Buffer.from(zipSync(parts, { level: 0 }));
 }

@@ -23,6 +23,10 @@ const BROKEN_STREAM = "Warning: Invalid stream";
 
 /** A scanner may stamp each page with this much text, such as its own name and the page's number. */
 const MAX_STAMP_LENGTH = 40;
+/** A court's or a library's stamp is longer, and is the same on all pages but for its numbers. */
+const MAX_REPEATED_STAMP_LENGTH = 300;
+/** A scan may begin with a blank page or two. */
+const PAGES_TO_LOOK_AT = 3;
 /** What PDF.js gives for a glyph whose font does not say which character it is. */
 const UNMAPPED = /[^\P{Cc}\s]|[\p{Co}\ufffd]/gu;
 const MAX_UNMAPPED_SHARE = 0.1;
@@ -61,7 +65,7 @@ async function readPages(pdf: Pdf, maxCharacters: number): Promise<string[]> {
     const page = await pdf.getPage(pages.length + 1);
     const { items } = await page.getTextContent();
     const runs = items.map((item) => ("str" in item ? item.str + (item.hasEOL ? "\n" : "") : ""));
-    const text = runs.join("").trim();
+    const text = [runs.join("").trim(), ...(await entriesOf(page))].join("\n").trim();
     page.cleanup();
     pages.push(text);
     length += text.length;
@@ -69,14 +73,38 @@ async function readPages(pdf: Pdf, maxCharacters: number): Promise<string[]> {
   return pages;
 }
 
+/** What someone has typed on a page or filled into its form, which is not part of the page's own text. */
+async function entriesOf(page: Page): Promise<Set<string>> {
+  const entries = new Set<string>();
+  for (const annotation of await page.getAnnotations()) {
+    const { subtype, contentsObj, fieldType, fieldValue, alternativeText, fieldName } = annotation;
+    if (annotation.hidden || annotation.password) continue;
+    if (subtype === "FreeText" && contentsObj?.str) entries.add(contentsObj.str);
+
+    const value = [fieldValue ?? []].flat().join(", ").trim();
+    const isSet = value !== "" && !(fieldType === "Btn" && value === "Off");
+    if (isSet) entries.add(`${alternativeText || fieldName}: ${value}`);
+  }
+  return entries;
+}
+
 async function refuseScan(pdf: Pdf, pages: string[]): Promise<void> {
-  if (pages.some((page) => page.length > MAX_STAMP_LENGTH)) return;
+  if (!hasOnlyStamps(pages)) return;
   // Beside a few words, a small picture is only a logo.
   const mayCover = pages.some(Boolean) ? 0.5 : 0;
-  if ((await shareOfPictures(await pdf.getPage(1))) > mayCover) {
-    const message = "The PDF has pictures and no text, as a scan does. Run OCR on it first.";
-    throw new DocumentError("scanned", message);
+  for (let number = 1; number <= Math.min(pages.length, PAGES_TO_LOOK_AT); number++) {
+    if ((await shareOfPictures(await pdf.getPage(number))) > mayCover) {
+      const message = "The PDF has pictures and no text, as a scan does. Run OCR on it first.";
+      throw new DocumentError("scanned", message);
+    }
   }
+}
+
+function hasOnlyStamps(pages: string[]): boolean {
+  if (pages.every(({ length }) => length <= MAX_STAMP_LENGTH)) return true;
+  if (pages.length === 1 || pages.some(({ length }) => length > MAX_REPEATED_STAMP_LENGTH))
+    return false;
+  return new Set(pages.map((page) => page.replace(/\d+/g, ""))).size === 1;
 }
 
 /** How much of a page its pictures cover. Each fills the unit square under the current transform. */

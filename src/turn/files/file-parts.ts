@@ -1,5 +1,5 @@
 import { type ContentPart, isMedia, type MediaPart } from "../../protocol/content.ts";
-import { type Item, isCall } from "../../protocol/items.ts";
+import { type Item, isCompaction, isFromModel } from "../../protocol/items.ts";
 import type { Entry } from "../history/entry.ts";
 import { mapOutputParts, outputsOf, type Step } from "../history/steps.ts";
 
@@ -29,9 +29,7 @@ export function filePartsIn(steps: Step[]): MediaPart[] {
 
 /** The file parts after the model's last reply. A client that replays its history sends older ones too. */
 export function newFileParts(input: Entry[]): Map<MediaPart, NewPlace> {
-  const lastReply = input.findLastIndex(
-    ({ item }) => isCall(item) || (item.type === "message" && item.role === "assistant"),
-  );
+  const lastReply = input.findLastIndex(({ item }) => isFromModel(item) || isCompaction(item));
   const found = new Map<MediaPart, NewPlace>();
   for (const { item } of input.slice(lastReply + 1)) {
     for (const part of partsOfItem(item)) {

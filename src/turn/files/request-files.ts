@@ -1,6 +1,5 @@
 import { TimeSlicer } from "../../base/time-slicer.ts";
-import type { ContentPart, MediaPart } from "../../protocol/content.ts";
-import { looksLikeOwnFileId } from "../../protocol/content.ts";
+import { type ContentPart, looksLikeOwnFileId, type MediaPart } from "../../protocol/content.ts";
 import { ApiError, notFound, quote } from "../../protocol/errors.ts";
 import { type Limits, pastLimit } from "../../protocol/limits.ts";
 import { AdjustableError } from "../adjustments.ts";
@@ -198,7 +197,9 @@ export class RequestFiles {
   #outcomeOf(filename: string, form: FileForm): Outcome {
     if (form.type === "text") return { type: "text", text: toFencedText(form.text, filename) };
     if (form.type !== "unreadable") return form;
-    const message = `Cannot read the file${filename && ` ${quote(filename)}`}: ${form.reason}`;
+    // The message may become a notice in the prompt, where a name must not begin a line of its own.
+    const name = filename && ` ${quote(filename).replace(/\s/g, " ")}`;
+    const message = `Cannot read the file${name}: ${form.reason}`;
     return new ApiError("invalidValue", message, { param: this.#request.param });
   }
 

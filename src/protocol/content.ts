@@ -84,9 +84,12 @@ export function isMedia(part: ContentPart): part is MediaPart {
   return part.type === "input_image" || part.type === "input_file";
 }
 
-/** Whether an id has the form that `/v1/files` gives. Any other may be that of an upstream's file. */
+/**
+ * Whether an id has the form that `/v1/files` gives. Any other may be that of an upstream's file.
+ * Many servers make theirs from a random UUID, whose thirteenth digit is a 4.
+ */
 export function looksLikeOwnFileId(id: string): boolean {
-  return /^file-[\da-f]{32}$/.test(id);
+  return /^file-[\da-f]{12}(?!4)[\da-f]{20}$/.test(id);
 }
 
 /** OpenAI encrypts with Fernet, whose tokens all begin alike and have at least 100 characters. */

@@ -246,11 +246,14 @@ describe("a file that cannot be shown", () => {
     ]);
   });
 
-  it.each(["file-AbC123"])("is left to an upstream that may own its id, such as %s", async (id) => {
-    const { callsign, prompt } = await start({ profile: "openai", takesFiles: true });
-    await callsign.create({ input: [user([byId(id)])] });
-    expect(prompt()).toContain(`"file_id":"${id}"`);
-  });
+  it.each(["file-AbC123", "file-0c1d2e3f4a5b4c6d8e7f0a1b2c3d4e5f"])(
+    "is left to an upstream that may own its id, such as %s",
+    async (id) => {
+      const { callsign, prompt } = await start({ profile: "openai", takesFiles: true });
+      await callsign.create({ input: [user([byId(id)])] });
+      expect(prompt()).toContain(`"file_id":"${id}"`);
+    },
+  );
 
   it("has a name that stays on the line of its notice", async () => {
     const { callsign, engine } = await start();

@@ -61,7 +61,7 @@ describe("markup", () => {
   it.each([
     ["10<sup>6</sup> litres on the 1<sup>st</sup>", "10^6 litres on the 1st"],
     ["Hafen&shy;meister", "Hafenmeister"],
-    ["<table><tr><td><div>x</div><td><div><p>y</p></div><td>z</table>", "| x | y | z"],
+    ["<table><tr><td><div>w</div>x<td><div><p>y</p></div><td>z</table>", "| w x | y | z"],
     ["<table><tr><td colspan=2>A<td>B<tr><td>x<td>y<td>z</table>", "| A | | B\n| x | y | z"],
     ["<center>a</center><center>b</center><menu><li>c<li>d</menu>", "a\nb\nc\nd"],
     ["<legend>a</legend><label>b</label><button>c</button><button>d</button>", "a\nb c d"],

@@ -13,10 +13,11 @@ const cell: FormatCallback = (element, walk, builder) => {
   for (let column = 1; column < columns; column++) builder.addInline(" | ");
 };
 
-/** Parts a button from its neighbour, and keeps a paragraph in a cell on the line of its row. */
+/** Separates a button from its neighbours, and keeps a paragraph in a cell on the line of its row. */
 const spaced: FormatCallback = (element, walk, builder) => {
   builder.addInline(" ");
   walk(element.children, builder);
+  builder.addInline(" ");
 };
 
 /** Without a mark, a million written as a power of ten would read as 106. */
@@ -31,9 +32,7 @@ const altText: FormatCallback = (element, _walk, builder) => {
 
 const ONE_LINE = { leadingLineBreaks: 1, trailingLineBreaks: 1 };
 const HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"];
-const LINES = "title tr dt dd li caption figcaption summary address option center legend".split(
-  " ",
-);
+const LINES = "title tr dt dd li caption figcaption summary address option center legend";
 const IN_CELL = ["td", "th"].flatMap((tag) => [`${tag} > p`, `${tag} > div`, `${tag} > div > p`]);
 
 /** The text that a page shows, without the addresses of its links and images. */
@@ -53,7 +52,7 @@ const convert = compile({
     { selector: "img", format: "altText" },
     { selector: "sup", format: "raised" },
     { selector: "template", format: "skip" },
-    ...LINES.map((selector) => ({ selector, format: "block", options: ONE_LINE })),
+    ...LINES.split(" ").map((selector) => ({ selector, format: "block", options: ONE_LINE })),
     ...["td", "th"].map((selector) => ({ selector, format: "cell" })),
     ...[...IN_CELL, "button", "label"].map((selector) => ({ selector, format: "spaced" })),
     ...HEADINGS.map((selector) => ({ selector, options: { uppercase: false } })),

@@ -143,6 +143,10 @@ describe("a file without a text", () => {
     text: `Case 1:24-cv-01234 Document 17 Filed 03/04/24 Page ${page} of 10`,
     isPicture: true,
   }));
+  const withWrongLetter = () => {
+    const stored = Buffer.from(zipSync(unzipSync(DOCX), { level: 0 }));
+    return stored.fill("X", stored.indexOf("Berth"), stored.indexOf("Berth") + 1);
+  };
   const withoutBody = () => zipSync({ ...unzipSync(DOCX), "word/document.xml": strToU8("<w:doc") });
 
   it.each([
@@ -163,6 +167,7 @@ describe("a file without a text", () => {
     ["bad-stream.pdf", "damaged", "invalid_file", zeroed(200)],
     ["zeros.pdf", "damaged", "invalid_file", Buffer.alloc(100)],
     ["cut.docx", "damaged", "invalid_file", DOCX.subarray(0, 3000)],
+    ["bad-checksum.docx", "damaged", "invalid_file", withWrongLetter()],
     ["bad-xml.docx", "damaged", "invalid_file", withoutBody()],
     ["handbook.doc", "unsupported_format", "unsupported_file"],
     ["a.rtf", "unsupported_format", "unsupported_file", "{\\rtf1 Caf\\'e9}"],

@@ -1,4 +1,4 @@
-import { strFromU8, strToU8, unzipSync, zipSync } from "fflate";
+import JSZip from "jszip";
 import mammoth from "mammoth";
 import { DocumentError } from "../document-error.ts";
 import { htmlToText } from "./read-html.ts";
@@ -20,7 +20,7 @@ export async function readDocx(bytes: Buffer): Promise<string> {
   let html: string;
   try {
     const options = { convertImage, includeEmbeddedStyleMap: false };
-    html = (await mammoth.convertToHtml({ buffer: withPlainRuns(bytes) }, options)).value;
+    html = (await mammoth.convertToHtml({ buffer: await withPlainRuns(bytes) }, options)).value;
   } catch {
     throw new DocumentError("damaged", "The file is damaged, or is not a Word document.");
   }
@@ -35,15 +35,16 @@ export async function readDocx(bytes: Buffer): Promise<string> {
 
 /**
  * Rewrites what mammoth would drop without a trace: equations, and simple fields, which hold such
- * things as cross-references, dates and the values of a mail merge. Pictures are not needed.
+ * things as cross-references, dates and the values of a mail merge.
  */
-function withPlainRuns(bytes: Buffer): Buffer {
-  const parts = unzipSync(bytes, { filter: ({ name }) => /\.(xml|rels)$/i.test(name) });
-  for (const [name, part] of Object.entries(parts)) {
-    if (!TEXT_PART.test(name)) continue;
-    parts[name] = strToU8(
-      strFromU8(part).replace(FIELD_TAG, "").replace(EQUATION, EQUATION_NOTICE),
-    );
+async function withPlainRuns(bytes: Buffer): Promise<Buffer> {
+  // mammoth checks no checksum, and so would read a damaged file as other words.
+  const archive = await JSZip.loadAsync(bytes, { checkCRC32: true });
+  for (const part of archive.file(TEXT_PART)) {
+    const xml = await part.async("string");
+    archive.file(part.name, xml.replace(FIELD_TAG, "").replace(EQUATION, EQUATION_NOTICE));
   }
-  return Buffer.from(zipSync(parts, { level: 0 }));
+  // With the compression that they have, the other parts are copied as they are.
+  const compressionOptions = { level: 1 };
+  return archive.generateAsync({ type: "nodebuffer", compression: "DEFLATE", compressionOptions });
 }

@@ -26,7 +26,7 @@ describe("a history of messages and function calls", () => {
       request: {},
     });
     expect(expandCompaction(context, seal)).toBe(context);
-    expect(unseal(context, seal, repaired)).toBe(context);
+    expect(await unseal(context, seal, repaired)).toBe(context);
     expect(await hosted.readHistory(context)).toBe(context);
   });
 

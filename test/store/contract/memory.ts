@@ -19,6 +19,7 @@ function accountOf(room, whenWaiting = () => {}) {
       await whenWaiting(account);
       if (!account.tryReserve(bytes)) throw overloaded("is full");
     },
+    checkHeap() {},
     release(bytes) {
       account.held -= bytes;
     },

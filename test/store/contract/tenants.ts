@@ -45,6 +45,20 @@ export function tenantContract(open) {
     expect(await chainIds(owner, response)).toEqual(["q", "a"]);
   }
 
+  it("finds and loads a file only for its own tenant", async () => {
+    const { store, owner, other } = await twoTenants();
+    const upload = await store.files.forTenant("team").beginUpload();
+    await upload.append(Buffer.from("Hello"), 0);
+    const { id } = await upload.finish({ filename: "a.txt", purpose: "user_data" });
+
+    expect(await owner.findFile(id)).toMatchObject({ id, bytes: 5 });
+    expect(await owner.loadFile(id, 100)).toBeDefined();
+    expect([await other.findFile(id), await other.loadFile(id, 100)]).toEqual([
+      undefined,
+      undefined,
+    ]);
+  });
+
   it("has a case here for every method", async () => {
     const { owner } = await twoTenants();
     const others = [
@@ -55,9 +69,10 @@ export function tenantContract(open) {
       "createConversation",
       "claimApproval",
     ];
+    const ofFiles = ["findFile", "loadFile"];
     const ofRepeats = ["findTurnByKey", "findLatestTurn", "lockKey"];
     expect(Object.keys(owner).sort()).toEqual(
-      [...Object.keys(REFUSING), ...others, ...ofRepeats, ...RUN_METHODS].sort(),
+      [...Object.keys(REFUSING), ...others, ...ofRepeats, ...ofFiles, ...RUN_METHODS].sort(),
     );
   });
 

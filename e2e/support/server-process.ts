@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -87,17 +88,23 @@ export async function startServerProcess(
   return { pid: child.pid, output: () => output, stop };
 }
 
-/** A loopback port that was free a moment ago, for servers that must be told their port. */
+/**
+ * A loopback port that was free a moment ago, for servers that must be told their port. It lies below
+ * those that the system hands out, or another test's server could take it during a slow start.
+ */
 export async function findFreePort(): Promise<number> {
-  const listener = createServer().listen(0, "127.0.0.1");
-  await once(listener, "listening");
-  const address = listener.address();
-  await once(listener.close(), "close");
-
-  if (address === null || typeof address === "string") {
-    throw new Error("The listener was given no port.");
+  for (;;) {
+    const port = randomInt(20_000, 29_000);
+    const listener = createServer().listen(port, "127.0.0.1");
+    try {
+      await once(listener, "listening");
+    } catch (error) {
+      if (error.code === "EADDRINUSE") continue;
+      throw error;
+    }
+    await once(listener.close(), "close");
+    return port;
   }
-  return address.port;
 }
 
 async function answers(url: string): Promise<boolean> {
